@@ -1,0 +1,3 @@
+"""Korean Tokenizer Lab."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,47 @@
+"""The one exception family for faults that the user can mend."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+
+from mmkit.i18n import msg
+
+
+class InputError(Exception):
+    """Unusable input or surroundings. The message names the cause and the remedy."""
+
+    def __init__(self, key: str, /, **params: object) -> None:
+        self.message = msg(key, **params)
+        super().__init__(key)
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+
+_OS_FAULTS = {
+    errno.ENOSPC: "store.disk_full",
+    errno.EDQUOT: "store.disk_full",
+    errno.EFBIG: "store.disk_full",
+    errno.EACCES: "store.no_permission",
+    errno.EPERM: "store.no_permission",
+    errno.EROFS: "store.no_permission",
+    errno.ENOENT: "store.missing",
+    errno.ENOTDIR: "store.not_a_folder",
+    errno.EEXIST: "store.not_a_folder",
+    errno.EISDIR: "store.is_a_folder",
+}
+
+
+@contextmanager
+def explained(path: str | PathLike[str] | None = None) -> Iterator[None]:
+    """Turn the operating system's refusals into input errors about `path`, or the file that it names."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        key = _OS_FAULTS.get(error.errno or 0, "store.os_error")
+        raise InputError(key, path=path or error.filename or ".", cause=error.strerror or error) from error
+    except MemoryError as error:
+        raise InputError("store.out_of_memory") from error

@@ -1,0 +1,1 @@
+"""Plotly figures, each built once for both page and report."""

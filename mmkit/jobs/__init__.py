@@ -1,0 +1,1 @@
+"""Background work in worker processes: progress, cancel and the queue."""

@@ -1,0 +1,1 @@
+"""The lab's steps, its report, export and check, and the decision."""

@@ -1,0 +1,19 @@
+"""The largest inputs that are accepted. Each stands well above real use; docs/limits.md lists them."""
+
+MAX_UPLOAD_BYTES = 1024 * 2**20  # an upload is held in memory; larger corpora are given by path
+MAX_UNPACK_RATIO = 200  # prose packs about 5:1, so only a bomb unpacks to 200 times its size ...
+MIN_UNPACK_ALLOWANCE_BYTES = 256 * 2**20  # ... though a small, repetitive file may
+MAX_RECORD_BYTES = 16 * 2**20  # several novels
+MAX_JSON_DEPTH = 64
+MAX_TOKENIZER_BYTES = 128 * 2**20  # the largest published tokenizer.json files are near 35 MB
+MAX_VOCAB_SIZE = 1_000_000
+MAX_TYPED_CHARS = 1_000_000
+MAX_HIDDEN_SIZE = 65_536
+MAX_LAYERS = 1_024
+
+GUEST_STORAGE_BYTES = 200 * 2**20
+GUEST_UPLOAD_BYTES = 50 * 2**20
+GUEST_MEMORY_BYTES = 2**30
+GUEST_IDLE_SECONDS = 24 * 3600
+MAX_GUESTS = 500
+MAX_WAITING_JOBS = 64

@@ -1,0 +1,1 @@
+"""Figures about a tokenizer on a text."""

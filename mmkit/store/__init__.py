@@ -1,0 +1,1 @@
+"""Where things are kept: settings, the workspace, safe writes and pinned downloads."""

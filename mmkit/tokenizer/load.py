@@ -1,0 +1,67 @@
+"""From what a user calls a tokenizer to the tokenizer."""
+
+import unicodedata
+from functools import lru_cache
+from os import PathLike, fspath
+from pathlib import Path
+
+from mmkit.errors import InputError, explained
+from mmkit.progress import Progress, silent
+from mmkit.store import pinned
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.bytelevel import bytes_tokenizer
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.files import read_tokenizer
+from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, is_hub_id
+from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, saved_tokenizers
+
+MINIMIND_FILES = pinned.pinned_files("jingyaogong/minimind")
+# The lab's recipe on the sample, shipped so that the first page waits for no training; see `make example`.
+OURS_FOLDER = Path(__file__).with_name(OURS)
+
+
+def load_tokenizer(
+    ref: str | PathLike[str], *, workspace: Workspace | None = None, progress: Progress = silent
+) -> Tokenizer:
+    """Load "minimind", "bytes", "sample-1024", a saved name, a tokenizer.json, a folder or a Hub id."""
+    workspace = workspace or Workspace()
+    text = fspath(ref)
+    with explained(text):
+        if isinstance(ref, str):
+            if ref == BYTES:
+                return bytes_tokenizer()
+            if ref == OURS:
+                return _read(OURS_FOLDER, ref)
+            if ref == MINIMIND:
+                return _read(
+                    pinned.fetch(MINIMIND_FILES, download=not workspace.guest, progress=progress)[0], ref
+                )
+            if saved := saved_tokenizers(workspace).get(unicodedata.normalize("NFC", ref)):
+                return _read(saved.folder, saved.name)
+        if text and not workspace.guest and (path := Path(text).expanduser()).exists():
+            return _read(path.resolve(), text)
+        if isinstance(ref, str) and is_hub_id(ref):
+            return _read(hub_folder(ref, download=not workspace.guest), ref)
+    raise InputError("tokenizer.unknown", name=text)
+
+
+def known_tokenizers(workspace: Workspace) -> list[str]:
+    """Every name that loads without a download or a path, and "minimind"."""
+    return list(dict.fromkeys([*BUILT_IN, *saved_tokenizers(workspace), *fetched_hub_ids()]))
+
+
+def is_minimind(tokenizer: Tokenizer) -> bool:
+    """Whether this is MiniMind's vocabulary, under whatever name it came."""
+    return tokenizer.sha256 == MINIMIND_FILES[0].sha256
+
+
+def _read(path: Path, name: str) -> Tokenizer:
+    file = path / "tokenizer.json" if path.is_dir() else path
+    watched = (file, file.with_name("tokenizer_config.json"))
+    stamp = tuple((f.stat().st_mtime_ns, f.stat().st_size) for f in watched if f.exists())
+    return _read_unchanged(path, name, stamp)
+
+
+@lru_cache(maxsize=48)  # a room's worth; the stamp makes a changed file a new entry
+def _read_unchanged(path: Path, name: str, stamp: object) -> Tokenizer:
+    return read_tokenizer(path, name)
