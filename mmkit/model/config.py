@@ -1,0 +1,118 @@
+"""MiniMind's dimensions, and what they cost in parameters and compute. Needs no torch."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any
+
+from mmkit import limits
+from mmkit.errors import InputError
+
+CONTEXT_TOKENS = 512  # for compute, where the caller names no context; a usual length in pretraining
+
+_LARGEST = {
+    "hidden_size": limits.MAX_HIDDEN_SIZE,
+    "num_hidden_layers": limits.MAX_LAYERS,
+    "vocab_size": limits.MAX_VOCAB_SIZE,
+    "num_attention_heads": limits.MAX_HIDDEN_SIZE,
+    "num_key_value_heads": limits.MAX_HIDDEN_SIZE,
+    "head_dim": limits.MAX_HIDDEN_SIZE,
+    "intermediate_size": 8 * limits.MAX_HIDDEN_SIZE,
+}
+
+
+class _Derived(int):
+    """A size that follows from the others, so `dataclasses.replace` works it out afresh."""
+
+
+_AUTO = _Derived()
+
+
+@dataclass(frozen=True)
+class MiniMindConfig:
+    """The defaults are MiniMind-3's. The names are those of transformers' Qwen3Config."""
+
+    hidden_size: int = 768
+    num_hidden_layers: int = 8
+    vocab_size: int = 6400
+    num_attention_heads: int = 8
+    num_key_value_heads: int = 4
+    head_dim: int = _AUTO  # hidden_size / num_attention_heads
+    intermediate_size: int = _AUTO  # hidden_size times pi, up to a multiple of 64
+    rms_norm_eps: float = 1e-6
+    rope_theta: float = 1e6
+
+    def __post_init__(self) -> None:
+        derived = [n for n in ("head_dim", "intermediate_size") if isinstance(vars(self)[n], _Derived | None)]
+        for name, largest in _LARGEST.items():
+            if name not in derived:
+                vars(self)[name] = _whole(name, vars(self)[name], largest)
+        for name in ("rms_norm_eps", "rope_theta"):
+            value = vars(self)[name]
+            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+                raise InputError("model.not_positive", name=name, value=repr(value))
+        hidden, heads = self.hidden_size, self.num_attention_heads
+        if "head_dim" in derived:
+            if hidden % heads:
+                raise InputError("model.heads_do_not_divide", hidden=hidden, heads=heads)
+            vars(self)["head_dim"] = _Derived(hidden // heads)
+        if "intermediate_size" in derived:
+            vars(self)["intermediate_size"] = _Derived(math.ceil(hidden * math.pi / 64) * 64)
+        if self.head_dim % 2:
+            raise InputError("model.odd_head", size=self.head_dim)
+        if heads % self.num_key_value_heads:
+            raise InputError("model.groups_do_not_divide", heads=heads, groups=self.num_key_value_heads)
+
+
+def _whole(name: str, value: object, largest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= largest:
+        raise InputError("model.out_of_range", name=name, value=repr(value), largest=largest)
+    return int(value)
+
+
+MINIMIND3 = MiniMindConfig()
+SMALL = MiniMindConfig(128, 4, 1024, num_attention_heads=4, num_key_value_heads=2)
+
+
+def as_config(config: MiniMindConfig | Mapping[str, Any]) -> MiniMindConfig:
+    if isinstance(config, MiniMindConfig):
+        return config
+    known = [field.name for field in fields(MiniMindConfig)]
+    if not isinstance(config, Mapping):
+        raise InputError("model.not_a_config", known=", ".join(known))
+    if unknown := [str(name) for name in config if name not in known]:
+        raise InputError("model.unknown_field", names=", ".join(unknown), known=", ".join(known))
+    return MiniMindConfig(**config)
+
+
+@dataclass(frozen=True)
+class Parameters:
+    embedding: int
+    total: int  # the output layer is the embedding, and counts once
+    share: float
+
+
+def _layer_matrices(config: MiniMindConfig) -> int:
+    attention = 2 * (config.num_attention_heads + config.num_key_value_heads) * config.head_dim
+    return config.hidden_size * (attention + 3 * config.intermediate_size)
+
+
+def count_parameters(config: MiniMindConfig) -> Parameters:
+    embedding = config.vocab_size * config.hidden_size
+    layer = _layer_matrices(config) + 2 * config.hidden_size + 2 * config.head_dim
+    total = embedding + config.num_hidden_layers * layer + config.hidden_size
+    return Parameters(embedding, total, embedding / total)
+
+
+def flops_per_token(
+    config: MiniMindConfig, context_tokens: int = CONTEXT_TOKENS, *, training: bool = False
+) -> int:
+    """Floating-point operations in the matrix products of a forward pass; training takes three times that.
+
+    Two for each weight of the layers and of the output layer, and four for each attention channel and earlier
+    token, of which a full window has half its length on average. Each token of vocabulary adds 2 * hidden_size.
+    """
+    weights = config.num_hidden_layers * _layer_matrices(config) + config.vocab_size * config.hidden_size
+    attention = config.num_hidden_layers * config.num_attention_heads * config.head_dim * context_tokens
+    return (3 if training else 1) * 2 * (weights + attention)
