@@ -1,0 +1,1 @@
+"""One module a recipe; each has a function `train(request)`."""
