@@ -1,0 +1,70 @@
+"""The exact token count at every vocabulary size, from one encoding with the largest.
+
+A smaller BPE stops earlier on the same merges. So undoing a merge hands each use of its token to its two
+parts, and makes the text one token longer for each use.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.prefix import ladder
+
+Counts = NDArray[np.int64]
+
+_CHUNK_CHARS = 2**18  # the encoder's output takes some hundred bytes a token
+
+
+def _chunks(texts: Iterable[str]) -> Iterator[list[str]]:
+    chunk, chars = [], 0
+    for text in texts:
+        chunk.append(text)
+        chars += len(text) + 1
+        if chars >= _CHUNK_CHARS:
+            yield chunk
+            chunk, chars = [], 0
+    yield chunk
+
+
+def token_counts(tokenizer: Tokenizer, texts: Iterable[str]) -> Counts:
+    """How often each id is used for `texts`. The counts of several texts add up."""
+    counts = np.zeros(tokenizer.vocab_size, np.int64)
+    for chunk in _chunks(texts):
+        ids = np.fromiter(chain.from_iterable(tokenizer.encode_batch(chunk)), np.int64)
+        np.add.at(counts, ids, 1)
+    return counts
+
+
+def tokens_by_size(tokenizer: Tokenizer, texts_or_counts: Iterable[str] | Counts) -> Counts:
+    """The length in tokens of some texts, or of their `token_counts`, indexed by vocabulary size.
+
+    It runs up to `tokenizer.vocab_size`. Sizes below `ladder(tokenizer).smallest` repeat that size's count.
+    """
+    steps = ladder(tokenizer)
+    if not isinstance(texts_or_counts, np.ndarray):
+        texts_or_counts = token_counts(tokenizer, texts_or_counts)
+    uses = texts_or_counts.tolist()
+    total = sum(uses)
+    for id_ in reversed(range(steps.smallest, steps.largest)):
+        left, right = steps.parts(id_)
+        uses[left] += uses[id_]
+        uses[right] += uses[id_]
+    saved = np.array([0] * steps.smallest + uses[steps.smallest :] + [0], np.int64)
+    return total + saved[::-1].cumsum()[::-1]
+
+
+def rare_by_size(tokenizer: Tokenizer, counts: Counts, min_uses: int) -> Counts:
+    """How many merged tokens are used less than `min_uses` times, indexed by vocabulary size."""
+    steps, uses = ladder(tokenizer), counts.tolist()
+    rare = [0] * (steps.largest + 1)
+    now = sum(count < min_uses for count in uses[steps.smallest :])
+    for id_ in reversed(range(steps.smallest, steps.largest)):
+        rare[id_ + 1] = now
+        now -= uses[id_] < min_uses
+        for part in steps.parts(id_):
+            now -= part >= steps.smallest and uses[part] < min_uses <= uses[part] + uses[id_]
+            uses[part] += uses[id_]
+    return np.array(rare, np.int64)
