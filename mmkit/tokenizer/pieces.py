@@ -1,0 +1,114 @@
+"""What each id of any vocabulary stands for: bytes are the truth, and text is a view of them."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import tokenizers
+from tokenizers import models
+
+from mmkit import limits
+from mmkit.errors import InputError
+from mmkit.tokenizer.bytelevel import stored_bytes
+from mmkit.tokenizer.core import Tokenizer
+
+_BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f]{2})>")
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")  # what "surrogateescape" makes of them
+
+
+class Pieces(dict[int, bytes]):
+    """Bytes by id, each worked out when first asked for, so that a huge vocabulary costs nothing up front.
+
+    Word marks are resolved: "▁" and "</w>" are a space and "##" is nothing. An added token is its text.
+    """
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        backend = self._backend = tokenizer.backend
+        model, steps = backend.model, list(_pipeline(backend))
+        kinds = {step.get("type") for step in steps}
+        # Only Unigram has no getters for these, and parsing a whole file is slow.
+        unigram = tokenizer.spec["model"] if isinstance(model, models.Unigram) else {}
+        unknown = getattr(model, "unk_token", None)
+        added = backend.get_added_tokens_decoder()
+        self.unknown_id: int | None = backend.token_to_id(unknown) if unknown else unigram.get("unk_id")
+        self.added = {id_: token.content for id_, token in added.items()}
+        self.byte_level = "ByteLevel" in kinds
+        self.byte_fallback = bool(getattr(model, "byte_fallback", False) or unigram.get("byte_fallback"))
+        self.prefix: str = getattr(model, "continuing_subword_prefix", None) or ""
+        self.suffix: str = getattr(model, "end_of_word_suffix", None) or ""
+        self.space_mark = next(filter(None, map(_space_mark, steps)), " ")
+
+    def __missing__(self, id_: int) -> bytes:
+        piece = self[id_] = self._piece(id_)
+        return piece
+
+    def _piece(self, id_: int) -> bytes:
+        return self.added[id_].encode() if id_ in self.added else self.bytes_of(self.stored(id_))
+
+    def stored(self, id_: int) -> str:
+        """The token as tokenizer.json spells it; empty for an id that is not in the vocabulary."""
+        return self._backend.id_to_token(id_) or ""
+
+    def bytes_of(self, stored: str) -> bytes:
+        if self.byte_fallback and (byte := _BYTE_TOKEN.fullmatch(stored)):
+            return bytes.fromhex(byte[1])
+        body = stored.removeprefix(self.prefix) or stored
+        word = body.removesuffix(self.suffix)
+        ending = b" " * (word != body)
+        if self.byte_level:
+            try:
+                return stored_bytes(word).replace(self.space_mark.encode(), b" ") + ending
+            except KeyError:  # the ByteLevel decoder, too, takes such a token as it stands
+                pass
+        return word.replace(self.space_mark, " ").encode() + ending
+
+    @cached_property
+    def in_id_order(self) -> Sequence[bytes]:
+        size = max(self._backend.get_vocab().values()) + 1
+        if size > limits.MAX_VOCAB_SIZE:
+            raise InputError("split.id_too_high", id=size - 1, limit=limits.MAX_VOCAB_SIZE)
+        return tuple(map(self._piece, range(size)))
+
+
+_PIECES: WeakKeyDictionary[Tokenizer, Pieces] = WeakKeyDictionary()
+
+
+def pieces(tokenizer: Tokenizer) -> Pieces:
+    """The tokenizer's table of pieces, which lives as long as it does."""
+    if tokenizer not in _PIECES:
+        _PIECES[tokenizer] = Pieces(tokenizer)
+    return _PIECES[tokenizer]
+
+
+def token_bytes(tokenizer: Tokenizer) -> Sequence[bytes]:
+    """The bytes of every token, by id. An id that the vocabulary skips has none."""
+    return pieces(tokenizer).in_id_order
+
+
+def readable(piece: bytes) -> str:
+    """Whole characters as text and fragments in hex: "안⟨EB 85⟩"."""
+    return _STRAY_BYTES.sub(
+        lambda stray: f"⟨{stray[0].encode(errors='surrogateescape').hex(' ').upper()}⟩",
+        piece.decode(errors="surrogateescape"),
+    )
+
+
+def _pipeline(backend: tokenizers.Tokenizer) -> Iterator[dict[str, Any]]:
+    """The settings of each normaliser, pre-tokenizer and decoder, with sequences flattened."""
+    parts = (backend.normalizer, backend.pre_tokenizer, backend.decoder)
+    pending = [json.loads(part.__getstate__()) for part in parts if part is not None]
+    while pending:
+        step = pending.pop()
+        pending += step.get("normalizers") or step.get("pretokenizers") or step.get("decoders") or []
+        yield step
+
+
+def _space_mark(step: dict[str, Any]) -> str | None:
+    if step.get("type") == "Metaspace":
+        return step["replacement"]
+    if step.get("type") == "Replace" and "▁" in (step["content"], step["pattern"].get("String")):
+        return "▁"  # how files converted from SentencePiece do without Metaspace
+    return None

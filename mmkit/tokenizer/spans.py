@@ -1,0 +1,197 @@
+"""Which characters each token came from, for any tokenizer.
+
+A span is the shortest run of characters that no token crosses: one token and its text, or a syllable and its
+byte tokens. Spans cover the text and the ids once each, in order.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import Literal
+
+import numpy as np
+import tokenizers
+
+from mmkit.errors import InputError
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.pieces import Pieces, pieces, readable
+
+# special: an added token. unknown: the tokenizer's stand-in for text it lacks. changed: tokens of other text.
+# dropped: text without a token. broken: bytes that make no character, which only ids given directly can be.
+Mark = Literal["special", "unknown", "changed", "dropped", "broken"]
+_Bounds = tuple[list[int], list[int], dict[int, Mark]]
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LOOKAHEAD_CHARS = 1_000  # read past a cut, so that the word across it is split as in the whole text
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    ids: list[int]
+    mark: Mark | None
+
+
+@dataclass(frozen=True, repr=False)
+class Split:
+    """A text and its tokens. In a notebook it draws itself."""
+
+    name: str
+    text: str
+    ids: list[int]
+    pieces: Mapping[int, bytes]
+    char_ends: list[int]  # of each span
+    token_ends: list[int]
+    marks: dict[int, Mark] = field(default_factory=dict)  # by the span's index
+    lossless: bool = True  # the ids decode to exactly the text
+    tokenizer: Tokenizer | None = None
+
+    @property
+    def chars_per_token(self) -> float:
+        return len(self.text) / len(self.ids) if self.ids else 0.0
+
+    @property
+    def tokens(self) -> list[str]:
+        """Each token in readable form."""
+        return [readable(self.pieces[id_]) for id_ in self.ids]
+
+    @property
+    def spans(self) -> list[Span]:
+        ends = pairwise([(0, 0), *zip(self.char_ends, self.token_ends, strict=True)])
+        return [
+            Span(self.text[start:end], self.ids[first:last], self.marks.get(index))
+            for index, ((start, first), (end, last)) in enumerate(ends)
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Split by {self.name!r}: {len(self.text):,} characters, {len(self.ids):,} tokens>"
+
+    def _repr_html_(self) -> str:
+        from mmkit.tokenizer.notebook import split_html
+
+        return split_html(self)
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, which is no character and which no tokenizer takes."""
+    return _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def split(
+    tokenizer: Tokenizer, text: str, *, literal_special: bool = False, max_span_chars: int | None = None
+) -> Split:
+    """Cut `text`. No special tokens are added; one in the text is one id, unless `literal_special`.
+
+    With `max_span_chars`, the ids are still those of the whole text but the spans end there.
+    """
+    text, table = well_formed(text), pieces(tokenizer)
+    head = text if max_span_chars is None else text[: max_span_chars + _LOOKAHEAD_CHARS]
+    backend = tokenizer.literal_backend if literal_special else tokenizer.backend
+    try:
+        # The batch calls release the GIL, so a long paste does not stall other visitors.
+        ids = backend.encode_batch_fast([text], add_special_tokens=False)[0].ids
+        head_ids = ids if head == text else backend.encode_batch_fast([head], add_special_tokens=False)[0].ids
+    except Exception as error:  # tokenizers raises nothing narrower, e.g. when [UNK] is missing
+        raise InputError("tokenizer.cannot_encode", name=tokenizer.name, cause=error) from error
+    parts = [table[id_] for id_ in head_ids]
+    if all(parts) and b"".join(parts) == head.encode():
+        char_ends, token_ends, marks = _bounds_by_bytes(parts, head_ids, table)
+    else:
+        encoding = backend.encode_batch([head], add_special_tokens=False)[0]
+        char_ends, token_ends, marks = _bounds_by_offsets(head, encoding, table)
+    if max_span_chars is not None and len(text) > max_span_chars:
+        agreed = next((n for n, (a, b) in enumerate(zip(ids, head_ids, strict=False)) if a != b), len(ids))
+        kept = min(bisect_right(char_ends, max_span_chars), bisect_right(token_ends, agreed))
+        char_ends, token_ends = char_ends[:kept], token_ends[:kept]
+        marks = {index: mark for index, mark in marks.items() if index < kept}
+    lossless = tokenizer.decode(ids) == text
+    return Split(tokenizer.name, text, ids, table, char_ends, token_ends, marks, lossless, tokenizer)
+
+
+def from_pieces(name: str, ids: Sequence[int], table: Mapping[int, bytes] | Sequence[bytes]) -> Split:
+    """The split that these ids spell, given the bytes of each id. Stray bytes stand in its text as hex."""
+    parts = [table[id_] for id_ in ids]
+    starts = [index for index, part in enumerate(parts) if not (index and _continues(part))]
+    token_ends = [*starts[1:], len(parts)] if parts else []
+    groups = [b"".join(parts[first:last]) for first, last in zip(starts, token_ends, strict=True)]
+    texts = [readable(group) for group in groups]
+    marks: dict[int, Mark] = {n: "broken" for n, text in enumerate(texts) if text.encode() != groups[n]}
+    char_ends = list(accumulate(map(len, texts)))
+    return Split(
+        name, "".join(texts), list(ids), dict(zip(ids, parts, strict=True)), char_ends, token_ends, marks
+    )
+
+
+def _continues(piece: bytes) -> bool:
+    return b"\x80" <= piece[:1] < b"\xc0"
+
+
+def _bounds_by_bytes(parts: list[bytes], ids: list[int], table: Pieces) -> _Bounds:
+    """For tokens that spell the text exactly: a span ends wherever a token ends on a whole character."""
+    data = np.frombuffer(b"".join(parts) + b"\0", np.uint8)
+    begins_char = data & 0xC0 != 0x80
+    byte_ends = np.fromiter(map(len, parts), np.intp, len(parts)).cumsum()
+    last_tokens = np.flatnonzero(begins_char[byte_ends])
+    token_ends = (last_tokens + 1).tolist()
+    marks: dict[int, Mark] = {}
+    if not table.added.keys().isdisjoint(ids):
+        marks = {index: "special" for index, end in enumerate(token_ends) if ids[end - 1] in table.added}
+    return (begins_char.cumsum()[byte_ends[last_tokens]] - 1).tolist(), token_ends, marks
+
+
+def _bounds_by_offsets(text: str, encoding: tokenizers.Encoding, table: Pieces) -> _Bounds:
+    """For any other: tokens whose offsets overlap share a span, and text that none claims has its own."""
+    ids = encoding.ids
+    char_ends, token_ends = [0], [0]
+    for index, (start, end) in enumerate(_claims(text, encoding, table)):
+        if start == end:  # it stands for no text, and joins the next token's span
+            continue
+        if start > char_ends[-1]:
+            char_ends.append(start)
+            token_ends.append(token_ends[-1])
+        if start == char_ends[-1]:
+            char_ends.append(start)
+            token_ends.append(index)
+        char_ends[-1], token_ends[-1] = max(end, char_ends[-1]), index + 1
+    if char_ends[-1] < len(text):
+        char_ends.append(len(text))
+        token_ends.append(len(ids))
+    token_ends[-1] = len(ids)
+    spans = enumerate(pairwise(zip(char_ends, token_ends, strict=True)))
+    marks = {
+        index: mark
+        for index, ((start, first), (end, last)) in spans
+        if (mark := _mark(text[start:end], ids[first:last], table, 0 < start < end < len(text)))
+    }
+    return char_ends[1:], token_ends[1:], marks
+
+
+def _claims(text: str, encoding: tokenizers.Encoding, table: Pieces) -> Iterator[tuple[int, int]]:
+    """Each token's offsets, with the spaces that it holds: RoBERTa trims those and XLM-R misplaces them."""
+    claimed = 0
+    for id_, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+        piece, end = table[id_], min(end, len(text))
+        start = min(start, end)
+        if start == end or not text[start].isspace():
+            leading, lone = len(piece) - len(piece.lstrip(b" ")), piece.isspace()
+            origin = start
+            while origin - start < leading and start > claimed and text[start - 1].isspace():
+                start -= 1
+            end = origin if lone and start < origin else end
+        if piece.endswith(b" ") and start < end and text[end - 1] != " " and text[end : end + 1] == " ":
+            end += not piece.isspace()
+        claimed = max(claimed, end)
+        yield start, end
+
+
+def _mark(text: str, ids: list[int], table: Pieces, inside: bool) -> Mark | None:
+    if not ids:
+        return None if text == " " and inside else "dropped"  # WordPiece implies one space between words
+    spelt, original = b"".join([table[id_] for id_ in ids]), text.encode()
+    if len(ids) == 1 and ids[0] in table.added and spelt.strip() == original.strip():
+        return "special"
+    if table.unknown_id in ids:
+        return "unknown"
+    return None if spelt in (original, b" " + original, original + b" ") else "changed"
