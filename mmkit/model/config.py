@@ -111,7 +111,7 @@ def flops_per_token(
     """Floating-point operations in the matrix products of a forward pass; training takes three times that.
 
     Two for each weight of the layers and of the output layer, and four for each attention channel and earlier
-    token, of which a full window has half its length on average. Each token of vocabulary adds 2 * hidden_size.
+    token, of which a full window has half its length on average.
     """
     weights = config.num_hidden_layers * _layer_matrices(config) + config.vocab_size * config.hidden_size
     attention = config.num_hidden_layers * config.num_attention_heads * config.head_dim * context_tokens

@@ -1,0 +1,101 @@
+"""The text of a race: a bounded sample of the corpus, and each tokenizer's ids for it."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.errors import InputError
+from mmkit.progress import Progress, silent
+from mmkit.store.textset import hash_texts
+from mmkit.tokenizer.core import Tokenizer
+
+Ids = NDArray[np.int64]
+
+# Every tokenizer can write a line break and not all have an end token. It is scored and counted as one byte.
+SEPARATOR = "\n"
+PASSAGE_CHARS = 1000  # longer records are cut, so that one book does not fill a sample
+_PASSAGES_AT_ONCE = 512
+# What lossy tokenizers change: rare syllables, loose jamo, compatibility signs, capitals and spacing.
+_PROBES = ("똠얌꿍 뷁", "ㅋㅋㅠㅠ ㈜", "Seoul 漢字 🙂", "두  칸\t띄고\n줄 바꿈")
+
+
+def _cut(record: str) -> Iterator[str]:
+    start = 0
+    while len(record) - start > PASSAGE_CHARS:
+        space = record.rfind(" ", start + PASSAGE_CHARS // 2, start + PASSAGE_CHARS)
+        end = space if space > 0 else start + PASSAGE_CHARS
+        yield record[start:end]
+        start = end
+    yield record[start:]
+
+
+def sample_passages(corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent) -> list[str]:
+    """An even sample in one pass and bounded memory: the passages of largest hash that fit, in that order.
+
+    Each repeat of a passage draws a hash of its own, so that it is neither kept nor dropped wholesale.
+    """
+    kept: list[tuple[int, str]] = []
+    size_bytes, floor, seen = 0, 0, 0
+    for batch in corpus.batches(part, progress):
+        passages = batch.texts
+        if max(map(len, passages), default=0) > PASSAGE_CHARS:
+            passages = list(chain.from_iterable(map(_cut, passages)))
+        places = np.arange(seen, seen + len(passages), dtype=np.uint64)
+        keys = (hash_texts(passages) + places) * np.uint64(0x9E3779B97F4A7C15)  # odd, so it only shuffles
+        seen += len(passages)
+        for index in np.flatnonzero(keys >= np.uint64(floor)):
+            if (key := int(keys[index])) < floor:
+                continue
+            heapq.heappush(kept, (key, passages[index]))
+            size_bytes += len(passages[index].encode()) + len(SEPARATOR)
+            while size_bytes > max_bytes and len(kept) > 1:
+                floor, dropped = heapq.heappop(kept)
+                size_bytes -= len(dropped.encode()) + len(SEPARATOR)
+    return [passage for _, passage in sorted(kept, reverse=True)]
+
+
+def size_bytes(passages: Sequence[str]) -> int:
+    return sum(len(passage.encode()) + len(SEPARATOR) for passage in passages)
+
+
+def damage(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> tuple[str, str] | None:
+    """A text that the tokenizer does not give back, and what it gives instead, from where they differ."""
+    texts = [text + SEPARATOR for text in (*_PROBES, *passages)]
+    for text, ids in zip(texts, tokenizer.encode_batch(texts), strict=True):
+        if (back := tokenizer.decode(ids)) != text:
+            same = next((n for n, (a, b) in enumerate(zip(text, back, strict=False)) if a != b), len(back))
+            shown = slice(max(same - 10, 0), same + 20)
+            return text[shown], back[shown]
+    return None
+
+
+def refuse_lossy(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> None:
+    if found := damage(tokenizer, passages):
+        raise InputError("race.lossy", name=tokenizer.name, before=repr(found[0]), after=repr(found[1]))
+
+
+def first_id(tokenizer: Tokenizer) -> int:
+    """What stands before the first passage: a separator, as before every other. It is not scored."""
+    return tokenizer.encode(SEPARATOR)[-1]
+
+
+def encode(tokenizer: Tokenizer, passages: Sequence[str]) -> Ids:
+    ids = tokenizer.encode_batch([passage + SEPARATOR for passage in passages])
+    return np.fromiter(chain.from_iterable(ids), np.int64)
+
+
+def training_batches(tokenizer: Tokenizer, passages: Sequence[str], tokens: int, seed: int) -> Iterator[Ids]:
+    """Runs of `tokens` ids after the id before them, without end. The seed alone orders the passages."""
+    waiting = np.array([first_id(tokenizer)])
+    for epoch in count():
+        order = np.random.default_rng([seed % 2**63, epoch]).permutation(len(passages))
+        for start in range(0, len(order), _PASSAGES_AT_ONCE):
+            chosen = [passages[index] for index in order[start : start + _PASSAGES_AT_ONCE]]
+            waiting = np.concatenate([waiting, encode(tokenizer, chosen)])
+            while len(waiting) > tokens:
+                yield waiting[: tokens + 1]
+                waiting = waiting[tokens:]
