@@ -1,0 +1,33 @@
+"""The page table. Run it with `streamlit run app.py` or `mm app`."""
+
+import streamlit as st
+
+from mmkit.ui import server, shell
+from mmkit.ui.text import md
+
+# Each page is pages/NAME.py at the address /NAME; the first is at /.
+PAGES = {
+    "lab": {
+        "split": "content_cut",
+        "train": "model_training",
+        "size": "show_chart",
+        "export": "download",
+        "corpus": "library_books",
+    },
+    "explore": {"vocabulary": "grid_on", "bpe": "merge", "languages": "translate", "decide": "balance"},
+}
+
+
+def main() -> None:
+    shell.prepare()
+    groups = {
+        md(f"shell.group_{group}"): [
+            st.Page(f"pages/{name}.py", title=md(f"shell.page_{name}"), icon=f":material/{icon}:")
+            for name, icon in pages.items()
+        ]
+        for group, pages in PAGES.items()
+    }
+    shell.run(st.navigation(groups, expanded=True))
+
+
+app = st.App(main, lifespan=server.lifespan, middleware=server.MIDDLEWARE, on_script_error=shell.explain)

@@ -1,0 +1,124 @@
+"""Who is looking at the page: their language, workspace, corpus and tokenizers."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from mmkit import limits
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.figures.style import Palette
+from mmkit.i18n import Language
+from mmkit.store import guests, settings
+from mmkit.store.atomic import write_bytes
+from mmkit.store.workspace import Workspace, safe_name
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
+from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named, saved_tokenizers
+from mmkit.ui import door, minimind
+from mmkit.ui.preferences import Preferences, read_preferences, write_preferences
+
+
+def refresh() -> None:
+    """Read the workspace again. A full run does; a fragment's, such as a keystroke's, touches no file."""
+    visitor = st.context.headers.get(door.HEADER, door.OWNER)
+    space = Workspace() if visitor == door.OWNER else guests.guest_workspace(settings.home(), visitor)
+    guests.mark_seen(space)
+    st.session_state.update(workspace=space, preferences=read_preferences(space), loaded={})
+
+
+def language() -> Language:
+    chosen = st.session_state.get("language") or st.context.locale or "en"
+    return "ko" if chosen.startswith("ko") else "en"
+
+
+def presenting() -> bool:
+    return bool(st.session_state.get("present"))
+
+
+def workspace() -> Workspace:
+    return st.session_state["workspace"]
+
+
+def palette() -> Palette:
+    return st.session_state.setdefault("palette", Palette())
+
+
+def _preferences() -> Preferences:
+    return st.session_state["preferences"]
+
+
+def _prefer(preferences: Preferences) -> None:
+    guests.check_room(workspace())
+    write_preferences(workspace(), preferences)
+    st.session_state["preferences"] = preferences
+
+
+def corpus() -> Corpus:
+    return _preferences().corpus
+
+
+def use_corpus(corpus: Corpus) -> None:
+    _prefer(replace(_preferences(), corpus=corpus))
+
+
+def tokenizer_names() -> list[str]:
+    """What can be picked now: MiniMind only once it is here."""
+    ready = tokenizer(MINIMIND).name == MINIMIND
+    return [name for name in known_tokenizers(workspace()) if ready or name != MINIMIND]
+
+
+def tokenizer(ref: str) -> Tokenizer:
+    """The tokenizer that `ref` names. While MiniMind is missing, its name gives the stand-in, as "bytes"."""
+    loaded = st.session_state["loaded"]
+    if ref not in loaded:
+        missing = ref == MINIMIND and not minimind.attempt().wait().ready
+        loaded[ref] = load_tokenizer(BYTES if missing else ref, workspace=workspace())
+    return loaded[ref]
+
+
+def borrowed() -> Tokenizer:
+    """The reference: the user's choice while it loads, else MiniMind or its stand-in."""
+    if chosen := _preferences().borrowed:
+        with suppress(InputError):
+            return tokenizer(chosen)
+    return tokenizer(MINIMIND)
+
+
+def use_borrowed(ref: str) -> None:
+    _prefer(replace(_preferences(), borrowed=None if ref == MINIMIND else ref))
+
+
+def ours() -> str:
+    """The name of the tokenizer that this person trained last, or of the built-in one."""
+    for saved in reversed(saved_tokenizers(workspace()).values()):
+        with suppress(InputError):
+            if saved.own and tokenizer(saved.name).info:
+                return saved.name
+    return OURS
+
+
+def keep(tokenizer: Tokenizer, name: str) -> str:
+    """Save to the workspace. Returns the name, which is another if this one was taken."""
+    guests.check_room(workspace(), len(tokenizer.source))
+    return save_named(tokenizer, name, workspace())
+
+
+def upload_limit_mib() -> int:
+    return (limits.GUEST_UPLOAD_BYTES if workspace().guest else limits.MAX_UPLOAD_BYTES) // 2**20
+
+
+def store_upload(upload: UploadedFile) -> Path:
+    """Keep an upload under its own name, in a folder named by its content, so that none replaces another."""
+    if upload.size > upload_limit_mib() * 2**20:
+        raise InputError("store.upload_too_large", name=upload.name, limit_mib=upload_limit_mib())
+    content = upload.getvalue()
+    path = workspace().uploads / hashlib.sha256(content).hexdigest()[:12] / safe_name(upload.name)
+    if not path.is_file():
+        guests.check_room(workspace(), upload.size)
+        write_bytes(path, content)
+    return path

@@ -1,0 +1,74 @@
+"""Starts the app and Chromium, for browser tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, Playwright
+
+ROOT = Path(__file__).resolve().parents[2]
+PATIENCE_MS = 90_000  # never a measure of speed: only how long a broken page may hold up the run
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_IDLE = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
+    && document.querySelector('.mm-header, .mm-error, [data-testid=stException]')
+    && !document.querySelector('.mm-job, [data-testid=stSkeleton]')"""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    home: Path
+    log: Path
+    pid: int
+
+
+def chromium_path() -> str | None:
+    """A system Chromium, or None for Playwright's own."""
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+def launch(playwright: Playwright) -> Browser:
+    return playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+
+
+def settle(page: Page) -> None:
+    """Wait until the page has run and none of its jobs is still going."""
+    for _ in range(2):  # twice, since one run often starts the next
+        page.wait_for_timeout(150)
+        page.wait_for_function(_IDLE, timeout=PATIENCE_MS)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serve(
+    folder: Path, settings: Mapping[str, str], command: Sequence[str] = (sys.executable, "-m", "mmkit")
+) -> Iterator[Server]:
+    """`mm app` with its workspace and cache in `folder`, and no MMKIT settings but these."""
+    port, log = free_port(), folder / "server.log"
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MMKIT_")}
+    env |= {"MMKIT_HOME": str(folder / "home"), "MMKIT_CACHE": str(folder / "cache"), **settings}
+    with log.open("wb") as sink:
+        arguments = [*command, "app", "--port", str(port), "--no-browser"]
+        process = subprocess.Popen(arguments, cwd=ROOT, env=env, stdout=sink, stderr=sink)
+    try:
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while b"Workspace:" not in log.read_bytes():
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"The app did not start:\n{log.read_text(encoding='utf-8')}")
+            time.sleep(0.05)
+        time.sleep(0.1)
+        yield Server(f"http://127.0.0.1:{port}", folder / "home", log, process.pid)
+    finally:
+        process.kill()
+        process.wait()
