@@ -1,0 +1,77 @@
+"""Counts words on all cores, in memory while they fit and through the disk after that."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.i18n import msg
+from mmkit.progress import Progress, Step
+from mmkit.training import compiled, table
+from mmkit.training.cutting import Cutter, find_words
+from mmkit.training.word_counts import WordCounts
+
+Weighted = tuple[Sequence[str], NDArray[np.int64]]  # texts, and how often each counts
+
+_CHARS_A_TASK = 2**18  # a few milliseconds, and arrays that stay in the processor's cache
+_BYTES_A_THREAD = 32 * 2**20  # less than this, and a thread's table would spill before it saved any work
+
+
+def tally(
+    batches: Iterable[Weighted], cutter: Cutter, word_bytes: int, spill_parent: Path, progress: Progress
+) -> Iterator[WordCounts]:
+    """Every distinct word once, in chunks, the most frequent first."""
+    compiled.load(find_words, *table.KERNELS, progress=progress)
+    threads = max(1, min(os.cpu_count() or 1, word_bytes // _BYTES_A_THREAD))
+    tables = [table.WordTable() for _ in range(threads)]
+    idle = list(tables)
+    running: set[Future[table.WordTable]] = set()
+
+    def count(into: table.WordTable, task: Weighted) -> table.WordTable:
+        into.add(cutter.cut(*task))
+        return into
+
+    def collect(finished: Iterable[Future[table.WordTable]]) -> None:
+        for future in list(finished):
+            running.remove(future)
+            idle.append(future.result())
+
+    with ExitStack() as stack:
+        pool, spill = stack.enter_context(ThreadPoolExecutor(threads)), None
+        for task in _tasks(batches):
+            if not idle:
+                collect(wait(running, return_when=FIRST_COMPLETED).done)
+            running.add(pool.submit(count, idle.pop(), task))
+            # A table doubles as it grows, with the old one still there, and sorting it takes as much again.
+            if sum(each.size_bytes for each in tables) > word_bytes // 3:
+                from mmkit.training.spill import Spill
+
+                collect(running)
+                spill = spill or stack.enter_context(Spill(spill_parent))
+                spill.take(tables)
+        collect(running)
+        progress(Step(msg("engine.sorting")))
+        if spill:
+            spill.take(tables)
+            yield from spill.most_frequent_first(word_bytes, progress)
+            return
+        for other in tables[1:]:
+            for chunk in other.words.chunks():
+                progress(Step(msg("engine.sorting")))
+                tables[0].add(chunk)
+            other.clear()
+        yield from table.most_frequent_first(tables[0].words)
+
+
+def _tasks(batches: Iterable[Weighted]) -> Iterator[Weighted]:
+    for texts, weights in batches:
+        ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))
+        start = 0
+        while start < len(texts):
+            stop = int(np.searchsorted(ends, (ends[start - 1] if start else 0) + _CHARS_A_TASK)) + 1
+            yield texts[start:stop], weights[start:stop]
+            start = stop

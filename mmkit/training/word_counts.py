@@ -1,0 +1,77 @@
+"""Distinct words and how often each occurs, in flat arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.store.textset import TextSet
+
+
+@dataclass(frozen=True, eq=False)
+class WordCounts:
+    """Word i is the bytes data[offsets[i]:offsets[i + 1]]. `count_words` puts the most frequent first."""
+
+    data: NDArray[np.uint8]
+    offsets: NDArray[np.int64]
+    counts: NDArray[np.int64]
+    trained_on: TextSet = field(default_factory=TextSet)
+    dropped_bytes: int = 0  # of the text, in words that were left out to fit the memory
+
+    @classmethod
+    def from_mapping(cls, counts: Mapping[bytes, int]) -> "WordCounts":
+        words = sorted((word for word in counts if word and counts[word] > 0), key=lambda w: -counts[w])
+        return cls(*packed(words), np.array([counts[word] for word in words], np.int64))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def text_bytes(self) -> int:
+        """The size of the text that these words make up."""
+        return int(np.diff(self.offsets) @ self.counts)
+
+    @property
+    def dropped_share(self) -> float:
+        return self.dropped_bytes / (self.dropped_bytes + self.text_bytes) if self.dropped_bytes else 0.0
+
+    @property
+    def symbols(self) -> int:
+        """The places that the engine needs: one a byte, and one between words."""
+        return len(self.data) + len(self)
+
+    def items(self) -> Iterator[tuple[bytes, int]]:
+        for chunk in self.chunks():
+            data = chunk.data.tobytes()
+            words = (data[start:stop] for start, stop in pairwise(chunk.offsets.tolist()))
+            yield from zip(words, chunk.counts.tolist(), strict=True)
+
+    def between(self, start: int, stop: int) -> "WordCounts":
+        """A view of the words from `start` to before `stop`."""
+        offsets = self.offsets[start : stop + 1]
+        return WordCounts(self.data[offsets[0] : offsets[-1]], offsets - offsets[0], self.counts[start:stop])
+
+    def chunks(self, size_bytes: int = 2**20) -> Iterator["WordCounts"]:
+        """Views of about `size_bytes` each, for work in bounded memory."""
+        start = 0
+        while start < len(self):
+            stop = min(int(np.searchsorted(self.offsets, self.offsets[start] + size_bytes)), len(self))
+            yield self.between(start, stop)
+            start = stop
+
+
+def packed(pieces: Sequence[bytes]) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """The pieces end to end, and their offsets."""
+    offsets = np.zeros(len(pieces) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, pieces), np.int64, len(pieces)), out=offsets[1:])
+    return np.frombuffer(bytearray().join(pieces), np.uint8), offsets
+
+
+def joined(chunks: Sequence[WordCounts]) -> WordCounts:
+    """The chunks' words, one after another."""
+    chunks = [WordCounts.from_mapping({}), *chunks]
+    offsets = np.concatenate([[0], *(np.diff(chunk.offsets) for chunk in chunks)])
+    data, counts = np.concatenate([c.data for c in chunks]), np.concatenate([c.counts for c in chunks])
+    return WordCounts(data, np.cumsum(offsets, out=offsets), counts)
