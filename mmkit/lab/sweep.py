@@ -4,17 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 
-import numpy as np
-
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.measure.curve import token_counts, tokens_by_size
+from mmkit.measure.curve import tokens_by_size, usage
 from mmkit.progress import Progress, silent
-from mmkit.store.textset import TextSetBuilder
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import MIN_VOCAB_SIZE
 from mmkit.training.train import train
+
+_SAMPLE = Corpus()
 
 
 @dataclass(frozen=True)
@@ -47,22 +46,16 @@ def run_sweep(
 ) -> Sweep:
     sizes = checked_sizes(sizes)
     tokenizer = train(sizes[-1], corpus, part="train", may_drop=False, workspace=workspace, progress=progress)
-    counts, chars, held_out = np.zeros(tokenizer.vocab_size, np.int64), 0, TextSetBuilder()
-    for texts, _ in corpus.batches("val", progress):
-        counts += token_counts(tokenizer, texts)
-        chars += sum(map(len, texts))
-        held_out.add(texts)
-    if not chars:
-        raise InputError("size.nothing_held_out", name=corpus.name)
-    tokens = tokens_by_size(tokenizer, counts)
+    used = usage(tokenizer, corpus, "val", progress)
+    tokens, chars = tokens_by_size(tokenizer, used.total_counts), sum(used.chars.values())
     actual = {size: min(size, tokenizer.vocab_size) for size in sizes}
     rows = [SweepRow(size, at, int(tokens[at]), chars / int(tokens[at])) for size, at in actual.items()]
-    return Sweep(rows, tokenizer.trained_on.share_of(held_out.build()) if tokenizer.trained_on else 0.0)
+    return Sweep(rows, used.training_share)
 
 
 def sweep(
     sizes: Iterable[int],
-    corpus: Corpus = Corpus(),  # noqa: B008
+    corpus: Corpus = _SAMPLE,
     *,
     workspace: Workspace | None = None,
     progress: Progress = silent,

@@ -5,16 +5,24 @@ parts, and makes the text one token longer for each use.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.errors import InputError
+from mmkit.i18n import msg
+from mmkit.progress import Progress, silent
+from mmkit.store.textset import TextSetBuilder
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.prefix import ladder
 
 Counts = NDArray[np.int64]
 
+MAX_SOURCES = 7  # more lines cannot be told apart, so the rest are pooled
+OTHER_SOURCES = "…"
 _CHUNK_CHARS = 2**18  # the encoder's output takes some hundred bytes a token
 
 
@@ -68,3 +76,32 @@ def rare_by_size(tokenizer: Tokenizer, counts: Counts, min_uses: int) -> Counts:
             now -= part >= steps.smallest and uses[part] < min_uses <= uses[part] + uses[id_]
             uses[part] += uses[id_]
     return np.array(rare, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Usage:
+    """How one tokenizer encodes a part of a corpus."""
+
+    counts: dict[str, Counts]  # by source, then by id
+    chars: dict[str, int]  # by source
+    training_share: float  # of the records, those that the tokenizer was trained on
+
+    @property
+    def total_counts(self) -> Counts:
+        return np.sum(list(self.counts.values()), axis=0)
+
+
+def usage(tokenizer: Tokenizer, corpus: Corpus, part: Part, progress: Progress = silent) -> Usage:
+    counts: dict[str, Counts] = {}
+    chars: dict[str, int] = {}
+    records, stage = TextSetBuilder(), msg("size.encoding_val" if part == "val" else "size.encoding_train")
+    for texts, source in corpus.batches(part, lambda step: progress(replace(step, stage=stage))):
+        if any(texts):
+            source = source if source in counts or len(counts) < MAX_SOURCES else OTHER_SOURCES
+            counts[source] = counts.get(source, 0) + token_counts(tokenizer, texts)
+            chars[source] = chars.get(source, 0) + sum(map(len, texts))
+            records.add(texts)
+    if not counts:
+        raise InputError("size.nothing_held_out", name=corpus.name)
+    seen = tokenizer.trained_on.share_of(records.build()) if tokenizer.trained_on else 0.0
+    return Usage(counts, chars, seen)
