@@ -21,3 +21,8 @@ MAX_WAITING_JOBS = 100
 
 MAX_SPECIAL_TOKEN_CHARS = 100
 MAX_MIN_FREQUENCY = 10**12
+
+MAX_RACE_TOKENIZERS = 8
+MAX_RACE_SEEDS = 20
+MAX_RACE_BUDGETS = 3_000  # times the usual budget: 25 hours a tokenizer
+GUEST_RACE_BUDGETS = 9  # over all tokenizers and seeds: three of each, or four and a half minutes
