@@ -8,6 +8,7 @@ from tokenizers import normalizers
 
 from mmkit.i18n import Message, msg
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS
+from mmkit.training.memory import MIB
 
 NORMALIZERS: dict[str, Callable[[], normalizers.Normalizer | None]] = {
     "none": lambda: None,
@@ -42,6 +43,7 @@ class Recipe:
     byte_level: bool = True  # whether it holds all 256 bytes
     needed_roles: tuple[str, ...] = ()  # without which its files would not work
     needs_package: str | None = None
+    extra_bytes: int = 0  # of memory that it needs whatever the corpus, beyond the engine's floor
 
     @property
     def about(self) -> Message:
@@ -56,7 +58,7 @@ RECIPES = {
     for recipe in (
         Recipe("minimind", 6400, prefix_stable=True),
         Recipe("compact", 6400),
-        Recipe("morpheme", 32_000, prefix_stable=True, needs_package="kiwipiepy"),
+        Recipe("morpheme", 32_000, prefix_stable=True, needs_package="kiwipiepy", extra_bytes=512 * MIB),
         Recipe("unigram", 32_000),
         Recipe(
             "roberta",

@@ -1,16 +1,18 @@
 """What `train` hands to a recipe, and what it gets back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import tokenizers
 
 from mmkit.corpus.corpus import Corpus, Part
+from mmkit.errors import InputError
 from mmkit.progress import Progress
 from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.training.counts import WordCounts, count_words
+from mmkit.training.memory import budget
 from mmkit.training.recipes import NORMALIZERS, Options
 
 
@@ -30,6 +32,11 @@ class Request:
         """The ids that remain beside the special tokens and the 256 bytes."""
         return self.vocab_size - len(self.options.special_tokens) - 256
 
+    @property
+    def spare_bytes(self) -> int:
+        """The memory that the limit leaves beside the interpreter and its libraries."""
+        return budget(self.memory_bytes, self.vocab_size).word_bytes
+
     def normalizer(self) -> tokenizers.normalizers.Normalizer | None:
         return NORMALIZERS[self.options.normalizer]()
 
@@ -39,10 +46,19 @@ class Request:
             self.part,
             splitter=splitter,
             memory_bytes=self.memory_bytes,
+            vocab_size=self.vocab_size,
             may_drop=self.may_drop,
             workspace=self.workspace,
             progress=self.progress,
         )
+
+    def most_frequent(self, words: WordCounts, max_bytes: int) -> WordCounts:
+        """The first words, as many as `max_bytes` spells, for a recipe that can take only so many."""
+        head = words.between(0, int(words.offsets.searchsorted(max_bytes, side="right")) - 1)
+        if len(head) < len(words) and not self.may_drop:
+            raise InputError("recipes.too_much_text")
+        dropped_bytes = words.dropped_bytes + words.text_bytes - head.text_bytes
+        return replace(head, trained_on=words.trained_on, dropped_bytes=dropped_bytes)
 
 
 @dataclass(frozen=True)

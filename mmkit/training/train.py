@@ -10,6 +10,7 @@ from mmkit.errors import InputError
 from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.training.memory import MIB, MIN_MEMORY_BYTES
 from mmkit.training.recipes import NORMALIZERS, RECIPES, Options, Recipe
 from mmkit.training.roles import check_special_tokens, tokenizer_config
 
@@ -30,10 +31,11 @@ def train(
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> Tokenizer:
-    """A tokenizer of `vocab_size` ids, or fewer if the corpus runs out. An option left None is the recipe's."""
+    """A tokenizer of `vocab_size` ids, or fewer if the corpus runs out. Options default to the recipe's."""
     row = find_recipe(recipe)
     options = _options(row, special_tokens, normalizer, min_frequency)
     _check_size(vocab_size, row, options)
+    memory_bytes = _memory_for_text(memory_bytes, row)
 
     from mmkit.training.request import Request, Trained  # loads the compiler
 
@@ -90,3 +92,15 @@ def _check_size(vocab_size: int, recipe: Recipe, options: Options) -> None:
         raise InputError("recipes.under_floor", size=vocab_size, floor=256 + special, special=special)
     if vocab_size > limits.MAX_VOCAB_SIZE:
         raise InputError("recipes.over_limit", size=vocab_size, limit=limits.MAX_VOCAB_SIZE)
+
+
+def _memory_for_text(memory_bytes: int | None, recipe: Recipe) -> int | None:
+    """The limit less what the recipe's own tools take."""
+    if memory_bytes is None:
+        return None
+    if memory_bytes < (floor := MIN_MEMORY_BYTES + recipe.extra_bytes):
+        given_mib, floor_mib = memory_bytes // MIB, floor // MIB
+        raise InputError(
+            "recipes.memory_too_low", recipe=recipe.name, given_mib=given_mib, floor_mib=floor_mib
+        )
+    return memory_bytes - recipe.extra_bytes

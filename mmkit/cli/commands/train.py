@@ -1,0 +1,65 @@
+"""`mm train`: learn a vocabulary by a recipe, and save it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mmkit.cli.options import AsJson, with_corpus
+from mmkit.cli.output import print_json, progress_bar, say, warn
+from mmkit.corpus.corpus import Corpus
+from mmkit.lab.warnings import training_warnings
+from mmkit.tokenizer.files import save_tokenizer
+from mmkit.training.memory import parse_size
+from mmkit.training.recipes import NORMALIZERS, RECIPES
+from mmkit.training.train import train
+
+
+@with_corpus
+def command(
+    vocab: Annotated[int, typer.Argument(metavar="VOCAB", help="The size, with the special tokens.")],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A .json file, or a folder that AutoTokenizer loads.")
+    ],
+    corpus: Corpus,
+    recipe: Annotated[str, typer.Option(metavar="R", help=f"{', '.join(RECIPES)}.")] = "minimind",
+    memory: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIZE", help="The most memory to use, such as 2GiB. Default: half the machine's."
+        ),
+    ] = None,
+    special_token: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TOKEN", help="Replaces the recipe's special tokens; repeat it, in id order."),
+    ] = None,
+    normalizer: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"{', '.join(NORMALIZERS)}. Default: the recipe's.")
+    ] = None,
+    min_frequency: Annotated[
+        int | None, typer.Option(metavar="N", help="Learn nothing rarer than this. Default: the recipe's.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a tokenizer on all of the training text."""
+    with progress_bar() as progress:
+        tokenizer = train(
+            vocab,
+            corpus,
+            recipe=recipe,
+            special_tokens=special_token or None,
+            normalizer=normalizer,
+            min_frequency=min_frequency,
+            memory_bytes=None if memory is None else parse_size(memory),
+            progress=progress,
+        )
+    path = save_tokenizer(tokenizer, out)
+    warnings = [str(warning) for warning in training_warnings(tokenizer, corpus)]
+    for warning in warnings:
+        warn(warning)
+    if as_json:
+        print_json(
+            {"vocab_size": tokenizer.vocab_size, "path": str(path), **tokenizer.info, "warnings": warnings}
+        )
+    else:
+        say(f"Saved {tokenizer.vocab_size:,} tokens ({tokenizer.info['recipe']}, on {corpus.name}) to {path}")
