@@ -5,6 +5,7 @@ MAX_UNPACK_RATIO = 200  # prose packs about 5:1, so only a bomb unpacks to 200 t
 MIN_UNPACK_ALLOWANCE_BYTES = 256 * 2**20  # ... though a small, repetitive file may
 MAX_RECORD_BYTES = 16 * 2**20  # several novels
 MAX_JSON_DEPTH = 64
+MAX_SOURCES = 32  # of a corpus; records of any further source are counted together
 MAX_TOKENIZER_BYTES = 128 * 2**20  # the largest published tokenizer.json files are near 35 MB
 MAX_VOCAB_SIZE = 1_000_000
 MAX_TYPED_CHARS = 1_000_000
@@ -26,3 +27,6 @@ MAX_RACE_TOKENIZERS = 8
 MAX_RACE_SEEDS = 20
 MAX_RACE_BUDGETS = 3_000  # times the usual budget: 25 hours a tokenizer
 GUEST_RACE_BUDGETS = 9  # over all tokenizers and seeds: three of each, or four and a half minutes
+
+MAX_COUNTED_CHARS = 10**16  # in count files together; sums of such counts stay within 64 bits
+MAX_COUNT_CACHE_BYTES = 2 * 2**30  # the counts of some 30 GB of text

@@ -128,10 +128,6 @@ class Cutter:
             self._steps.append(lambda text: [piece for piece, _ in cut(text)])
         if last.get("add_prefix_space"):
             self._steps.append(lambda text: [text if text.startswith(" ") else f" {text}"])
-        # Equal for two cutters that cut alike, so that they share cached counts.
-        self.key = json.dumps(
-            [spec["normalizer"], stages, last.get("add_prefix_space"), self._uses_pattern, sorted(skip)]
-        )
 
     def cut(self, texts: Sequence[str], weights: NDArray[np.int64]) -> WordCounts:
         """Every word of the texts in order, repeats too, each with the weight of its text."""

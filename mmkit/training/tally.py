@@ -1,21 +1,18 @@
 """Counts words on all cores, in memory while they fit and through the disk after that."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 from mmkit.training import compiled, table
 from mmkit.training.cutting import Cutter, find_words
-from mmkit.training.word_counts import WordCounts
-
-Weighted = tuple[Sequence[str], NDArray[np.int64]]  # texts, and how often each counts
+from mmkit.training.word_counts import Weighted, WordCounts
 
 _CHARS_A_TASK = 2**18  # a few milliseconds, and arrays that stay in the processor's cache
 _BYTES_A_THREAD = 32 * 2**20  # less than this, and a thread's table would spill before it saved any work
@@ -23,7 +20,7 @@ _BYTES_A_THREAD = 32 * 2**20  # less than this, and a thread's table would spill
 
 def tally(
     batches: Iterable[Weighted], cutter: Cutter, word_bytes: int, spill_parent: Path, progress: Progress
-) -> Iterator[WordCounts]:
+) -> Generator[WordCounts, None, None]:
     """Every distinct word once, in chunks, the most frequent first."""
     compiled.load(find_words, *table.KERNELS, progress=progress)
     threads = max(1, min(os.cpu_count() or 1, word_bytes // _BYTES_A_THREAD))
@@ -48,10 +45,10 @@ def tally(
             running.add(pool.submit(count, idle.pop(), task))
             # A table doubles as it grows, with the old one still there, and sorting it takes as much again.
             if sum(each.size_bytes for each in tables) > word_bytes // 3:
-                from mmkit.training.spill import Spill
+                from mmkit.training.spill import spill_in
 
                 collect(running)
-                spill = spill or stack.enter_context(Spill(spill_parent))
+                spill = spill or stack.enter_context(spill_in(spill_parent))
                 spill.take(tables)
         collect(running)
         progress(Step(msg("engine.sorting")))

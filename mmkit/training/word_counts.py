@@ -1,6 +1,6 @@
 """Distinct words and how often each occurs, in flat arrays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.store.textset import TextSet
+
+Weighted = tuple[Sequence[str], NDArray[np.int64]]  # texts, and how often each counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,13 @@ def packed(pieces: Sequence[bytes]) -> tuple[NDArray[np.uint8], NDArray[np.int64
     return np.frombuffer(bytearray().join(pieces), np.uint8), offsets
 
 
-def joined(chunks: Sequence[WordCounts]) -> WordCounts:
+def joined(chunks: Iterable[WordCounts]) -> WordCounts:
     """The chunks' words, one after another."""
-    chunks = [WordCounts.from_mapping({}), *chunks]
-    offsets = np.concatenate([[0], *(np.diff(chunk.offsets) for chunk in chunks)])
-    data, counts = np.concatenate([c.data for c in chunks]), np.concatenate([c.counts for c in chunks])
-    return WordCounts(data, np.cumsum(offsets, out=offsets), counts)
+    data, offsets, counts = bytearray(), bytearray(8), bytearray()  # these grow in place, unlike arrays
+    for chunk in chunks:
+        offsets += (chunk.offsets[1:] + len(data)).tobytes()
+        data += chunk.data.tobytes()
+        counts += chunk.counts.tobytes()
+    return WordCounts(
+        np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64), np.frombuffer(counts, np.int64)
+    )
