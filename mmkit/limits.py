@@ -30,3 +30,10 @@ GUEST_RACE_BUDGETS = 9  # over all tokenizers and seeds: three of each, or four 
 
 MAX_COUNTED_CHARS = 10**16  # in count files together; sums of such counts stay within 64 bits
 MAX_COUNT_CACHE_BYTES = 2 * 2**30  # the counts of some 30 GB of text
+
+MAX_DRAWN_CHARS = 20_000  # longer typed text is counted whole and drawn this far
+MAX_TYPED_IDS = 100_000
+MAX_CHAT_TURNS = 16
+
+MAX_SLIDER_CHARS = 1_000  # the Size page's sentence, which is cut again at every step of the slider
+MAX_CONTEXT_TOKENS = 10_000_000
