@@ -1,0 +1,171 @@
+"""Runs a tokenizer through the ways in which Korean text is known to get damaged."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+from mmkit.measure.damage import (
+    JAMO,
+    Damage,
+    Differs,
+    beyond_spacing,
+    cause,
+    damaged,
+    normalised,
+    round_trips,
+)
+from mmkit.measure.hangul import ALL_SYLLABLES
+from mmkit.tokenizer.core import Tokenizer
+
+_LETTERS = [chr(code) for code in range(ord("ㄱ"), ord("ㅣ") + 1)]
+_HANJA = bytes(b for row in range(0xCA, 0xFE) for cell in range(0xA1, 0xFF) for b in (row, cell)).decode(
+    "cp949"
+)
+# Between them, these characters hold each of the 243 bytes that UTF-8 can have.
+_EVERY_BYTE = [
+    chr(code) for code in (*range(0xC0), *range(0xC0, 0x801, 0x40), *range(0x1000, 0x10001, 0x1000))
+] + [chr(plane << 18) for plane in range(1, 5)]
+_TEMPLATE_MARKER = re.compile(r"<\|\w+\|>")
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    ok: bool
+    before: str  # the first damaged example or, if all is well, a sound one
+    after: str
+    cause: Message | None = None
+    failed: int = 0  # of the characters or tokens that were tried one by one
+    tried: int = 0
+
+    @property
+    def example(self) -> str:
+        return str(Damage(self.before, self.after)) if self.before else ""
+
+    @property
+    def title(self) -> Message:
+        return msg(f"doctor.title_{self.check}")
+
+    @property
+    def diagnosis(self) -> list[Message]:
+        extent = msg("doctor.failed_of", failed=self.failed, tried=self.tried) if self.failed else None
+        return [sentence for sentence in (self.cause, extent) if sentence]
+
+    @property
+    def advice(self) -> Message:
+        return msg(f"doctor.advice_{self.check}")
+
+
+def _lost(before: str, after: str) -> bool:
+    """Jamo and spacing have checks of their own, so that one fault is not reported as five."""
+    return beyond_spacing(before, unicodedata.normalize("NFC", after) if JAMO.search(after) else after)
+
+
+def _gone(before: str, after: str) -> bool:
+    """Capitals and compatibility forms, too, have checks of their own."""
+    return beyond_spacing(*(unicodedata.normalize("NFKC", text).casefold() for text in (before, after)))
+
+
+def _taken_apart(before: str, after: str) -> bool:
+    return bool(JAMO.search(after))
+
+
+def _respaced(before: str, after: str) -> bool:
+    return re.findall(r"\s+", before) != re.findall(r"\s+", after)
+
+
+def _texts(
+    examples: Sequence[str], each: Sequence[str], differs: Differs, check: str, tokenizer: Tokenizer
+) -> Finding:
+    failed = damaged(tokenizer, list(each), differs)
+    if found := damaged(tokenizer, examples, differs) or failed:
+        before, after = found[0].before, found[0].after
+        why = cause(tokenizer, before, differs)
+        return Finding(check, False, before, after, why, len(failed), len(each))
+    return Finding(check, True, examples[0], round_trips(tokenizer, examples)[0], tried=len(each))
+
+
+def _round_trip(
+    *examples: str, each: Sequence[str] = (), differs: Differs = _lost
+) -> Callable[[str, Tokenizer], Finding]:
+    """The check that these examples come back, and `each` of these characters by itself."""
+    return partial(_texts, examples, each, differs)
+
+
+def _jamo(check: str, tokenizer: Tokenizer) -> Finding:
+    text = "한글"
+    after = round_trips(tokenizer, [text])[0]
+    ok = not _taken_apart(text, after + normalised(tokenizer, text))  # the jamo may go on to become [UNK]
+    return Finding(check, ok, text, after, None if ok else cause(tokenizer, text, _taken_apart))
+
+
+def _declared(tokenizer: Tokenizer) -> Iterator[object]:
+    for key, value in tokenizer.config.items():
+        if key.endswith("_token"):
+            yield value
+        elif key.endswith("_special_tokens") or key == "added_tokens_decoder":
+            yield from value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    yield from (
+        token.content for token in tokenizer.backend.get_added_tokens_decoder().values() if token.special
+    )
+    yield from _TEMPLATE_MARKER.findall(str(tokenizer.config.get("chat_template", "")))
+
+
+def _special_tokens(check: str, tokenizer: Tokenizer) -> Finding:
+    contents = (token.get("content") if isinstance(token, dict) else token for token in _declared(tokenizer))
+    declared = list(dict.fromkeys(token for token in contents if token and isinstance(token, str)))
+    split = []
+    for token in declared:
+        try:
+            ids = tokenizer.encode(token)
+        except InputError:
+            ids = []
+        if ids != [tokenizer.backend.token_to_id(token)]:
+            split.append(Damage(token, " ".join(tokenizer.decode([id_]) for id_ in ids)))
+    return _tokens_finding(check, declared, split, msg("doctor.cause_not_added"))
+
+
+def _added_tokens(check: str, tokenizer: Tokenizer) -> Finding:
+    added = sorted(tokenizer.backend.get_added_tokens_decoder().items())
+    decoded = [Damage(token.content, tokenizer.decode([id_])) for id_, token in added]
+    wrong = [pair for pair in decoded if beyond_spacing(pair.before, pair.after)]
+    return _tokens_finding(check, [pair.before for pair in decoded], wrong, msg("doctor.cause_decoder"))
+
+
+def _tokens_finding(check: str, tokens: Sequence[str], faults: Sequence[Damage], why: Message) -> Finding:
+    if faults:
+        return Finding(check, False, faults[0].before, faults[0].after, why, len(faults), len(tokens))
+    sound = tokens[0] if tokens else ""
+    return Finding(check, True, sound, sound, tried=len(tokens))
+
+
+# A check's name is part of `mm doctor --json`; its sentences are doctor.title_NAME and doctor.advice_NAME.
+CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
+    "jamo": _jamo,
+    "compatibility": _round_trip("ㅋㅋㅠㅠ", "㈜한빛", "① 84㎡…", "ａｂｃ", each=_LETTERS),
+    "rare_syllables": _round_trip("똠얌꿍을 먹었다", "뷁 쌰 햏", each=ALL_SYLLABLES),
+    "hanja": _round_trip("大韓民國 憲法", "\uf9e1舜臣", each=_HANJA),
+    "decomposed": _round_trip(unicodedata.normalize("NFD", "한국어"), differs=beyond_spacing),
+    "case": _round_trip("Seoul Café", "KTX iPhone"),
+    "any_character": _round_trip("좋아요 👍🏽", "สวัสดี", "a▁b", "<0x41>", each=_EVERY_BYTE, differs=_gone),
+    "whitespace": _round_trip(
+        *("하나  둘\n\t셋", " 앞뒤 ", "3.14, 네 ?", "가\r\n나", "가\u3000나\xa0다", "가 나"),
+        differs=_respaced,
+    ),
+    "special_tokens": _special_tokens,
+    "added_tokens": _added_tokens,
+}
+
+
+def doctor(tokenizer: Tokenizer) -> list[Finding]:
+    """One finding a check, in the order of `CHECKS`."""
+    return [run(check, tokenizer) for check, run in CHECKS.items()]
+
+
+def verdict(name: str, findings: Sequence[Finding]) -> Message:
+    failed = sum(not finding.ok for finding in findings)
+    return msg("doctor.unsound" if failed else "doctor.sound", name=name, failed=failed, checks=len(findings))

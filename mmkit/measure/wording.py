@@ -1,0 +1,80 @@
+"""Measurements in words: each measure's name and format, and the cautions that go with a figure."""
+
+from collections.abc import Mapping
+
+from mmkit.i18n import Message, msg
+from mmkit.measure.metrics import Measurement
+
+# In the order of every table. A measure's sentences are measure.name_NAME and measure.about_NAME.
+FORMATS = {
+    "tokens": ",",
+    "chars_per_token": ".4f",
+    "bytes_per_token": ".4f",
+    "unknown_rate": ".2%",
+    "round_trip_rate": ".1%",
+    "tokens_per_word": ".2f",
+    "fragment_share": ".1%",
+    "vocabulary_use": ".1%",
+    "renyi_efficiency": ".3f",
+}
+
+
+def label(name: str) -> Message:
+    return msg(f"measure.name_{name}")
+
+
+def about(name: str) -> Message:
+    return msg(f"measure.about_{name}")
+
+
+def written(measurement: Measurement, name: str) -> str:
+    """The figure as text. A share is 0% or 100% only if it is exactly that: one lost record must show."""
+    value, format_ = getattr(measurement, name), FORMATS[name]
+    if format_.endswith("%"):
+        least = 10 ** -(int(format_[1]) + 2)
+        if value in (0, 1):
+            return f"{value:.0%}"
+        if value < least:
+            return f"<{least:{format_}}"
+        if value > 1 - least:
+            return f">{1 - least:{format_}}"
+    return format(value, format_)
+
+
+def cautions(name: str, measurement: Measurement) -> list[Message]:
+    """Why this compression figure must not be taken at face value, if there is a reason."""
+    found, records = [], measurement.records
+    if measurement.training_share:
+        seen = round(measurement.training_share * records)
+        found.append(msg("measure.training_text", name=name, seen=seen, records=records))
+    if not measurement.lossless:
+        changed, rate = (
+            round((1 - measurement.round_trip_rate) * records),
+            written(measurement, "unknown_rate"),
+        )
+        key = "measure.lossy_unknown" if measurement.unknown_rate else "measure.lossy"
+        found.append(msg(key, name=name, changed=changed, records=records, rate=rate))
+    return found
+
+
+def winner(measurements: Mapping[str, Measurement]) -> str | None:
+    """Who needs the fewest tokens, of those that keep the text whole and were not trained on it."""
+    fair = {name: m.tokens for name, m in measurements.items() if m.lossless and not m.training_share}
+    return min(fair, key=fair.__getitem__, default=None)
+
+
+def ranking(measurements: Mapping[str, Measurement]) -> Message:
+    """One sentence on two or more measurements of the same text."""
+    best, tokens = winner(measurements), {name: m.tokens for name, m in measurements.items()}
+    if best is None:
+        return msg("measure.no_winner")
+    shortest, longest = min(tokens, key=tokens.__getitem__), max(tokens, key=tokens.__getitem__)
+    figure = measurements[best].chars_per_token
+    if tokens[shortest] < tokens[best]:
+        key = "measure.winner_seen" if measurements[shortest].lossless else "measure.winner_lossy"
+        return msg(key, name=best, figure=figure, other=shortest)
+    if tokens[longest] == tokens[best]:
+        return msg("measure.tie", figure=figure)
+    return msg(
+        "measure.winner", name=best, figure=figure, other=longest, times=tokens[longest] / tokens[best]
+    )
