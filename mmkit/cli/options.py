@@ -3,12 +3,16 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from mmkit.cli.output import note, progress_bar, warn
+from mmkit.corpus import open_korean
+from mmkit.corpus.audit import Audit, audited
 from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.i18n import msg
 
 TOKENIZER_HELP = "minimind, bytes, a saved name, a tokenizer.json, a folder or a Hugging Face id."
 TokenizerRef = Annotated[str, typer.Argument(metavar="TOK", help=TOKENIZER_HELP)]
@@ -37,16 +41,26 @@ def _corpus(
     sample: Annotated[float, _option(metavar="FRACTION", help="Use this share of the training text.")] = 1.0,
     seed: Annotated[int, _option(help="Makes a sample, or a race, repeatable.")] = 0,
 ) -> Corpus | None:
-    if not (corpus_name or train or val) and sample == 1:
+    if corpus_name is not None and (train or val):
+        raise InputError("corpus.named_and_files")
+    if corpus_name is None and not (train or val) and sample == 1:
         return None
-    name = corpus_name or (Path((train or val or [""])[0]).name if train or val else "sample")
+    name = "sample" if corpus_name is None else corpus_name  # files name their corpus themselves
     return Corpus(name, tuple(train or ()), tuple(val or ()), field, raw, skip_bad, sample, seed)
+
+
+def _tell(audit: Audit) -> None:
+    if audit.held_out:
+        note(msg("corpus.held_out"))
+    for message in audit.warnings():
+        warn(message)
 
 
 def with_corpus(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a command's `corpus` parameter with the corpus options.
 
     Given none of them, the command gets that parameter's default if it has one, and else the sample.
+    After it, stderr tells what its reading repaired, skipped or held out, and whether the two parts overlap.
     """
     own = inspect.signature(command).parameters
     options = inspect.signature(_corpus).parameters
@@ -57,7 +71,16 @@ def with_corpus(command: Callable[..., None]) -> Callable[..., None]:
         corpus = _corpus(**given)
         if corpus is None and own["corpus"].default is inspect.Parameter.empty:
             corpus = Corpus(seed=given["seed"])
-        command(corpus=corpus, **arguments)
+        if corpus and corpus.name == open_korean.NAME:
+            with progress_bar() as progress:
+                open_korean.prepare(progress=progress)
+        with audited() as audit:
+            try:
+                command(corpus=corpus, **arguments)
+            except typer.Exit:  # a check that found a fault has read the corpus too
+                _tell(audit)
+                raise
+            _tell(audit)
 
     parameters = [
         p.replace(kind=p.KEYWORD_ONLY) for p in (*own.values(), *options.values()) if p.name != "corpus"

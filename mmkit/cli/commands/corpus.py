@@ -1,0 +1,71 @@
+"""`mm corpus`."""
+
+from dataclasses import asdict
+
+from mmkit.cli.options import AsJson, with_corpus
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
+from mmkit.corpus import open_korean
+from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.repeats import percent
+from mmkit.corpus.report import CorpusReport, describe
+from mmkit.i18n import msg
+
+
+@with_corpus
+def command(corpus: Corpus, as_json: AsJson = False) -> None:
+    """Report a corpus: encoding, records, script mix, duplicates, overlap and every repair."""
+    with progress_bar() as progress:
+        report = describe(corpus, progress=progress)
+    if as_json:
+        sentences = {"notes": list(map(str, report.notes)), "warnings": list(map(str, report.warnings))}
+        print_json({"records": report.records, "chars": report.chars, **asdict(report), **sentences})
+    else:
+        _print(report)
+    if report.holds_out:
+        note(msg("corpus.held_out"))
+    for message in (*report.notes, *report.warnings) if as_json else report.warnings:
+        warn(message)
+
+
+def _print(report: CorpusReport) -> None:
+    say(f"{report.name}: {report.records:,} records, {report.chars:,} characters")
+    if report.name == "sample":
+        say(msg("corpus_page.about_sample"))
+    for collection in open_korean.COLLECTIONS if report.name == open_korean.NAME else ():
+        say(f"  {collection.name}: {collection.credit}, {collection.licence}, {collection.url}")
+    about = "about " if report.is_estimate else ""
+    say()
+    print_table(
+        ["Part", "Records", "Characters", "UTF-8 bytes", "Longest record", "Duplicates"],
+        (
+            [
+                name,
+                *(f"{n:,}" for n in (p.records, p.chars, p.size_bytes, p.longest_chars)),
+                f"{about}{p.duplicates:,}",
+            ]
+            for name, p in (("training", report.train), ("validation", report.val))
+        ),
+    )
+    say()
+    print_table(
+        ["File", "Format", "Encoding", "Column", "Records"],
+        ([f.name, f.format, f.encoding_and_line_ends, f.column, f"{f.records:,}"] for f in report.files),
+        text_columns=4,
+    )
+    if report.file_count > len(report.files):
+        say(f"and {report.file_count - len(report.files):,} more files")
+    if len(report.sources) > 1:
+        say()
+        rows = ([source, f"{train:,}", f"{val:,}"] for source, (train, val) in report.sources.items())
+        print_table(["Source", "Training", "Validation"], rows)
+    mix = (
+        f"{msg(f'corpus_page.script_{s}')} {percent(n / report.chars)}"
+        for s, n in report.chars_by_script.items()
+    )
+    say(f"\nScripts: {', '.join(mix)}")
+    say(
+        f"Overlap: {about}{percent(report.overlap_share)} of the different validation records are training text"
+    )
+    say("Repairs:" if report.notes else "Repairs: none")
+    for message in report.notes:
+        say(f"  {message}")

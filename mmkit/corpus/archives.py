@@ -1,0 +1,197 @@
+"""From a file on disk to the streams inside it, through any compression, within the unpacking limit."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from mmkit import limits
+from mmkit.corpus.paths import SUFFIXES, has_corpus_suffix, is_clutter, nfc
+from mmkit.errors import InputError
+
+BLOCK_BYTES = 2**19  # a block and its records stay in the processor's cache
+_MAX_LAYERS = 4  # a zip of gzip files has two; an archive that holds itself has no end
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a zip entry
+
+
+def _open_zstd(stream: IO[bytes]) -> Any:
+    import pyarrow  # unlike the zstandard package, it notices a stream that was cut short
+
+    return pyarrow.CompressedInputStream(stream, "zstd")
+
+
+_COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gzip": gzip.open,
+    "zstd": _open_zstd,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+}
+# Content decides, since a browser may unpack a download and keep its name.
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
+    "bzip2": rb"BZh\d1AY&SY",
+    "xz": rb"\xfd7zXZ\x00",
+    "zip": rb"PK\x03\x04|PK\x05\x06",
+    "parquet": rb"PAR1[\x00-\x1f]",
+}
+_FOREIGN_SIGNATURES = {
+    "xls, doc, hwp": rb"\xd0\xcf\x11\xe0",
+    "PDF": rb"%PDF-\d",
+    "tar": rb"(?s).{257}ustar(\x00|  \x00)",
+    "7z": rb"7z\xbc\xaf",
+    "rar": rb"Rar!\x1a",
+    "Arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
+    "pickle": rb"\x80[\x02-\x05]",
+}
+
+
+class DiskFile:
+    """A file that knows how far it has been read, and how much more may be unpacked from it."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name, self.size_bytes = path, name, path.stat().st_size
+        self._allowance_bytes = max(
+            limits.MIN_UNPACK_ALLOWANCE_BYTES, limits.MAX_UNPACK_RATIO * self.size_bytes
+        )
+        self._unpacked_bytes = self._read_bytes = 0
+        self._stream: IO[bytes] | None = None
+
+    def open(self) -> IO[bytes]:
+        self._stream = self.path.open("rb")
+        return self._stream
+
+    def read_bytes(self) -> int:
+        if self._stream and not self._stream.closed:
+            self._read_bytes = max(self._read_bytes, min(self._stream.tell(), self.size_bytes))
+        return self._read_bytes
+
+    def unpack(self, more_bytes: int) -> None:
+        self._unpacked_bytes += more_bytes
+        if self._unpacked_bytes > self._allowance_bytes:
+            raise InputError(
+                "corpus.unpacks_too_large",
+                file=self.name,
+                mebibytes=self._allowance_bytes // 2**20,
+                ratio=limits.MAX_UNPACK_RATIO,
+            )
+
+
+@dataclass
+class Member:
+    """A stream of bytes that can be read from its start any number of times."""
+
+    name: str
+    disk: DiskFile
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    packing: tuple[str, ...] = ()
+    kind: str = "text"  # or "xlsx", "parquet", or "ignored"
+    counted_bytes: int = 0  # towards the unpacking limit
+
+    def blocks(self) -> Iterator[bytes]:
+        done = 0
+        with _undamaged(self.name), self.open() as stream:
+            while block := stream.read(BLOCK_BYTES):
+                done += len(block)
+                if self.packing and done > self.counted_bytes:
+                    self.disk.unpack(done - self.counted_bytes)
+                    self.counted_bytes = done
+                yield block
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        with tempfile.TemporaryFile() if self.packing else self.open() as stream:
+            if self.packing:
+                stream.writelines(self.blocks())
+                stream.seek(0)
+            yield stream
+
+
+@contextmanager
+def _undamaged(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        if isinstance(error, OSError) and error.errno:  # the disk's fault, not the archive's
+            raise
+        raise InputError("corpus.damaged", file=name) from error
+    except NotImplementedError as error:
+        raise InputError("corpus.zip_method", file=name) from error
+
+
+def members(disk: DiskFile) -> Iterator[Member]:
+    """Each is readable until the next is asked for."""
+    return _unpacked(Member(disk.name, disk, disk.open))
+
+
+def _unpacked(member: Member) -> Iterator[Member]:
+    if len(member.packing) > _MAX_LAYERS:
+        raise InputError("corpus.nested_archives", file=member.disk.name, limit=_MAX_LAYERS)
+    with _undamaged(member.name), member.open() as stream:
+        head = stream.read(512)
+    if foreign := _matching(_FOREIGN_SIGNATURES, head):
+        raise InputError("corpus.foreign_format", file=member.name, kind=foreign)
+    kind = _matching(_SIGNATURES, head) or "text"
+    if kind in _COMPRESSIONS:
+        opener = partial(_decompressed, member, kind)
+        yield from _unpacked(Member(member.name, member.disk, opener, (*member.packing, kind)))
+    elif kind == "zip":
+        yield from _zip_members(member)
+    else:
+        yield replace(member, kind=kind)
+
+
+def _matching(signatures: dict[str, bytes], head: bytes) -> str | None:
+    return next((kind for kind, signature in signatures.items() if re.match(signature, head)), None)
+
+
+@contextmanager
+def _decompressed(member: Member, kind: str) -> Iterator[IO[bytes]]:
+    with member.open() as packed, _COMPRESSIONS[kind](packed) as stream:
+        yield stream
+
+
+def _zip_members(member: Member) -> Iterator[Member]:
+    with member.seekable() as stream:
+        with _undamaged(member.name):
+            archive = zipfile.ZipFile(stream)
+        if "xl/workbook.xml" in archive.namelist():
+            member.disk.unpack(sum(entry.file_size for entry in archive.infolist()))
+            yield replace(member, kind="xlsx")
+            return
+        named = sorted(((_entry_name(entry), entry) for entry in archive.infolist()), key=lambda x: x[0])
+        named = [(name, entry) for name, entry in named if not entry.is_dir() and not is_clutter(name)]
+        wanted = {entry for name, entry in named if has_corpus_suffix(name[-1])}
+        if not wanted or {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # docx, hwpx, ods
+            raise InputError("corpus.nothing_in_archive", file=member.name, kinds=" ".join(SUFFIXES))
+        if any(entry.flag_bits & _ENCRYPTED for entry in wanted):
+            raise InputError("corpus.encrypted", file=member.name)
+        member.disk.unpack(sum(entry.file_size for entry in wanted))  # zipfile gives no more than is declared
+        for name, entry in named:
+            inner = Member(
+                "/".join((member.name, *name)),
+                member.disk,
+                partial(archive.open, entry),
+                (*member.packing, "zip"),
+                counted_bytes=entry.file_size,
+            )
+            yield from _unpacked(inner) if entry in wanted else [replace(inner, kind="ignored")]
+
+
+def _entry_name(entry: zipfile.ZipInfo) -> list[str]:
+    """macOS writes names in UTF-8 and Korean Windows in CP949, both without saying so."""
+    name = entry.filename
+    for encoding in () if entry.flag_bits & _UTF8_NAME else ("utf-8", "cp949"):
+        with suppress(UnicodeError):
+            name = entry.filename.encode("cp437").decode(encoding)
+            break
+    return re.split(r"[/\\]", nfc(name))

@@ -1,0 +1,111 @@
+"""CSV and TSV: which separator and quoting a file has, and its rows."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+from mmkit import limits
+from mmkit.corpus.decoding import UNDECODED, TextFile, too_long
+from mmkit.corpus.formats.tables import SAMPLE_ROWS, Row, looks_like_names, named_header, read_table
+from mmkit.corpus.log import Records
+from mmkit.i18n import msg
+
+SEPARATORS = (",", "\t", ";", "|")
+ONE_COLUMN = "\udfff"  # no decoded text holds it, so a comma in a file of one column stays text
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_QUOTED = r'"(?:[^"]++|"")*+(?:"|\Z)'
+_QUOTED_TSV = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)(?:[\t\n]|\Z))*+')
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_BYTES))
+
+
+def first_rows(head: str, separator: str, **dialect: Any) -> list[Row]:
+    if separator == "\t":
+        dialect["quoting"] = csv.QUOTE_MINIMAL if _QUOTED_TSV.fullmatch(head) else csv.QUOTE_NONE
+    rows: list[Row] = []
+    with suppress(csv.Error):
+        reader = csv.reader(io.StringIO(head), delimiter=separator, **dialect)
+        rows += islice((row for row in reader if any(map(str.strip, row))), SAMPLE_ROWS)
+    return rows
+
+
+def find_separator(head: str, field: str | None, usual: str) -> str:
+    """The one that gives a known header, else the one that gives rows of one width."""
+    if hint := _EXCEL_HINT.match(head):
+        return hint[1]
+    tables = {sep: first_rows(head, sep, skipinitialspace=True) for sep in (usual, *SEPARATORS)}
+    headers = {sep: i for sep, rows in tables.items() if (i := named_header(rows, field)) is not None}
+    if headers:
+        best = min(headers, key=lambda sep: (headers[sep], -len(tables[sep][headers[sep]])))
+        return best if len(tables[best][headers[best]]) > 1 else ONE_COLUMN
+    best = max(tables, key=lambda sep: _evenness(tables[sep]))
+    return best if _evenness(tables[best]) > 0.7 else ONE_COLUMN
+
+
+def _evenness(rows: list[Row]) -> float:
+    """The share of rows that have the usual width above one, and more if the first is a row of names."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0.0
+    return max(widths.values()) / len(rows) + (0.5 if len(rows[0]) > 1 and looks_like_names(rows[0]) else 0)
+
+
+def read_delimited(file: TextFile, field: str | None) -> Iterator[Records]:
+    head, usual = file.head(), "\t" if file.log.file.format == "TSV" else ","
+    separator = find_separator(head, field, usual)
+    dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
+    if "\t" in (separator, usual) and separator in ("\t", ONE_COLUMN) and not _is_quoted_tsv(file):
+        dialect["quoting"] = csv.QUOTE_NONE
+    rows = [row for row in first_rows(head, separator) if len(row) > 1]
+    if len(rows) > 1 and all(row[1].startswith(" ") or not row[1] for row in rows):  # typed as "a, b"
+        dialect["skipinitialspace"] = True
+    numbered = islice(_rows(file, dialect), bool(_EXCEL_HINT.match(head)), None)
+    return read_table(numbered, field, file.log, "line")
+
+
+def _is_quoted_tsv(file: TextFile) -> bool:
+    """Spreadsheets quote a TSV as they do a CSV, but in most corpora a quotation mark is only text."""
+    blocks = file.blocks()
+    for index, block in enumerate(blocks):
+        if (at := block.find(b'"')) >= 0:
+            start = block.rfind(b"\n", 0, at) + 1
+            text = (block[start:] + next(blocks, b"")).decode(errors="replace")
+            if not _QUOTED_TSV.fullmatch(text):
+                return False
+            quotes_every_row = (index, start) == (0, 0) and text.count('"') >= 2 * text.count("\n")
+            return quotes_every_row or any(
+                re.search('["\t\n,]', cell[1:-1]) for cell in re.findall(_QUOTED, text)
+            )
+    return False
+
+
+def _rows(file: TextFile, dialect: dict[str, Any]) -> Iterator[tuple[int, Row]]:
+    """After a broken row it goes on at the next line, so one stray quotation mark costs one record."""
+    lines: list[str] = []
+    numbers: list[int] = []
+    for first, run in chain(file.lines(), [(0, [])]):
+        lines += [line.decode(errors="surrogateescape") + "\n" for line in run]
+        numbers += range(first, first + len(run))
+        at, has_undecoded = 0, bool(UNDECODED.search("".join(lines)))
+        while at < len(lines):
+            start, reader = at, csv.reader(map(lines.__getitem__, range(at, len(lines))), **dialect)
+            try:
+                for row in reader:
+                    if has_undecoded and any(map(UNDECODED.search, row)):
+                        file.log.broken(numbers[at], file.undecodable())
+                    else:
+                        yield numbers[at], row
+                    at = start + reader.line_num
+            except csv.Error as error:
+                is_open = run and start + reader.line_num == len(lines)
+                is_long = "limit" in str(error)
+                if is_open and len("".join(lines[at:]).encode(errors="replace")) <= limits.MAX_RECORD_BYTES:
+                    break  # the quotation may close in the next run
+                file.log.broken(numbers[at], too_long() if is_long else msg("corpus.bad_quote"))
+                at += 1
+        lines, numbers = lines[at:], numbers[at:]

@@ -1,0 +1,85 @@
+"""What one pass over some files met and mended, and how to tell the user."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+
+Repair = Literal["skipped", "composed", "kept_decomposed", "surrogates", "blank", "title_rows", "ignored"]
+_MAX_EXAMPLES = 5
+
+
+class Records(NamedTuple):
+    """A run of records as a format's reader found them."""
+
+    texts: list[str]
+    sources: list[str] | None = None  # one a text; None or "" where the file is the source
+
+
+@dataclass
+class FileLog:
+    name: str
+    format: str = ""
+    encoding: str = "UTF-8"
+    crlf: bool = False
+    column: str = ""
+    records: int = 0
+
+    @property
+    def encoding_and_line_ends(self) -> str:
+        return f"{self.encoding}, CRLF" if self.crlf else self.encoding
+
+
+@dataclass
+class Log:
+    skip_bad: bool = False
+    files: list[FileLog] = field(default_factory=list)
+    repairs: Counter[Repair] = field(default_factory=Counter)
+    skipped: list[Message] = field(default_factory=list)  # the first few broken records
+    ignored: list[str] = field(default_factory=list)  # the first few files and sheets of another kind
+    guesses: list[Message] = field(default_factory=list)  # the first few choices made for the user
+
+    @property
+    def file(self) -> FileLog:
+        """The one being read."""
+        return self.files[-1]
+
+    def broken(self, number: int, reason: Message, unit: Literal["line", "row"] = "line") -> None:
+        """Stop at a broken record, or count it."""
+        fault = msg(f"corpus.at_{unit}", file=self.file.name, number=number, reason=reason)
+        if not self.skip_bad:
+            raise InputError("corpus.broken", fault=fault)
+        self.repairs["skipped"] += 1
+        if len(self.skipped) < _MAX_EXAMPLES:
+            self.skipped.append(fault)
+
+    def ignore(self, name: str) -> None:
+        self.repairs["ignored"] += 1
+        if len(self.ignored) < _MAX_EXAMPLES:
+            self.ignored.append(name)
+
+    def guess(self, choice: Message) -> None:
+        if len(self.guesses) < _MAX_EXAMPLES:
+            self.guesses.append(choice)
+
+
+def notes(*logs: Log) -> list[Message]:
+    """Everything that makes the records differ from a plain reading of the files as UTF-8."""
+    repairs = sum((log.repairs for log in logs), Counter[Repair]())
+    ignored = ", ".join(name for log in logs for name in log.ignored)
+    recoded: dict[str, list[str]] = {}
+    for file in (file for log in logs for file in log.files if not file.encoding.startswith("UTF-8")):
+        recoded.setdefault(file.encoding, []).append(file.name)
+    return [
+        *(
+            msg("corpus.recoded", file=names[0], encoding=encoding)
+            if len(names) == 1
+            else msg("corpus.recoded_many", file=names[0], count=len(names), encoding=encoding)
+            for encoding, names in recoded.items()
+        ),
+        *(guess for log in logs for guess in log.guesses),
+        *(msg(f"corpus.repair_{kind}", count=n, names=ignored) for kind, n in sorted(repairs.items())),
+        *(msg("corpus.was_skipped", fault=fault) for log in logs for fault in log.skipped),
+    ]

@@ -1,0 +1,41 @@
+"""The only changes ever made to a record's text, behind one quick check a run."""
+
+import re
+import unicodedata
+from itertools import compress
+
+import numpy as np
+
+from mmkit.corpus.log import Log, Records
+
+_FIRST_VOWEL, _LAST_FINAL = 0x1161, 0x11C2  # every decomposed syllable has a jamo between these
+_JOINING_JAMO = re.compile("[\u1161-\u11c2]")
+# NFC is applied to these runs alone: elsewhere it would rewrite Hanja such as U+F9E1.
+_HANGUL_RUN = re.compile("[\u1100-\u11ff가-힣][\u1100-\u11ff가-힣 -@]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def compose_hangul(text: str) -> str:
+    """Jamo that spell a syllable become that syllable; nothing else changes."""
+    if not _JOINING_JAMO.search(text):
+        return text
+    return _HANGUL_RUN.sub(lambda run: unicodedata.normalize("NFC", run[0]), text)
+
+
+def repaired(records: Records, log: Log, *, raw: bool) -> Records:
+    texts, sources = records
+    if not all(map(str.strip, texts)):
+        kept = list(map(str.strip, texts))
+        texts, sources = list(compress(texts, kept)), sources and list(compress(sources, kept))
+        log.repairs["blank"] += len(kept) - len(texts)
+    try:
+        units = "".join(texts).encode("utf-16-le")
+    except UnicodeEncodeError:
+        log.repairs["surrogates"] += sum(len(_SURROGATE.findall(text)) for text in texts)
+        texts = [_SURROGATE.sub("\ufffd", text) for text in texts]
+        units = "".join(texts).encode("utf-16-le")
+    if (np.frombuffer(units, "<u2") - np.uint16(_FIRST_VOWEL) <= _LAST_FINAL - _FIRST_VOWEL).any():
+        composed = list(map(compose_hangul, texts))
+        log.repairs["kept_decomposed" if raw else "composed"] += sum(map(str.__ne__, texts, composed))
+        texts = texts if raw else composed
+    return Records(texts, sources)
