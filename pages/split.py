@@ -1,1 +1,35 @@
-"""Page."""
+"""Split: how is what I type cut, by several tokenizers at once?"""
+
+import streamlit as st
+
+from mmkit.i18n import msg
+from mmkit.tokenizer.saved import OURS
+from mmkit.ui import session
+from mmkit.ui.pickers import pick_tokenizers
+from mmkit.ui.split_chat import chat_mode
+from mmkit.ui.split_ids import ids_mode
+from mmkit.ui.split_text import display_options, text_mode
+from mmkit.ui.text import header, md, notice
+
+MODES = {"text": text_mode, "chat": chat_mode, "ids": ids_mode}
+
+header("split.title", "split.question")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    mode = st.segmented_control(
+        md("split.mode"),
+        MODES,
+        default="text",
+        required=True,
+        format_func={name: md(f"split.mode_{name}") for name in MODES}.__getitem__,
+        key="split-mode",
+        persist_state="session",
+    )
+    tokenizers = pick_tokenizers(
+        "split-tokenizers", [session.borrowed().name, OURS, session.ours()], url_param="tok"
+    )
+    display = display_options()
+
+if tokenizers:
+    MODES[mode](tokenizers, display)
+else:
+    notice(msg("split.pick_one"))

@@ -15,6 +15,7 @@ from mmkit.errors import InputError
 from mmkit.tokenizer.bytelevel import stored_bytes
 from mmkit.tokenizer.core import Tokenizer
 
+WHITESPACE_SIGNS = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
 _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f]{2})>")
 _STRAY_BYTES = re.compile("[\udc80-\udcff]+")  # what "surrogateescape" makes of them
 
@@ -90,9 +91,17 @@ def token_bytes(tokenizer: Tokenizer) -> Sequence[bytes]:
 
 def readable(piece: bytes) -> str:
     """Whole characters as text and fragments in hex: "안⟨EB 85⟩"."""
+    return _fragments_in_hex(piece.decode(errors="surrogateescape"), "⟨{}⟩")
+
+
+def label(piece: bytes, fragment: str = "⟨{}⟩") -> str:
+    """`readable` with whitespace made visible, and each run of hex put in the `fragment` format."""
+    return _fragments_in_hex(piece.decode(errors="surrogateescape").translate(WHITESPACE_SIGNS), fragment)
+
+
+def _fragments_in_hex(text: str, fragment: str) -> str:
     return _STRAY_BYTES.sub(
-        lambda stray: f"⟨{stray[0].encode(errors='surrogateescape').hex(' ').upper()}⟩",
-        piece.decode(errors="surrogateescape"),
+        lambda stray: fragment.format(stray[0].encode(errors="surrogateescape").hex(" ").upper()), text
     )
 
 

@@ -6,6 +6,7 @@ byte tokens. Spans cover the text and the ids once each, in order.
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
@@ -15,6 +16,7 @@ import numpy as np
 import tokenizers
 
 from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import Pieces, pieces, readable
 
@@ -23,6 +25,7 @@ from mmkit.tokenizer.pieces import Pieces, pieces, readable
 Mark = Literal["special", "unknown", "changed", "dropped", "broken"]
 _Bounds = tuple[list[int], list[int], dict[int, Mark]]
 
+_DAMAGE = ("unknown", "changed", "dropped")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _LOOKAHEAD_CHARS = 1_000  # read past a cut, so that the word across it is split as in the whole text
 
@@ -32,6 +35,11 @@ class Span:
     text: str
     ids: list[int]
     mark: Mark | None
+
+    @property
+    def is_one_token(self) -> bool:
+        """Whether the text can stand for its token, which otherwise has to be shown beside it."""
+        return len(self.ids) == 1 and self.mark in (None, "special")
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +61,22 @@ class Split:
         return len(self.text) / len(self.ids) if self.ids else 0.0
 
     @property
+    def count(self) -> Message:
+        return msg("split.one_token") if len(self.ids) == 1 else msg("split.tokens", count=len(self.ids))
+
+    @property
+    def damage(self) -> list[Message]:
+        """How the split fails to give the text back; nothing if it is lossless."""
+        if self.lossless:
+            return []
+        counts: Counter[str] = Counter(self.marks.values())
+        return [msg("split.lossy"), *(msg(f"split.count_{m}", count=counts[m]) for m in _DAMAGE if counts[m])]
+
+    @property
+    def spanned_chars(self) -> int:
+        return self.char_ends[-1] if self.char_ends else 0
+
+    @property
     def tokens(self) -> list[str]:
         """Each token in readable form."""
         return [readable(self.pieces[id_]) for id_ in self.ids]
@@ -69,7 +93,7 @@ class Split:
         return f"<Split by {self.name!r}: {len(self.text):,} characters, {len(self.ids):,} tokens>"
 
     def _repr_html_(self) -> str:
-        from mmkit.tokenizer.notebook import split_html
+        from mmkit.tokenizer.notebook import split_html  # which imports this module
 
         return split_html(self)
 
@@ -110,7 +134,13 @@ def split(
     return Split(tokenizer.name, text, ids, table, char_ends, token_ends, marks, lossless, tokenizer)
 
 
-def from_pieces(name: str, ids: Sequence[int], table: Mapping[int, bytes] | Sequence[bytes]) -> Split:
+def from_pieces(
+    name: str,
+    ids: Sequence[int],
+    table: Mapping[int, bytes] | Sequence[bytes],
+    *,
+    tokenizer: Tokenizer | None = None,
+) -> Split:
     """The split that these ids spell, given the bytes of each id. Stray bytes stand in its text as hex."""
     parts = [table[id_] for id_ in ids]
     starts = [index for index, part in enumerate(parts) if not (index and _continues(part))]
@@ -118,10 +148,8 @@ def from_pieces(name: str, ids: Sequence[int], table: Mapping[int, bytes] | Sequ
     groups = [b"".join(parts[first:last]) for first, last in zip(starts, token_ends, strict=True)]
     texts = [readable(group) for group in groups]
     marks: dict[int, Mark] = {n: "broken" for n, text in enumerate(texts) if text.encode() != groups[n]}
-    char_ends = list(accumulate(map(len, texts)))
-    return Split(
-        name, "".join(texts), list(ids), dict(zip(ids, parts, strict=True)), char_ends, token_ends, marks
-    )
+    char_ends, used = list(accumulate(map(len, texts))), dict(zip(ids, parts, strict=True))
+    return Split(name, "".join(texts), list(ids), used, char_ends, token_ends, marks, tokenizer=tokenizer)
 
 
 def _continues(piece: bytes) -> bool:
@@ -188,7 +216,8 @@ def _claims(text: str, encoding: tokenizers.Encoding, table: Pieces) -> Iterator
 
 def _mark(text: str, ids: list[int], table: Pieces, inside: bool) -> Mark | None:
     if not ids:
-        return None if text == " " and inside else "dropped"  # WordPiece implies one space between words
+        implied = text == " " and inside and table.prefix  # a piece without "##" begins a word
+        return None if implied else "dropped"
     spelt, original = b"".join([table[id_] for id_ in ids]), text.encode()
     if len(ids) == 1 and ids[0] in table.added and spelt.strip() == original.strip():
         return "special"

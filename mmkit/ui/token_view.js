@@ -1,0 +1,227 @@
+// Draws the splits. Each tokenizer is one layer that holds its tokens in order; the layers lie on top of one
+// another with their lines interleaved, like the staves of a score. A keystroke redraws only changed lines.
+
+const TEXT_HEIGHT_EM = 2.4;
+const STRIP_HEIGHT_EM = 1.25; // byte tokens, or ids
+const ROW_GAP_EM = 0.3;
+const LINE_GAP_EM = 1.1;
+const FIRST_LINES = 24; // drawn at once; the rest of a long text follows the first paint
+const LINES_PER_TASK = 300;
+const MAX_CACHED = 20_000;
+const MARKS = ["special", "unknown", "changed", "dropped", "broken"];
+const views = new WeakMap();
+
+export default function ({ parentElement, data, key }) {
+  if (!views.has(parentElement)) views.set(parentElement, createView(parentElement, key));
+  const view = views.get(parentElement);
+  const json = new TextDecoder().decode(data);
+  if (json !== view.json) {
+    [view.json, view.data] = [json, JSON.parse(json)];
+    view.chars = [...view.data.text];
+    if (view.known.size > MAX_CACHED) view.known.clear();
+    for (const row of view.data.rows) unpack(row, view.chars, view.known);
+    drawFrame(view);
+    drawLines(view);
+  }
+  for (const watched of [view.root, view.probe]) view.observer.observe(watched);
+  return () => view.observer.disconnect();
+}
+
+function createView(parent, key) {
+  const [headline, notices, scores, layers, legend, card, probe] = [
+    ...["headline", "notices", "scores", "layers", "legend", "card", "probe"],
+  ].map((name) => element("div", `tv-${name}`));
+  const root = parent.appendChild(element("div", "tv", headline, scores, notices, layers, legend, card, probe));
+  Object.assign(card, { id: `${key}-card`, role: "tooltip", hidden: true });
+  const view = { root, headline, notices, scores, layers, legend, card, probe };
+  Object.assign(view, { lit: [], known: new Map(), drawnSpans: new Map() });
+  ruler.font = `100px ${getComputedStyle(root).fontFamily}`;
+  // The probe is 1em wide, so the presentation switch is noticed too.
+  view.observer = new ResizeObserver(() => {
+    if (widthInEm(view) !== view.widthEm) requestAnimationFrame(() => drawLines(view, widthInEm(view)));
+  });
+  listen(view);
+  return view;
+}
+
+const widthInEm = ({ root, probe }) => root.clientWidth / (probe.getBoundingClientRect().width || 16);
+const letterOf = (rowIndex) => String.fromCharCode(65 + rowIndex);
+
+/** Fills a part of the view, unless it already shows this. */
+function refill(part, content, build) {
+  const signature = JSON.stringify(content);
+  if (part.signature !== signature) part.replaceChildren(...build(content));
+  part.signature = signature;
+}
+
+function drawFrame(view) {
+  const { rows, options, words, headline, notices } = view.data;
+  for (const name of ["compact", "ids", "whitespace"]) view.root.classList.toggle(`tv-${name}`, options[name]);
+  refill(view.headline, headline, (text) => (text ? [text] : []));
+  refill(view.notices, notices, (texts) => texts.map((text) => element("p", "", text)));
+  const most = Math.max(1, ...rows.map((row) => row.count));
+  refill(view.scores, [options.scores && rows.map((row) => row.name), words.copy], ([names]) =>
+    (names || []).map((_, rowIndex) => scoreCard(view, rowIndex)),
+  );
+  [...view.scores.children].forEach((card, rowIndex) => fillScore(card, rows[rowIndex], most, words));
+  const marks = MARKS.filter((mark) => rows.some((row) => Object.values(row.marks).includes(mark)));
+  const kinds = [
+    ...(rows.some((row) => row.spans.some((span) => span.exact)) ? ["part"] : []),
+    ...marks,
+    ...(rows.some((row) => row.counted) ? ["counted", "ignored"] : []),
+  ];
+  const entries = options.scores && view.chars.length ? [...kinds, "hint"] : marks;
+  refill(view.legend, entries.map((kind) => [kind, words[kind]]), (pairs) =>
+    pairs.map(([kind, text]) => element("span", `tv-key-${kind}`, text)),
+  );
+}
+
+function scoreCard(view, rowIndex) {
+  const { name } = view.data.rows[rowIndex];
+  const button = element("button", "", view.data.words.copy);
+  button.onclick = async () => {
+    await copy(view.data.rows[rowIndex].ids.join(", "), button);
+    button.textContent = view.data.words.copied;
+    setTimeout(() => (button.textContent = view.data.words.copy), 1500);
+  };
+  const title = Object.assign(element("span", "", name), { title: name });
+  const figures = element("div", "tv-figures", element("b"), element("span"));
+  const header = element("header", "", element("i", "", letterOf(rowIndex)), title, button);
+  return element("div", "tv-score", header, figures, element("div", "tv-bar"), element("footer"));
+}
+
+function fillScore(card, row, most, words) {
+  const [, figures, bar, footer] = card.children;
+  card.style.setProperty("--colour", row.colour);
+  card.classList.toggle("tv-lossy", row.damage.length > 0);
+  [figures.firstChild.textContent, figures.lastChild.textContent] = [row.countLabel, row.rate];
+  bar.style.width = `${(100 * row.count) / most}%`;
+  footer.textContent = [row.best && `✓ ${words.fewest}`, ...row.damage, row.loss].filter(Boolean).join(" · ");
+}
+
+async function copy(text, button) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // A room is served over plain HTTP, where there is no clipboard object.
+  const area = button.parentElement.appendChild(element("textarea", "", text));
+  area.select();
+  document.execCommand("copy");
+  area.remove();
+  button.focus();
+}
+
+function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
+  const { chars, root, layers } = view;
+  const { rows, options } = view.data;
+  release(view);
+  const gutterEm = rows.length < 2 ? 0 : widthEm > 44 ? 7 : 1.6;
+  view.widthEm = widthEm;
+  view.widths = columnWidths(chars, rows, options.ids);
+  view.lefts = [0];
+  for (const width of view.widths) view.lefts.push(view.lefts.at(-1) + width);
+  view.starts = lineStarts(chars, rows, view.lefts, Math.max(widthEm - gutterEm - 1, 8));
+  const lineCount = view.starts.length - 1;
+  root.classList.toggle("tv-long", lineCount > FIRST_LINES);
+  root.dataset.gutter = gutterEm > 2 ? "name" : gutterEm ? "letter" : "none";
+  root.style.setProperty("--gutter", `${gutterEm}em`);
+  arrangeLayers(view, lineCount);
+
+  clearTimeout(view.pending);
+  delete root.dataset.drawnChars;
+  const drawFrom = (from, count) => {
+    for (let line = from; line < Math.min(from + count, lineCount); line++) {
+      rows.forEach((_, rowIndex) => drawLine(view, rowIndex, line));
+    }
+    for (const layer of layers.children) {
+      if (!layer.querySelector("[tabindex='0']")) layer.querySelector("[data-token-id]")?.setAttribute("tabindex", 0);
+    }
+    if (from + count < lineCount) view.pending = setTimeout(drawFrom, from ? 0 : 20, from + count, LINES_PER_TASK);
+    else root.dataset.drawnChars = chars.length;
+  };
+  drawFrom(0, FIRST_LINES);
+}
+
+/** Gives each row its layer and its spans by line. A span belongs to the line on which it starts. */
+function arrangeLayers({ layers, data, starts }, lineCount) {
+  const heights = data.rows.map((row) => TEXT_HEIGHT_EM + STRIP_HEIGHT_EM * (row.hasParts + data.options.ids));
+  const pitch = sum(heights) + ROW_GAP_EM * heights.length + (heights.length > 1 ? LINE_GAP_EM : ROW_GAP_EM);
+  while (layers.children.length > data.rows.length) layers.lastChild.remove();
+  data.rows.forEach((row, rowIndex) => {
+    const layer = layers.children[rowIndex] ?? layers.appendChild(element("div", "tv-layer"));
+    Object.assign(layer, { role: "group", ariaLabel: row.name }).dataset.tokenizer = row.name;
+    layer.style.setProperty("--colour", row.colour);
+    layer.style.setProperty("--height", `${heights[rowIndex]}em`);
+    layer.style.setProperty("--rest", `${pitch - heights[rowIndex]}em`);
+    layer.style.paddingTop = `${sum(heights, 0, rowIndex) + ROW_GAP_EM * rowIndex}em`;
+    while (layer.children.length > lineCount) layer.lastChild.remove();
+    row.lines = Array.from({ length: lineCount }, () => []);
+    let line = 0;
+    for (const span of row.spans) {
+      while (span.start >= starts[line + 1]) line++;
+      row.lines[line].push(span);
+    }
+  });
+}
+
+function drawLine(view, rowIndex, line) {
+  const [row, layer] = [view.data.rows[rowIndex], view.layers.children[rowIndex]];
+  const spans = row.lines[line];
+  const signatures = spans.map((span) => spanSignature(view, row, span));
+  const indent = spans.length ? view.lefts[spans[0].start] - view.lefts[view.starts[line]] : 0;
+  const signature = `${row.name}|${indent}|${signatures.join("|")}`;
+  const old = layer.children[line];
+  if (old?.signature === signature) return;
+  if (view.drawnSpans.size > MAX_CACHED) view.drawnSpans.clear();
+  const drawn = Object.assign(element("div", "tv-line"), { signature });
+  Object.assign(drawn.dataset, { letter: letterOf(rowIndex), name: row.name.split(/[\\/]/).at(-1) });
+  spans.forEach((span, at) => {
+    // Copying a span that was drawn before is several times faster than building it.
+    if (!view.drawnSpans.has(signatures[at])) view.drawnSpans.set(signatures[at], drawSpan(view, row, span));
+    drawn.append(view.drawnSpans.get(signatures[at]).cloneNode(true));
+  });
+  if (indent) drawn.firstChild.style.marginLeft = `${indent}em`;
+  if (old) old.replaceWith(drawn);
+  else layer.append(drawn);
+}
+
+/** Everything that a span's drawing depends on. */
+function spanSignature({ chars, widths, data }, row, { start, end, first, last, mark }) {
+  let signature = `${mark ?? ""}${+data.options.ids}${row.counted?.slice(first, last) ?? ""}`;
+  for (let at = start; at < end; at++) signature += ` ${chars[at]}${widths[at] * 16}`;
+  for (let at = first; at < last; at++) {
+    const id = row.ids[at];
+    signature += `,${id}${data.highlight.includes(id) ? "!" : ":"}${row.tokens[id].digits}`;
+  }
+  return signature;
+}
+
+function drawSpan(view, row, span) {
+  const { chars, widths, lefts, data } = view;
+  const drawn = element("span", `tv-span ${span.whole ? "tv-whole" : "tv-cut"}${span.mark ? ` tv-${span.mark}` : ""}`);
+  const width = lefts[span.end] - lefts[span.start];
+  drawn.style.width = `${width}em`;
+  for (let at = span.start; at < span.end; at++) {
+    const cell = drawn.appendChild(element("span", "tv-char", chars[at]));
+    const sign = signOf(chars[at]);
+    if (span.end - span.start > 1) cell.style.flexGrow = widths[at];
+    if (sign) cell.dataset[chars[at] in SIGNS ? "space" : sign.length > 3 ? "code" : "sign"] = sign;
+  }
+  const asToken = (target, at) => {
+    target.dataset.tokenId = row.ids[at];
+    target.tabIndex = -1;
+    if (row.counted) target.dataset.counted = row.counted[at] === "1";
+    if (data.highlight.includes(row.ids[at])) target.classList.add("tv-chosen");
+    return target;
+  };
+  if (span.whole) return asToken(drawn, span.first);
+  const edges = span.exact ? tokenEdges(row, span, chars).map((edge) => leftOf(view, edge)) : [0];
+  if (!span.exact) for (const share of partWidths(row, span, data.options.ids)) edges.push(edges.at(-1) + share);
+  const percent = (length) => `${(100 * length) / (edges.at(-1) - edges[0])}%`;
+  for (let at = 0; at < span.last - span.first; at++) {
+    const part = element("span", "tv-part", row.tokens[row.ids[span.first + at]].label);
+    Object.assign(part.style, { left: percent(edges[at] - edges[0]), width: percent(edges[at + 1] - edges[at]) });
+    drawn.append(asToken(part, span.first + at));
+  }
+  return drawn;
+}
+
+const leftOf = ({ lefts, widths }, edge) => lefts[edge | 0] + (edge % 1 && (edge % 1) * widths[edge | 0]);

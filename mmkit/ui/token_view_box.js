@@ -1,0 +1,79 @@
+// A text area that reports every step of an IME. The browser owns the text: Python's copy is always a little
+// behind, and writing it back would double or drop the syllable being composed.
+
+const held = (window.mmkitBoxes ??= new Map()); // by key, so that the text outlives a page switch
+const MAX_QUERY_BYTES = 4000; // proxies refuse long request lines; longer text goes after the "#"
+const MAX_FRAGMENT_BYTES = 500_000; // browsers refuse an address not far above this
+const ADDRESS_EVERY_MS = 400; // Safari allows about three history changes a second
+const CHARS_PER_REST_MS = 100; // a long text is sent less often, since each sending is counted whole
+
+export default function ({ parentElement, data, key, setStateValue }) {
+  const box = parentElement.querySelector(".tv-box") ?? build(parentElement);
+  const [label, area, warning] = [box.querySelector("span"), box.querySelector("textarea"), box.querySelector("p")];
+  label.textContent = data.label;
+  warning.textContent = data.tooLong;
+  area.rows = data.rows;
+  area.style.setProperty("--rows", data.rows);
+
+  function send() {
+    const text = area.value;
+    warning.hidden = text.length <= data.maxChars || [...text].length <= data.maxChars;
+    if (box.resting || !warning.hidden || text === box.sent) return;
+    box.sent = text;
+    setStateValue("typed", { text, revision: box.revision });
+    if (text.length < 10 * CHARS_PER_REST_MS) return;
+    box.resting = setTimeout(() => {
+      box.resting = null;
+      if (box.isConnected) area.oninput();
+    }, text.length / CHARS_PER_REST_MS);
+  }
+
+  area.oninput = () => {
+    held.set(key, { text: area.value, revision: box.revision });
+    send();
+  };
+
+  if (!(box.revision >= data.revision)) {
+    const own = held.get(key) ?? fromFragment(data);
+    const start = own?.revision >= data.revision ? own : { text: data.seed, revision: data.revision };
+    [area.value, box.revision, box.sent] = [start.text, start.revision, data.seed];
+    area.oninput();
+  }
+
+  if (data.address) {
+    const path = location.pathname;
+    // Polled, because Streamlit rewrites the address whenever one of its own parameters changes.
+    box.poll ??= setInterval(() => {
+      if (box.isConnected && location.pathname === path) showInAddress(box, area.value, data.address);
+    }, ADDRESS_EVERY_MS);
+  }
+  return () => {
+    clearInterval(box.poll);
+    box.poll = null;
+  };
+}
+
+function build(parent) {
+  const box = Object.assign(document.createElement("div"), { className: "tv-box" });
+  const label = box.appendChild(document.createElement("label"));
+  const area = Object.assign(document.createElement("textarea"), { spellcheck: false, autocapitalize: "off" });
+  label.append(document.createElement("span"), area);
+  box.append(Object.assign(document.createElement("p"), { role: "alert", hidden: true }));
+  return parent.appendChild(box);
+}
+
+function fromFragment({ address }) {
+  const text = address && new URLSearchParams(location.hash.slice(1)).get(address.name);
+  return text ? { text, revision: 0 } : null;
+}
+
+function showInAddress(box, text, { name, usual }) {
+  if (box.shown?.text === text && box.shown.href === location.href) return;
+  const url = new URL(location.href);
+  const encoded = new URLSearchParams({ [name]: text }).toString();
+  url.searchParams.delete(name);
+  url.hash = encoded.length > MAX_QUERY_BYTES && encoded.length <= MAX_FRAGMENT_BYTES ? encoded : "";
+  if (text !== usual && encoded.length <= MAX_QUERY_BYTES) url.searchParams.set(name, text);
+  if (url.href !== location.href) history.replaceState(history.state, "", url);
+  box.shown = { text, href: location.href };
+}
