@@ -122,10 +122,14 @@ def _step_name(step: dict[str, Any]) -> str:
 
 def visible(text: str) -> str:
     """`text` with what the eye would miss spelt out: loose jamo, odd spaces, controls and look-alikes."""
-    return "".join(map(visible_char, _EASY_TO_MISS.sub(lambda run: "␣" * len(run[0]), text))) or "∅"
+    return "".join(visible_chars(text)) or "∅"
 
 
-def visible_char(char: str) -> str:
+def visible_chars(text: str) -> list[str]:
+    return [_visible_char(char) for char in _EASY_TO_MISS.sub(lambda run: "␣" * len(run[0]), text)]
+
+
+def _visible_char(char: str) -> str:
     if JAMO.match(char):
         try:
             return f"‹{unicodedata.lookup('HANGUL LETTER ' + unicodedata.name(char).split(' ', 2)[2])}›"

@@ -1,0 +1,104 @@
+"""The 11,172 Hangul syllables coloured by their cost in tokens, for one or two tokenizers."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import streamlit as st
+
+from mmkit.i18n import Message, msg
+from mmkit.lab.measuring import syllables_in
+from mmkit.measure.hangul import LOST, MANY, WHOLE, Coverage, coverage, syllable_costs
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.ui import session
+from mmkit.ui.jobs import computed
+from mmkit.ui.text import lead, md, notice, t
+
+_KEY = "hangul-map"
+_MAX_COST = 9  # one digit a syllable; three jamo of three bytes each cost no more
+_map = st.components.v2.component(
+    "hangul_map",
+    js=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
+    css=Path(__file__).with_suffix(".css").read_text(encoding="utf-8"),
+    isolate_styles=False,
+)
+
+
+def hangul_map(tokenizers: Sequence[Tokenizer], on_pick: Callable[[str], None]) -> None:
+    """`on_pick` gets a syllable that was clicked."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        headline = st.container(width="stretch")
+        weighted = st.toggle(
+            md("vocabulary.weighted"),
+            key="weighted",
+            help=md("vocabulary.weighted_help"),
+            persist_state="session",
+        )
+    drawing, below = st.container(), st.container()
+    with below:
+        uses = computed(syllables_in, corpus=session.corpus())
+        if weighted and uses and not any(uses):
+            notice(msg("vocabulary.no_hangul"))
+    uses = uses if uses and any(uses) else None
+    weighted = weighted and uses is not None
+    covered = {tokenizer.name: coverage(syllable_costs(tokenizer), uses) for tokenizer in tokenizers}
+    with headline:
+        lead(_headline(covered, weighted))
+    data = {
+        "maps": [
+            _panel(tokenizer, covered[tokenizer.name], uses is not None, weighted) for tokenizer in tokenizers
+        ],
+        "uses": uses,
+        "weighted": weighted,
+        "costNames": [_cost_name(cost) for cost in range(_MAX_COST + 1)],
+        "words": {name: t(f"vocabulary.map_{name}") for name in ("initial", "vowel", "uses", "search")},
+    }
+
+    def picked() -> None:
+        if isinstance(syllable := st.session_state[_KEY].get("picked"), str):
+            on_pick(syllable[:1])
+
+    with drawing:
+        _map(key=_KEY, data=data, on_picked_change=picked)
+        st.caption(md("vocabulary.map_caption_weighted" if weighted else "vocabulary.map_caption"))
+
+
+def _headline(covered: dict[str, Coverage], weighted: bool) -> Message:
+    figures: dict[str, object] = {}
+    for (name, cover), prefix in zip(covered.items(), ("", "other_"), strict=False):
+        figures[prefix.rstrip("_") or "name"] = name
+        figures[f"{prefix}whole"], figures[f"{prefix}share"] = (
+            cover.syllables[WHOLE],
+            cover.shares_of_text[WHOLE],
+        )
+    if len(covered) > 1:
+        return msg("vocabulary.covers_beside" if weighted else "vocabulary.holds_beside", **figures)
+    return msg("vocabulary.covers" if weighted else "vocabulary.holds", **figures)
+
+
+def _cost_name(cost: int) -> str:
+    return t(
+        {LOST: "vocabulary.cost_lost", WHOLE: "vocabulary.cost_one"}.get(cost, "vocabulary.cost"), count=cost
+    )
+
+
+def _panel(tokenizer: Tokenizer, cover: Coverage, has_uses: bool, weighted: bool) -> dict[str, object]:
+    costs = np.minimum(syllable_costs(tokenizer), _MAX_COST)
+    legend = [
+        {
+            "cost": cost,
+            "name": t("vocabulary.cost_many") if cost == MANY < costs.max() else _cost_name(cost),
+            "figure": f"{cover.shares_of_text[cost]:.1%}" if weighted else f"{cover.syllables[cost]:,}",
+        }
+        for cost in (*range(WHOLE, MANY + 1), LOST)
+    ]
+    summary = [t("vocabulary.map_whole", whole=cover.syllables[WHOLE])]
+    summary += [t("vocabulary.map_share", share=cover.shares_of_text[WHOLE])] * has_uses
+    return {
+        "name": tokenizer.name,
+        "colour": session.palette()(tokenizer.name),
+        "label": t("vocabulary.map_label", name=tokenizer.name),
+        "summary": " · ".join(summary),
+        "costs": "".join(map(str, costs.tolist())),
+        "legend": legend,
+    }
