@@ -42,15 +42,17 @@ def curve_figure(
         text = msg("size.mark_overtaken", size=overtaken).render(language)
         _dot(figure, overtaken, rate[overtaken], text, colour, "circle", "bottom right")
     if cheapest:
-        text = msg("size.mark_cheapest", size=cheapest).render(language)
-        _dot(figure, cheapest, rate[cheapest], text, _CHEAPEST, "star", _inward(cheapest, *span, "bottom"))
+        _star(figure, curve, cheapest, rate[cheapest], language)
     if rare_from := curve.mostly_rare_from():
-        figure.add_vrect(rare_from, curve.largest, fillcolor=_WASH, line_width=0, layer="below")
-        _note(figure, curve.largest, 0, msg("size.mark_rare", size=rare_from).render(language))
+        text = msg("size.mark_rare").render(language)
+        band = {"fillcolor": _WASH, "line_width": 0, "layer": "below", "name": text, "showlegend": True}
+        figure.add_shape(type="rect", x0=rare_from, x1=curve.largest, y0=0, y1=1, yref="paper", **band)
     if curve.ran_out:
         figure.add_vline(curve.largest, line={"color": GREY, "width": 1.5})
-        _note(figure, curve.largest, 1, msg("size.mark_ran_out", size=curve.largest).render(language))
-    _over_size(figure, *span, msg("size.chars_per_token"), language, height=430)
+        text = msg("size.mark_ran_out", size=curve.largest).render(language)
+        corner = {"x": math.log10(curve.largest), "xanchor": "right", "xshift": -4, "y": 1, "yref": "paper"}
+        figure.add_annotation(text=text, showarrow=False, **corner)
+    _over_size(figure, *span, msg("size.chars_per_token"), language, height=460)
     return figure.update_yaxes(range=[0, 1.12 * max(training[-1], rate[-1], level)])
 
 
@@ -102,9 +104,7 @@ def compute_figure(
     )
     sizes, figure = plotted_sizes(curve.smallest, curve.largest, cheapest), Figure()
     _line(figure, sizes, cost[sizes], plain(name), BLUE)
-    text = msg("size.mark_cheapest", size=cheapest).render(language)
-    position = _inward(cheapest, curve.smallest, curve.largest, "bottom")
-    _dot(figure, cheapest, cost[cheapest], text, _CHEAPEST, "star", position)
+    _star(figure, curve, cheapest, cost[cheapest], language)
     _over_size(figure, curve.smallest, curve.largest, msg("size.compute_axis"), language)
     return figure.update_yaxes(range=[0, 1.05 * cost[sizes].max()])
 
@@ -198,23 +198,29 @@ def _dot(figure: Figure, size: int, value: float, text: str, colour: str, symbol
         mode="markers+text",
         marker={"color": colour, "symbol": symbol, "size": 17 if symbol == "star" else 11},
         textposition=position,
-        textfont={"color": colour, "size": 14, "weight": 600},
+        textfont={"color": colour, "weight": 600},
         showlegend=False,
         hoverinfo="skip",
         cliponaxis=False,
     )
 
 
-def _inward(size: int, smallest: int, largest: int, side: str) -> str:
-    """A label's position that keeps it inside the axes."""
-    across = math.log(size / smallest) / (math.log(largest / smallest) or 1)
-    return f"{side} {'right' if across < 0.15 else 'left' if across > 0.85 else 'center'}"
-
-
-def _note(figure: Figure, size: int, edge: int, text: str) -> None:
-    """Text that ends at `size`, along the lower (0) or upper (1) edge."""
-    where = {"x": math.log10(size), "xanchor": "right", "xshift": -4, "y": edge, "yref": "paper"}
-    figure.add_annotation(text=text, showarrow=False, font={"size": 14}, **where)
+def _star(figure: Figure, curve: SizeCurve, size: int, value: float, language: Language) -> None:
+    """The cheapest size. Its label hangs below the curve, and leans inwards near either end."""
+    across = math.log(size / curve.smallest) / (math.log(curve.largest / curve.smallest) or 1)
+    _dot(figure, size, value, "", _CHEAPEST, "star", "top center")
+    figure.add_annotation(
+        text=msg("size.mark_cheapest", size=size).render(language),
+        font={"color": _CHEAPEST, "weight": 600},
+        x=math.log10(size),
+        y=float(value),
+        xanchor="left" if across < 0.6 else "right",
+        ax=0,
+        ay=40,
+        arrowcolor=_CHEAPEST,
+        arrowhead=0,
+        standoff=9,
+    )
 
 
 def _over_size(
@@ -229,7 +235,5 @@ def _over_size(
     ticks = [2**power for power in range(8, 21, 2 if largest > 16 * smallest else 1)]
     limits = [math.log10(smallest * 0.94), math.log10(largest * 1.12)]
     figure.update_xaxes(type="log", range=limits, tickvals=ticks, tickformat=",d", hoverformat=",d")
-    figure.update_yaxes(hoverformat=",.3f")
-    for update in (figure.update_xaxes, figure.update_yaxes):
-        update(fixedrange=True, tickfont={"size": 14}, title_font={"size": 15})
-    return figure.update_layout(hovermode="x unified", showlegend=True, legend_font={"size": 14})
+    figure.update_xaxes(fixedrange=True).update_yaxes(fixedrange=True, hoverformat=",.3f")
+    return figure.update_layout(hovermode="x unified", showlegend=True, margin_r=24)

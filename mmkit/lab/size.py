@@ -46,7 +46,8 @@ class SizeStudy:
 
 
 def cache_folder(corpus: Corpus, workspace: Workspace) -> Path:
-    key = f"{FORMAT_VERSION} {__version__} {corpus.fingerprint('train')} {corpus.fingerprint('val')}"
+    names = [Path(path).name for path in corpus.val or corpus.train]  # they label the sources
+    key = ascii((FORMAT_VERSION, __version__, corpus.fingerprint("train"), corpus.fingerprint("val"), names))
     return workspace.cache / "curves" / xxh3_128_hexdigest(key.encode())
 
 
@@ -74,9 +75,17 @@ def size_study(
 
 
 def cached_study(corpus: Corpus, largest: int, workspace: Workspace) -> SizeStudy | None:
+    folder = cache_folder(corpus, workspace) / str(largest)
     try:
-        return _read_study(cache_folder(corpus, workspace) / str(largest))
-    except (InputError, KeyError, ValueError, EOFError, BadZipFile):  # absent or damaged: computed again
+        return _read_study(folder, tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
+    except (
+        InputError,
+        OSError,
+        KeyError,
+        ValueError,
+        EOFError,
+        BadZipFile,
+    ):  # absent or damaged: computed again
         return None
 
 
@@ -125,8 +134,8 @@ def _curve_files(curve: SizeCurve) -> dict[str, bytes]:
     return {"curve.npz": arrays.getvalue(), "curve.json": json_bytes(facts)}
 
 
-@lru_cache(maxsize=6)  # a folder's name is a digest of all that went into it
-def _read_study(folder: Path) -> SizeStudy:
+@lru_cache(maxsize=6)  # the stamp makes a rewritten folder a new entry
+def _read_study(folder: Path, stamp: object) -> SizeStudy:
     tokenizer = read_tokenizer(folder, f"size-{folder.name}")
     facts = json.loads(tokenizer.extra_files["curve.json"])
     arrays = np.load(io.BytesIO(tokenizer.extra_files["curve.npz"]), allow_pickle=False)

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.corpus.corpus import Corpus, Part
-from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.progress import Progress, silent
 from mmkit.store.textset import TextSetBuilder
@@ -96,12 +95,9 @@ def usage(tokenizer: Tokenizer, corpus: Corpus, part: Part, progress: Progress =
     chars: dict[str, int] = {}
     records, stage = TextSetBuilder(), msg("size.encoding_val" if part == "val" else "size.encoding_train")
     for texts, source in corpus.batches(part, lambda step: progress(replace(step, stage=stage))):
-        if any(texts):
-            source = source if source in counts or len(counts) < MAX_SOURCES else OTHER_SOURCES
-            counts[source] = counts.get(source, 0) + token_counts(tokenizer, texts)
-            chars[source] = chars.get(source, 0) + sum(map(len, texts))
-            records.add(texts)
-    if not counts:
-        raise InputError("size.nothing_held_out", name=corpus.name)
+        source = source if source in counts or len(counts) < MAX_SOURCES else OTHER_SOURCES
+        counts[source] = counts.get(source, 0) + token_counts(tokenizer, texts)
+        chars[source] = chars.get(source, 0) + sum(map(len, texts))
+        records.add(texts)
     seen = tokenizer.trained_on.share_of(records.build()) if tokenizer.trained_on else 0.0
     return Usage(counts, chars, seen)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mmkit.cli.options import AsJson, with_corpus
-from mmkit.cli.output import note, print_json, print_table, progress_bar, warn
+from mmkit.cli.output import print_json, print_table, progress_bar, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import msg
@@ -28,10 +28,6 @@ def command(
     """Measure held-out chars/token at several vocabulary sizes, with one training."""
     with progress_bar() as progress:
         result = run_sweep(_parse(sizes), corpus, progress=progress)
-    if corpus.holds_out:
-        note(msg("size.held_out_share"))
-    if result.training_share:
-        warn(msg("size.overlap", share=result.training_share))
     if (last := result.rows[-1]).vocab_size < last.requested_size:
         warn(msg("size.ran_out", size=last.vocab_size))
     if as_json:
