@@ -11,6 +11,7 @@ from mmkit.store.workspace import Workspace
 
 FORMAT_VERSION = 1
 Kind = Literal["decision", "parity", "race"]
+KINDS: tuple[Kind, ...] = ("decision", "parity", "race")
 Result = TypeVar("Result")
 
 

@@ -1,6 +1,7 @@
 """From what a user calls a tokenizer to the tokenizer."""
 
 import unicodedata
+from contextlib import suppress
 from functools import lru_cache
 from os import PathLike, fspath
 from pathlib import Path
@@ -48,6 +49,15 @@ def load_tokenizer(
 def known_tokenizers(workspace: Workspace) -> list[str]:
     """Every name that loads without a download or a path, and "minimind"."""
     return list(dict.fromkeys([*BUILT_IN, *saved_tokenizers(workspace), *fetched_hub_ids()]))
+
+
+def last_trained(workspace: Workspace) -> Tokenizer | None:
+    """The newest of this person's saved tokenizers that was trained here, not brought in."""
+    for saved in reversed(saved_tokenizers(workspace).values()):
+        with suppress(InputError, OSError):  # a damaged one is reported where it is asked for by name
+            if saved.own and (tokenizer := _read(saved.folder, saved.name)).info:
+                return tokenizer
+    return None
 
 
 def is_minimind(tokenizer: Tokenizer) -> bool:

@@ -17,8 +17,8 @@ from mmkit.store import guests, settings
 from mmkit.store.atomic import write_bytes
 from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
-from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named, saved_tokenizers
+from mmkit.tokenizer.load import known_tokenizers, last_trained, load_tokenizer
+from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named
 from mmkit.ui import door, minimind
 from mmkit.ui.preferences import Preferences, read_preferences, write_preferences
 
@@ -95,11 +95,8 @@ def use_borrowed(ref: str) -> None:
 
 def ours() -> str:
     """The name of the tokenizer that this person trained last, or of the built-in one."""
-    for saved in reversed(saved_tokenizers(workspace()).values()):
-        with suppress(InputError):
-            if saved.own and tokenizer(saved.name).info:
-                return saved.name
-    return OURS
+    last = last_trained(workspace())
+    return last.name if last else OURS
 
 
 def keep(tokenizer: Tokenizer, name: str) -> str:

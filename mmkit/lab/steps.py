@@ -1,0 +1,123 @@
+"""The lab's steps: what is computed, and the seven files of figures that come before the report."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+from mmkit.lab.size import size_study
+from mmkit.measure.metrics import Compression, Measurement, measure
+from mmkit.measure.tradeoff import Point, SizeCurve
+from mmkit.model.config import MINIMIND3, SMALL, count_parameters
+from mmkit.progress import Progress, silent
+from mmkit.store.atomic import json_bytes
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.bytelevel import bytes_tokenizer
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.saved import MINIMIND
+
+VOCAB_SIZE = 1024
+SWEEP_SIZES = (384, 512, VOCAB_SIZE)
+CHAT_TEXT = "<|im_start|>user\n안녕<|im_end|>\n"
+ROLES = ("bos", "eos", "pad")
+MODELS = {
+    "minimind3": MINIMIND3,
+    "ours": replace(SMALL, vocab_size=VOCAB_SIZE),
+    "ours_vocab6400": replace(SMALL, vocab_size=MINIMIND3.vocab_size),
+}
+BORROWED_FILES = ("minimind_vocab.json", "borrowed.json")
+STEP_FILES = (
+    *BORROWED_FILES,
+    *("tokenizer.json", "chat_ids.json", "own.json", "sweep.json", "embed_share.json", "report.md"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Lab:
+    corpus: Corpus
+    borrowed: Tokenizer
+    ours: Tokenizer
+    borrowed_measured: Measurement
+    ours_measured: Measurement
+    curve: SizeCurve
+
+    @property
+    def stand_in(self) -> bool:
+        return self.borrowed.sha256 == bytes_tokenizer().sha256
+
+    @property
+    def reference(self) -> Point:
+        found = self.borrowed_measured
+        rates = (found.unknown_rate, found.round_trip_rate, found.training_share)
+        return Point(self.borrowed.name, self.borrowed.vocab_size, found.chars_per_token, *rates)
+
+    def tokens_at(self, size: int) -> int:
+        """Validation tokens at a requested size; past the last pair, those of the largest."""
+        return int(self.curve.held_out.tokens[min(size, self.curve.largest)])
+
+
+def borrowed_or_stand_in(
+    ref: str | None, workspace: Workspace, progress: Progress = silent
+) -> tuple[Tokenizer, Message | None]:
+    """The named tokenizer; unnamed, MiniMind, or else the stand-in with the reason why."""
+    try:
+        return load_tokenizer(MINIMIND if ref is None else ref, workspace=workspace, progress=progress), None
+    except InputError as error:
+        if ref is not None:
+            raise
+        return bytes_tokenizer(), error.message
+
+
+def run_lab(corpus: Corpus, borrowed: Tokenizer, workspace: Workspace, progress: Progress = silent) -> Lab:
+    study = size_study(corpus, workspace=workspace, progress=progress)
+    ours = study.tokenizer_at(min(VOCAB_SIZE, study.curve.largest), corpus)
+    ours = ours.changed(info={**ours.info, "requested_size": VOCAB_SIZE})
+    measured = [measure(tokenizer, corpus, progress=progress) for tokenizer in (borrowed, ours)]
+    return Lab(corpus, borrowed, ours, measured[0], measured[1], study.curve)
+
+
+def vocab_facts(tokenizer: Tokenizer) -> dict[str, Any]:
+    return {
+        "vocab_size": tokenizer.vocab_size,
+        **{role: tokenizer.role(role) for role in ROLES},
+        **{f"{role}_id": tokenizer.role_id(role) for role in ROLES},
+    }
+
+
+def compression_facts(found: Compression) -> dict[str, Any]:
+    return {key: getattr(found, key) for key in ("tokens", "chars_per_token", "bytes_per_token")}
+
+
+def embed_share() -> dict[str, dict[str, Any]]:
+    return {name: asdict(count_parameters(config)) for name, config in MODELS.items()}
+
+
+def step_files(lab: Lab) -> dict[str, bytes]:
+    """Steps 1 to 7. The stand-in's figures are not MiniMind's, so its two files are left out."""
+    files = {
+        "minimind_vocab.json": json_bytes(vocab_facts(lab.borrowed)),
+        "borrowed.json": json_bytes(compression_facts(lab.borrowed_measured)),
+        "tokenizer.json": lab.ours.source.encode(),
+        "chat_ids.json": json_bytes({"text": CHAT_TEXT, "ids": lab.ours.encode(CHAT_TEXT)}),
+        "own.json": json_bytes(compression_facts(lab.ours_measured)),
+        "sweep.json": json_bytes(
+            {size: lab.ours_measured.chars / lab.tokens_at(size) for size in SWEEP_SIZES}
+        ),
+        "embed_share.json": json_bytes(embed_share()),
+    }
+    return {name: content for name, content in files.items() if not (lab.stand_in and name in BORROWED_FILES)}
+
+
+def lab_warnings(lab: Lab) -> list[Message]:
+    """What keeps this lab from being the usual one."""
+    no_roles = [role for role in ROLES if lab.borrowed.role(role) is None]
+    cases = (
+        (lab.stand_in, msg("lab.stand_in")),
+        (no_roles, msg("lab.no_roles", name=lab.borrowed.name, roles=", ".join(no_roles))),
+        (lab.ours.vocab_size < VOCAB_SIZE, msg("report.ran_out", size=lab.ours.vocab_size, asked=VOCAB_SIZE)),
+        (lab.ours_measured.training_share, msg("report.overlap", share=lab.ours_measured.training_share)),
+        (lab.borrowed_measured.training_share, msg("report.borrowed_seen")),
+    )
+    return [message for applies, message in cases if applies]

@@ -1,0 +1,48 @@
+"""Shows what an export will hold, file by file."""
+
+import streamlit as st
+
+from mmkit.i18n import msg
+from mmkit.lab.export import Preview
+from mmkit.lab.report import Section, words
+from mmkit.lab.steps import STEP_FILES
+from mmkit.ui import session
+from mmkit.ui.text import escape, md, notice, safe, table
+
+_SHOWN_LINES = 60
+
+
+def show_preview(preview: Preview) -> None:
+    left, right = st.columns([1, 3], gap="medium")
+    name = left.radio(
+        md("export.files"),
+        STEP_FILES,
+        len(STEP_FILES) - 1,
+        format_func=lambda name: escape(f"{STEP_FILES.index(name) + 1}. {name}"),
+        key="export-file",
+        persist_state="session",
+    )
+    left.caption(md("export.beside"))
+    with right.container(border=True, key="export-preview"):
+        st.caption(md(f"export.about_{name.partition('.')[0]}"))
+        if name not in preview.texts:
+            notice(msg("export.left_out"), "warning")
+        elif name == "report.md":
+            _report(preview.report)
+        else:
+            lines = preview.texts[name].splitlines()
+            st.code("\n".join(lines[:_SHOWN_LINES]), "json")
+            if len(lines) > _SHOWN_LINES:
+                st.caption(md("export.first_lines", shown=_SHOWN_LINES, lines=len(lines)))
+
+
+def _report(sections: list[Section]) -> None:
+    language = session.language()
+    for section in sections:
+        st.html(f'<h3 class="mm-prose">{safe(section.title)}</h3>')
+        for block in section.blocks:
+            if block.table:
+                headings = [words(cell, language) for cell in block.table[0]]
+                table([dict(zip(headings, row, strict=True)) for row in block.table[1:]])
+            else:
+                st.html(f'<p class="mm-prose">{" ".join(map(safe, block.sentences))}</p>')
