@@ -12,9 +12,9 @@ from mmkit.model.network import MiniMind
 from mmkit.model.text import Ids
 
 WINDOW_TOKENS = 128  # several sentences; attention over more costs time that a short race cannot use
-BATCH_TOKENS = 4 * WINDOW_TOKENS
+BATCH_TOKENS = 4 * WINDOW_TOKENS  # small, since a short race is starved of updates
 LEAD_IN_TOKENS = 16  # read again but not scored, so that a window's start does not tax longer splits
-PEAK_RATE = 2e-3
+PEAK_RATE = 1.5e-3  # from 3e-3 up, runs this short often stall on single-token frequencies
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.1, 0.6
 TEMPERATURE = 0.7
 _SCORED_WINDOWS_AT_ONCE = 8

@@ -2,15 +2,15 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.corpus.corpus import Corpus, Part
-from mmkit.errors import InputError
 from mmkit.progress import Progress, silent
-from mmkit.store.textset import hash_texts
+from mmkit.store.textset import TextSet, TextSetBuilder, hash_texts
 from mmkit.tokenizer.core import Tokenizer
 
 Ids = NDArray[np.int64]
@@ -19,8 +19,6 @@ Ids = NDArray[np.int64]
 SEPARATOR = "\n"
 PASSAGE_CHARS = 1000  # longer records are cut, so that one book does not fill a sample
 _PASSAGES_AT_ONCE = 512
-# What lossy tokenizers change: rare syllables, loose jamo, compatibility signs, capitals and spacing.
-_PROBES = ("똠얌꿍 뷁", "ㅋㅋㅠㅠ ㈜", "Seoul 漢字 🙂", "두  칸\t띄고\n줄 바꿈")
 
 
 def _cut(record: str) -> Iterator[str]:
@@ -33,15 +31,29 @@ def _cut(record: str) -> Iterator[str]:
     yield record[start:]
 
 
-def sample_passages(corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent) -> list[str]:
+@dataclass(frozen=True)
+class Sample:
+    passages: list[str]
+    records: TextSet  # of the whole part, like `total_chars`
+    total_chars: int
+
+    def share_seen_by(self, tokenizer: Tokenizer) -> float:
+        """The share of the records that the tokenizer is known to have been trained on."""
+        return tokenizer.trained_on.share_of(self.records) if tokenizer.trained_on else 0.0
+
+
+def take_sample(corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent) -> Sample:
     """An even sample in one pass and bounded memory: the passages of largest hash that fit, in that order.
 
     Each repeat of a passage draws a hash of its own, so that it is neither kept nor dropped wholesale.
     """
     kept: list[tuple[int, str]] = []
-    size_bytes, floor, seen = 0, 0, 0
+    records, total_chars = TextSetBuilder(), 0
+    kept_bytes, floor, seen = 0, 0, 0
     for batch in corpus.batches(part, progress):
         passages = batch.texts
+        records.add(passages)
+        total_chars += sum(map(len, passages))
         if max(map(len, passages), default=0) > PASSAGE_CHARS:
             passages = list(chain.from_iterable(map(_cut, passages)))
         places = np.arange(seen, seen + len(passages), dtype=np.uint64)
@@ -51,31 +63,15 @@ def sample_passages(corpus: Corpus, part: Part, max_bytes: int, progress: Progre
             if (key := int(keys[index])) < floor:
                 continue
             heapq.heappush(kept, (key, passages[index]))
-            size_bytes += len(passages[index].encode()) + len(SEPARATOR)
-            while size_bytes > max_bytes and len(kept) > 1:
+            kept_bytes += len(passages[index].encode()) + len(SEPARATOR)
+            while kept_bytes > max_bytes and len(kept) > 1:
                 floor, dropped = heapq.heappop(kept)
-                size_bytes -= len(dropped.encode()) + len(SEPARATOR)
-    return [passage for _, passage in sorted(kept, reverse=True)]
+                kept_bytes -= len(dropped.encode()) + len(SEPARATOR)
+    return Sample([passage for _, passage in sorted(kept, reverse=True)], records.build(), total_chars)
 
 
 def size_bytes(passages: Sequence[str]) -> int:
     return sum(len(passage.encode()) + len(SEPARATOR) for passage in passages)
-
-
-def damage(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> tuple[str, str] | None:
-    """A text that the tokenizer does not give back, and what it gives instead, from where they differ."""
-    texts = [text + SEPARATOR for text in (*_PROBES, *passages)]
-    for text, ids in zip(texts, tokenizer.encode_batch(texts), strict=True):
-        if (back := tokenizer.decode(ids)) != text:
-            same = next((n for n, (a, b) in enumerate(zip(text, back, strict=False)) if a != b), len(back))
-            shown = slice(max(same - 10, 0), same + 20)
-            return text[shown], back[shown]
-    return None
-
-
-def refuse_lossy(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> None:
-    if found := damage(tokenizer, passages):
-        raise InputError("race.lossy", name=tokenizer.name, before=repr(found[0]), after=repr(found[1]))
 
 
 def first_id(tokenizer: Tokenizer) -> int:

@@ -1,0 +1,94 @@
+"""`mm decide`: keep, extend or retrain."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mmkit.cli.commands.race import Seeds, one_budget, warn_all
+from mmkit.cli.options import TOKENIZER_HELP, AsJson, with_corpus
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say
+from mmkit.corpus.corpus import Corpus
+from mmkit.figures import decision as told
+from mmkit.figures import race as told_race
+from mmkit.i18n import msg
+from mmkit.lab.decide import build, decide
+from mmkit.model.config import MINIMIND3, MiniMindConfig
+from mmkit.model.decision import Decision, Needs
+from mmkit.model.outcome import Race
+from mmkit.model.survey import OPTIONS
+from mmkit.store.results import load_result, save_result
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.files import save_tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.saved import MINIMIND
+
+
+def _in(panel: str, about: str) -> Any:
+    return typer.Option(help=about, rich_help_panel=panel)
+
+
+@with_corpus
+def command(
+    corpus: Corpus,
+    borrowed: Annotated[str, typer.Option(metavar="TOK", help=f"What you have: {TOKENIZER_HELP}")] = MINIMIND,
+    keep_weights: Annotated[
+        bool, typer.Option("--keep-weights", help="Pretrained weights must stay.")
+    ] = False,
+    other_share: Annotated[
+        float, typer.Option(help="The share of the model's text in other languages, 0 to 1.")
+    ] = Needs.other_share,
+    hidden: Annotated[int, _in("Model", "Hidden size.")] = MINIMIND3.hidden_size,
+    layers: Annotated[int, _in("Model", "Layers.")] = MINIMIND3.num_hidden_layers,
+    heads: Annotated[int, _in("Model", "Attention heads.")] = MINIMIND3.num_attention_heads,
+    kv_heads: Annotated[int, _in("Model", "Key-value heads.")] = MINIMIND3.num_key_value_heads,
+    seconds: Annotated[float | None, _in("Race", "Race the options for this long each.")] = None,
+    tflop: Annotated[float | None, _in("Race", "Race them on equal compute.")] = None,
+    megabytes: Annotated[float | None, _in("Race", "Race them on equal text.")] = None,
+    seeds: Seeds = 1,
+    out: Annotated[Path | None, typer.Option(help="Save the recommended tokenizer here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Recommend keeping, extending or retraining a tokenizer for a corpus and a model, and a size."""
+    model = MiniMindConfig(hidden, layers, num_attention_heads=heads, num_key_value_heads=kv_heads)
+    needs, amounts, workspace = (
+        Needs(model, keep_weights, other_share),
+        (seconds, tflop, megabytes),
+        Workspace(),
+    )
+    budget = one_budget(*amounts) if amounts != (None, None, None) else None
+    with progress_bar() as progress:
+        base = load_tokenizer(borrowed, progress=progress)
+        decision = decide(corpus, needs, base=base, budget=budget, seeds=seeds, progress=progress)
+        chosen = build(decision.chosen.candidate, base, corpus, progress=progress) if out else None
+    raced = load_result(workspace, "race", Race) if budget else None
+    warn_all([*decision.survey.warnings, *(told_race.warnings(raced) if raced else ())])
+    if as_json:
+        print_json(
+            {
+                "recommendation": decision.choice,
+                "vocab_size": decision.chosen.candidate.vocab_size,
+                "reasons": list(map(str, told.reasons(decision))),
+                "caveats": list(map(str, told.caveats(decision))),
+                "options": told.rows(decision),
+            }
+        )
+    else:
+        _print(decision)
+    if out and chosen:
+        note(f"Saved {chosen.name} to {save_tokenizer(chosen, out)}")
+    save_result(workspace, "decision", decision)
+
+
+def _print(decision: Decision) -> None:
+    context = decision.needs.context_tokens
+    figures = told.side_by_side(decision, "en").items()
+    print_table(
+        ("", *OPTIONS), ((msg(f"decide.row_{key}", context=context), *row.values()) for key, row in figures)
+    )
+    say(f"\n{told.headline(decision)}")
+    for reason in told.reasons(decision):
+        say(f"- {reason}")
+    say(f"\n{msg('decide.unknown')}")
+    for caveat in told.caveats(decision):
+        say(f"- {caveat}")

@@ -1,0 +1,74 @@
+"""Give a trained model rows for the tokens that an extension added."""
+
+import json
+from dataclasses import replace
+from os import PathLike
+from typing import Any, TypeVar
+
+import torch
+from torch import nn
+
+from mmkit.errors import InputError
+from mmkit.model.network import MiniMind
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.training.extend import MAP_FILE, MAP_FORMAT_VERSION
+
+Model = TypeVar("Model", bound=nn.Module)
+
+_MOST_SPARE_ROWS = 1024  # published models pad their embedding to a round size; more means another tokenizer
+
+
+def grow_embedding(model: Model, extended: Tokenizer | str | PathLike[str]) -> Model:
+    """Grow one of our models, or one of transformers', in place for an extended tokenizer or its folder.
+
+    A new token starts as the mean of the old tokens it replaces, in the embedding and in the output layer.
+    Old rows are untouched and what was tied stays tied. Spare rows beyond the old vocabulary are used first.
+    Make the optimiser afterwards, since the parameters are new.
+    """
+    tokenizer = extended if isinstance(extended, Tokenizer) else load_tokenizer(extended)
+    base, old_size, parts = _read_map(tokenizer)
+    network: Any = model
+    embedding, output = network.get_input_embeddings(), network.get_output_embeddings()
+    rows, size = len(embedding.weight), old_size + len(parts)
+    if rows == size or not old_size <= rows <= old_size + _MOST_SPARE_ROWS:
+        raise InputError("model.other_base", rows=rows, base=base, size=old_size)
+
+    by_token = [embedding.weight, *(output.parameters(recurse=False) if output is not None else ())]
+    grown = {weight: _with_rows(weight, old_size, parts) for weight in dict.fromkeys(by_token)}
+    for name, weight in list(model.named_parameters(remove_duplicate=False)):
+        if weight in grown:
+            owner, _, attribute = name.rpartition(".")
+            setattr(model.get_submodule(owner), attribute, grown[weight])
+
+    embedding.num_embeddings = size = max(size, rows)
+    if output is not None:
+        output.out_features = size
+    if isinstance(model, MiniMind):
+        model.model.config = replace(model.config, vocab_size=size)
+    else:
+        network.config.get_text_config().vocab_size = size
+    return model
+
+
+def _read_map(tokenizer: Tokenizer) -> tuple[str, int, list[list[int]]]:
+    """The base's name and size, and the old ids of each new id in order."""
+    if MAP_FILE not in tokenizer.extra_files:
+        raise InputError("model.no_map", name=tokenizer.name)
+    try:
+        record = json.loads(tokenizer.extra_files[MAP_FILE])
+        size = record["base_vocab_size"]
+        parts = [record["new_tokens"][str(id_)] for id_ in range(size, tokenizer.vocab_size)]
+        sound = all(old and all(isinstance(id_, int) and 0 <= id_ < size for id_ in old) for old in parts)
+        if sound and record["format_version"] == MAP_FORMAT_VERSION:
+            return record["base"], size, parts
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise InputError("model.damaged_map", name=tokenizer.name)
+
+
+@torch.no_grad()
+def _with_rows(weight: nn.Parameter, old_size: int, parts: list[list[int]]) -> nn.Parameter:
+    means = [weight[old].float().mean(0, keepdim=True).to(weight.dtype) for old in parts]
+    rows = torch.cat([weight[:old_size], *means, weight[old_size + len(parts) :]])
+    return nn.Parameter(rows, weight.requires_grad)
