@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from mmkit.corpus.log import Log
+from mmkit.corpus.paths import nfc
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 
@@ -15,15 +16,17 @@ _BOOKKEEPING = re.compile(
     r"|번호|순번|날짜|일자|출처|라벨|레이블"
 )
 _WORD = re.compile(r"[A-Za-z]{2}|[^\W\d\x00-\x7f]")
-_MAX_NAMED = 30
+_MAX_NAMED, _MAX_NAME_CHARS = 30, 60
 
 
 class ColumnError(InputError):
     """The text's column must be chosen, from `columns`."""
 
     def __init__(self, key: str, columns: Sequence[str], /, **params: object) -> None:
-        self.columns = tuple(columns[:_MAX_NAMED])
-        super().__init__(key, columns=", ".join(f"“{name[:60]}”" for name in self.columns), **params)
+        self.columns = tuple(map(nfc, columns[:_MAX_NAMED]))
+        super().__init__(
+            key, columns=", ".join(f"“{name[:_MAX_NAME_CHARS]}”" for name in self.columns), **params
+        )
 
 
 def folded(name: str) -> str:
@@ -43,9 +46,18 @@ def is_bookkeeping(name: str) -> bool:
 def text_columns(columns: Mapping[str, Sequence[object]]) -> list[str]:
     """Those whose first cells are mostly words. Numbers, dates, ids and labels are not text."""
     cells = {name: [cell for cell in column if cell not in (None, "")] for name, column in columns.items()}
-    filled = [name for name in columns if cells[name] and not is_bookkeeping(name)]
+    filled = [
+        name
+        for name in columns
+        if cells[name] and (not is_bookkeeping(name) or _is_original(name, cells[name]))
+    ]
     wordy = [name for name in filled if 2 * sum(map(_has_words, cells[name])) >= len(cells[name])]
     return wordy or [name for name in filled if any(map(_has_words, cells[name]))]
+
+
+def _is_original(name: str, cells: Sequence[object]) -> bool:
+    """Beside a translation, `source` holds sentences rather than the names of a few domains."""
+    return folded(name) == SOURCE and 2 * len({cell for cell in map(str, cells) if " " in cell}) > len(cells)
 
 
 def _has_words(cell: object) -> bool:
@@ -69,6 +81,6 @@ def choose(columns: Mapping[str, Sequence[object]], field: str | None, log: Log)
             key = "corpus.several_columns" if candidates else "corpus.no_text_column"
             raise ColumnError(key, candidates or list(columns), file=file)
         chosen = candidates[0]
-        log.guess(msg("corpus.column_taken", file=file, column=chosen[:60]))
-    log.file.column = chosen.strip()[:60]
+        log.guess(msg("corpus.column_taken", file=file, column=nfc(chosen)[:_MAX_NAME_CHARS]))
+    log.file.column = nfc(chosen).strip()[:_MAX_NAME_CHARS]
     return chosen

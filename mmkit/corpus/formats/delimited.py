@@ -56,16 +56,28 @@ def _evenness(rows: list[Row]) -> float:
 
 
 def read_delimited(file: TextFile, field: str | None) -> Iterator[Records]:
+    return read_table(delimited_rows(file, field), field, file.log, "line")
+
+
+def delimited_rows(file: TextFile, field: str | None) -> Iterator[tuple[int, Row]]:
+    """Every row, with the number of the line where it begins."""
     head, usual = file.head(), "\t" if file.log.file.format == "TSV" else ","
     separator = find_separator(head, field, usual)
     dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
     if "\t" in (separator, usual) and separator in ("\t", ONE_COLUMN) and not _is_quoted_tsv(file):
         dialect["quoting"] = csv.QUOTE_NONE
-    rows = [row for row in first_rows(head, separator) if len(row) > 1]
-    if len(rows) > 1 and all(row[1].startswith(" ") or not row[1] for row in rows):  # typed as "a, b"
-        dialect["skipinitialspace"] = True
-    numbered = islice(_rows(file, dialect), bool(_EXCEL_HINT.match(head)), None)
-    return read_table(numbered, field, file.log, "line")
+    dialect["skipinitialspace"] = _is_spaced(first_rows(head, separator), separator)
+    return islice(_rows(file, dialect), bool(_EXCEL_HINT.match(head)), None)
+
+
+def _is_spaced(rows: list[Row], separator: str) -> bool:
+    """Whether it was typed as "a, b", in the header and below. A quoted cell may do without the space."""
+    cells = [
+        row[1]
+        for row in rows
+        if len(row) > 1 and row[1] and not {separator, '"', "\n"} & set(row[1].lstrip()[1:])
+    ]
+    return len(cells) > 1 and all(cell.startswith(" ") for cell in cells) and not cells[0].endswith(" ")
 
 
 def _is_quoted_tsv(file: TextFile) -> bool:

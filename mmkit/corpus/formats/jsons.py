@@ -22,7 +22,8 @@ from mmkit.i18n import Message, msg
 # Unlike orjson, it takes lone surrogates, NaN and a raw tab, none of which leaves the text in doubt.
 _LENIENT = json.JSONDecoder(strict=False)
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
-_RUN_RECORDS = 4096
+_RUN_RECORDS, _RUN_CHARS = 4096, 2**19
+_LONGEST_TOKEN_CHARS = 16  # -Infinity, or an escaped surrogate pair
 
 
 def read_json_lines(file: TextFile, field: str | None) -> Iterator[Records]:
@@ -102,7 +103,7 @@ def _runs(file: TextFile, field: str | None) -> Iterator[tuple[list[Any], list[i
         values += unwrapped
         numbers += [number] * len(unwrapped)
         size_chars += length
-        if len(values) >= _RUN_RECORDS or size_chars > _RUN_RECORDS * 256:
+        if len(values) >= _RUN_RECORDS or size_chars > _RUN_CHARS:
             yield values, numbers
             values, numbers, size_chars = [], [], 0
     if values:
@@ -137,7 +138,8 @@ def _values(file: TextFile) -> Iterator[tuple[Any, int, int, bool]]:
             except ValueError as error:
                 where = getattr(error, "pos", at)
                 # A value that the block cuts off fails within its last token, or where its last string began.
-                is_cut = where > len(text) - 16 or "Unterminated" in str(error)
+                end = len(text.rstrip()) if block is None else len(text) - _LONGEST_TOKEN_CHARS
+                is_cut = where >= end or "Unterminated" in str(error)
                 if block is None or not is_cut:
                     reason = msg("corpus.cut_json" if is_cut else "corpus.bad_json_here")
                     raise _unreadable(file, line + text.count("\n", at, where), reason) from None

@@ -63,7 +63,9 @@ def layout(rows: Sequence[Row], field: str | None) -> tuple[int, Row | None]:
     if index is None:
         usual_extent = _usual_extent(rows)
         index = next(i for i, row in enumerate(rows) if extent(row) >= usual_extent)
-        if not looks_like_names(rows[index]):
+        words = folded(" ".join(rows[index])).split()
+        is_phrase = sum(map(bool, rows[index])) == 1 and len(words) > 1 and _USUAL_NAMES.isdisjoint(words)
+        if is_phrase or not looks_like_names(rows[index]):
             return index, None
     return index + 1, rows[index]
 

@@ -14,21 +14,15 @@ from mmkit.corpus.formats.tables import SAMPLE_ROWS, ErrorCell, Row, read_table,
 from mmkit.corpus.log import Log, Records
 from mmkit.errors import InputError
 
+_MAX_SHEET_ROWS = 2**20  # the format's own limit
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
 
 
 def read_xlsx(member: Member, field: str | None, log: Log) -> Iterator[Records]:
-    import openpyxl
-
-    with member.seekable() as stream:
-        with _undamaged(member.name):
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-        samples = {
-            sheet: list(islice((row for _, row in _rows(sheet, member.name) if any(row)), SAMPLE_ROWS))
-            for sheet in book.worksheets
-        }
-        filled = {sheet: rows for sheet, rows in samples.items() if any(map(str.strip, map("".join, rows)))}
-        shown = {sheet: rows for sheet, rows in filled.items() if sheet.sheet_state == "visible"}
+    with _sheets(member) as sheets:
+        samples = {sheet: _first_rows(sheet, member.name) for sheet in sheets}
+        filled = [sheet for sheet in sheets if samples[sheet]]
+        shown = {sheet: samples[sheet] for sheet in filled if sheet.sheet_state == "visible"}
         chosen = _sheets_with_text(shown, field, member.name)
         for sheet in filled:
             if sheet not in chosen:
@@ -37,6 +31,28 @@ def read_xlsx(member: Member, field: str | None, log: Log) -> Iterator[Records]:
             log.file.name = f"{member.name} [{sheet.title}]" if len(filled) > 1 else member.name
             yield from read_table(_rows(sheet, member.name), field, log, "row")
         log.file.name = member.name
+
+
+def visible_sheets(member: Member) -> Iterator[tuple[str, Iterator[tuple[int, Row]]]]:
+    """Each sheet's title and numbered rows, which are readable until the last sheet has been passed."""
+    with _sheets(member) as sheets:
+        yield from (
+            (sheet.title, _rows(sheet, member.name)) for sheet in sheets if sheet.sheet_state == "visible"
+        )
+
+
+@contextmanager
+def _sheets(member: Member) -> Iterator[list[Any]]:
+    import openpyxl
+
+    with member.seekable() as stream:
+        with _undamaged(member.name):
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        yield book.worksheets
+
+
+def _first_rows(sheet: Any, name: str) -> list[Row]:
+    return list(islice((row for _, row in _rows(sheet, name) if any(map(str.strip, row))), SAMPLE_ROWS))
 
 
 def _sheets_with_text(samples: dict[Any, list[Row]], field: str | None, name: str) -> list[Any]:
@@ -59,6 +75,8 @@ def _rows(sheet: Any, name: str) -> Iterator[tuple[int, Row]]:
             run = [[_reading(cell) for cell in row] for row in islice(rows, SAMPLE_ROWS)]
         if not run:
             return
+        if number > _MAX_SHEET_ROWS:
+            raise InputError("corpus.damaged", file=name)
         for row in run:
             number += 1
             if any(row):  # formatting alone can leave a million empty rows below the last

@@ -1,0 +1,177 @@
+"""Broken records, damaged files and the limits: each is one message that names the cause."""
+
+import gzip
+import io
+import json
+import zipfile
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmkit import limits
+from mmkit.corpus import archives
+from mmkit.corpus.report import describe
+from mmkit.errors import InputError
+
+ONE, TWO = "첫째 문장입니다", "둘째 문장입니다"
+PROSE = "".join(f"{n * n}번째 문장\n" for n in range(3000)).encode()
+
+
+def fault(corpus):
+    with pytest.raises(InputError) as raised:
+        list(corpus.texts("all"))
+    assert raised.value.message.render("ko") != str(raised.value)
+    return str(raised.value)
+
+
+def between(line):
+    return f'{{"text": "{ONE}"}}\n\n'.encode() + line + f'\n{{"text": "{TWO}"}}\n'.encode()
+
+
+def zipped(content, name="a.txt"):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return out.getvalue()
+
+
+def parquet(texts):
+    pq.write_table(pa.table({"text": texts}), out := io.BytesIO())
+    return out.getvalue()
+
+
+def xlsx(text):
+    book = openpyxl.Workbook()
+    book.active.append(["text"])
+    book.active.append([text])
+    book.save(out := io.BytesIO())
+    return out.getvalue()
+
+
+BROKEN_AT_LINE_3 = {
+    "cut.jsonl": (between(b'{"text": "abc'), "not valid JSON"),
+    "two.jsonl": (between(b'{"text": "a"},{"text": "b"}'), "not valid JSON"),
+    "key.jsonl": (between(b'{"body": "abc"}'), "no “text”"),
+    "number.jsonl": (between(b'{"text": 5}'), "neither a string"),
+    "bare.jsonl": (between(b"5"), "neither an object"),
+    "turn.jsonl": (between(b'{"messages": [{"role": "user"}]}'), "“content”"),
+    "bytes.jsonl": (between(b'{"text": "\xff"}'), "not valid UTF-8"),
+    "deep.jsonl": (between(b'{"text": "a", "x": ' + b"[" * 64 + b"]" * 64 + b"}"), "64 levels"),
+    "abyss.jsonl": (between(b"[" * 100_000), "64 levels"),
+    "number.json": (f'[{{"text": "{ONE}"}},\n\n{{"text": 5}},\n{{"text": "{TWO}"}}]', "neither a string"),
+    "bytes.txt": (f"{ONE}\n\n".encode() + b"\xb0\xa1\n" + TWO.encode(), "not valid UTF-8"),
+    "cp949.txt": (f"{ONE}\n\n".encode("cp949") + b"\xff\n" + TWO.encode("cp949"), "not valid CP949"),
+    "bytes.csv": (f"text\n{ONE}\n".encode() + b"\xff\n" + TWO.encode(), "not valid UTF-8"),
+    "wide.csv": (f"id,text\n1,{ONE}\n2,따옴표, 없음\n3,{TWO}\n", "3 cells where the table has 2"),
+    "short.csv": (f"text,id\n{ONE},1\n줄바꿈\n{TWO},3\n", "1 cells where the table has 2"),
+    "quote.csv": (f'id,text\n1,{ONE}\n2,"안 닫음\n3,{TWO}\n', "quotation mark"),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN_AT_LINE_3)
+def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
+    content, cause = BROKEN_AT_LINE_3[name]
+    message = fault(saved(name, content))
+    assert message.startswith(f"{name}, line 3: ") and cause in message and "--skip-bad" in message
+    lenient = saved(name, content, skip_bad=True)
+    assert list(lenient.texts("all")) == [ONE, TWO]
+    assert describe(lenient).repairs["skipped"] == 1
+
+
+def test_line_numbers_hold_across_blocks_and_quoted_line_breaks(saved, monkeypatch):
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 101)
+    assert "line 501:" in fault(saved("a.jsonl", '{"text": "가나"}\r\n' * 500 + "{"))
+    assert "line 1002:" in fault(saved("a.csv", "id,text\r\n" + '1,"가\r\n나"\r\n' * 500 + "1,2,3"))
+    assert "line 502:" in fault(saved("a.json", "[\n" + '{"text": "가나"},\n' * 500 + "{text}]"))
+
+
+def test_a_json_array_that_is_cut_short_cannot_be_skipped(saved):
+    for content in ('[{"text": "가"}, {"text": "나', '[{"text": "가"},'):
+        assert "ends before it is complete" in fault(saved("a.json", content, skip_bad=True))
+
+
+PACKED = {
+    "a.txt.gz": gzip.compress(PROSE),
+    "a.txt.zst": zstandard.compress(PROSE),
+    "a.zip": zipped(PROSE),
+    "a.parquet": parquet(PROSE.decode().split("\n")),
+    "a.xlsx": xlsx(ONE),
+}
+
+
+@pytest.mark.parametrize("name", PACKED)
+def test_a_truncated_file_is_never_read_as_a_shorter_one(saved, name):
+    for kept in (12, len(PACKED[name]) // 2, -3):
+        assert f"{name} is damaged or cut short" in fault(saved(name, PACKED[name][:kept], skip_bad=True))
+
+
+@given(st.sampled_from(sorted(PACKED)), st.integers(0, 10**6), st.binary(min_size=1, max_size=4))
+def test_damage_anywhere_gives_text_or_a_message(saved, name, at, noise):
+    content, at = PACKED[name], at % len(PACKED[name])
+    try:
+        texts = list(saved(name, content[:at] + noise + content[at + len(noise) :]).texts("all"))
+    except InputError as error:
+        assert name in str(error)
+    else:
+        assert all(text.strip() for text in texts)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.json", "a.csv", "a.tsv"])
+def test_an_empty_corpus_says_so(saved, name):
+    for content in ("", "\ufeff", "\n \r\n", {"a.json": "[]", "a.csv": "id,text\n"}.get(name, "\n")):
+        assert fault(saved(name, content)).startswith(f"The corpus is empty: {name}")
+
+
+def test_a_corpus_of_broken_records_names_the_first(saved):
+    assert "broken records (2) are skipped. The first: a.jsonl, line 1" in fault(
+        saved("a.jsonl", "가\n나", skip_bad=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"%PDF-1.7\n", "PDF"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "hwp"),
+        (bytes(range(256)) * 4, "not a text file"),
+        (zipped("<w:document/>", "word/document.xml"), "no corpus file"),
+        (b"<!DOCTYPE html><html>", "web page"),
+        (gzip.compress(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a"))))), "layers deep"),
+    ],
+    ids=range(6),
+)
+def test_other_kinds_of_file_are_refused(saved, content, cause):
+    assert cause in fault(saved("data.csv", content))
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, zstandard.compress, zipped, lambda b: parquet([b.decode()] * 64)]
+)
+def test_a_file_that_unpacks_too_far_is_refused(saved, monkeypatch, pack):
+    monkeypatch.setattr(limits, "MIN_UNPACK_ALLOWANCE_BYTES", 2**18)
+    assert "unpacks to more than its limit" in fault(saved("bomb", pack("가나다\n".encode() * 100_000)))
+
+
+def test_the_longest_record_is_read_and_a_longer_one_is_not(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 3000)
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 256)
+    for name, write in {
+        "a.txt": "\n".join,
+        "a.jsonl": lambda texts: "\n".join(json.dumps({"text": text}, ensure_ascii=False) for text in texts),
+        "a.csv": lambda texts: "\n".join(["text", *texts]),
+        "a.parquet": parquet,
+    }.items():
+        fits, too_long = [ONE, "가" * 990, TWO], [ONE, "가" * 1001, TWO]
+        assert list(saved(name, write(fits)).texts("all")) == fits
+        assert "longer than the limit" in fault(saved(name, write(too_long)))
+        assert list(saved(name, write(too_long), skip_bad=True).texts("all")) == [ONE, TWO]
+    assert "longer than the limit" in fault(saved("a.json", json.dumps(["가" * 9000])))
+
+
+def test_json_as_deep_as_the_limit_is_read(saved):
+    line = '{"text": "가", "x": ' + "[" * 63 + "]" * 63 + "}"
+    assert list(saved("a.jsonl", line).texts("all")) == ["가"]
