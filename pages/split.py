@@ -14,7 +14,11 @@ from mmkit.ui.text import header, md, notice
 MODES = {"text": text_mode, "chat": chat_mode, "ids": ids_mode}
 
 header("split.title", "split.question")
-with st.container(horizontal=True, vertical_alignment="bottom"):
+choosing, switching = st.columns([5, 2], vertical_alignment="bottom", gap="small")
+with choosing:
+    usual = [session.borrowed().name, OURS, session.ours()]
+    tokenizers = pick_tokenizers("split-tokenizers", usual, url_param="tok")
+with switching, st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
     mode = st.segmented_control(
         md("split.mode"),
         MODES,
@@ -22,10 +26,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         required=True,
         format_func={name: md(f"split.mode_{name}") for name in MODES}.__getitem__,
         key="split-mode",
+        label_visibility="collapsed",
         persist_state="session",
-    )
-    tokenizers = pick_tokenizers(
-        "split-tokenizers", [session.borrowed().name, OURS, session.ours()], url_param="tok"
     )
     display = display_options()
 

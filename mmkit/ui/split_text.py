@@ -61,6 +61,7 @@ def text_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
         key="split-example",
         on_change=_take_example,
         label_visibility="collapsed",
+        wrap=False,
     )
     _typing(tokenizers, display)
 

@@ -5,6 +5,7 @@ const TEXT_HEIGHT_EM = 2.4;
 const STRIP_HEIGHT_EM = 1.25; // byte tokens, or ids
 const ROW_GAP_EM = 0.3;
 const LINE_GAP_EM = 1.1;
+const GAP_PX = 3; // between two tokens: their margins in token_view.css
 const FIRST_LINES = 24; // drawn at once; the rest of a long text follows the first paint
 const LINES_PER_TASK = 300;
 const MAX_CACHED = 20_000;
@@ -28,14 +29,12 @@ export default function ({ parentElement, data, key }) {
 }
 
 function createView(parent, key) {
-  const [headline, notices, scores, layers, legend, card, probe] = [
-    ...["headline", "notices", "scores", "layers", "legend", "card", "probe"],
-  ].map((name) => element("div", `tv-${name}`));
-  const root = parent.appendChild(element("div", "tv", headline, scores, notices, layers, legend, card, probe));
-  Object.assign(card, { id: `${key}-card`, role: "tooltip", hidden: true });
-  const view = { root, headline, notices, scores, layers, legend, card, probe };
-  Object.assign(view, { lit: [], known: new Map(), drawnSpans: new Map() });
-  ruler.font = `100px ${getComputedStyle(root).fontFamily}`;
+  const view = { root: parent.appendChild(element("div", "tv")), lit: [], known: new Map(), drawnSpans: new Map() };
+  for (const name of ["headline", "scores", "notices", "layers", "legend", "card", "probe"]) {
+    view[name] = view.root.appendChild(element("div", `tv-${name}`));
+  }
+  Object.assign(view.card, { id: `${key}-card`, role: "tooltip", hidden: true });
+  ruler.font = `100px ${getComputedStyle(view.root).fontFamily}`;
   // The probe is 1em wide, so the presentation switch is noticed too.
   view.observer = new ResizeObserver(() => {
     if (widthInEm(view) !== view.widthEm) requestAnimationFrame(() => drawLines(view, widthInEm(view)));
@@ -178,7 +177,7 @@ function drawLine(view, rowIndex, line) {
     if (!view.drawnSpans.has(signatures[at])) view.drawnSpans.set(signatures[at], drawSpan(view, row, span));
     drawn.append(view.drawnSpans.get(signatures[at]).cloneNode(true));
   });
-  if (indent) drawn.firstChild.style.marginLeft = `${indent}em`;
+  if (indent) drawn.style.setProperty("--indent", `${indent}em`);
   if (old) old.replaceWith(drawn);
   else layer.append(drawn);
 }
@@ -194,17 +193,21 @@ function spanSignature({ chars, widths, data }, row, { start, end, first, last, 
   return signature;
 }
 
+function drawText({ chars, widths }, { start, end }) {
+  const cells = chars.slice(start, end).map((char, at) => {
+    const [cell, sign] = [element("span", "tv-char", char), signOf(char)];
+    if (end - start > 1) cell.style.flexGrow = widths[start + at];
+    if (sign) cell.dataset[char in SIGNS ? "space" : sign.length > 3 ? "code" : "sign"] = sign;
+    return cell;
+  });
+  const alone = cells.length === 1 && !cells[0].matches("[data-code], [data-sign]");
+  const text = alone ? cells[0] : element("span", "", ...cells);
+  text.classList.add(alone ? "tv-text" : "tv-cells");
+  return text;
+}
+
 function drawSpan(view, row, span) {
-  const { chars, widths, lefts, data } = view;
-  const drawn = element("span", `tv-span ${span.whole ? "tv-whole" : "tv-cut"}${span.mark ? ` tv-${span.mark}` : ""}`);
-  const width = lefts[span.end] - lefts[span.start];
-  drawn.style.width = `${width}em`;
-  for (let at = span.start; at < span.end; at++) {
-    const cell = drawn.appendChild(element("span", "tv-char", chars[at]));
-    const sign = signOf(chars[at]);
-    if (span.end - span.start > 1) cell.style.flexGrow = widths[at];
-    if (sign) cell.dataset[chars[at] in SIGNS ? "space" : sign.length > 3 ? "code" : "sign"] = sign;
-  }
+  const { chars, lefts, data } = view;
   const asToken = (target, at) => {
     target.dataset.tokenId = row.ids[at];
     target.tabIndex = -1;
@@ -212,13 +215,17 @@ function drawSpan(view, row, span) {
     if (data.highlight.includes(row.ids[at])) target.classList.add("tv-chosen");
     return target;
   };
-  if (span.whole) return asToken(drawn, span.first);
+  const drawn = span.whole ? asToken(drawText(view, span), span.first) : element("span", "", drawText(view, span));
+  drawn.classList.add(span.whole ? "tv-whole" : span.last > span.first ? "tv-cut" : "tv-gap");
+  if (span.mark) drawn.classList.add(`tv-${span.mark}`);
+  const widthEm = lefts[span.end] - lefts[span.start];
+  drawn.style.width = span.whole ? `calc(${widthEm / TEXT_EM}em - ${GAP_PX}px)` : `${widthEm}em`;
+  if (span.whole) return drawn;
   const edges = span.exact ? tokenEdges(row, span, chars).map((edge) => leftOf(view, edge)) : [0];
   if (!span.exact) for (const share of partWidths(row, span, data.options.ids)) edges.push(edges.at(-1) + share);
-  const percent = (length) => `${(100 * length) / (edges.at(-1) - edges[0])}%`;
   for (let at = 0; at < span.last - span.first; at++) {
     const part = element("span", "tv-part", row.tokens[row.ids[span.first + at]].label);
-    Object.assign(part.style, { left: percent(edges[at] - edges[0]), width: percent(edges[at + 1] - edges[at]) });
+    part.style.width = `calc(${(99.9 * (edges[at + 1] - edges[at])) / (edges.at(-1) - edges[0])}% - ${GAP_PX}px)`;
     drawn.append(asToken(part, span.first + at));
   }
   return drawn;

@@ -38,7 +38,7 @@ function elementsOver(view, rowIndex, nearLine, [start, end]) {
     row.lines[line]?.forEach((span, index) => {
       const drawn = view.layers.children[rowIndex].children[line]?.children[index];
       if (!drawn || span.end <= start || span.start >= end) return;
-      const cells = [...drawn.children].slice(0, span.end - span.start);
+      const cells = drawn.matches(".tv-char") ? [drawn] : [...drawn.querySelectorAll(".tv-char")];
       const ranges = charRanges(view, row, span);
       const tokens = span.whole ? [drawn] : tokensIn(drawn);
       found.push(...cells.slice(Math.max(start - span.start, 0), end - span.start));
@@ -51,6 +51,7 @@ function elementsOver(view, rowIndex, nearLine, [start, end]) {
 function release(view) {
   for (const lit of view.lit.splice(0)) lit.classList.remove("tv-lit", "tv-held");
   view.card.hidden = true;
+  view.held = null;
 }
 
 function inspect(view, target) {
@@ -59,7 +60,7 @@ function inspect(view, target) {
   const range = charRanges(view, place.row, place.span)[place.token - place.span.first];
   view.lit = view.data.rows.flatMap((_, rowIndex) => elementsOver(view, rowIndex, place.line, range));
   for (const lit of view.lit) lit.classList.add("tv-lit");
-  target.classList.add("tv-held");
+  (view.held = target).classList.add("tv-held");
   view.card.replaceChildren(...cardContent(view.data.words, place));
   view.card.style.setProperty("--colour", place.row.colour);
   view.card.hidden = false;
@@ -125,7 +126,13 @@ function neighbour(view, target, key) {
 function listen(view) {
   const { layers } = view;
   const tokenOf = (event) => event.target.closest("[data-token-id]");
-  layers.onpointerover = (event) => (tokenOf(event) ? inspect(view, tokenOf(event)) : release(view));
+  layers.onpointermove = layers.onpointerdown = (event) => {
+    // Over a character that is cut, the pointer means the byte token beneath it.
+    const cut = event.target.closest(".tv-cut");
+    const token = cut ? tokensIn(cut).find((part) => part.getBoundingClientRect().right + 2 > event.clientX) : tokenOf(event);
+    if (!token) release(view);
+    else if (token !== view.held) inspect(view, token);
+  };
   layers.onpointerleave = (event) => event.pointerType === "touch" || release(view);
   layers.onscroll = () => (layers.contains(document.activeElement) ? inspect(view, document.activeElement) : release(view));
   layers.addEventListener("focusout", () => release(view));

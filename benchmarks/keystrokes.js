@@ -1,0 +1,21 @@
+// Times an edit from its input event to the end of the frame that shows its result. `shown` gives the number of
+// characters that the page has drawn, as text.
+(shown) => {
+  const read = new Function(`return ${shown}`);
+  const afterPaint = (then) => requestAnimationFrame(() => setTimeout(then));
+  document.addEventListener(
+    "input",
+    (event) => {
+      const [start, wanted] = [performance.now(), `${[...event.target.value].length}`];
+      window.paintedAfterMs = new Promise((resolve) => {
+        const watcher = new MutationObserver(() => {
+          if (read() !== wanted) return;
+          watcher.disconnect();
+          afterPaint(() => resolve(performance.now() - start));
+        });
+        watcher.observe(document.body, { subtree: true, childList: true, attributes: true, characterData: true });
+      });
+    },
+    true,
+  );
+};
