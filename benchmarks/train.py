@@ -78,6 +78,7 @@ class Bench:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder, tempfile.TemporaryFile() as out:
             settings = {"MMKIT_HOME": folder, "MMKIT_CACHE": folder, "MMKIT_OFFLINE": "1"}
             settings["NUMBA_CACHE_DIR"] = str(self.scratch / "compiled") if compiled else folder
+            settings["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package is not parsed anew at each start
             started = time.perf_counter()
             process = subprocess.Popen(
                 [sys.executable, "-m", *map(str, command)], cwd=ROOT, env=os.environ | settings, stdout=out

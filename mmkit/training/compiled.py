@@ -5,7 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event, types
+from numba.extending import intrinsic
 
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
@@ -15,6 +17,23 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 
 # For what only kernels call. It must stand in its callers' file, since Numba's cache watches that file alone.
 helper = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+Array = Any  # a NumPy array, as a kernel sees it
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask the processor for array[index] before it is needed. Any index is harmless, also one out of range."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep near, data
+
+    return types.void(array, types.int64), generate
 
 
 class Kernel:
@@ -32,6 +51,10 @@ class Kernel:
         # The cache lies beside the source or, if that is read-only, in the user's cache folder.
         with suppress(RuntimeError):  # neither can be written
             dispatcher.enable_caching()
+        # `compile` would find the cached code too, but only after importing the whole compiler: a third of a
+        # second, and a tenth of a small training. This way is private to Numba, so it may fail at no cost.
+        with suppress(Exception):
+            dispatcher.add_overload(dispatcher._cache._load_overload(self._signature, dispatcher.targetctx))
         try:
             dispatcher.compile(self._signature)
         except Exception:  # a damaged cache or a full disk; a fault of the code itself comes again below

@@ -51,10 +51,8 @@ def separate(corpus: Corpus, part: Part) -> tuple[Corpus | None, list[Path]]:
     if corpus.fraction < 1:
         raise InputError("engine.counts_not_sampled", path=counted[0])
     text = tuple(str(path) for path in files if path not in counted)
-    if part == "val":  # nothing can be held out from counts
-        if not text:
-            raise InputError("engine.counts_not_text", path=counted[0])
-        counted = []
+    if part == "val":  # nothing can be held out from counts; if there is no text, the corpus says so
+        return replace(corpus, train=text) if text else corpus, []
     return replace(corpus, train=text) if text else None, counted
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from tokenizers import Regex, normalizers
 
 from mmkit.tokenizer.bytelevel import stored_bytes
-from mmkit.training.compiled import helper, kernel
+from mmkit.training.compiled import Array, helper, kernel
 from mmkit.training.word_counts import WordCounts, packed
 
-Array = Any  # a NumPy array, as Numba sees it
-
 _UNKNOWN, _LETTER, _NUMBER, _SPACE, _OTHER = 0, *b"LNSO"
+_WORDS_A_CALL = 2**18  # bounds the memory for one huge record
 _BLOCK_BITS = 10
 _CLASSES = np.zeros(0x110000, np.uint8)  # by code point; a block is filled when text first uses it
 # Python's Unicode tables are of another version than those of `tokenizers`, so its regex engine is asked.
@@ -61,14 +60,14 @@ def _contraction_size(text: Array, at: int, stop: int) -> int:
 
 @kernel("i8(u1[::1], i8[::1], u1[::1], b1[::1], i8[::1])")
 def find_words(text: Array, records: Array, classes: Array, unknown_blocks: Array, offsets: Array) -> int:
-    r"""Fill `offsets` with the matches of ByteLevel's pattern in each record, and return their number:
+    r"""From offsets[0] on, fill `offsets` with the ends of ByteLevel's matches in each record; return their number.
 
     's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+
     """
-    found = start = offsets[0] = 0
+    found, start = 0, offsets[0]
     for record in range(1, len(records)):
         stop = records[record]
-        while start < stop:
+        while start < stop and found + 1 < len(offsets):
             end = start + _contraction_size(text, start, stop)
             if end == start:
                 # A leading blank belongs to whatever follows it, and that sets the class of the word.
@@ -86,13 +85,15 @@ def find_words(text: Array, records: Array, classes: Array, unknown_blocks: Arra
     return found
 
 
-def _word_offsets(text: NDArray[np.uint8], records: NDArray[np.int64]) -> NDArray[np.int64]:
-    offsets = np.empty(len(text) + 1, np.int64)
-    while True:
-        unknown_blocks = np.zeros(len(_CLASSES) >> _BLOCK_BITS, bool)
+def _word_offsets(text: NDArray[np.uint8], records: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+    start = 0
+    while start < len(text):
+        offsets = np.empty(min(len(text), _WORDS_A_CALL) + 1, np.int64)
+        offsets[0], unknown_blocks = start, np.zeros(len(_CLASSES) >> _BLOCK_BITS, bool)
         found = find_words.run(text, records, _CLASSES, unknown_blocks, offsets)
         if not unknown_blocks.any():
-            return offsets[: found + 1]
+            start = offsets[found]
+            yield offsets[: found + 1]
         for first in (np.flatnonzero(unknown_blocks) << _BLOCK_BITS).tolist():
             characters = "".join(map(chr, range(first, first + 2**_BLOCK_BITS)))
             names = _CLASSIFIER.normalize_str(characters).encode()
@@ -129,12 +130,15 @@ class Cutter:
         if last.get("add_prefix_space"):
             self._steps.append(lambda text: [text if text.startswith(" ") else f" {text}"])
 
-    def cut(self, texts: Sequence[str], weights: NDArray[np.int64]) -> WordCounts:
+    def cut(self, texts: Sequence[str], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
         """Every word of the texts in order, repeats too, each with the weight of its text."""
         for step in self._steps:
             parts = [step(text) if text else [] for text in texts]
             weights = np.repeat(weights, np.fromiter(map(len, parts), np.int64, len(parts)))
             texts = [piece for pieces in parts for piece in pieces]
         data, records = packed(list(map(self._encode, texts)))
-        offsets = _word_offsets(data, records) if self._uses_pattern else np.unique(records)
-        return WordCounts(data, offsets, np.repeat(weights, np.diff(np.searchsorted(offsets, records))))
+        for offsets in _word_offsets(data, records) if self._uses_pattern else [np.unique(records)]:
+            words_by_record = np.diff(np.searchsorted(offsets[:-1], records))
+            yield WordCounts(
+                data[offsets[0] : offsets[-1]], offsets - offsets[0], np.repeat(weights, words_by_record)
+            )

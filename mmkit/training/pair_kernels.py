@@ -1,10 +1,6 @@
 """The compiled steps of the merge loop. `pairs.PairIndex` owns the arrays and explains them."""
 
-from typing import Any
-
-from mmkit.training.compiled import helper, kernel
-
-Array = Any  # a NumPy array, as Numba sees it
+from mmkit.training.compiled import Array, helper, kernel, prefetch
 
 GAP = -1  # between words, and where a merged token's right part began
 ID_BITS = 31  # a pair is left << ID_BITS | right, so pairs sort as BpeTrainer breaks ties
@@ -16,6 +12,7 @@ HEAP_SIZE, POOL_SIZE, FLOOR_COUNT, FLOOR_PAIR = range(4)  # `state`
 WEIGHT, CURSOR, SEEN = range(3)  # a row of `scratch`, which has one for each token
 RUN_END, RUN_WEIGHT = range(2)  # a row of `runs`
 
+_AHEAD = 12  # positions lie far apart, so memory is asked for this many steps early
 _INDEX = "i4[::1], i4[::1], i4[::1], i8[:, ::1], i4[::1], i8[:, ::1], i8[::1]"
 
 
@@ -25,6 +22,13 @@ def _weight(runs: Array, first_run: Array, position: int) -> int:
     while position >= runs[run, RUN_END]:
         run += 1
     return runs[run, RUN_WEIGHT]
+
+
+@helper
+def _fetch_ahead(tokens: Array, pool: Array, first_run: Array, at: int, stop: int) -> None:
+    position = pool[min(at + _AHEAD, stop - 1)]
+    prefetch(tokens, position)
+    prefetch(first_run, position >> BLOCK_BITS)
 
 
 @helper
@@ -87,6 +91,7 @@ def file_pairs(
         ignored = token if leftward else GAP  # (token, token) is found from the right already
         seen = 0
         for at in range(start, stop):
+            _fetch_ahead(tokens, pool, first_run, at, stop)
             other = tokens[pool[at] + step]
             if other != GAP and other != ignored:
                 if not scratch[other, CURSOR]:
@@ -104,6 +109,7 @@ def file_pairs(
                 state[POOL_SIZE] += size
                 scratch[other, CURSOR] = state[POOL_SIZE]
         for at in range(stop - 1, start - 1, -1):  # backwards, so that a cursor of 0 means "not queued"
+            prefetch(tokens, pool[max(at - _AHEAD, start)])
             other = tokens[pool[at] + step]
             if other != GAP and scratch[other, CURSOR]:
                 scratch[other, CURSOR] -= 1
@@ -123,6 +129,7 @@ def pop_best(
         left, right = pair >> ID_BITS, pair & ID_MASK
         span, count, kept = spans[left], 0, start
         for at in range(start, stop):
+            _fetch_ahead(tokens, pool, first_run, at, stop)
             position = pool[at]
             if tokens[position] == left and tokens[position + span] == right:
                 count += _weight(runs, first_run, position)
@@ -142,6 +149,7 @@ def replace_pair(tokens: Array, spans: Array, pool: Array, pair: int, new: int, 
     spans[new] = spans[left] + spans[pair & ID_MASK]
     left_span, last, kept = spans[left], spans[new] - 1, start
     for at in range(start, stop):
+        prefetch(tokens, pool[min(at + _AHEAD, stop - 1)])
         position = pool[at]
         if tokens[position] == left:  # in "aaa", the first pair has taken half of the second
             tokens[position + left_span] = GAP

@@ -74,11 +74,11 @@ class Spill:
         paths = {name: str(self._folder / f"{name}.parquet") for name in ("spilled", "added")}
         query = _QUERY.format_map({name: "'" + path.replace("'", "''") + "'" for name, path in paths.items()})
         with duckdb.connect(config=config) as connection, ThreadPoolExecutor(1) as pool:
-            connection.execute("SET enable_progress_bar = false")
+            connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
             running = pool.submit(connection.execute, query)
             try:
                 while wait([running], timeout=0.1).not_done:
-                    progress(Step(msg("engine.sorting")))
+                    progress(Step(msg("engine.sorting"), max(connection.query_progress(), 0), 100))
             finally:
                 while not running.done():  # an interrupt is lost if the query has not begun yet
                     connection.interrupt()

@@ -1,15 +1,13 @@
 """A hash table from words to counts that threads can fill without the GIL, one table each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.training.compiled import kernel
+from mmkit.training.compiled import Array, kernel, prefetch
 from mmkit.training.word_counts import WordCounts
-
-Array = Any  # a NumPy array, as Numba sees it
 
 _INDEX_BITS = 32  # a slot is the upper half of a word's hash, over the word's number + 1; 0 is empty
 _INDEX_MASK = 2**_INDEX_BITS - 1
@@ -34,6 +32,14 @@ def _add_words(
     """Add the words from `first` on until one has no room. Returns that word and the table's new size."""
     mask = len(slots) - 1
     for word in range(first, len(weights)):
+        # A word is three dependent reads of far memory, so each is asked for some words before the next needs it.
+        if word + 24 < len(weights):
+            prefetch(slots, hashes[word + 24] >> _INDEX_BITS & mask)
+            entry = (slots[hashes[word + 12] >> _INDEX_BITS & mask] & _INDEX_MASK) - 1
+            prefetch(offsets, entry)
+            prefetch(counts, entry)
+            entry = (slots[hashes[word + 4] >> _INDEX_BITS & mask] & _INDEX_MASK) - 1
+            prefetch(data, offsets[max(entry, 0)])
         start, length, tag = bounds[word], bounds[word + 1] - bounds[word], hashes[word] >> _INDEX_BITS
         slot = tag & mask
         while slots[slot]:
@@ -133,11 +139,13 @@ class WordTable:
             _move_slots.run(old, self._slots)
 
 
-def most_frequent_first(words: WordCounts) -> Iterator[WordCounts]:
+def most_frequent_first(words: WordCounts, pulse: Callable[[], None]) -> Iterator[WordCounts]:
     """The words in chunks. Equal counts go by hash, so a cut anywhere keeps an even, repeatable sample."""
     order = np.argsort(hash_words(words))
+    pulse()
     order = order[np.argsort(-words.counts[order], kind="stable")]
     for first in range(0, len(order), 2**14):
+        pulse()
         yield _taken(words, order[first : first + 2**14])
 
 

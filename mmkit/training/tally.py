@@ -15,6 +15,8 @@ from mmkit.training.cutting import Cutter, find_words
 from mmkit.training.word_counts import Weighted, WordCounts
 
 _CHARS_A_TASK = 2**18  # a few milliseconds, and arrays that stay in the processor's cache
+_TABLES_SHARE = 1 / 3  # a table doubles as it grows, with the old one still there
+_BYTES_A_CHAR = 32  # the most that a text can add to a table
 _BYTES_A_THREAD = 32 * 2**20  # less than this, and a thread's table would spill before it saved any work
 
 
@@ -29,7 +31,8 @@ def tally(
     running: set[Future[table.WordTable]] = set()
 
     def count(into: table.WordTable, task: Weighted) -> table.WordTable:
-        into.add(cutter.cut(*task))
+        for words in cutter.cut(*task):
+            into.add(words)
         return into
 
     def collect(finished: Iterable[Future[table.WordTable]]) -> None:
@@ -43,8 +46,9 @@ def tally(
             if not idle:
                 collect(wait(running, return_when=FIRST_COMPLETED).done)
             running.add(pool.submit(count, idle.pop(), task))
-            # A table doubles as it grows, with the old one still there, and sorting it takes as much again.
-            if sum(each.size_bytes for each in tables) > word_bytes // 3:
+            if len(task[0][-1]) * _BYTES_A_CHAR * threads > word_bytes:  # huge records go one at a time
+                collect(running)
+            if sum(each.size_bytes for each in tables) > _TABLES_SHARE * word_bytes:
                 from mmkit.training.spill import spill_in
 
                 collect(running)
@@ -61,7 +65,7 @@ def tally(
                 progress(Step(msg("engine.sorting")))
                 tables[0].add(chunk)
             other.clear()
-        yield from table.most_frequent_first(tables[0].words)
+        yield from table.most_frequent_first(tables[0].words, lambda: progress(Step(msg("engine.sorting"))))
 
 
 def _tasks(batches: Iterable[Weighted]) -> Iterator[Weighted]:
