@@ -123,7 +123,7 @@ def side_by_side(result: Decision, language: Language) -> dict[str, dict[Option,
             "share": f"{parameters.share:.1%}",
             "pass": in_flops(offer.pass_flops),
             "context": f"{offer.chars_per_context:,.0f}",
-            "mix": f"{offer.flops_per_char / kept.flops_per_char:.0%}",
+            "mix": f"{offer.flops_per_char / kept.flops_per_char:.1%}",
             "bits": raced,
         }
 

@@ -1,6 +1,7 @@
 """Train and measure the three options on a corpus, race them, and make the one that is chosen."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import xxhash
@@ -18,7 +19,7 @@ from mmkit.model.survey import Candidate, Option, Survey
 from mmkit.model.text import take_sample
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.guests import check_room
-from mmkit.store.results import save_result
+from mmkit.store.results import load_result, save_result
 from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
@@ -45,7 +46,10 @@ def decide(
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> Decision:
-    """Recommend keeping, extending or retraining `base`. With a budget, the options are raced too."""
+    """Recommend keeping, extending or retraining `base`.
+
+    With a budget the options are raced. Without one, the workspace's last race counts if it was theirs.
+    """
     workspace = workspace or Workspace()
     if budget:
         check_terms(1, budget, seeds, workspace)
@@ -53,10 +57,12 @@ def decide(
         load_tokenizer(base, workspace=workspace, progress=progress) if isinstance(base, str) else base
     )
     decision = recommend(_survey(tokenizer, corpus, workspace, progress), needs)
-    if budget is None:
-        return decision
-    result = _race(decision, tokenizer, corpus, budget, seeds, workspace, progress)
-    return recommend(decision.survey, needs, result)
+    if budget:
+        result = _race(decision, tokenizer, corpus, budget, seeds, workspace, progress)
+        return recommend(decision.survey, needs, result)
+    with suppress(InputError):  # a damaged record of a race is no reason to give no answer
+        return recommend(decision.survey, needs, load_result(workspace, "race", Race))
+    return decision
 
 
 def survey(base: str, corpus: Corpus, workspace: Workspace, progress: Progress = silent) -> Survey:

@@ -16,12 +16,9 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import readable, token_bytes
 
 SAMPLE_BYTES = 200  # two or three short sentences
-# Scoring a token costs a third of training on one, so this spends about a sixth of the time on scoring ...
-_TRAINED_PER_SCORED_TOKEN = 2
-_CLOSEST_SHARE, _FARTHEST_SHARE = (
-    0.05,
-    0.34,
-)  # ... within these distances between points, in shares of the budget
+# Scoring a token costs a third of training on one, so this adds about a ninth to the time of a race.
+_TRAINED_PER_SCORED_TOKEN = 3
+_CLOSEST_SHARE, _FARTHEST_SHARE = 0.07, 0.34  # of the budget, between two points, whatever they cost
 
 
 def warm_up(config: MiniMindConfig, device: str) -> None:

@@ -10,7 +10,7 @@ from mmkit.i18n import Message, msg
 BudgetKind = Literal["seconds", "compute", "text"]
 # Seconds, TFLOP and MB. Each is about half a minute for a vocabulary of 6,400 on two cores.
 USUAL_AMOUNTS: dict[BudgetKind, float] = {"seconds": 30.0, "compute": 2.5, "text": 0.5}
-# With one seed there is no spread to judge by. Seeds were measured to differ by less than this share.
+# With one seed there is no spread to judge by, so this share of the score stands in for it.
 ONE_SEED_MARGIN = 0.02
 
 

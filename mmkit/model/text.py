@@ -18,6 +18,7 @@ Ids = NDArray[np.int64]
 # Every tokenizer can write a line break and not all have an end token. It is scored and counted as one byte.
 SEPARATOR = "\n"
 PASSAGE_CHARS = 1000  # longer records are cut, so that one book does not fill a sample
+_MOST_PASSAGES = 1_000_000  # each takes some 200 bytes of memory, however short it is
 _PASSAGES_AT_ONCE = 512
 
 
@@ -64,7 +65,7 @@ def take_sample(corpus: Corpus, part: Part, max_bytes: int, progress: Progress =
                 continue
             heapq.heappush(kept, (key, passages[index]))
             kept_bytes += len(passages[index].encode()) + len(SEPARATOR)
-            while kept_bytes > max_bytes and len(kept) > 1:
+            while len(kept) > (1 if kept_bytes > max_bytes else _MOST_PASSAGES):
                 floor, dropped = heapq.heappop(kept)
                 kept_bytes -= len(dropped.encode()) + len(SEPARATOR)
     return Sample([passage for _, passage in sorted(kept, reverse=True)], records.build(), total_chars)

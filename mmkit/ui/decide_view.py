@@ -29,26 +29,28 @@ def ask() -> tuple[Tokenizer, Needs]:
         left, right = st.columns(2, gap="large")
         with left:
             base = pick_tokenizer("decide-base", session.borrowed().name, label=md("decide.base"))
-            keep_weights = st.toggle(
-                md("decide.keep_weights"),
-                key="decide-weights",
-                help=md("decide.keep_weights_help"),
-                persist_state="session",
-            )
         with right:
-            percent = st.slider(
-                md("decide.other_share"),
-                0,
-                100,
-                round(100 * Needs.other_share),
-                5,
-                format="%d%%",
-                key="decide-others",
-                help=md("decide.other_share_help"),
-                persist_state="session",
-            )
-        model_column, context_column = st.columns(2, gap="large")
-        context = context_column.number_input(
+            _, model = pick_model("decide-model")
+        left, right = st.columns(2, gap="large", vertical_alignment="center")
+        keep_weights = left.toggle(
+            md("decide.keep_weights"),
+            key="decide-weights",
+            help=md("decide.keep_weights_help"),
+            persist_state="session",
+        )
+        mix, window = right.columns([3, 2], gap="medium")
+        percent = mix.slider(
+            md("decide.other_share"),
+            0,
+            100,
+            round(100 * Needs.other_share),
+            5,
+            format="%d%%",
+            key="decide-others",
+            help=md("decide.other_share_help"),
+            persist_state="session",
+        )
+        context = window.number_input(
             md("decide.context"),
             1,
             limits.MAX_CONTEXT_TOKENS,
@@ -57,8 +59,6 @@ def ask() -> tuple[Tokenizer, Needs]:
             key="decide-context",
             persist_state="session",
         )
-        with model_column:
-            _, model = pick_model("decide-model")
     return base, Needs(model, keep_weights, percent / 100, context)
 
 

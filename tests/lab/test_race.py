@@ -12,7 +12,7 @@ from mmkit.figures import race as told
 from mmkit.lab.decide import build, decide, save_choice, survey
 from mmkit.lab.race import race
 from mmkit.measure.parity_text import built_in_pairs
-from mmkit.model.decision import Decision, Needs, recommend
+from mmkit.model.decision import Decision, Needs
 from mmkit.model.outcome import Budget, Race
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
@@ -169,7 +169,11 @@ def test_the_decide_command_races_saves_and_records(mm, options, workspace, tmp_
     assert [row["bits_per_byte"] for row in answer["options"]] == [
         e.bits_per_byte for e in race_result.entrants
     ]
-    assert recommend(decision.survey, decision.needs, race_result) == decision
+    assert mm("decide", *options, "--borrowed", "bytes", "--keep-weights", "--json").json == answer
+    assert (decision.choice, decision.offers["keep"].bits_per_byte) == (
+        "extend",
+        race_result.entrants[0].bits_per_byte,
+    )
     assert "Keep bytes as it is" in mm("decide", *options, "--borrowed", "bytes", "--other-share", 1).out
 
 

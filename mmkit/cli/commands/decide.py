@@ -61,7 +61,7 @@ def command(
         base = load_tokenizer(borrowed, progress=progress)
         decision = decide(corpus, needs, base=base, budget=budget, seeds=seeds, progress=progress)
         chosen = build(decision.chosen.candidate, base, corpus, progress=progress) if out else None
-    raced = load_result(workspace, "race", Race) if budget else None
+    raced = load_result(workspace, "race", Race) if decision.race_role != "none" else None
     warn_all([*decision.survey.warnings, *(told_race.warnings(raced) if raced else ())])
     if as_json:
         print_json(
