@@ -37,3 +37,8 @@ MAX_CHAT_TURNS = 16
 
 MAX_SLIDER_CHARS = 1_000  # the Size page's sentence, which is cut again at every step of the slider
 MAX_CONTEXT_TOKENS = 10_000_000
+
+MAX_WALKTHROUGH_CHARS = 500  # the plain BPE is quadratic, and it runs on every keystroke
+MAX_PARALLEL_ROWS = 500_000  # published Korean-English tables come in files of about 200,000
+MAX_PARALLEL_CHARS = 100_000_000
+MAX_PARALLEL_LANGUAGES = 16

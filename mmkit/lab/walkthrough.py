@@ -1,0 +1,118 @@
+"""The plain BPE's work on a short text, recorded so that a page can show any moment of it at once."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+
+from mmkit import limits
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+from mmkit.training import reference
+from mmkit.training.reference import BASE, Pair, Word
+
+LEADERS = 6  # the pairs kept from each round's counts
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A text under the first 0, 1, 2, ... merges."""
+
+    text: str
+    word_ends: list[int]  # in bytes
+    joined_by: list[int]  # for each byte, the merge (from 1) that joins it to the byte before; 0 if none does
+    lengths: list[int]  # tokens after each number of merges
+    ids: list[int]  # after all of them
+
+
+@dataclass(frozen=True)
+class Round:
+    leaders: list[tuple[int, int, int]]  # left id, right id and count; the winner first
+    pairs: int  # distinct ones
+    tied: int  # pairs with the winner's count, itself included
+    completes: str  # the character whose bytes this merge brings into one token, if any
+    part_of: str  # the characters of the text of which the new token holds only some bytes
+
+
+@dataclass(frozen=True)
+class Training:
+    merges: list[Pair]
+    tokens: list[bytes]  # by id
+    rounds: list[Round]
+    replay: Replay
+
+    @property
+    def repeated(self) -> int:
+        """How many merges joined a pair that occurred more than once. They come first."""
+        return sum(round_.leaders[0][2] > 1 for round_ in self.rounds)
+
+
+@lru_cache(maxsize=64)  # typing the text to encode must not train again; a room's worth
+def record_training(text: str) -> Training:
+    """Train on `text` until its pairs run out."""
+    _check_length(text)
+    merges, standings = [], []
+    for winner, counts in reference.rounds([text]):
+        ranked = heapq.nsmallest(LEADERS, [(-count, pair) for pair, count in counts.items()])
+        tied = list(counts.values()).count(counts[winner])
+        merges.append(winner)
+        standings.append(([(*pair, counts[pair]) for _, pair in ranked], len(counts), tied))
+    tokens, replay = reference.vocabulary(merges), record_encoding(text, merges)
+    halves = [(tokens[left], tokens[right]) for left, right in merges]
+    rounds = [
+        Round(*standing, _completed(*half), part_of)
+        for standing, half, part_of in zip(standings, halves, _cut_characters(replay, halves), strict=True)
+    ]
+    return Training(merges, tokens, rounds, replay)
+
+
+def record_encoding(text: str, merges: Sequence[Pair]) -> Replay:
+    """Encode `text`, noting which merge closes each gap between two bytes."""
+    _check_length(text)
+    tokens, words = reference.vocabulary(merges), reference.words_of(text)
+    bounds = [0, *accumulate(map(len, words))]
+    joined_by, lengths = [0] * bounds[-1], [bounds[-1]]
+
+    def ends(word: Word) -> set[int]:
+        return set(accumulate(len(tokens[id_]) for id_ in word))
+
+    for number, pair in enumerate(merges, 1):
+        merged = [reference.merge(word, pair, len(BASE) + number - 1) for word in words]
+        for start, before, after in zip(bounds, words, merged, strict=False):
+            if before != after:
+                for end in ends(before) - ends(after):
+                    joined_by[start + end] = number
+        words = merged
+        lengths.append(sum(map(len, words)))
+    return Replay(text, bounds[1:], joined_by, lengths, [id_ for word in words for id_ in word])
+
+
+def summary(training: Training) -> Message:
+    """What training does to this text, in one sentence."""
+    lengths, merges = training.replay.lengths, len(training.merges)
+    if not merges:
+        return msg("bpe.summary_no_pairs" if training.replay.text else "bpe.summary_empty")
+    key = "bpe.summary" if 0 < training.repeated < merges else "bpe.summary_short"
+    return msg(key, bytes=lengths[0], middle=lengths[training.repeated], merges=merges, last=lengths[-1])
+
+
+def _check_length(text: str) -> None:
+    if len(text) > limits.MAX_WALKTHROUGH_CHARS:
+        raise InputError("bpe.too_long", limit=limits.MAX_WALKTHROUGH_CHARS)
+
+
+def _completed(left: bytes, right: bytes) -> str:
+    before, after, whole = (piece.decode(errors="ignore") for piece in (left, right, left + right))
+    return whole[len(before) : len(whole) - len(after)]
+
+
+def _cut_characters(replay: Replay, halves: Sequence[tuple[bytes, bytes]]) -> list[str]:
+    """For each merge, the characters that its token begins or ends inside of."""
+    inside = [char if at else "" for char in replay.text for at in range(len(char.encode()))] + [""]
+    found = [""] * len(halves)
+    for at, number in enumerate(replay.joined_by):
+        if number:
+            left, right = halves[number - 1]
+            found[number - 1] += inside[at - len(left)] + inside[at + len(right)]
+    return ["".join(dict.fromkeys(chars)) for chars in found]

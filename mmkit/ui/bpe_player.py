@@ -1,0 +1,64 @@
+"""The two players of "How BPE works". Each gets a whole recording, so a step asks nothing of the server."""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import orjson
+import streamlit as st
+
+from mmkit.i18n import catalogue
+from mmkit.lab.walkthrough import Replay, Training
+from mmkit.training import reference
+from mmkit.ui import session
+
+_STRAY_BYTES = re.compile("([\udc80-\udcff]+)")  # what "surrogateescape" makes of them
+
+
+def _read(*files: str) -> str:
+    return "".join(Path(__file__).with_name(file).read_text(encoding="utf-8") for file in files)
+
+
+_player = st.components.v2.component(
+    "bpe_player",
+    js=_read("bpe_draw.js", "bpe_controls.js", "bpe_player.js"),
+    css=_read("bpe_player.css"),
+    isolate_styles=False,
+)
+
+
+def training_player(training: Training, *, key: str) -> None:
+    rounds = [vars(round_) for round_ in training.rounds]
+    _play(training, training.replay, key, rounds=rounds, repeated=training.repeated)
+
+
+def encoding_player(training: Training, replay: Replay, *, key: str) -> None:
+    _play(training, replay, key, decoded=reference.decode(replay.ids, training.merges))
+
+
+def _play(training: Training, replay: Replay, key: str, **own: Any) -> None:
+    base, language = len(reference.BASE), session.language()
+    byte_ids = {reference.ID_OF_BYTE[byte] for byte in (training.replay.text + replay.text).encode()}
+    data = own | {
+        "replay": asdict(replay),
+        "merges": training.merges,
+        "base": base,
+        "tokens": {
+            id_: _token(training.tokens[id_]) for id_ in (*byte_ids, *range(base, len(training.tokens)))
+        },
+        # Left unformatted: the browser fills in the figures of the step that it shows.
+        "words": {
+            name.removeprefix("view_"): texts[language]
+            for name, texts in catalogue("bpe").items()
+            if name.startswith("view_")
+        },
+    }
+    _player(key=key, data=orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS))
+
+
+def _token(piece: bytes) -> dict[str, Any]:
+    """Its bytes, and its whole text and stray bytes in turn."""
+    parts = _STRAY_BYTES.split(piece.decode(errors="surrogateescape"))
+    parts[1::2] = [stray.encode(errors="surrogateescape").hex() for stray in parts[1::2]]
+    return {"hex": piece.hex(), "parts": parts}
