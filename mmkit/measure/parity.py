@@ -18,6 +18,7 @@ from mmkit.tokenizer.pieces import pieces
 RESAMPLES = 2_000  # 50 lie beyond each end of the interval, which steadies its second decimal
 PERCENTILES = (5, 25, 50, 75, 95)
 WORST_PAIRS = 5
+USUAL_WINDOW_TOKENS = 8_192
 MAX_PAIR_CHARS = 2_000  # of each side of a pair that is kept to be shown
 _SLICE_SENTENCES = 2_000
 
@@ -42,7 +43,7 @@ class Cost:
     ratio_to_en: float  # of the totals
     interval: tuple[float, float]  # 95%, by paired bootstrap
     spread: tuple[float, ...]  # the PERCENTILES of the sentences' own ratios
-    unknown_rate: float
+    unknown: int  # tokens
     round_trip_rate: float
     training_share: float
     typical: Pair  # the one with the median ratio
@@ -51,6 +52,10 @@ class Cost:
     @property
     def chars_per_token(self) -> float:
         return self.chars / self.tokens
+
+    @property
+    def unknown_rate(self) -> float:
+        return self.unknown / self.tokens
 
     @property
     def lossless(self) -> bool:
@@ -139,7 +144,7 @@ def _costs(
             ratio_to_en=tokens / int(english.sum()),
             interval=(low, high),
             spread=tuple(np.percentile(ratios, PERCENTILES).tolist()),
-            unknown_rate=language.unknown / tokens,
+            unknown=language.unknown,
             round_trip_rate=language.round_trips / len(sentences),
             training_share=_training_share(tokenizer, sentences),
             typical=pairs[0],

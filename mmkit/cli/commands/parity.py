@@ -1,0 +1,69 @@
+"""`mm parity`: how many tokens the same sentences cost in Korean, English and other languages."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mmkit.cli.options import AsJson, TokenizerRef
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
+from mmkit.errors import InputError
+from mmkit.figures.parity import (
+    cautions,
+    credit,
+    headline,
+    language_name,
+    main_language,
+    rows,
+    window_sentence,
+)
+from mmkit.i18n import msg
+from mmkit.lab.parity import TextChoice, keep_parity, run_parity
+from mmkit.measure.parity import USUAL_WINDOW_TOKENS, Parity
+from mmkit.store.workspace import Workspace
+
+Table = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="Your own CSV, TSV or xlsx: a column a language (ko, en, ...), a row a sentence."
+    ),
+]
+
+
+def command(ref: TokenizerRef, table: Table = None, as_json: AsJson = False) -> None:
+    """Count tokens on the same sentences in several languages: NTREX, your table, or the built-in pairs."""
+    workspace, choice = Workspace(), TextChoice(table=table.expanduser() if table else None)
+    with progress_bar() as progress:
+        result = run_parity([ref], choice, workspace=workspace, progress=progress)
+    for remark in result.notes:
+        note(remark)
+    if as_json:
+        note(credit(result))
+        print_json({row["language"]: row for row in rows(result)})
+    else:
+        _print(result)
+    for caution in cautions(result):
+        warn(caution)
+    try:
+        keep_parity(workspace, result)
+    except InputError as error:
+        warn(msg("parity.not_kept", cause=error.message))
+
+
+def _print(result: Parity) -> None:
+    say(f"{credit(result)}\n")
+    print_table(
+        ("Language", "Tokens", "To English", "95% interval", "90% of sentences", "Per sentence"),
+        (
+            (
+                f"{language_name(row['language'])}{'' if row['lossless'] else ' (lossy)'}",
+                f"{row['tokens']:,}",
+                f"{row['ratio_to_en']:.2f}",
+                f"{row['ratio_low']:.2f}-{row['ratio_high']:.2f}",
+                f"{row['sentence_ratio_p5']:.2f}-{row['sentence_ratio_p95']:.2f}",
+                f"{row['tokens_per_sentence']:,.1f}",
+            )
+            for row in rows(result)
+        ),
+    )
+    say(f"\n{headline(result)}\n{window_sentence(result, main_language(result), USUAL_WINDOW_TOKENS)}")
