@@ -36,11 +36,22 @@ def curve_figure(
     name = plain(_marked(reference.name, reference.lossless).render(language))
     span = [min(curve.smallest, reference.vocab_size), max(curve.largest, reference.vocab_size)]
     level = reference.chars_per_token
-    _line(figure, span, [level, level], name, colour, dash="dot")
-    _dot(figure, reference.vocab_size, level, f"{name} {level:.2f}", colour, "diamond", "bottom center")
+    label, theirs = f"{name} {level:.2f}", _across(reference.vocab_size, *span)
+    _line(figure, span, [level, level], label, colour, dash="dot")
     if overtaken:
-        text = msg("size.mark_overtaken", size=overtaken).render(language)
-        _dot(figure, overtaken, rate[overtaken], text, colour, "circle", "bottom right")
+        text, ours = msg("size.mark_overtaken", size=overtaken).render(language), _across(overtaken, *span)
+        _dot(
+            figure,
+            overtaken,
+            rate[overtaken],
+            text,
+            colour,
+            "circle",
+            "bottom right" if ours < 0.7 else "top left",
+        )
+        label = label if abs(theirs - ours) > 0.5 else ""  # where the two would collide, the legend has it
+    position = "top right" if theirs < 0.2 else "bottom left" if theirs > 0.9 else "bottom center"
+    _dot(figure, reference.vocab_size, level, label, colour, "diamond", position)
     if cheapest:
         _star(figure, curve, cheapest, rate[cheapest], language)
     if rare_from := curve.mostly_rare_from():
@@ -139,7 +150,7 @@ def recipes_figure(
     colour = palette(reference.name)
     _dot(figure, reference.vocab_size, level, f"{name} {level:.2f}", colour, "diamond", "top center")
     _over_size(figure, min(every), max(every), msg("size.chars_per_token"), language, height=480)
-    return figure.update_layout(hovermode="closest")
+    return figure.update_layout(hovermode="closest", legend_itemsizing="constant")
 
 
 def curve_sentences(curve: SizeCurve, reference: Point) -> list[Message]:
@@ -205,16 +216,20 @@ def _dot(figure: Figure, size: int, value: float, text: str, colour: str, symbol
     )
 
 
+def _across(size: int, smallest: int, largest: int) -> float:
+    """From 0 at the left of a logarithmic axis to 1 at its right."""
+    return math.log(size / smallest) / (math.log(largest / smallest) or 1)
+
+
 def _star(figure: Figure, curve: SizeCurve, size: int, value: float, language: Language) -> None:
     """The cheapest size. Its label hangs below the curve, and leans inwards near either end."""
-    across = math.log(size / curve.smallest) / (math.log(curve.largest / curve.smallest) or 1)
     _dot(figure, size, value, "", _CHEAPEST, "star", "top center")
     figure.add_annotation(
         text=msg("size.mark_cheapest", size=size).render(language),
         font={"color": _CHEAPEST, "weight": 600},
         x=math.log10(size),
         y=float(value),
-        xanchor="left" if across < 0.6 else "right",
+        xanchor="left" if _across(size, curve.smallest, curve.largest) < 0.6 else "right",
         ax=0,
         ay=40,
         arrowcolor=_CHEAPEST,
