@@ -1,5 +1,7 @@
 """The table of commands, and the one place where a fault becomes a message and an exit status."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -34,12 +36,16 @@ def main(args: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a pipe on Korean Windows is CP949, which lacks much
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if args is None and sys.argv[1:2] != ["app"]:
+        # A command is short and makes few cycles; collecting among Numba's objects costs it half a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     args = list(sys.argv[1:] if args is None else args)
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     # Only the command that was asked for is imported, so none pays for another's libraries.
     for name in [args[0]] if args and args[0] in COMMANDS else COMMANDS:
-        if find_spec(f"mmkit.cli.commands.{name}"):
+        if find_spec(f"mmkit.cli.commands.{name}"):  # TMP
             app.command(name)(import_module(f"mmkit.cli.commands.{name}").command)
     try:
         with explained():

@@ -30,8 +30,8 @@ def sha256_of(path: Path) -> str:
 
 def files_in(folder: Path) -> list[str]:
     """The files below `folder` as sorted relative paths with forward slashes, without unfinished ones."""
-    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    return sorted(name for name in names if _SCRATCH not in name)
+    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sorted(name for path in paths if _SCRATCH not in (name := path.relative_to(folder).as_posix()))
 
 
 def lock(path: Path) -> FileLock:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mmkit import limits
 from mmkit.errors import InputError, explained
+from mmkit.store.atomic import files_in
 from mmkit.store.workspace import Workspace
 
 
@@ -24,9 +25,9 @@ def mark_seen(workspace: Workspace) -> None:
 
 def _size_bytes(folder: Path) -> int:
     total = 0
-    for path in folder.rglob("*"):
+    for name in files_in(folder):
         with suppress(OSError):  # a job may be moving its files
-            total += path.stat().st_size
+            total += (folder / name).stat().st_size
     return total
 
 

@@ -19,11 +19,9 @@ def new_vocabulary() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         size = st.number_input(
             md("train.size"),
-            value=None,
             step=256,
             key="train-size",
             help=md("train.size_help"),
-            required=True,
             persist_state="session",
         )
         name = st.selectbox(
@@ -41,7 +39,7 @@ def new_vocabulary() -> None:
     with st.expander(md("train.options")):
         options, order = _recipe_options(recipe), _order()
     with button:
-        if _start_button("train.start", disabled=size is None or not recipe.available()):
+        if _start_button("train.start", disabled=not recipe.available()):
             jobs.start(SLOT, train_and_save, order=order, vocab_size=size, recipe=name, options=options)
             st.rerun()
 

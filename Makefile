@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# PyPI's Linux torch brings gigabytes of CUDA. `make run TORCH_INDEX=` takes that build all the same.
+TORCH_INDEX ?= $(if $(filter Linux,$(shell uname -s)),https://download.pytorch.org/whl/cpu)
+
+.PHONY: run test lint dev example
+
+run: .venv/installed
+	$(BIN)/mm app
+
+test: dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+dev: .venv/installed-dev
+
+# The two things that are computed from the sample and committed.
+example: .venv/installed
+	$(BIN)/mm train 1024 mmkit/tokenizer/sample-1024
+	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --out artifacts/example
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(if $(TORCH_INDEX),-$(BIN)/pip install -q --retries 1 --no-deps --index-url $(TORCH_INDEX) $$(grep ^torch== requirements.txt))
+	$(BIN)/pip install -r requirements.txt
+	touch $@
+
+# Without any Chromium the browser tests are skipped, so a failed download is no reason to stop.
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install -q -r requirements-dev.txt
+	-command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
+	touch $@

@@ -1,0 +1,109 @@
+"""The commands as functions, for notebooks and programs. They take names where the library takes objects."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.lab import sweep as sweeping
+from mmkit.measure import doctor as checking
+from mmkit.measure import metrics
+from mmkit.tokenizer import spans
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.training import train as training
+from mmkit.training.memory import parse_size
+
+if TYPE_CHECKING:
+    from mmkit.lab.check import StepCheck
+
+TokenizerLike = Tokenizer | str | PathLike[str]
+CorpusLike = Corpus | str
+
+
+def _tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
+    return tokenizer if isinstance(tokenizer, Tokenizer) else load_tokenizer(tokenizer)
+
+
+def _corpus(corpus: CorpusLike) -> Corpus:
+    return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+
+
+def split(tokenizer: TokenizerLike, text: str, *, literal_special: bool = False) -> spans.Split:
+    """How `text` is cut. In a notebook the result draws itself; `.ids` has the ids."""
+    return spans.split(_tokenizer(tokenizer), text, literal_special=literal_special)
+
+
+def train(
+    vocab_size: int,
+    corpus: CorpusLike = "sample",
+    *,
+    recipe: str = "minimind",
+    special_tokens: Sequence[str] | None = None,
+    normalizer: str | None = None,
+    min_frequency: int | None = None,
+    memory: str | None = None,
+) -> Tokenizer:
+    """Train on the corpus's training part. What it holds out stays unseen, for `measure_tokenizer`."""
+    return training.train(
+        vocab_size,
+        _corpus(corpus),
+        recipe=recipe,
+        part="train",
+        special_tokens=special_tokens,
+        normalizer=normalizer,
+        min_frequency=min_frequency,
+        memory_bytes=parse_size(memory) if memory else None,
+    )
+
+
+def extend(
+    tokenizer: TokenizerLike, add: int, corpus: CorpusLike = "sample", *, memory: str | None = None
+) -> Tokenizer:
+    """A byte-level BPE with `add` more merges, learnt on the corpus's training part."""
+    from mmkit.training import extend as extending
+
+    limit = parse_size(memory) if memory else None
+    return extending.extend(_tokenizer(tokenizer), add, _corpus(corpus), part="train", memory_bytes=limit)
+
+
+def measure_tokenizer(tokenizer: TokenizerLike, corpus: CorpusLike = "sample") -> metrics.Measurement:
+    """Compression and the other measures on the validation part, overall and in `.by_source`."""
+    return metrics.measure(_tokenizer(tokenizer), _corpus(corpus))
+
+
+def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:
+    """Validation chars/token at each vocabulary size, from one training."""
+    return sweeping.sweep(sizes, _corpus(corpus))
+
+
+def doctor(tokenizer: TokenizerLike) -> list[checking.Finding]:
+    """Each check for damaged text, with `.check`, `.ok` and `.example`."""
+    return checking.doctor(_tokenizer(tokenizer))
+
+
+def export(
+    out: str | PathLike[str],
+    corpus: CorpusLike = "sample",
+    *,
+    borrowed: str | None = None,
+    data: bool | None = None,
+) -> Path:
+    """Write the lab's artifacts to the folder `out`, as `mm lab` does."""
+    from mmkit.lab.export import export_artifacts
+
+    done = export_artifacts(Path(out), _corpus(corpus), borrowed=borrowed, data=data)
+    for warning in done.warnings:
+        warnings.warn(str(warning), stacklevel=2)
+    return done.folder
+
+
+def check(
+    folder: str | PathLike[str], corpus: CorpusLike | None = None, *, borrowed: str | None = None
+) -> "list[StepCheck]":
+    """Recompute a lab's folder, as `mm check` does. Each step has `.file`, `.ok` and `.findings`."""
+    from mmkit.lab.check import check_folder
+
+    return check_folder(folder, None if corpus is None else _corpus(corpus), borrowed=borrowed)

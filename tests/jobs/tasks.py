@@ -1,0 +1,27 @@
+"""Tasks for the queue's tests."""
+
+import os
+import time
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.i18n import msg
+from mmkit.progress import Progress, Step
+
+
+def echo(corpus: Corpus, progress: Progress) -> dict[int, Corpus]:
+    print("a library's chatter")
+    return {os.getpid(): corpus}
+
+
+def refuse(progress: Progress) -> None:
+    raise InputError("store.missing", path="여기")
+
+
+def crash(progress: Progress) -> None:
+    raise ZeroDivisionError
+
+
+def linger(progress: Progress) -> None:
+    progress(Step(msg("jobs.starting"), 1, 4, detail=os.getpid()))
+    time.sleep(600)

@@ -1,0 +1,46 @@
+"""The public API: its names are a promise, and the examples in its manual run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import mmkit
+
+MANUAL = (Path(__file__).resolve().parent.parent / "docs" / "api.md").read_text(encoding="utf-8")
+RELEASED = """SMALL Corpus InputError MiniMindConfig Tokenizer check count_parameters doctor export extend
+    grow_embedding load_tokenizer measure_tokenizer new_model save_tokenizer split sweep train"""
+
+
+def test_the_public_names_are_all_there_and_documented():
+    assert sorted(mmkit.__all__) == sorted(RELEASED.split())
+    assert [name for name in mmkit.__all__ if getattr(mmkit, name) is None or f"`{name}" not in MANUAL] == []
+
+
+def test_the_manuals_examples_run(pinned_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL):
+        exec(example, names)
+    assert names["ours"].vocab_size == 2048
+    assert names["model"].model.embed_tokens.weight.shape == (6400 + 256, 128)
+    assert all(step.ok for step in mmkit.check("my-lab"))
+
+
+def test_a_split_draws_itself_and_keeps_text_as_text():
+    split = mmkit.split("bytes", "<u>안</u>")
+    assert len(re.findall("data-token-id=", split._repr_html_())) == len(split.ids) == 10
+    assert "<u>" not in split._repr_html_()
+
+
+def test_training_leaves_the_held_out_text_unseen(tmp_path):
+    (tmp_path / "text.txt").write_text("\n".join(f"{n}번째 문장입니다" for n in range(400)), encoding="utf-8")
+    corpus = mmkit.Corpus(train=tmp_path / "text.txt")
+    assert mmkit.measure_tokenizer(mmkit.train(300, corpus), corpus).training_share == 0
+
+
+def test_mistakes_are_input_errors():
+    with pytest.raises(mmkit.InputError, match="259"):
+        mmkit.train(100)
+    with pytest.raises(mmkit.InputError, match="open-korean"):
+        mmkit.train(300, "no-such-corpus")

@@ -1,0 +1,59 @@
+"""Every sentence exists in both languages, and the code and the catalogues agree."""
+
+import ast
+import re
+from pathlib import Path
+from string import Formatter
+
+import pytest
+
+from mmkit.i18n import LANGUAGES, LOCALES, catalogue, msg
+
+ROOT = Path(__file__).resolve().parent.parent
+AREAS = sorted(path.stem for path in LOCALES.glob("*.toml"))
+ENTRIES = {f"{area}.{name}": entry for area in AREAS for name, entry in catalogue(area).items()}
+SOURCES = [ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("mmkit/**/*.py")]
+NODES = [node for path in SOURCES for node in ast.walk(ast.parse(path.read_bytes()))]
+SPEAKERS = {"msg", "t", "md", "InputError"}
+
+
+def fields(template):
+    return {name for _, name, _, _ in Formatter().parse(template) if name}
+
+
+def literal_calls():
+    for node in NODES:
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in SPEAKERS:
+            key = node.args[0]
+            if isinstance(key, ast.Constant):
+                yield key.value, {keyword.arg for keyword in node.keywords}
+
+
+def test_every_sentence_has_both_languages_with_the_same_fields():
+    assert [
+        key for key, entry in ENTRIES.items() if set(entry) != set(LANGUAGES) or not all(entry.values())
+    ] == []
+    assert [key for key, entry in ENTRIES.items() if fields(entry["en"]) != fields(entry["ko"])] == []
+
+
+def test_no_korean_sentence_is_left_in_english():
+    wordy = {key: e["ko"] for key, e in ENTRIES.items() if len(re.findall(r"\b[a-z]{2,} ", e["en"])) >= 2}
+    assert [key for key, korean in wordy.items() if not re.search("[가-힣]", korean)] == []
+
+
+def test_the_code_asks_only_for_sentences_that_exist_and_fills_their_fields():
+    assert [key for key, _ in literal_calls() if key not in ENTRIES] == []
+    assert [
+        key for key, given in literal_calls() if None not in given and fields(ENTRIES[key]["en"]) - given
+    ] == []
+
+
+def test_no_sentence_is_unused():
+    texts = {node.value for node in NODES if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    prefixes = tuple(text for text in texts if text.endswith(("_", ".")) and text.partition(".")[0] in AREAS)
+    assert [key for key in ENTRIES if key not in texts and not key.startswith(prefixes)] == []
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_parameters_are_never_read_as_templates(language):
+    assert "{path} {0}" in msg("store.missing", path="{path} {0}").render(language)
