@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from mmkit.lab.measuring import surveyed
 from mmkit.ui import session
-from mmkit.ui.comparison import comparison_table
+from mmkit.ui.comparison import draw_comparison
 from mmkit.ui.doctor_view import doctor_view
 from mmkit.ui.hangul_map import hangul_map
+from mmkit.ui.jobs import computed
 from mmkit.ui.pickers import pick_tokenizer
 from mmkit.ui.text import header, md
 from mmkit.ui.vocabulary_search import search_for, vocabulary_search
@@ -19,17 +21,20 @@ with right:
     other = pick_tokenizer("vocabulary-beside", usual, label=md("vocabulary.beside"))
 both = list({tokenizer.name: tokenizer, other.name: other}.values())
 
-with st.container():
-    hangul_map(both, search_for)
+map_place = st.container()
+with st.container():  # below the map, which then stays still when the progress bar goes
+    refs = [each.name for each in both]
+    survey = computed(surveyed, refs=refs, corpus=session.corpus(), workspace=session.workspace())
+with map_place:
+    hangul_map(both, survey.syllable_uses if survey else None, search_for)
+
+st.header(md("vocabulary.tokens"), anchor=False)
+vocabulary_search(tokenizer, survey.token_use if survey else None)
 
 with st.container():
-    st.header(md("vocabulary.tokens"), anchor=False)
-    vocabulary_search(tokenizer)
+    if survey:
+        st.header(md("vocabulary.measures"), anchor=False)
+        draw_comparison(survey.measurements)
 
-with st.container():
-    st.header(md("vocabulary.measures"), anchor=False)
-    comparison_table([each.name for each in both])
-
-with st.container():
-    st.header(md("vocabulary.doctor"), anchor=False)
-    doctor_view(tokenizer.name)
+st.header(md("vocabulary.doctor"), anchor=False)
+doctor_view(tokenizer.name)

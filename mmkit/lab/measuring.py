@@ -11,6 +11,7 @@ from mmkit.measure.hangul import syllable_uses
 from mmkit.measure.metrics import Measurement, measure, slices
 from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.pieces import token_bytes
 
@@ -24,6 +25,13 @@ class TokenUse:
     sampled: bool
 
 
+@dataclass(frozen=True)
+class Survey:
+    measurements: dict[str, Measurement]
+    syllable_uses: list[int]  # in the validation text, so that no tokenizer is judged on its own
+    token_use: TokenUse  # of the first tokenizer
+
+
 def measured(ref: str, corpus: Corpus, workspace: Workspace, progress: Progress = silent) -> Measurement:
     return measure(load_tokenizer(ref, workspace=workspace), corpus, progress=progress)
 
@@ -32,14 +40,18 @@ def examined(ref: str, workspace: Workspace, progress: Progress = silent) -> lis
     return doctor(load_tokenizer(ref, workspace=workspace))
 
 
-def syllables_in(corpus: Corpus, progress: Progress = silent) -> list[int]:
-    """How often each syllable occurs in the validation text."""
-    return syllable_uses("".join(batch.texts) for batch in corpus.batches("val", progress)).tolist()
+def surveyed(refs: list[str], corpus: Corpus, workspace: Workspace, progress: Progress = silent) -> Survey:
+    """All that the Vocabulary page needs from a corpus, as one job, so that a visitor takes one place in the queue."""
+    tokenizers = {ref: load_tokenizer(ref, workspace=workspace) for ref in refs}
+    return Survey(
+        {ref: measure(tokenizer, corpus, progress=progress) for ref, tokenizer in tokenizers.items()},
+        syllable_uses("".join(batch.texts) for batch in corpus.batches("val", progress)).tolist(),
+        token_use(tokenizers[refs[0]], corpus, progress),
+    )
 
 
-def token_use(ref: str, corpus: Corpus, workspace: Workspace, progress: Progress = silent) -> TokenUse:
+def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent) -> TokenUse:
     """How often each token occurs in the training text, or in an even sample of a large one."""
-    tokenizer = load_tokenizer(ref, workspace=workspace)
     part: Part = "val" if corpus.val and not corpus.train else "all"
     fraction = min(corpus.fraction, USE_SAMPLE_BYTES / max(corpus.size_bytes(part), 1))
     uses, chars = np.zeros(len(token_bytes(tokenizer)), np.int64), 0

@@ -48,7 +48,7 @@ class Finding:
 
     @property
     def title(self) -> Message:
-        return msg(f"doctor.title_{self.check}")
+        return msg(f"doctor.title_{self.check}" if self.ok else f"doctor.fault_{self.check}")
 
     @property
     def diagnosis(self) -> list[Message]:
@@ -143,13 +143,13 @@ def _tokens_finding(check: str, tokens: Sequence[str], faults: Sequence[Damage],
     return Finding(check, True, sound, sound, tried=len(tokens))
 
 
-# A check's name is part of `mm doctor --json`; its sentences are doctor.title_NAME and doctor.advice_NAME.
+# A check's name is part of `mm doctor --json`; its sentences are title_NAME, fault_NAME and advice_NAME.
 CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
     "jamo": _jamo,
     "compatibility": _round_trip("ㅋㅋㅠㅠ", "㈜한빛", "① 84㎡…", "ａｂｃ", each=_LETTERS),
     "rare_syllables": _round_trip("똠얌꿍을 먹었다", "뷁 쌰 햏", each=ALL_SYLLABLES),
     "hanja": _round_trip("大韓民國 憲法", "\uf9e1舜臣", each=_HANJA),
-    "decomposed": _round_trip(unicodedata.normalize("NFD", "한국어"), differs=beyond_spacing),
+    "decomposed": _round_trip(unicodedata.normalize("NFD", "한국"), differs=beyond_spacing),
     "case": _round_trip("Seoul Café", "KTX iPhone"),
     "any_character": _round_trip("좋아요 👍🏽", "สวัสดี", "a▁b", "<0x41>", each=_EVERY_BYTE, differs=_gone),
     "whitespace": _round_trip(

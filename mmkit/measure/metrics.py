@@ -18,7 +18,7 @@ from mmkit.store.textset import MAX_HASHES, TextSet, hash_texts
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, token_bytes
 
-RENYI_ALPHA = 2.5  # the order that best predicted translation quality (Zouhar et al., 2023)
+RENYI_ALPHA = 2.5  # above 1, so that a few very frequent tokens weigh more than many rare ones
 MAX_SOURCES = 40  # a folder of ten thousand files would need a row, and a count a token, for each
 OTHER_SOURCES = "…"
 _SLICE_CHARS = 2**18  # the encoder holds about 100 bytes a token, so a batch goes through it in slices
@@ -71,7 +71,7 @@ class _Tally:
 def compression(
     tokenizer: Tokenizer, corpus: Corpus = SAMPLE, *, part: Part = "val", progress: Progress = silent
 ) -> Compression:
-    """Tokens, characters and bytes alone, in about half the time of `measure`."""
+    """Tokens, characters and bytes alone, which spares the decoding."""
     tokens = chars = size = 0
     for texts, _ in slices(corpus.batches(part, _as_measuring(tokenizer, progress))):
         tokens += tokenizer.count_tokens(texts)

@@ -43,15 +43,25 @@ _FRAGMENT = re.compile(rf"⟨({_HEX})⟩|\A(?=[89A-F])({_HEX})\Z")
 
 @dataclass(frozen=True)
 class Index:
-    """By id."""
+    """A vocabulary as arrays, so that a quarter of a million tokens are searched between two keystrokes."""
 
-    folded: list[bytes]  # in lower case, as far as ASCII goes
+    folded: NDArray[np.uint8]  # every token's bytes, end to end, with ASCII in lower case
+    ends: Ids  # in `folded`; this and the rest are by id
     scripts: NDArray[np.uint16]
     chars: Ids  # a run of bytes that is part of one character counts as that character
-    present: NDArray[np.bool_]
+    sizes: Ids  # in bytes; 0 for an id that the vocabulary skips
 
     def has(self, script: str) -> NDArray[np.bool_]:
         return self.scripts & _BIT[script] != 0
+
+    def containing(self, needle: bytes) -> Ids:
+        """The id of each occurrence."""
+        needle = needle.lower()
+        at = np.flatnonzero(self.folded[: max(len(self.folded) - len(needle) + 1, 0)] == needle[0])
+        for offset, byte in enumerate(needle[1:], 1):
+            at = at[self.folded[at + offset] == byte]
+        ids = self.ends.searchsorted(at, "right")
+        return ids[at + len(needle) <= self.ends[ids]]
 
 
 @dataclass(frozen=True)
@@ -99,13 +109,15 @@ def _build(tokenizer: Tokenizer) -> Index:
     scripts = np.bitwise_or.reduceat(bit_of[codes], starts)
     scripts[list(pieces(tokenizer).added)] = _BIT["special"]
     chars = lengths - 1 - np.add.reduceat(continues, starts, dtype=np.int64)
-    return Index([token.lower() for token in tokens], scripts, chars, lengths > 1)
+    sizes = np.fromiter(map(len, tokens), np.int64, len(tokens))
+    return Index(np.frombuffer(b"".join(tokens).lower(), np.uint8), sizes.cumsum(), scripts, chars, sizes)
 
 
 def search(tokenizer: Tokenizer, query: Query, uses: Ids | None = None) -> Found:
     """The ids that match, the closest first. The text is literal; `uses` is for the order "use"."""
     index = index_of(tokenizer)
-    keep, reasons = index.present & (index.chars >= query.min_chars), {}
+    reasons: dict[int, str] = {}
+    keep = (index.sizes > 0) & (index.chars >= query.min_chars)
     if query.max_chars is not None:
         keep &= index.chars <= query.max_chars
     if query.script:
@@ -126,18 +138,18 @@ def search(tokenizer: Tokenizer, query: Query, uses: Ids | None = None) -> Found
 
 def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[int, str]]:
     """Which tokens contain the text, and which are it: by id, exactly, or together."""
-    tokens, folded = token_bytes(tokenizer), index_of(tokenizer).folded
+    tokens, index = token_bytes(tokenizer), index_of(tokenizer)
     spaced = text.replace("␣", " ")
     needles = {text.encode(), _unreadable(spaced), unicodedata.normalize("NFC", spaced).encode()}
     containing = np.zeros(len(tokens), bool)
-    for needle in {needle.lower() for needle in needles}:
-        containing[[id_ for id_, token in enumerate(folded) if needle in token]] = True
+    for needle in needles:
+        containing[index.containing(needle)] = True
+    alike = np.flatnonzero(containing & np.isin(index.sizes, [len(needle) for needle in needles])).tolist()
     number = re.fullmatch(r"\s*#?([0-9]{1,9})\s*", text)
     stored = tokenizer.backend.token_to_id(text)
     groups = {
         "id": [int(number[1])] if number and int(number[1]) < len(tokens) else [],
-        "exact": [id_ for id_ in np.flatnonzero(containing).tolist() if tokens[id_] in needles]
-        + ([] if stored is None else [stored]),
+        "exact": [id_ for id_ in alike if tokens[id_] in needles] + ([] if stored is None else [stored]),
         "spells": [] if number or _FRAGMENT.search(text) else _spelling(tokenizer, spaced),
     }
     reasons: dict[int, str] = {}

@@ -27,18 +27,21 @@ def about(name: str) -> Message:
     return msg(f"measure.about_{name}")
 
 
+def percent(share: float, decimals: int = 1) -> str:
+    """0% or 100% only if the share is exactly that: one lost record in a million must show."""
+    least = 10 ** -(decimals + 2)
+    if share in (0, 1):
+        return f"{share:.0%}"
+    if share < least:
+        return f"<{least:.{decimals}%}"
+    if share > 1 - least:
+        return f">{1 - least:.{decimals}%}"
+    return f"{share:.{decimals}%}"
+
+
 def written(measurement: Measurement, name: str) -> str:
-    """The figure as text. A share is 0% or 100% only if it is exactly that: one lost record must show."""
     value, format_ = getattr(measurement, name), FORMATS[name]
-    if format_.endswith("%"):
-        least = 10 ** -(int(format_[1]) + 2)
-        if value in (0, 1):
-            return f"{value:.0%}"
-        if value < least:
-            return f"<{least:{format_}}"
-        if value > 1 - least:
-            return f">{1 - least:{format_}}"
-    return format(value, format_)
+    return percent(value, int(format_[1])) if format_.endswith("%") else format(value, format_)
 
 
 def cautions(name: str, measurement: Measurement) -> list[Message]:

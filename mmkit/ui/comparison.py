@@ -20,10 +20,16 @@ def comparison_table(refs: Sequence[str]) -> dict[str, Measurement]:
     """Measure in the background and draw. Returns the measurements that are ready, by name."""
     results = {}
     for name in dict.fromkeys(session.tokenizer(ref).name for ref in refs):
-        if result := computed(measured, ref=name, corpus=session.corpus(), workspace=session.workspace()):
-            results[name] = result
-    if not results:
-        return results
+        result = computed(measured, ref=name, corpus=session.corpus(), workspace=session.workspace())
+        if result is None:  # one at a time: one place in the queue, and one message for a bad corpus
+            break
+        results[name] = result
+    if results:
+        draw_comparison(results)
+    return results
+
+
+def draw_comparison(results: Mapping[str, Measurement]) -> None:
     first = next(iter(results.values()))
     if len(results) > 1:
         lead(ranking(results))
@@ -40,7 +46,6 @@ def comparison_table(refs: Sequence[str]) -> dict[str, Measurement]:
             _draw(
                 {source: {n: m.by_source[source] for n, m in results.items()} for source in first.by_source}
             )
-    return results
 
 
 def _draw(groups: Mapping[str, Mapping[str, Measurement]]) -> None:

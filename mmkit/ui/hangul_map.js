@@ -19,10 +19,14 @@ function element(tag, className, ...children) {
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const content = JSON.stringify(data);
+  function pick(index, follow) {
+    setTriggerValue("picked", letter(index));
+    if (follow) document.querySelector(".tv-box")?.scrollIntoView({ block: "center", behavior: "smooth" });
+  }
   let root = parentElement.querySelector(".hm");
   if (root?.content !== content) {
     root?.remove();
-    root = Object.assign(build(data, (index) => setTriggerValue("picked", letter(index))), { content });
+    root = Object.assign(build(data, pick), { content });
     parentElement.append(root);
   }
   // A canvas keeps its pixels, so it is painted again for a new size. A new theme calls this function anew.
@@ -63,11 +67,11 @@ function build(data, pick) {
     canvas.onfocus = () => point(current ?? tiles[0], over);
     canvas.onclick = (event) => {
       point(under(event), over);
-      pick(current.index);
+      pick(current.index, event.pointerType !== "touch"); // a tap is also the only way to point
     };
     canvas.onkeydown = (event) => {
       if (event.key === "Escape") point(null);
-      if (event.key === "Enter" && current) pick(current.index);
+      if (event.key === "Enter" && current) pick(current.index, true);
       if (!(event.key in ARROWS)) return;
       event.preventDefault();
       point(neighbour(tiles, current ?? tiles[0], ...ARROWS[event.key]), over);
@@ -198,7 +202,7 @@ function paint({ figure, canvas }, tiles, costs, lettered) {
 }
 
 function hatching(pen, colour) {
-  const size = Math.round(5 * devicePixelRatio);
+  const size = Math.max(5, Math.round(5 * devicePixelRatio));
   const patch = new OffscreenCanvas(size, size).getContext("2d");
   Object.assign(patch, { fillStyle: colour, globalAlpha: 0.3 });
   for (let n = 0; n < size; n++) patch.fillRect(n, size - 1 - n, 1, 1);

@@ -7,12 +7,11 @@ import numpy as np
 import streamlit as st
 
 from mmkit.i18n import Message, msg
-from mmkit.lab.measuring import syllables_in
 from mmkit.measure.hangul import LOST, MANY, WHOLE, Coverage, coverage, syllable_costs
+from mmkit.measure.wording import percent
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.ui import session
-from mmkit.ui.jobs import computed
-from mmkit.ui.text import lead, md, notice, t
+from mmkit.ui.text import lead, md, t
 
 _KEY = "hangul-map"
 _MAX_COST = 9  # one digit a syllable; three jamo of three bytes each cost no more
@@ -24,23 +23,20 @@ _map = st.components.v2.component(
 )
 
 
-def hangul_map(tokenizers: Sequence[Tokenizer], on_pick: Callable[[str], None]) -> None:
-    """`on_pick` gets a syllable that was clicked."""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        headline = st.container(width="stretch")
-        weighted = st.toggle(
-            md("vocabulary.weighted"),
-            key="weighted",
-            help=md("vocabulary.weighted_help"),
-            persist_state="session",
-        )
-    drawing, below = st.container(), st.container()
-    with below:
-        uses = computed(syllables_in, corpus=session.corpus())
-        if weighted and uses and not any(uses):
-            notice(msg("vocabulary.no_hangul"))
+def hangul_map(
+    tokenizers: Sequence[Tokenizer], uses: list[int] | None, on_pick: Callable[[str], None]
+) -> None:
+    """`uses` counts each syllable in the validation text, once known. `on_pick` gets a clicked syllable."""
     uses = uses if uses and any(uses) else None
-    weighted = weighted and uses is not None
+    headline, switch = st.columns([4, 1], vertical_alignment="center")
+    asked = switch.toggle(
+        md("vocabulary.weighted"),
+        key="weighted",
+        help=md("vocabulary.weighted_help"),
+        disabled=uses is None,
+        persist_state="session",
+    )
+    weighted = asked and uses is not None
     covered = {tokenizer.name: coverage(syllable_costs(tokenizer), uses) for tokenizer in tokenizers}
     with headline:
         lead(_headline(covered, weighted))
@@ -58,22 +54,20 @@ def hangul_map(tokenizers: Sequence[Tokenizer], on_pick: Callable[[str], None]) 
         if isinstance(syllable := st.session_state[_KEY].get("picked"), str):
             on_pick(syllable[:1])
 
-    with drawing:
-        _map(key=_KEY, data=data, on_picked_change=picked)
-        st.caption(md("vocabulary.map_caption_weighted" if weighted else "vocabulary.map_caption"))
+    _map(key=_KEY, data=data, on_picked_change=picked)
+    st.caption(md("vocabulary.map_caption_weighted" if weighted else "vocabulary.map_caption"))
 
 
 def _headline(covered: dict[str, Coverage], weighted: bool) -> Message:
-    figures: dict[str, object] = {}
-    for (name, cover), prefix in zip(covered.items(), ("", "other_"), strict=False):
-        figures[prefix.rstrip("_") or "name"] = name
-        figures[f"{prefix}whole"], figures[f"{prefix}share"] = (
-            cover.syllables[WHOLE],
-            cover.shares_of_text[WHOLE],
-        )
-    if len(covered) > 1:
-        return msg("vocabulary.covers_beside" if weighted else "vocabulary.holds_beside", **figures)
-    return msg("vocabulary.covers" if weighted else "vocabulary.holds", **figures)
+    figures = [
+        percent(cover.shares_of_text[WHOLE]) if weighted else f"{cover.syllables[WHOLE]:,}"
+        for cover in covered.values()
+    ]
+    name, *others = covered
+    if others:
+        key = "vocabulary.covers_beside" if weighted else "vocabulary.holds_beside"
+        return msg(key, name=name, figure=figures[0], other=others[0], other_figure=figures[1])
+    return msg("vocabulary.covers" if weighted else "vocabulary.holds", name=name, figure=figures[0])
 
 
 def _cost_name(cost: int) -> str:
@@ -88,12 +82,12 @@ def _panel(tokenizer: Tokenizer, cover: Coverage, has_uses: bool, weighted: bool
         {
             "cost": cost,
             "name": t("vocabulary.cost_many") if cost == MANY < costs.max() else _cost_name(cost),
-            "figure": f"{cover.shares_of_text[cost]:.1%}" if weighted else f"{cover.syllables[cost]:,}",
+            "figure": percent(cover.shares_of_text[cost]) if weighted else f"{cover.syllables[cost]:,}",
         }
         for cost in (*range(WHOLE, MANY + 1), LOST)
     ]
     summary = [t("vocabulary.map_whole", whole=cover.syllables[WHOLE])]
-    summary += [t("vocabulary.map_share", share=cover.shares_of_text[WHOLE])] * has_uses
+    summary += [t("vocabulary.map_share", share=percent(cover.shares_of_text[WHOLE]))] * has_uses
     return {
         "name": tokenizer.name,
         "colour": session.palette()(tokenizer.name),

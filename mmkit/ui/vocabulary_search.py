@@ -7,13 +7,12 @@ import numpy as np
 import streamlit as st
 
 from mmkit.i18n import msg
-from mmkit.lab.measuring import TokenUse, token_use
+from mmkit.lab.measuring import TokenUse
 from mmkit.measure.damage import visible
 from mmkit.measure.vocabulary import ORDERS, SCRIPTS, Found, Ids, Query, index_of, search
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
 from mmkit.ui import session
-from mmkit.ui.jobs import computed
 from mmkit.ui.text import lead, md, notice, safe, t
 from mmkit.ui.token_view import set_text, text_box
 
@@ -30,16 +29,12 @@ def search_for(text: str) -> None:
     set_text(_BOX, text)
 
 
-def vocabulary_search(tokenizer: Tokenizer) -> None:
+def vocabulary_search(tokenizer: Tokenizer, use: TokenUse | None) -> None:
     index = index_of(tokenizer)
     counts = {script: int(index.has(script).sum()) for script in (*SCRIPTS, "partial")}
     lead(msg("vocabulary.contents", name=tokenizer.name, size=tokenizer.vocab_size, **counts))
     st.html(_STYLE)
-    results, below = st.container(), st.container()
-    with below:
-        use = computed(token_use, ref=tokenizer.name, corpus=session.corpus(), workspace=session.workspace())
-    with results:
-        _results(tokenizer, use, np.array(use.uses) if use else None)
+    _results(tokenizer, use, np.array(use.uses) if use else None)
 
 
 @st.fragment

@@ -4,6 +4,7 @@ import pytest
 import tokenizers
 from tokenizers import normalizers, pre_tokenizers
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import LANGUAGES
 from mmkit.measure import doctor as checks
 from mmkit.measure.damage import Damage, find_damage, visible
@@ -12,6 +13,7 @@ from mmkit.tokenizer.bytelevel import LAB_CONFIG, byte_level_backend, bytes_toke
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
+from mmkit.training.train import train
 
 
 def altered(added=(), config=None, **parts):
@@ -126,3 +128,10 @@ def test_command_exits_1_with_a_before_and_after(mm, tmp_path):
     ran = mm("doctor", saved)
     assert ran.status == 1
     assert all(word in ran.out for word in ("FAIL", "ㅋㅋㅠㅠ", "큐", "NFKC"))
+
+
+@pytest.mark.parametrize(("recipe", "flagged"), [("minimind", False), ("compact", False), ("roberta", True)])
+def test_our_recipes(recipe, flagged):
+    found = faults(train(600, Corpus(train=Corpus().files("val")[0]), recipe=recipe))
+    assert bool(found) == flagged
+    assert not flagged or "NFKC" in str(found["compatibility"].cause)

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from mmkit.cli.options import AsJson, TokenizerRef, with_corpus
-from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
+from mmkit.cli.output import print_json, print_table, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.measure.metrics import Measurement, measure
 from mmkit.measure.wording import FORMATS, cautions, label, written
@@ -24,8 +24,6 @@ _SHORT = {
 @with_corpus
 def command(ref: TokenizerRef, corpus: Corpus, as_json: AsJson = False) -> None:
     """Measure a tokenizer on validation text: compression, fragments, unknowns and round trip."""
-    if corpus.holds_out:
-        note("No --val was given, so 5% of the text is held out, by a hash of each record, and measured.")
     with progress_bar() as progress:
         tokenizer = load_tokenizer(ref, progress=progress)
         result = measure(tokenizer, corpus, progress=progress)
