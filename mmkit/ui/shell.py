@@ -16,16 +16,17 @@ from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.text import escape, md, notice
 
 _LANGUAGE_NAMES = {"ko": "한국어", "en": "English"}
-_ICON = Path(__file__).with_name("icon.svg")
 
 
 @cache
-def _style(name: str) -> str:
-    return f"<style>{Path(__file__).with_name(name).read_text(encoding='utf-8')}</style>"
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 def prepare() -> None:
     """Learn who is looking and in which language, before any word is drawn."""
+    # Before the navigation, or the browser asks Google for the page's icon to use as the tab's.
+    st.set_page_config(page_icon=_asset("icon.svg"), layout="wide", initial_sidebar_state=250)
     session.refresh()
     if "language" not in st.session_state and st.query_params.get("lang") in LANGUAGES:
         st.session_state["language"] = st.query_params["lang"]
@@ -34,8 +35,9 @@ def prepare() -> None:
 
 
 def run(page: StreamlitPage) -> None:
-    st.set_page_config(f"{page.title} · Korean Tokenizer Lab", _ICON.read_text(encoding="utf-8"), "wide", 250)
-    st.html(_style("shell.css") + (_style("presenting.css") if _sidebar() else ""))
+    st.set_page_config(f"{page.title} · Korean Tokenizer Lab")
+    styles = {"shell.css": True, "presenting.css": _sidebar(), "korean.css": session.language() == "ko"}
+    st.html(f"<style>{''.join(_asset(name) for name, wanted in styles.items() if wanted)}</style>")
     if toast := st.session_state.pop("toast", None):
         st.toast(escape(toast))
     try:

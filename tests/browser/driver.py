@@ -58,9 +58,11 @@ def serve(
     port, log = free_port(), folder / "server.log"
     env = {name: value for name, value in os.environ.items() if not name.startswith("MMKIT_")}
     env |= {"MMKIT_HOME": str(folder / "home"), "MMKIT_CACHE": str(folder / "cache"), **settings}
+    if "MMKIT_DATA" in env and Path(env["MMKIT_DATA"]).is_dir():
+        env["MMKIT_DATA"] = str(Path(env["MMKIT_DATA"]).resolve())
     with log.open("wb") as sink:
         arguments = [*command, "app", "--port", str(port), "--no-browser"]
-        process = subprocess.Popen(arguments, cwd=ROOT, env=env, stdout=sink, stderr=sink)
+        process = subprocess.Popen(arguments, cwd=folder, env=env, stdout=sink, stderr=sink)
     try:
         deadline = time.monotonic() + PATIENCE_MS / 1000
         while b"Workspace:" not in log.read_bytes():
@@ -72,3 +74,14 @@ def serve(
     finally:
         process.kill()
         process.wait()
+
+
+def train_on_page(page: Page, size: int, *, wait: bool = True) -> None:
+    """On the Train page, in English."""
+    field = page.get_by_role("spinbutton", name="Vocabulary size")
+    field.fill(str(size))
+    field.press("Enter")
+    page.locator(".st-key-train-start button").click()
+    if wait:
+        page.get_by_text(f"with {size:,} tokens. Every page").wait_for()
+        settle(page)
