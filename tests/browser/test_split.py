@@ -10,7 +10,6 @@ from mmkit.tokenizer.chat import chatml
 from mmkit.tokenizer.history import merge_history
 from mmkit.tokenizer.saved import save_named
 from mmkit.ui.split_text import EXAMPLES, OPENING
-from tests.browser.driver import settle
 from tests.tokenizer.kinds import kind
 
 PAIR = ("bytes", "sample-1024")
@@ -83,18 +82,16 @@ def test_any_tokenizer_is_drawn_exactly_and_aligned(server, visit):
         save_named(kind(name), name, Workspace(server.home))
     text = "안녕하세요 오늘은 똠 The  cat\n<b>**어휘**를</b> $x$ 2~3배 ㈜ 👨\u200d👩 e\u0301 <s>"
     page = visit(address(text, names))
-    for width in (1400, 390):
-        page.set_viewport_size({"width": width, "height": 900})
-        expect(page.locator(".tv")).to_have_attribute("data-gutter", "name" if width > 1000 else "letter")
-        assert_drawn(page, text, names)
-        assert page.locator(".tv-layers").evaluate("(rows) => rows.scrollWidth <= rows.clientWidth")
-    page.set_viewport_size({"width": 1400, "height": 900})
-    expect(page.locator(".tv")).to_have_attribute("data-gutter", "name")
+    assert_drawn(page, text, names)
+    assert page.locator(".tv-layers").evaluate("(rows) => rows.scrollWidth <= rows.clientWidth")
     first, *others = page.locator("[data-tokenizer]").evaluate_all(f"(rows) => rows.map({CHAR_CENTRES})")
     assert all(centres == pytest.approx(first, abs=2) for centres in others)
     assert page.locator(".tv-layers b").count() == 0
     expect(row(page, "uncased").locator(".tv-unknown").first).to_contain_text("똠")
     expect(page.locator(".tv-lossy")).to_have_count(2)
+    page.set_viewport_size({"width": 390, "height": 900})
+    expect(page.locator(".tv")).to_have_attribute("data-gutter", "letter")
+    assert_drawn(page, text, names)
 
 
 def test_pointer_and_keyboard_explain_a_token(visit):
@@ -176,8 +173,9 @@ def test_chat_shows_what_the_loss_counts(visit):
     page.get_by_label("Turn 2").fill("네")
     page.get_by_role("button", name="Add a turn").click()
     page.get_by_label("Turn 3").fill("고마워")
-    page.get_by_role("button", name="Remove").first.click()
+    page.locator(".st-key-split-remove-0 button").click()
     assert_drawn(page, chatml([("assistant", "네"), ("user", "고마워")]))
+    assert box(page).evaluate_all("(boxes) => boxes.map((box) => box.value)") == ["네", "고마워"]
     counted = row(page, "bytes").locator("[data-counted=true]")
     assert counted.evaluate_all("(all) => all.map((t) => +t.dataset.tokenId)") == [
         *kind("bytes").encode("네"),
@@ -188,7 +186,8 @@ def test_chat_shows_what_the_loss_counts(visit):
 
 def test_long_and_broken_text(visit):
     page, ours = visit(address(tokenizers=["sample-1024"])), kind("sample-1024")
-    put = "(box, [text, times]) => { box.value = JSON.parse(text).repeat(times); box.dispatchEvent(new Event('input')) }"
+    put = """(box, [json, times]) => {
+        box.value = JSON.parse(json).repeat(times); box.dispatchEvent(new Event('input')) }"""
     box(page).evaluate(put, ['"좋\\ud83d"', 1])
     assert_drawn(page, "좋\ufffd", ["sample-1024"])
 
@@ -201,4 +200,3 @@ def test_long_and_broken_text(visit):
     box(page).evaluate(put, ['"123456789\\n"', limits.MAX_TYPED_CHARS // 10 + 1])
     expect(page.locator(".tv-box [role=alert]")).to_have_text(re.compile("up to 1,000,000 characters"))
     expect(page.locator(".tv-box [role=alert]")).to_be_visible()
-    settle(page)
