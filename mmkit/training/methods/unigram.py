@@ -27,6 +27,9 @@ MAX_WORD_BYTES = 16 * MIB  # of distinct words, for which the trainer takes minu
 _MEMORY_PER_WORD_BYTE = 128  # its suffix array and its seed pieces
 _MAX_FED_WORDS = 20_000_000  # it takes no counts, so words are repeated; beyond this the counts are scaled
 _RUN_BYTES = 240  # its time grows with the square of a word's length
+# The trainer seeds only strings that go on in two ways, so an ending that always closes its word, such as 습니다,
+# could never be learnt. A repeated word is therefore fed once more with this mark, which is no byte, behind it.
+_MARK = "▁"
 _NEVER = -1e6  # the score of a special token, which the model itself must not find in ordinary text
 
 
@@ -36,14 +39,15 @@ def train(request: Request) -> Trained:
     learner = tokenizers.Tokenizer(models.Unigram())
     learner.pre_tokenizer = pre_tokenizers.WhitespaceSplit()  # no stored form holds white space
     trainer = trainers.UnigramTrainer(
-        vocab_size=len(ALPHABET) + max(request.learnt_size, 1),
-        initial_alphabet=list(ALPHABET),
+        vocab_size=len(ALPHABET) + len(_MARK) + max(request.learnt_size, 1),
+        initial_alphabet=list(ALPHABET + _MARK),
         max_piece_length=MAX_PIECE_BYTES,
         show_progress=False,
     )
     _watched(lambda: learner.train_from_iterator(_repeated(words), trainer), request.progress)
     scores = dict(json.loads(learner.to_str())["model"]["vocab"])
-    pieces = [piece for piece in scores if len(piece) > 1 and piece not in request.options.special_tokens]
+    pieces = [piece for piece in scores if len(piece) > 1 and _MARK not in piece]
+    pieces = [piece for piece in pieces if piece not in request.options.special_tokens]
     if request.options.min_frequency > 1:
         uses = _uses(learner, words)
         pieces = [piece for piece in pieces if uses[piece] >= request.options.min_frequency]
@@ -76,6 +80,8 @@ def _repeated(words: WordCounts) -> Iterator[str]:
         times = max(round(count * scale), 1)
         for done in range(0, times, 100):
             yield f"{run} " * min(times - done, 100)
+        if times > 1:
+            yield run + _MARK
 
 
 def _uses(learner: tokenizers.Tokenizer, words: WordCounts) -> Counter[str]:

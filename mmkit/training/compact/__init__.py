@@ -1,0 +1,1 @@
+"""The steps of the compact recipe: lines -> topics and candidates -> a choice among them."""
