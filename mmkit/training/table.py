@@ -146,10 +146,10 @@ def most_frequent_first(words: WordCounts, pulse: Callable[[], None]) -> Iterato
     order = order[np.argsort(-words.counts[order], kind="stable")]
     for first in range(0, len(order), 2**14):
         pulse()
-        yield _taken(words, order[first : first + 2**14])
+        yield taken(words, order[first : first + 2**14])
 
 
-def _taken(words: WordCounts, chosen: NDArray[np.intp]) -> WordCounts:
+def taken(words: WordCounts, chosen: NDArray[np.intp]) -> WordCounts:
     offsets = np.zeros(len(chosen) + 1, np.int64)
     np.cumsum(words.offsets[chosen + 1] - words.offsets[chosen], out=offsets[1:])
     data = np.empty(offsets[-1], np.uint8)

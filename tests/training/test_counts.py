@@ -52,8 +52,10 @@ def corpus(tmp_path, texts):
 def spilling(monkeypatch):
     """Every few words go to the disk. Returns the folders that were used."""
     folders, spill_in = [], spill.spill_in
-    monkeypatch.setattr(tally, "_CHARS_A_TASK", 4000)
+    monkeypatch.setattr(tally, "_CHARS_A_TASK", 20_000)
     monkeypatch.setattr(tally, "_TABLES_SHARE", 0)
+    monkeypatch.setattr(spill, "_BYTES_A_QUERY", 2**17)
+    monkeypatch.setattr(spill, "_MERGE_BYTES", 2**10)
     monkeypatch.setattr(spill, "spill_in", lambda parent: folders.append(parent) or spill_in(parent))
     return folders
 
