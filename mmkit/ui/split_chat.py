@@ -74,6 +74,7 @@ def chat_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
         show_ids=display.show_ids,
         whitespace=display.whitespace,
         loss_masks=masks,
+        compact=True,
     )
 
 

@@ -13,7 +13,7 @@ from mmkit.ui.split_text import Display
 from mmkit.ui.text import lead, notice, t
 from mmkit.ui.token_view import text_box, token_view
 
-_OPENING = "안녕하세요"
+_OPENING = "안녕"
 _MAX_DRAWN_IDS = 2_000  # one id may stand for a hundred characters
 
 

@@ -12,7 +12,13 @@ const MAX_CACHED = 20_000;
 const MARKS = ["special", "unknown", "changed", "dropped", "broken"];
 const views = new WeakMap();
 
-export default function ({ parentElement, data, key }) {
+// Code and style stay in the page, so that later updates need not carry them. token_view.py supplies STYLE.
+const sheet = new CSSStyleSheet();
+sheet.replaceSync(STYLE);
+document.adoptedStyleSheets.push(sheet);
+window.mmkitTokenView = render;
+
+export default function render({ parentElement, data, key }) {
   if (!views.has(parentElement)) views.set(parentElement, createView(parentElement, key));
   const view = views.get(parentElement);
   const json = new TextDecoder().decode(data);
@@ -117,7 +123,7 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
   view.widths = columnWidths(chars, rows, options.ids);
   view.lefts = [0];
   for (const width of view.widths) view.lefts.push(view.lefts.at(-1) + width);
-  view.starts = lineStarts(chars, rows, view.lefts, Math.max(widthEm - gutterEm - 1, 8));
+  view.starts = lineStarts(chars, rows, view.lefts, Math.max(widthEm - gutterEm - 1, 8), options.chat);
   const lineCount = view.starts.length - 1;
   root.classList.toggle("tv-long", lineCount > FIRST_LINES);
   root.dataset.gutter = gutterEm > 2 ? "name" : gutterEm ? "letter" : "none";
@@ -125,6 +131,7 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
   arrangeLayers(view, lineCount);
 
   clearTimeout(view.pending);
+  if (view.drawnSpans.size > MAX_CACHED) view.drawnSpans.clear();
   delete root.dataset.drawnChars;
   const drawFrom = (from, count) => {
     for (let line = from; line < Math.min(from + count, lineCount); line++) {
@@ -161,25 +168,36 @@ function arrangeLayers({ layers, data, starts }, lineCount) {
   });
 }
 
+/** Brings one line up to date, keeping the spans that it already shows: they need no new layout. */
 function drawLine(view, rowIndex, line) {
   const [row, layer] = [view.data.rows[rowIndex], view.layers.children[rowIndex]];
   const spans = row.lines[line];
-  const signatures = spans.map((span) => spanSignature(view, row, span));
+  const drawn = layer.children[line] ?? element("div", "tv-line");
   const indent = spans.length ? view.lefts[spans[0].start] - view.lefts[view.starts[line]] : 0;
-  const signature = `${row.name}|${indent}|${signatures.join("|")}`;
-  const old = layer.children[line];
-  if (old?.signature === signature) return;
-  if (view.drawnSpans.size > MAX_CACHED) view.drawnSpans.clear();
-  const drawn = Object.assign(element("div", "tv-line"), { signature });
-  Object.assign(drawn.dataset, { letter: letterOf(rowIndex), name: row.name.split(/[\\/]/).at(-1) });
-  spans.forEach((span, at) => {
+  if (drawn.indent !== indent) drawn.style.setProperty("--indent", `${(drawn.indent = indent)}em`);
+  const name = row.name.split(/[\\/]/).at(-1);
+  if (drawn.dataset.name !== name) Object.assign(drawn.dataset, { letter: letterOf(rowIndex), name });
+  const [old, signatures] = [drawn.signatures ?? [], spans.map((span) => spanSignature(view, row, span))];
+  let [next, passed] = [drawn.firstChild, 0];
+  const removeNext = () => {
+    const gone = next;
+    next = next.nextSibling;
+    gone.remove();
+  };
+  signatures.forEach((signature, at) => {
+    const found = old.indexOf(signature, passed);
+    if (found === passed || (found > passed && old[found + 1] === signatures[at + 1])) {
+      for (; passed < found; passed++) removeNext();
+      [next, passed] = [next.nextSibling, passed + 1];
+      return;
+    }
     // Copying a span that was drawn before is several times faster than building it.
-    if (!view.drawnSpans.has(signatures[at])) view.drawnSpans.set(signatures[at], drawSpan(view, row, span));
-    drawn.append(view.drawnSpans.get(signatures[at]).cloneNode(true));
+    if (!view.drawnSpans.has(signature)) view.drawnSpans.set(signature, drawSpan(view, row, spans[at]));
+    drawn.insertBefore(view.drawnSpans.get(signature).cloneNode(true), next);
   });
-  if (indent) drawn.style.setProperty("--indent", `${indent}em`);
-  if (old) old.replaceWith(drawn);
-  else layer.append(drawn);
+  while (next) removeNext();
+  drawn.signatures = signatures;
+  if (!drawn.parentElement) layer.append(drawn);
 }
 
 /** Everything that a span's drawing depends on. */

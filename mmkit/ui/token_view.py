@@ -5,9 +5,8 @@ Call both inside a fragment, so that a keystroke reruns nothing else.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import orjson
 import streamlit as st
@@ -19,18 +18,24 @@ from mmkit.ui import session
 from mmkit.ui.token_view_data import row_data, winner
 
 
-def _component(name: str, *scripts: str) -> Any:
-    def read(file: str) -> str:
-        return Path(__file__).with_name(file).read_text(encoding="utf-8")
-
-    # Outside a shadow root, tokens can be found in the page and IMEs meet an ordinary text area.
-    return st.components.v2.component(
-        name, js="".join(map(read, scripts)), css=read(f"{name}.css"), isolate_styles=False
-    )
+def _read(*files: str) -> str:
+    return "".join(Path(__file__).with_name(file).read_text(encoding="utf-8") for file in files)
 
 
-_box = _component("token_view_box", "token_view_box.js")
-_view = _component("token_view", "token_view_layout.js", "token_view_card.js", "token_view.js")
+# Outside a shadow root, tokens can be found in the page and IMEs meet an ordinary text area.
+_component = partial(st.components.v2.component, isolate_styles=False)
+_box = _component("token_view_box", js=_read("token_view_box.js"), css=_read("token_view_box.css"))
+# Streamlit sends a component's code with every update. Once a box has reported that the browser holds the
+# view's, a line that calls it is enough.
+_VIEW_LOADED = "token-view-loaded"
+_view_with_code = _component(
+    "token_view",
+    js=f"const STYLE = {orjson.dumps(_read('token_view.css')).decode()};\n"
+    + _read("token_view_layout.js", "token_view_card.js", "token_view.js"),
+)
+_view_by_call = _component(
+    "token_view_call", js="export default (component) =>\n  window.mmkitTokenView(component);"
+)
 
 
 @dataclass
@@ -67,6 +72,7 @@ def text_box(
     if key not in st.session_state:  # back from another page
         kept.seed = kept.text
     data = {
+        "key": key,
         "seed": kept.seed,
         "revision": kept.revision,
         "label": label,
@@ -79,6 +85,7 @@ def text_box(
     match typed:
         case {"text": str(text), "revision": int(revision)} if revision >= kept.revision:
             kept.text = well_formed(text[:max_chars])
+            st.session_state[_VIEW_LOADED] = typed.get("viewLoaded") is True
             if revision > kept.revision:  # the browser outlived its session
                 kept.seed, kept.revision = kept.text, revision
     return kept.text
@@ -100,14 +107,19 @@ def token_view(
     whitespace: bool = True,
     merges: bool = True,
     highlight: Collection[int] = (),
+    colours: Sequence[str] = (),
     loss_masks: Sequence[Sequence[bool] | None] = (),
 ) -> None:
     """Draw splits of one text. Each token is one element with `data-token-id`, under its `data-tokenizer`.
 
     `merges=False` spares a tokenizer that is made anew on each rerun from reading its merges.
+    `colours` is for rows that are no tokenizers, and should use up none of the palette.
     """
-    language, colour, best = session.language(), session.palette(), winner(splits)
-    rows = [row_data(split, merges=merges) | {"colour": colour(split.name)} for split in splits]
+    language, best = session.language(), winner(splits)
+    colours = colours or [session.palette()(split.name) for split in splits]
+    rows = [
+        row_data(s, merges=merges) | {"colour": colour} for s, colour in zip(splits, colours, strict=True)
+    ]
     for row, split in zip(rows, splits, strict=True):
         row["count"] = len(split.ids)
         row["countLabel"] = split.count.render(language)
@@ -124,12 +136,19 @@ def token_view(
         "rows": rows,
         "headline": headline.render(language) if headline else "",
         "notices": [notice.render(language) for notice in notices],
-        "options": {"scores": scores, "compact": compact, "ids": show_ids, "whitespace": whitespace},
+        "options": {
+            "scores": scores,
+            "compact": compact,
+            "ids": show_ids,
+            "whitespace": whitespace,
+            "chat": bool(loss_masks),
+        },
         "highlight": sorted(highlight),
         "words": _words(language),
     }
+    view = _view_by_call if st.session_state.get(_VIEW_LOADED) else _view_with_code
     # Bytes pass through Streamlit as they are; a dict would be walked and serialised twice.
-    _view(key=key, data=orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
+    view(key=key, data=orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
 
 
 @cache

@@ -7,7 +7,7 @@ const MAX_FRAGMENT_BYTES = 500_000; // browsers refuse an address not far above 
 const ADDRESS_EVERY_MS = 400; // Safari allows about three history changes a second
 const CHARS_PER_REST_MS = 100; // a long text is sent less often, since each sending is counted whole
 
-export default function ({ parentElement, data, key, setStateValue }) {
+export default function ({ parentElement, data, setStateValue }) {
   const box = parentElement.querySelector(".tv-box") ?? build(parentElement);
   const [label, area, warning] = [box.querySelector("span"), box.querySelector("textarea"), box.querySelector("p")];
   label.textContent = data.label;
@@ -20,7 +20,7 @@ export default function ({ parentElement, data, key, setStateValue }) {
     warning.hidden = text.length <= data.maxChars || [...text].length <= data.maxChars;
     if (box.resting || !warning.hidden || text === box.sent) return;
     box.sent = text;
-    setStateValue("typed", { text, revision: box.revision });
+    setStateValue("typed", { text, revision: box.revision, viewLoaded: "mmkitTokenView" in window });
     if (text.length < 10 * CHARS_PER_REST_MS) return;
     box.resting = setTimeout(() => {
       box.resting = null;
@@ -29,12 +29,12 @@ export default function ({ parentElement, data, key, setStateValue }) {
   }
 
   area.oninput = () => {
-    held.set(key, { text: area.value, revision: box.revision });
+    held.set(data.key, { text: area.value, revision: box.revision });
     send();
   };
 
   if (!(box.revision >= data.revision)) {
-    const own = held.get(key) ?? fromFragment(data);
+    const own = held.get(data.key) ?? fromFragment(data);
     const start = own?.revision >= data.revision ? own : { text: data.seed, revision: data.revision };
     [area.value, box.revision, box.sent] = [start.text, start.revision, data.seed];
     area.oninput();

@@ -135,7 +135,7 @@ function cutIdWidth(row) {
 }
 
 /** The character at which each line starts, and the text's length. A line ends between words if it can. */
-function lineStarts(chars, rows, lefts, roomEm) {
+function lineStarts(chars, rows, lefts, roomEm, chat) {
   const edges = new Uint8Array(chars.length + 1); // how many rows have a span that ends here
   const reach = new Uint32Array(chars.length + 1); // how far the spans that start here go
   for (const row of rows) {
@@ -149,7 +149,7 @@ function lineStarts(chars, rows, lefts, roomEm) {
     let [word, shared, any] = [0, 0, 0];
     for (let at = start + 1, far = 0, ended = false; at <= chars.length; at++) {
       far = Math.max(far, reach[at - 1], at);
-      ended ||= chars[at - 1] === "\n";
+      ended ||= chars[at - 1] === "\n" && (!chat || chars[at] + chars[at + 1] === "<|"); // a line a turn
       if (lefts[far] - lefts[start] > roomEm && any) break;
       if (edges[at]) any = at;
       if (far > at) continue;

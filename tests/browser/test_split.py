@@ -76,6 +76,15 @@ def test_it_follows_each_step_of_an_ime_and_never_disturbs_the_box(visit):
     assert box(page).input_value() == "한글날날날날날"
 
 
+def test_a_keystroke_does_not_carry_the_code_again(page, visit):
+    received = []
+    page.on("websocket", lambda socket: socket.on("framereceived", received.append))
+    visit(address(""))
+    box(page).fill("가")
+    assert_drawn(page, "가")
+    assert sum(b"function drawLines" in frame for frame in received) == 1
+
+
 def test_any_tokenizer_is_drawn_exactly_and_aligned(server, visit):
     names = ("sample-1024", "across-spaces", "uncased", "metaspace")
     for name in names[1:]:
