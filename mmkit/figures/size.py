@@ -30,11 +30,11 @@ def curve_figure(
     overtaken, rate = curve.overtakes(reference), curve.held_out.chars_per_token
     sizes = plotted_sizes(curve.smallest, curve.largest, overtaken, cheapest)
     figure, colour = Figure(), palette(reference.name)
-    _line(figure, sizes, rate[sizes], msg("size.held_out").render(language), BLUE, width=4)
+    _line(figure, sizes, rate[sizes], msg("size.held_out").render(language), BLUE, width=5)
     training = curve.training.chars_per_token[sizes]
-    _line(figure, sizes, training, msg("size.training").render(language), GREY, dash="dash")
+    _line(figure, sizes, training, msg("size.training").render(language), GREY, dash="dash", width=2.5)
     name = plain(_marked(reference.name, reference.lossless).render(language))
-    span = [min(curve.smallest, reference.vocab_size), max(curve.largest, reference.vocab_size)]
+    span = min(curve.smallest, reference.vocab_size), max(curve.largest, reference.vocab_size)
     level = reference.chars_per_token
     label, theirs = f"{name} {level:.2f}", _across(reference.vocab_size, *span)
     _line(figure, span, [level, level], label, colour, dash="dot")
@@ -53,7 +53,7 @@ def curve_figure(
     position = "top right" if theirs < 0.2 else "bottom left" if theirs > 0.9 else "bottom center"
     _dot(figure, reference.vocab_size, level, label, colour, "diamond", position)
     if cheapest:
-        _star(figure, curve, cheapest, rate[cheapest], language)
+        _star(figure, curve, cheapest, rate[cheapest], language, drop_px=72)
     if rare_from := curve.mostly_rare_from():
         text = msg("size.mark_rare").render(language)
         band = {"fillcolor": _WASH, "line_width": 0, "layer": "below", "name": text, "showlegend": True}
@@ -61,7 +61,8 @@ def curve_figure(
     if curve.ran_out:
         figure.add_vline(curve.largest, line={"color": GREY, "width": 1.5})
         text = msg("size.mark_ran_out", size=curve.largest).render(language)
-        corner = {"x": math.log10(curve.largest), "xanchor": "right", "xshift": -4, "y": 1, "yref": "paper"}
+        side = "right" if _across(curve.largest, *span) > 0.4 else "left"
+        corner = {"x": math.log10(curve.largest), "xanchor": side, "y": 1, "yref": "paper", "borderpad": 4}
         figure.add_annotation(text=text, showarrow=False, **corner)
     _over_size(figure, *span, msg("size.chars_per_token"), language, height=460)
     return figure.update_yaxes(range=[0, 1.12 * max(training[-1], rate[-1], level)])
@@ -115,9 +116,9 @@ def compute_figure(
     )
     sizes, figure = plotted_sizes(curve.smallest, curve.largest, cheapest), Figure()
     _line(figure, sizes, cost[sizes], plain(name), BLUE)
-    _star(figure, curve, cheapest, cost[cheapest], language)
+    _star(figure, curve, cheapest, cost[cheapest], language, drop_px=32)
     _over_size(figure, curve.smallest, curve.largest, msg("size.compute_axis"), language)
-    return figure.update_yaxes(range=[0, 1.05 * cost[sizes].max()])
+    return figure.update_yaxes(range=[0, 1.15 * cost[sizes].max()])
 
 
 def recipes_figure(
@@ -143,12 +144,17 @@ def recipes_figure(
         }
         figure.data[-1].update(mode="lines+markers", marker=marker)
         every += sizes
-    name, level = (
-        plain(_marked(reference.name, reference.lossless).render(language)),
+    name = plain(_marked(msg("size.borrowed", name=reference.name), reference.lossless).render(language))
+    position = "top right" if _across(reference.vocab_size, min(every), max(every)) < 0.5 else "top left"
+    _dot(
+        figure,
+        reference.vocab_size,
         reference.chars_per_token,
+        name,
+        palette(reference.name),
+        "diamond",
+        position,
     )
-    colour = palette(reference.name)
-    _dot(figure, reference.vocab_size, level, f"{name} {level:.2f}", colour, "diamond", "top center")
     _over_size(figure, min(every), max(every), msg("size.chars_per_token"), language, height=480)
     return figure.update_layout(hovermode="closest", legend_itemsizing="constant")
 
@@ -221,17 +227,20 @@ def _across(size: int, smallest: int, largest: int) -> float:
     return math.log(size / smallest) / (math.log(largest / smallest) or 1)
 
 
-def _star(figure: Figure, curve: SizeCurve, size: int, value: float, language: Language) -> None:
+def _star(
+    figure: Figure, curve: SizeCurve, size: int, value: float, language: Language, drop_px: int
+) -> None:
     """The cheapest size. Its label hangs below the curve, and leans inwards near either end."""
+    across = _across(size, curve.smallest, curve.largest)
     _dot(figure, size, value, "", _CHEAPEST, "star", "top center")
     figure.add_annotation(
         text=msg("size.mark_cheapest", size=size).render(language),
         font={"color": _CHEAPEST, "weight": 600},
         x=math.log10(size),
         y=float(value),
-        xanchor="left" if _across(size, curve.smallest, curve.largest) < 0.6 else "right",
+        xanchor="left" if across < 0.5 else "center" if across < 0.82 else "right",
         ax=0,
-        ay=40,
+        ay=drop_px,
         arrowcolor=_CHEAPEST,
         arrowhead=0,
         standoff=9,

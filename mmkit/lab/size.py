@@ -19,6 +19,7 @@ from mmkit.lab.sweep import checked_sizes
 from mmkit.measure.metrics import measure
 from mmkit.measure.tradeoff import Point, Series, SizeCurve, size_curve
 from mmkit.progress import Progress, silent
+from mmkit.store import settings
 from mmkit.store.atomic import json_bytes, write_bytes
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
@@ -30,6 +31,7 @@ from mmkit.training.train import train
 LARGEST_SIZE = 65_536  # twice the usual Korean vocabulary, so that the flattening shows
 FORMAT_VERSION = 1  # part of every cache key
 KEPT_CORPORA = 12
+KEPT_SIZES = 4  # for each corpus
 _SAMPLE = Corpus()
 
 
@@ -48,7 +50,9 @@ class SizeStudy:
 def cache_folder(corpus: Corpus, workspace: Workspace) -> Path:
     names = [Path(path).name for path in corpus.val or corpus.train]  # they label the sources
     key = ascii((FORMAT_VERSION, __version__, corpus.fingerprint("train"), corpus.fingerprint("val"), names))
-    return workspace.cache / "curves" / xxh3_128_hexdigest(key.encode())
+    # A room's visitors share the curves of public text: one training, and one copy in memory.
+    cache = settings.cache_dir() if corpus.is_built_in else workspace.cache
+    return cache / "curves" / xxh3_128_hexdigest(key.encode())
 
 
 def size_study(
@@ -69,8 +73,8 @@ def size_study(
     with suppress(InputError, OSError):  # an unwritable cache costs time, never the result
         shutil.rmtree(folder, ignore_errors=True)  # if it is there, it is damaged
         save_tokenizer(tokenizer.changed(extra_files=_curve_files(curve)), folder)
-        for old in sorted(folder.parent.parent.iterdir(), key=lambda p: p.stat().st_mtime)[:-KEPT_CORPORA]:
-            shutil.rmtree(old)
+        _keep_newest(folder.parent, KEPT_SIZES)
+        _keep_newest(folder.parent.parent, KEPT_CORPORA)
     return SizeStudy(tokenizer, curve)
 
 
@@ -123,6 +127,13 @@ def prepare_study(
     size_study(corpus, largest, workspace=workspace, progress=progress)
     reference = load_tokenizer(borrowed, workspace=workspace)
     return reference_point(reference, corpus, workspace=workspace, progress=progress)
+
+
+def _keep_newest(parent: Path, count: int) -> None:
+    for old in sorted(filter(Path.is_dir, parent.glob("[!.]*")), key=lambda folder: folder.stat().st_mtime)[
+        :-count
+    ]:
+        shutil.rmtree(old)
 
 
 def _curve_files(curve: SizeCurve) -> dict[str, bytes]:

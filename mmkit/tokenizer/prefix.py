@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from mmkit.errors import InputError
 from mmkit.tokenizer.core import Tokenizer
@@ -42,9 +42,17 @@ class Ladder:
         return done
 
 
-@lru_cache(maxsize=8)
+_LADDERS: WeakKeyDictionary[Tokenizer, Ladder] = WeakKeyDictionary()
+
+
 def ladder(tokenizer: Tokenizer) -> Ladder:
     """As far down as each last id comes from one merge: to the bytes, or to the base of an extension."""
+    if tokenizer not in _LADDERS:
+        _LADDERS[tokenizer] = _ladder(tokenizer)
+    return _LADDERS[tokenizer]
+
+
+def _ladder(tokenizer: Tokenizer) -> Ladder:
     model = tokenizer.spec["model"]
     if "merges" not in model:
         raise InputError("size.not_bpe", name=tokenizer.name)

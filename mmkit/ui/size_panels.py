@@ -29,9 +29,10 @@ def load_study(largest: int) -> tuple[SizeStudy, Point] | None:
         )
         if reference is None:
             return None
-        study = size_study(
-            corpus, largest, workspace=workspace
-        )  # read from the job's cache, if it could write one
+        with st.spinner(
+            md("size.recomputing")
+        ):  # shown only if the job could not leave the curve in the cache
+            study = size_study(corpus, largest, workspace=workspace)
     if reference.training_share:
         notice(msg("size.reference_overlap", name=reference.name, share=reference.training_share), "warning")
     return study, reference
@@ -104,7 +105,7 @@ def recipes_panel(reference: Point) -> None:
             st.button(md("size.compare"), on_click=jobs.start, args=(slot, compare_recipes), kwargs=arguments)
         return
     points = {curve.recipe: curve.nearest(COMPARED_SIZE) for curve in comparison.curves}
-    lead(_best_recipe(points))
+    lead(best_recipe(points))
     draw(comparison.curves)
     table([_row(name, point) for name, point in points.items()])
     st.caption(md("size.recipes_caption", size=COMPARED_SIZE))
@@ -112,7 +113,7 @@ def recipes_panel(reference: Point) -> None:
         notice(reason, "warning")
 
 
-def _best_recipe(points: dict[str, Point]) -> Message:
+def best_recipe(points: dict[str, Point]) -> Message:
     """A recipe that loses text cannot win, nor one that needed more ids than the lab's."""
     lab = points["minimind"]
     fair = {

@@ -84,7 +84,8 @@ class Slider {
     if (scale !== this.scale) this.drawScale();
     this.scale = scale;
     if (data.turn === this.turn) this.askNext();
-    if (!this.waiting) this.size = data.size;
+    const late = data.turn !== null && data.turn !== this.turn && this.size !== undefined;
+    if (!this.waiting && !late) this.size = data.size;
     this.draw();
     this.root.dataset.size = data.size;
     placeMarkers(data.markers);

@@ -40,7 +40,7 @@ def stage(study: SizeStudy, reference: Point, model: Model) -> None:
         _moving(study, reference, model, cheapest, left)
     with right:
         figure = curve_figure(curve, reference, session.language(), session.palette(), cheapest=cheapest)
-        charts.show(figure, key=CURVE)
+        charts.show(figure.update_layout(height=600) if session.presenting() else figure, key=CURVE)
     sentences = curve_sentences(curve, reference)
     if session.corpus().holds_out:
         sentences.append(msg("size.held_out_share"))

@@ -92,3 +92,9 @@ def test_address_keyboard_typing_and_model(visit):
     page.locator(".size-cheapest").click()
     shown(page, curve.cheapest(SMALL))
     expect_cards(page, curve.reading(curve.cheapest(SMALL), SMALL))
+
+    links = page.get_by_test_id("stSidebarNavLink")
+    links.first.click()
+    expect(page.get_by_role("slider")).to_have_count(0)
+    links.filter(has_text="크기").click()
+    shown(page, curve.cheapest(SMALL))

@@ -12,6 +12,7 @@ from mmkit.measure.curve import token_counts
 from mmkit.measure.metrics import measure
 from mmkit.measure.tradeoff import MIN_USES, Point, RecipeCurve
 from mmkit.model.config import SMALL
+from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.training.recipes import RECIPES
 from mmkit.training.train import train
@@ -68,6 +69,20 @@ def test_the_cache_is_bounded(tmp_path, workspace, monkeypatch):
     for text in "가나다":
         size_study(written(tmp_path, text, "가"))
     assert len(list((workspace.cache / "curves").iterdir())) == 2
+    corpus = written(tmp_path, "다", "가")
+    reference_point(bytes_tokenizer(), corpus)
+    for largest in range(300, 302 + lab.KEPT_SIZES):
+        size_study(corpus, largest)
+    kept = [path.is_dir() for path in cache_folder(corpus, workspace).iterdir()]
+    assert sorted(kept) == [False] + [True] * lab.KEPT_SIZES
+
+
+def test_guests_share_the_sample_curve_and_not_their_own(tmp_path, workspace):
+    guest, own = Workspace(tmp_path / "guest", presenter=workspace.root), written(tmp_path, "가나\n", "가\n")
+    for corpus in (Corpus(), own):
+        size_study(corpus, 300, workspace=guest)
+    assert cached_study(Corpus(), 300, workspace) is cached_study(Corpus(), 300, guest) is not None
+    assert cached_study(own, 300, workspace) is None
 
 
 def test_the_reference_keeps_the_name_it_is_asked_under(tmp_path):
@@ -100,7 +115,7 @@ def test_recipes_are_drawn_at_their_actual_sizes(tmp_path, monkeypatch):
     assert compare_recipes(corpus, sizes=sizes, progress=pytest.fail) == comparison
 
 
-def test_a_recipe_that_cannot_be_trained_is_left_out_with_its_reason(tmp_path, monkeypatch):
+def test_a_recipe_that_cannot_be_trained_is_left_out_with_its_reason(monkeypatch):
     monkeypatch.setattr(size_recipes, "RECIPES", {name: RECIPES[name] for name in ("minimind", "bert")})
     comparison = compare_recipes(Corpus(), sizes=(300,))
     assert [curve.recipe for curve in comparison.curves] == ["minimind"]

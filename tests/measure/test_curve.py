@@ -26,7 +26,7 @@ def test_on_paper():
 
 
 def test_counts_of_parts_add_up_and_stay_unchanged():
-    texts = ["abab 한글 " * 20_000] * 3  # more than one chunk
+    texts = ["abab" + "한" * 9] * 21_000  # more than one chunk
     counts = token_counts(AB, texts[:1]) + token_counts(AB, texts[1:])
     assert tokens_by_size(AB, counts).tolist() == tokens_by_size(AB, iter(texts)).tolist()
     assert counts.sum() == AB.count_tokens(texts)

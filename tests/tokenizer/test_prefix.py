@@ -13,6 +13,7 @@ from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.prefix import ladder, truncated
+from mmkit.training.extend import extend
 
 PIECES = ["a", "aa", "b", "PAD", " ", "  ", "\n", "한", "하", "글", "ㅋㅋ", "'s", "7", "🙂", *SPECIAL_TOKENS]
 TEXTS = st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), min_size=1, max_size=6)
@@ -81,6 +82,16 @@ def test_merges_after_a_last_special_token_come_off_down_to_it():
     extended = Tokenizer("extended", json.dumps(spec))
     assert truncated(extended, 259).spec == base.spec
     assert tokens_by_size(extended, ["cdab<end>cd"])[259:].tolist() == [6, 4, 3]
+
+
+def test_an_extension_comes_apart_into_the_shorter_extensions():
+    base, texts = truncated(load_tokenizer("sample-1024"), 300), list(Corpus().texts("val"))
+    longer, shorter = extend(base, 60, Corpus()), extend(base, 25, Corpus())
+    assert truncated(longer, 325).spec == shorter.spec
+    assert tokens_by_size(longer, texts)[[300, 325]].tolist() == [
+        base.count_tokens(texts),
+        shorter.count_tokens(texts),
+    ]
 
 
 def test_minimind_comes_apart_exactly(minimind):
