@@ -1,11 +1,14 @@
 """The measuring that pages run in a worker. Tokenizers go by name, and results are plain data."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 
-from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.corpus import Batch, Corpus, Part
+from mmkit.errors import InputError
 from mmkit.measure.doctor import Finding, doctor
 from mmkit.measure.hangul import syllable_uses
 from mmkit.measure.metrics import Measurement, measure, slices
@@ -54,9 +57,18 @@ def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent)
     """How often each token occurs in the training text, or in an even sample of a large one."""
     part: Part = "val" if corpus.val and not corpus.train else "all"
     fraction = min(corpus.fraction, USE_SAMPLE_BYTES / max(corpus.size_bytes(part), 1))
+    if part == "all" and fraction < corpus.fraction:
+        with suppress(
+            InputError
+        ):  # a few huge records may leave a sample empty; other faults come again below
+            return _count(tokenizer, replace(corpus, fraction=fraction).batches(part, progress), sampled=True)
+    return _count(tokenizer, corpus.batches(part, progress), sampled=False)
+
+
+def _count(tokenizer: Tokenizer, batches: Iterable[Batch], *, sampled: bool) -> TokenUse:
     uses, chars = np.zeros(len(token_bytes(tokenizer)), np.int64), 0
-    for texts, _ in slices(replace(corpus, fraction=fraction).batches(part, progress)):
+    for texts, _ in slices(batches):
         ids = np.fromiter(chain.from_iterable(tokenizer.encode_batch(texts)), np.int64)
         uses += np.bincount(ids, minlength=len(uses))
         chars += sum(map(len, texts))
-    return TokenUse(uses.tolist(), chars, part == "all" and fraction < corpus.fraction)
+    return TokenUse(uses.tolist(), chars, sampled)

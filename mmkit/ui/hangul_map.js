@@ -29,9 +29,10 @@ export default function ({ parentElement, data, setTriggerValue }) {
     root = Object.assign(build(data, pick), { content });
     parentElement.append(root);
   }
-  // A canvas keeps its pixels, so it is painted again for a new size. A new theme calls this function anew.
+  // A canvas keeps its pixels, so it is painted again for a new size and for a new theme.
   const observer = new ResizeObserver(root.paint);
   observer.observe(root);
+  root.ontransitionend = root.paint;
   return () => observer.disconnect();
 }
 
@@ -179,6 +180,7 @@ function percentages({ x, y, w, h }) {
 
 function paint({ figure, canvas }, tiles, costs, lettered) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) => Math.round(px * devicePixelRatio));
+  if (!width || !height) return; // on its way out of the page
   Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
   // The legend's swatches carry the theme's colours, so the map cannot disagree with them.

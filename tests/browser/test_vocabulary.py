@@ -17,6 +17,8 @@ PIXEL = """(canvas, [x, y]) =>
 
 def test_the_map_the_search_and_the_measures_agree_with_the_library(visit):
     tokenizer, page = load_tokenizer("sample-1024"), visit("/vocabulary?tok=sample-1024")
+    script_errors = []
+    page.on("pageerror", lambda error: script_errors.append(error))
     costs, panel = syllable_costs(tokenizer), page.locator('.hm-panel[data-tokenizer="sample-1024"]')
     expect(page.locator(".mm-lead").first).to_contain_text(f"holds {(costs == 1).sum()} of the 11,172")
     expect(panel.locator(".hm-legend b")).to_have_text([f"{(costs == n).sum():,}" for n in (1, 2, 3, 0)])
@@ -29,6 +31,12 @@ def test_the_map_the_search_and_the_measures_agree_with_the_library(visit):
     assert (costs[0], costs[-1] > 1) == (1, True)
     assert sum(canvas.evaluate(PIXEL, [0.005, 0.008])) + 150 < sum(canvas.evaluate(PIXEL, [0.994, 0.992]))
 
+    light = canvas.evaluate(PIXEL, [0.994, 0.992])
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function(
+        f"canvas => ({PIXEL})(canvas, [0.994, 0.992])[0] < {light[0] - 100}", arg=canvas.element_handle()
+    )
+
     canvas.focus()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".hm-card strong")).to_have_text("각")
@@ -38,14 +46,14 @@ def test_the_map_the_search_and_the_measures_agree_with_the_library(visit):
     expect(tokens.first).to_have_attribute("data-token-id", str(tokenizer.encode("각")[0]))
 
     box.fill("똠")
-    expect(tokens).to_have_count(len(tokenizer.encode("똠")))
-    assert [int(token.get_attribute("data-token-id")) for token in tokens.all()] == tokenizer.encode("똠")
+    expect(tokens.locator("span:first-child")).to_have_text([f"#{id_}" for id_ in tokenizer.encode("똠")])
     assert "\ufffd" not in page.locator(".mm-vocabulary").inner_text()
 
     page.get_by_text("Weight by use").click()
     expect(page.locator(".mm-lead").first).to_contain_text("of the text's syllables")
     expect(panel.locator(".hm-legend b").first).to_contain_text("%")
     expect(box).to_have_value("똠")
+    assert script_errors == []
 
 
 def test_damage_and_training_text_are_marked_and_tokens_stay_text(server, visit):

@@ -23,3 +23,5 @@ def test_a_large_corpus_is_sampled(monkeypatch):
     part = token_use(bytes_tokenizer(), Corpus())
     assert part.sampled
     assert 0.1 < part.chars / whole.chars < 0.4
+    monkeypatch.setattr(measuring, "USE_SAMPLE_BYTES", 1e-3)
+    assert token_use(bytes_tokenizer(), Corpus()) == whole
