@@ -16,14 +16,13 @@ from mmkit.progress import Progress, Step
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 # For what only kernels call. It must stand in its callers' file, since Numba's cache watches that file alone.
-helper = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+helper: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})
 
 
 Array = Any  # a NumPy array, as a kernel sees it
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask the processor for array[index] before it is needed. Any index is harmless, also one out of range."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
@@ -34,6 +33,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep near, data
 
     return types.void(array, types.int64), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 class Kernel:

@@ -63,7 +63,7 @@ def read_counts(paths: Sequence[Path], progress: Progress) -> Iterator[Weighted]
     for index, path in enumerate(paths):
         chars = 0.0
         for words, counts, share in _rows(path):
-            chars += np.fromiter(map(len, words), np.float64, len(words)) @ counts
+            chars += float(np.dot(np.fromiter(map(len, words), np.float64, len(words)), counts))
             if all_chars + chars > limits.MAX_COUNTED_CHARS:
                 raise InputError("engine.counts_too_large", path=path, limit=limits.MAX_COUNTED_CHARS)
             done = sum(sizes[:index]) + share * sizes[index]

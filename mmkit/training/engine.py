@@ -16,7 +16,7 @@ from mmkit.training.word_counts import WordCounts
 
 _REPORT_EVERY_SECONDS = 0.05
 _ID_OF_BYTE = np.argsort(np.frombuffer(BYTES_IN_ID_ORDER, np.uint8)).astype(np.int32)
-_GAP = -1
+_GAP = -1  # as in pair_kernels, which is not imported before it is needed
 
 # Some words' ids with a gap after each word, and where each word's gap ends.
 _Spelt = tuple[NDArray[np.int32], NDArray[np.int64]]
@@ -104,8 +104,9 @@ def _from_vocabulary(start: Tokenizer) -> tuple[list[bytes], Callable[[WordCount
     # and also a byte that the vocabulary lacks (SmolLM2 lacks 21), which no new token may reach across.
     encoder = tokenizers.Tokenizer(start.backend.model)
     encoder.add_tokens([tokenizers.AddedToken(mark, normalized=False) for mark in "\n\t"])
-    end_id, lacking = encoder.token_to_id("\n"), dict.fromkeys(map(ord, alphabet - vocabulary.keys()), "\t")
-    renumbered = np.full(max(*vocabulary.values(), end_id, encoder.token_to_id("\t")) + 1, _GAP, np.int32)
+    ids_by_name = encoder.get_vocab()
+    end_id, lacking = ids_by_name["\n"], dict.fromkeys(map(ord, alphabet - vocabulary.keys()), "\t")
+    renumbered = np.full(max(ids_by_name.values()) + 1, _GAP, np.int32)
     renumbered[[vocabulary[token] for token in stored]] = np.arange(len(stored))
 
     def spell(words: WordCounts) -> _Spelt:

@@ -78,7 +78,7 @@ class PairIndex:
         # Filing writes from the pool's start, and with this lead never reaches what it has yet to read.
         starts = np.cumsum(sizes) - sizes + sizes.max()
         self._sort_by_token(starts.copy(), write=True)
-        for token in np.flatnonzero(sizes):
+        for token in np.flatnonzero(sizes).tolist():
             self._file(token, starts[token], starts[token] + sizes[token], sides=1)
             if sizes[token] > _POSITIONS_A_CALL // 64:
                 self._pulse()

@@ -152,3 +152,10 @@ def test_progress_ends_on_the_merges_made_and_can_cancel():
 
     with pytest.raises(InterruptedError):
         learn_merges(words, 2, progress=cancel)
+
+
+def test_a_full_pool_of_positions_changes_nothing(monkeypatch):
+    texts, builds, build = ["".join(random.Random(0).choices("abcdef", k=500))], [], pairs.PairIndex._build
+    monkeypatch.setattr(pairs.PairIndex, "_build", lambda index: builds.append(build(index)))
+    assert tokenizer_of(learn_merges(counted(texts), 500)).source == bpe_trainer_file(texts, 759)
+    assert len(builds) > 1
