@@ -73,8 +73,9 @@ def main() -> None:
     )
     args = parser.parse_args()
     compare_recipes(Corpus("open-korean", tuple(args.train), tuple(args.val)), args.sizes, args.recipes)
-    print()
-    compare_unseen_sources(args.sizes[0])
+    if "compact" in args.recipes:
+        print()
+        compare_unseen_sources(args.sizes[0])
 
 
 if __name__ == "__main__":

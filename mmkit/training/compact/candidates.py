@@ -42,8 +42,14 @@ class Candidates:
         while not keep[nearest].all():
             nearest = nearest[nearest]
         renumbered = np.append((np.cumsum(keep) - 1)[nearest], -1).astype(np.int32)
-        columns = (column[keep] for column in (self.chars, self.tokens, self.count, self.first_at))
-        return Candidates(renumbered[self.parent[keep]], *columns, renumbered[self.heads])  # type: ignore[call-arg]
+        return Candidates(
+            renumbered[self.parent[keep]],
+            self.chars[keep],
+            self.tokens[keep],
+            self.count[keep],
+            self.first_at[keep],
+            renumbered[self.heads],
+        )
 
 
 def find_candidates(lines: Lines, limit: int, min_count: int, pulse: Callable[[int], None]) -> Candidates:

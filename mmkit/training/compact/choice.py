@@ -26,9 +26,8 @@ LEADING_SPACE_ODDS = 0.005
 # A shorter line weighs less: commands and chat repeat their phrases, and foretell other text badly.
 FULL_WEIGHT_CHARS = 80
 # A character that was rare here is likelier to come again than a phrase that was as rare.
-CHARACTER_BONUS = 1.0
-CHARACTER_SPREAD = 0.0
-LENGTH = 1.0
+CHARACTER_BONUS_TOKENS = 2.0
+_IDLE_WORTH = 0.05  # leaves those that save nothing in the order of their counts, to fill a large vocabulary
 _MAX_STEP = 10.0  # one round's luck moves the odds no further
 _MAX_ODDS = 1000.0  # so that a chosen candidate can still be displaced
 _HOPELESS_ODDS = 0.002
@@ -59,16 +58,8 @@ def _settle(candidates: Candidates, lines: Lines, size: int, progress: Progress)
             keep = (odds >= min(_HOPELESS_ODDS, _nth_largest(odds, size))) | (candidates.chars == 1)
             candidates, odds = candidates.only(keep), odds[keep]
         saved = savings(candidates, odds / (1 + odds), lines, weights, topics, done)
-        total = saved.sum(axis=1)
-        worth = _spread(saved, shares)
-        worth = (
-            np.where(
-                candidates.chars == 1,
-                worth + CHARACTER_SPREAD * (total - worth) + CHARACTER_BONUS,
-                worth * LENGTH ** (candidates.chars - 1),
-            )
-            + 0.05
-        )
+        worth = _spread(saved, shares) * _trust(candidates)
+        worth += np.where(candidates.chars == 1, CHARACTER_BONUS_TOKENS, _IDLE_WORTH)
         worth[:LOOSE] = 0
         odds = odds * np.clip(worth / _nth_largest(worth, size), 1 / _MAX_STEP, _MAX_STEP)
     return candidates, odds * worth
@@ -78,6 +69,11 @@ def _spread(saved: NDArray[np.float32], shares: Floats) -> Floats:
     """All that a candidate saves if that is spread evenly over the topics, and less the more it is bunched."""
     saved *= shares.astype(np.float32)
     return np.square(np.sqrt(saved, out=saved).sum(axis=1, dtype=np.float64))
+
+
+def _trust(candidates: Candidates) -> Floats:
+    """Near 1, but low for a string that is long as well as rare: that is mostly an accident of the corpus."""
+    return candidates.count / np.maximum(candidates.count + np.square(candidates.chars - 1), 1)
 
 
 def _scaled(odds: Floats, size: int) -> Floats:
