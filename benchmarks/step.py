@@ -59,7 +59,7 @@ def compare(vocab_size: int, steps: int, profile: bool) -> str:
                     step(ids, 0.0)
             print(profiler.key_averages().table(sort_by="self_cpu_time_total", row_limit=14))
     our_speed, qwen_speed = (fit.BATCH_TOKENS / statistics.median(each) for each in seconds)
-    gap = np.abs(np.subtract(*losses)).max()
+    gap = np.abs(np.subtract(losses[0], losses[1])).max()
     return (
         f"| {vocab_size:,} | {our_speed:,.0f} | {qwen_speed:,.0f} | {our_speed / qwen_speed:.2f}x "
         f"| {losses[0][-1]:.5f} | {losses[1][-1]:.5f} | {gap:.0e} |"

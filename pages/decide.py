@@ -18,7 +18,7 @@ if surveyed := jobs.computed(survey, base=base.name, corpus=session.corpus(), wo
     lead(told.headline(decision))
     for warning in surveyed.warnings:
         notice(warning, "warning")
-    figures, words = st.columns([3, 2], gap="large")
+    figures, words = st.columns([3, 2], gap="medium")
     with figures:
         decide_view.options_table(decision)
         if surveyed.not_extendable:

@@ -159,7 +159,8 @@ def figure(result: Decision, language: Language, palette: Palette) -> "Figure":
         )
     titles = (msg(key).render(language) for key in ("decide.row_size", "decide.axis_mix"))
     styled(drawn, x_title=next(titles), y_title=next(titles))
-    ticks = [2**power for power in range(8, 21, 2)]
+    wide = max(sizes[-1].vocab_size for sizes in ladders.values() if sizes) > 2**14
+    ticks = [2**power for power in range(8, 21, 2 if wide else 1)]
     drawn.update_xaxes(type="log", tickvals=ticks, tickformat=",d", hoverformat=",d", fixedrange=True)
     return drawn.update_yaxes(tickformat=".0%", hoverformat=".1%", rangemode="tozero", fixedrange=True)
 

@@ -24,7 +24,9 @@ RACE_MAY_COST = 0.25  # a tiny model's verdict is too weak to justify more
 
 SizeLimit = Literal["given", "flat", "corpus", "largest"]
 Bar = Literal["weights", "lossy"]
-RaceRole = Literal["none", "alone", "agrees", "tie", "overrules", "too_costly", "blind_to_weights"]
+RaceRole = Literal[
+    "none", "alone", "agrees", "tie", "overrules", "too_costly", "blind_to_weights", "blind_to_others"
+]
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,8 @@ def _after_race(decision: Decision, race: Race) -> Decision:
         return replace(decision, race_role=role, race_rival=rivals[0])
     if decision.needs.keep_weights and choice == "keep":
         return replace(decision, race_role="blind_to_weights", race_rival=winners[0])
+    if decision.needs.other_share >= 0.5:  # the race has read only the lesser part of the mix
+        return replace(decision, race_role="blind_to_others", race_rival=winners[0])
     for option in winners:
         if -saving(offers[option], offers[choice]) <= RACE_MAY_COST:
             return replace(decision, choice=option, race_role="overrules", race_rival=choice)

@@ -26,19 +26,19 @@ STYLE = Path(__file__).with_suffix(".css")
 
 def ask() -> tuple[Tokenizer, Needs]:
     with st.container(border=True):
-        left, right = st.columns(2, gap="large")
+        left, right = st.columns(2)
         with left:
             base = pick_tokenizer("decide-base", session.borrowed().name, label=md("decide.base"))
         with right:
             _, model = pick_model("decide-model")
-        left, right = st.columns(2, gap="large", vertical_alignment="center")
+        left, right = st.columns(2, vertical_alignment="center")
         keep_weights = left.toggle(
             md("decide.keep_weights"),
             key="decide-weights",
             help=md("decide.keep_weights_help"),
             persist_state="session",
         )
-        mix, window = right.columns([3, 2], gap="medium")
+        mix, window = right.columns([3, 2])
         percent = mix.slider(
             md("decide.other_share"),
             0,

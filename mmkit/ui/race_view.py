@@ -151,7 +151,7 @@ def _scores(race: Race) -> None:
 def _loss_lesson(race: Race) -> None:
     st.markdown(f"#### {md('race.loss_heading')}")
     st.html(f"<p data-loss-lesson>{safe(told.loss_lesson(race))}</p>")
-    for column, per_token in zip(st.columns(2, gap="large"), (True, False), strict=True):
+    for column, per_token in zip(st.columns(2, gap="medium"), (True, False), strict=True):
         with column:
             figure = told.loss_figure(race, session.language(), session.palette(), per_token=per_token)
             charts.show(figure, key=f"race-bars-{per_token}")

@@ -4,7 +4,9 @@ import json
 from dataclasses import replace
 
 import pytest
+import tokenizers
 from pydantic import TypeAdapter
+from tokenizers import decoders, normalizers
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
@@ -16,6 +18,7 @@ from mmkit.model.decision import Decision, Needs
 from mmkit.model.outcome import Budget, Race
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train
 from tests.model.conftest import one_thread  # noqa: F401 (a fixture)
@@ -97,6 +100,18 @@ def test_progress_carries_the_points_so_far_and_can_cancel(corpus):
 def test_a_lossy_tokenizer_is_refused(corpus, kind):
     with pytest.raises(InputError, match=f"{kind} is lossy"):
         race(["bytes", with_normalizer(kind)], corpus)
+
+
+def test_a_byte_fallback_tokenizer_is_not_credited_with_its_leading_space(corpus):
+    vocab = {token: id_ for id_, token in enumerate(["▁", "다", *(f"<0x{byte:02X}>" for byte in range(256))])}
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, [], byte_fallback=True))
+    backend.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(left=1)]
+    backend.decoder = decoders.Sequence(steps)
+    result = race([Tokenizer("fallback", backend.to_str())], corpus, budget=SHORT)
+    size = sum(len(text.encode()) + 1 for text in HELD_OUT)
+    assert result.held_out_bytes == size
+    assert result.entrants[0].held_out_tokens == size + 2 - 2 * 2  # two leading spaces; 다 is whole twice
 
 
 def test_a_loss_that_only_the_held_out_text_shows_is_refused(corpus, tmp_path):
