@@ -14,9 +14,10 @@ from mmkit.progress import Progress, Step
 
 # Kernels allocate nothing, so they need no reference counts, which would cost more than their own work.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
 
 # For what only kernels call. It must stand in its callers' file, since Numba's cache watches that file alone.
-helper: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})
+helper: Any = numba.njit(**_HELPER_OPTIONS)
 
 
 Array = Any  # a NumPy array, as a kernel sees it
