@@ -3,16 +3,19 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
 from mmkit import limits
-from mmkit.i18n import msg
+from mmkit.i18n import Language, msg
 from mmkit.measure.split_summary import headline, notices
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import split
+from mmkit.ui import session
 from mmkit.ui.text import md, t
-from mmkit.ui.token_view import set_text, text_box, token_view
+from mmkit.ui.token_view import draw, set_text, text_box
+from mmkit.ui.token_view_data import view_json
 
 BOX = "split-text"
 OPENING = "안녕하세요! 오늘은 한국어를 토큰으로 나눠 봅니다."
@@ -74,17 +77,27 @@ def _take_example() -> None:
 
 @st.fragment
 def _typing(tokenizers: Sequence[Tokenizer], display: Display) -> None:
-    text = text_box(BOX, OPENING, label=t("split.type_here"), rows=1, url_param="text")
+    colours = [session.palette()(tokenizer.name) for tokenizer in tokenizers]
+    paint = partial(_drawing, tokenizers, display, session.language(), colours)
+    text = text_box(BOX, OPENING, label=t("split.type_here"), rows=1, url_param="text", paint=paint)
+    draw(paint(text), key="split-view")
+
+
+def _drawing(
+    tokenizers: Sequence[Tokenizer], display: Display, language: Language, colours: Sequence[str], text: str
+) -> bytes:
     splits = [
         split(tokenizer, text, literal_special=display.literal_special, max_span_chars=limits.MAX_DRAWN_CHARS)
         for tokenizer in tokenizers
     ]
     point = [msg(f"split.point_{_EXAMPLE_OF[text]}")] if text in _EXAMPLE_OF else []
-    token_view(
+    return view_json(
         splits,
-        key="split-view",
+        language,
+        colours,
         headline=headline(splits),
         notices=point + notices(splits),
         show_ids=display.show_ids,
         whitespace=display.whitespace,
+        box=BOX,
     )

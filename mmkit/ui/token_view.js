@@ -11,6 +11,7 @@ const LINES_PER_TASK = 300;
 const MAX_CACHED = 20_000;
 const MARKS = ["special", "unknown", "changed", "dropped", "broken"];
 const views = new WeakMap();
+const links = (window.mmkitLinks ??= new Map()); // see token_view_box.js
 
 // Code and style stay in the page, so that later updates need not carry them. token_view.py supplies STYLE.
 const sheet = new CSSStyleSheet();
@@ -22,16 +23,27 @@ export default function render({ parentElement, data, key }) {
   if (!views.has(parentElement)) views.set(parentElement, createView(parentElement, key));
   const view = views.get(parentElement);
   const json = new TextDecoder().decode(data);
-  if (json !== view.json) {
-    [view.json, view.data] = [json, JSON.parse(json)];
-    view.chars = [...view.data.text];
-    if (view.known.size > MAX_CACHED) view.known.clear();
-    for (const row of view.data.rows) unpack(row, view.chars, view.known);
-    drawFrame(view);
-    drawLines(view);
+  if (json !== view.offered) {
+    const offered = JSON.parse((view.offered = json));
+    const link = offered.box && (links.get(offered.box) ?? links.set(offered.box, { text: null }).get(offered.box));
+    if (link) (view.link = link).paint = view.paint;
+    // While its box paints it directly, what the script offers may be for an older text: ask again.
+    if (link && link.text !== null && link.text !== offered.text) link.send();
+    else show(view, offered);
   }
   for (const watched of [view.root, view.probe]) view.observer.observe(watched);
-  return () => view.observer.disconnect();
+  return () => {
+    view.observer.disconnect();
+    if (view.link?.paint === view.paint) Object.assign(view.link, { paint: null, text: null });
+  };
+}
+
+function show(view, data) {
+  [view.data, view.chars] = [data, [...data.text]];
+  if (view.known.size > MAX_CACHED) view.known.clear();
+  for (const row of data.rows) unpack(row, view.chars, view.known);
+  drawFrame(view);
+  drawLines(view);
 }
 
 function createView(parent, key) {
@@ -43,8 +55,9 @@ function createView(parent, key) {
   ruler.font = `100px ${getComputedStyle(view.root).fontFamily}`;
   // The probe is 1em wide, so the presentation switch is noticed too.
   view.observer = new ResizeObserver(() => {
-    if (widthInEm(view) !== view.widthEm) requestAnimationFrame(() => drawLines(view, widthInEm(view)));
+    if (view.data && widthInEm(view) !== view.widthEm) requestAnimationFrame(() => drawLines(view, widthInEm(view)));
   });
+  view.paint = (json) => show(view, JSON.parse(json));
   listen(view);
   return view;
 }

@@ -3,19 +3,21 @@
 Call both inside a fragment, so that a keystroke reruns nothing else.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import orjson
 import streamlit as st
 
 from mmkit import limits
-from mmkit.i18n import Language, Message, catalogue, msg
+from mmkit.i18n import msg
 from mmkit.tokenizer.spans import Split, well_formed
 from mmkit.ui import session
-from mmkit.ui.token_view_data import row_data, winner
+from mmkit.ui.token_view_data import view_json
+from mmkit.ui.token_view_live import MAX_LIVE_CHARS, offer
 
 
 def _read(*files: str) -> str:
@@ -62,8 +64,13 @@ def text_box(
     rows: int = 2,
     max_chars: int = limits.MAX_TYPED_CHARS,
     url_param: str | None = None,
+    paint: Callable[[str], bytes] | None = None,
 ) -> str:
-    """The text as it stands, with the syllable being composed. Past `max_chars` the box refuses to send it."""
+    """The text as it stands, with the syllable being composed. Past `max_chars` the box refuses to send it.
+
+    `paint` turns a text into `view_json(..., box=key)`. With it, keystrokes redraw that view without a rerun,
+    and the script learns the text when the box is left.
+    """
     kept: _Kept | None = st.session_state.get(f"{key}:kept")
     if kept is None:
         given = st.query_params.get(url_param, default) if url_param else default
@@ -79,6 +86,7 @@ def text_box(
         "rows": rows,
         "maxChars": max_chars,
         "tooLong": msg("split.too_long", limit=max_chars).render(session.language()),
+        "live": paint and {"url": offer(key, paint), "maxChars": MAX_LIVE_CHARS},
         "address": url_param and {"name": url_param, "usual": default},
     }
     typed = _box(key=key, data=data, on_typed_change=lambda: None).get("typed")
@@ -95,63 +103,17 @@ def _as_in_a_box(text: str) -> str:
     return well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def token_view(
-    splits: Sequence[Split],
-    *,
-    key: str,
-    headline: Message | None = None,
-    notices: Sequence[Message] = (),
-    scores: bool = True,
-    compact: bool = False,
-    show_ids: bool = False,
-    whitespace: bool = True,
-    merges: bool = True,
-    highlight: Collection[int] = (),
-    colours: Sequence[str] = (),
-    loss_masks: Sequence[Sequence[bool] | None] = (),
-) -> None:
+def token_view(splits: Sequence[Split], *, key: str, colours: Sequence[str] = (), **options: Any) -> None:
     """Draw splits of one text. Each token is one element with `data-token-id`, under its `data-tokenizer`.
 
-    `merges=False` spares a tokenizer that is made anew on each rerun from reading its merges.
-    `colours` is for rows that are no tokenizers, and should use up none of the palette.
+    `colours` is for rows that are no tokenizers, and should use up none of the palette. The options are those of
+    `view_json`.
     """
-    language, best = session.language(), winner(splits)
     colours = colours or [session.palette()(split.name) for split in splits]
-    rows = [
-        row_data(s, merges=merges) | {"colour": colour} for s, colour in zip(splits, colours, strict=True)
-    ]
-    for row, split in zip(rows, splits, strict=True):
-        row["count"] = len(split.ids)
-        row["countLabel"] = split.count.render(language)
-        row["rate"] = msg("split.rate", rate=split.chars_per_token).render(language) if split.ids else ""
-        row["damage"] = [message.render(language) for message in split.damage]
-        row["best"] = split is best
-    for row, mask in zip(rows, loss_masks, strict=False):
-        if mask is not None:
-            row["counted"] = "".join("01"[counted] for counted in mask[: len(row["ids"])])
-            row["loss"] = msg("split.loss_count", count=sum(mask)).render(language)
-    drawn_chars = max((split.spanned_chars for split in splits), default=0)
-    data = {
-        "text": splits[0].text[:drawn_chars] if splits else "",
-        "rows": rows,
-        "headline": headline.render(language) if headline else "",
-        "notices": [notice.render(language) for notice in notices],
-        "options": {
-            "scores": scores,
-            "compact": compact,
-            "ids": show_ids,
-            "whitespace": whitespace,
-            "chat": bool(loss_masks),
-        },
-        "highlight": sorted(highlight),
-        "words": _words(language),
-    }
+    draw(view_json(splits, session.language(), colours, **options), key=key)
+
+
+def draw(drawing: bytes, *, key: str) -> None:
+    """Show what `view_json` made. Bytes pass through Streamlit as they are; a dict is serialised twice."""
     view = _view_by_call if st.session_state.get(_VIEW_LOADED) else _view_with_code
-    # Bytes pass through Streamlit as they are; a dict would be walked and serialised twice.
-    view(key=key, data=orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
-
-
-@cache
-def _words(language: Language) -> dict[str, str]:
-    names = [key.removeprefix("view_") for key in catalogue("split") if key.startswith("view_")]
-    return {name: msg(f"split.view_{name}").render(language) for name in names}
+    view(key=key, data=drawing)

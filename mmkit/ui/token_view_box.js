@@ -2,6 +2,7 @@
 // behind, and writing it back would double or drop the syllable being composed.
 
 const held = (window.mmkitBoxes ??= new Map()); // by key, so that the text outlives a page switch
+const links = (window.mmkitLinks ??= new Map()); // by key: what a box and the view that it paints share
 const MAX_QUERY_BYTES = 4000; // proxies refuse long request lines; longer text goes after the "#"
 const MAX_FRAGMENT_BYTES = 500_000; // browsers refuse an address not far above this
 const ADDRESS_EVERY_MS = 400; // Safari allows about three history changes a second
@@ -15,12 +16,15 @@ export default function ({ parentElement, data, setStateValue }) {
   area.rows = data.rows;
   area.style.setProperty("--rows", data.rows);
 
+  const link = links.get(data.key) ?? links.set(data.key, { text: null }).get(data.key);
+
   function send() {
     const text = area.value;
     warning.hidden = text.length <= data.maxChars || [...text].length <= data.maxChars;
     if (box.resting || !warning.hidden || text === box.sent) return;
     box.sent = text;
-    setStateValue("typed", { text, revision: box.revision, viewLoaded: "mmkitTokenView" in window });
+    // The time makes each sending a change, which is what starts a rerun.
+    setStateValue("typed", { text, revision: box.revision, at: Date.now(), viewLoaded: "mmkitTokenView" in window });
     if (text.length < 10 * CHARS_PER_REST_MS) return;
     box.resting = setTimeout(() => {
       box.resting = null;
@@ -30,8 +34,35 @@ export default function ({ parentElement, data, setStateValue }) {
 
   area.oninput = () => {
     held.set(data.key, { text: area.value, revision: box.revision });
-    send();
+    const live = data.live && link.paint && box.failedUrl !== data.live.url && area.value.length <= data.live.maxChars;
+    link.text = live ? area.value.toWellFormed() : null;
+    if (!live) return send();
+    warning.hidden = true;
+    box.painted = false;
+    paintLive();
   };
+  area.onblur = link.send = send;
+
+  /** One request at a time, always for the newest text, so that answers cannot overtake one another. */
+  async function paintLive() {
+    if (box.asking) return;
+    box.asking = true;
+    try {
+      while (!box.painted && link.text !== null) {
+        box.painted = true;
+        const response = await fetch(data.live.url, { method: "POST", body: link.text });
+        if (!response.ok) throw new Error(response.statusText);
+        const json = await response.text();
+        if (link.text === null) break;
+        box.sent = null; // the view no longer shows what the script last drew
+        link.paint?.(json);
+      }
+    } catch {
+      [box.failedUrl, box.sent] = [data.live.url, null];
+      area.oninput();
+    }
+    box.asking = false;
+  }
 
   if (!(box.revision >= data.revision)) {
     const own = held.get(data.key) ?? fromFragment(data);

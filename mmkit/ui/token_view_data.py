@@ -1,20 +1,84 @@
 """Splits as the compact JSON that the token view draws. It is built on every keystroke."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cache
+from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import orjson
 
+from mmkit.i18n import Language, Message, catalogue, msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.history import merge_history
 from mmkit.tokenizer.pieces import pieces
 from mmkit.tokenizer.spans import Split
 
+_SERIALS = count()
 _ENTRIES: WeakKeyDictionary[Tokenizer, dict[int, list[Any]]] = WeakKeyDictionary()
 
 
-def row_data(split: Split, *, merges: bool) -> dict[str, Any]:
+def view_json(
+    splits: Sequence[Split],
+    language: Language,
+    colours: Sequence[str],
+    *,
+    headline: Message | None = None,
+    notices: Sequence[Message] = (),
+    scores: bool = True,
+    compact: bool = False,
+    show_ids: bool = False,
+    whitespace: bool = True,
+    merges: bool = True,
+    highlight: Collection[int] = (),
+    loss_masks: Sequence[Sequence[bool] | None] = (),
+    box: str | None = None,
+) -> bytes:
+    """`merges=False` spares a tokenizer that is made anew on each rerun from reading its merges.
+
+    `box` is the key of the text box that redraws this view by itself.
+    """
+    best = _winner(splits)
+    rows = [
+        _tokens(split, merges=merges) | _score(split, language) | {"colour": colour, "best": split is best}
+        for split, colour in zip(splits, colours, strict=True)
+    ]
+    for row, mask in zip(rows, loss_masks, strict=False):
+        if mask is not None:
+            row["counted"] = "".join("01"[counted] for counted in mask[: len(row["ids"])])
+            row["loss"] = msg("split.loss_count", count=sum(mask)).render(language)
+    switches = {"scores": scores, "compact": compact, "ids": show_ids, "whitespace": whitespace}
+    data = {
+        "text": splits[0].text[: max(split.spanned_chars for split in splits)] if splits else "",
+        "rows": rows,
+        "headline": headline.render(language) if headline else "",
+        "notices": [notice.render(language) for notice in notices],
+        "options": switches | {"chat": bool(loss_masks)},
+        "highlight": sorted(highlight),
+        "words": _words(language),
+        "box": box,
+        "serial": box and next(_SERIALS),  # Streamlit may skip a repeat, though the box has painted over it
+    }
+    return orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY)
+
+
+@cache
+def _words(language: Language) -> dict[str, str]:
+    names = [key.removeprefix("view_") for key in catalogue("split") if key.startswith("view_")]
+    return {name: msg(f"split.view_{name}").render(language) for name in names}
+
+
+def _score(split: Split, language: Language) -> dict[str, Any]:
+    return {
+        "count": len(split.ids),
+        "countLabel": split.count.render(language),
+        "rate": msg("split.rate", rate=split.chars_per_token).render(language) if split.ids else "",
+        "damage": [message.render(language) for message in split.damage],
+    }
+
+
+def _tokens(split: Split, *, merges: bool) -> dict[str, Any]:
     """The spans as lengths, and each distinct token once."""
     ids = split.ids[: split.token_ends[-1]] if split.token_ends else []
     if split.tokenizer and merges:
@@ -42,7 +106,7 @@ def _entry(tokenizer: Tokenizer, id_: int) -> list[Any]:
     return [table[id_].hex(), table.stored(id_), *joins]
 
 
-def winner(splits: Sequence[Split]) -> Split | None:
+def _winner(splits: Sequence[Split]) -> Split | None:
     """The one lossless split with the fewest tokens, if it has a lossless rival and no equal."""
     ranked = sorted((split for split in splits if split.lossless), key=lambda split: len(split.ids))
     return ranked[0] if len(ranked) > 1 and len(ranked[0].ids) < len(ranked[1].ids) else None

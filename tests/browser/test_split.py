@@ -76,12 +76,17 @@ def test_it_follows_each_step_of_an_ime_and_never_disturbs_the_box(visit):
     assert box(page).input_value() == "한글날날날날날"
 
 
-def test_a_keystroke_does_not_carry_the_code_again(page, visit):
+def test_keystrokes_need_no_rerun_and_fall_back_on_one_without_the_code(page, visit):
     received = []
     page.on("websocket", lambda socket: socket.on("framereceived", received.append))
     visit(address(""))
     box(page).fill("가")
     assert_drawn(page, "가")
+    assert not any("가".encode() + b'","rows' in frame for frame in received)
+    page.route("**/_token-view/*", lambda route: route.fulfill(status=404))
+    box(page).fill("나")
+    assert_drawn(page, "나")
+    assert any("나".encode() + b'","rows' in frame for frame in received)
     assert sum(b"function drawLines" in frame for frame in received) == 1
 
 

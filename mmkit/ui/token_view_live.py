@@ -1,0 +1,55 @@
+"""A shortcut for keystrokes: one HTTP request in place of a rerun.
+
+Even a fragment's rerun makes the browser render the whole app several times, which costs far more than cutting
+and drawing a sentence. Without this route, or when a request fails, the box falls back on its fragment.
+"""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+import streamlit as st
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from mmkit.errors import InputError
+
+MAX_LIVE_CHARS = 2_000  # past this, the rerun is the smaller cost
+
+
+@dataclass
+class _Painter:
+    paint: Callable[[str], bytes]
+    ticket: str = field(default_factory=secrets.token_urlsafe)  # known only to its own session's browser
+
+
+_PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # each goes when its session does
+
+
+def offer(key: str, paint: Callable[[str], bytes]) -> str:
+    """The relative address at which `paint` answers this session. It runs outside the script: no `st` in it."""
+    painter = st.session_state.setdefault(f"{key}:painter", _Painter(paint))
+    painter.paint, _PAINTERS[painter.ticket] = paint, painter
+    return f"_token-view/{painter.ticket}"
+
+
+async def _answer(request: Request) -> Response:
+    painter = _PAINTERS.get(request.path_params["ticket"])
+    if painter is None:
+        return Response(status_code=404)
+    body = b""
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > 3 * MAX_LIVE_CHARS:  # the browser counts UTF-16 units, each at most three bytes
+                return Response(status_code=413)
+        drawing = await run_in_threadpool(painter.paint, body.decode(errors="replace"))
+    except (InputError, ClientDisconnect):
+        return Response(status_code=422)  # the fragment will run into the same fault, and explain it
+    return Response(drawing, media_type="application/json")
+
+
+ROUTES = [Route("/{base_path:path}_token-view/{ticket}", _answer, methods=["POST"])]
