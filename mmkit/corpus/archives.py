@@ -19,6 +19,7 @@ from mmkit.corpus.paths import SUFFIXES, has_corpus_suffix, is_clutter, nfc
 from mmkit.errors import InputError
 
 BLOCK_BYTES = 2**19  # a block and its records stay in the processor's cache
+_SUSPECT_RATIO = 20  # prose packs about 5:1
 _MAX_LAYERS = 4  # a zip of gzip files has two; an archive that holds itself has no end
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a zip entry
 
@@ -64,15 +65,18 @@ class DiskFile:
             limits.MIN_UNPACK_ALLOWANCE_BYTES, limits.MAX_UNPACK_RATIO * self.size_bytes
         )
         self._unpacked_bytes = self._read_bytes = 0
-        self._stream: IO[bytes] | None = None
+        self._streams: list[IO[bytes]] = []
 
     def open(self) -> IO[bytes]:
-        self._stream = self.path.open("rb")
-        return self._stream
+        self._streams = [*(stream for stream in self._streams if not stream.closed), self.path.open("rb")]
+        return self._streams[-1]
+
+    def position(self) -> int:
+        return next((min(stream.tell(), self.size_bytes) for stream in self._streams if not stream.closed), 0)
 
     def read_bytes(self) -> int:
-        if self._stream and not self._stream.closed:
-            self._read_bytes = max(self._read_bytes, min(self._stream.tell(), self.size_bytes))
+        """For progress: it never falls."""
+        self._read_bytes = max(self._read_bytes, self.position())
         return self._read_bytes
 
     def unpack(self, more_bytes: int) -> None:
@@ -102,10 +106,23 @@ class Member:
         with _undamaged(self.name), self.open() as stream:
             while block := stream.read(BLOCK_BYTES):
                 done += len(block)
-                if self.packing and done > self.counted_bytes:
-                    self.disk.unpack(done - self.counted_bytes)
-                    self.counted_bytes = done
+                if self._count(done) and done > max(_SUSPECT_RATIO * self.disk.position(), BLOCK_BYTES):
+                    self._count_all()
                 yield block
+
+    def _count(self, done_bytes: int) -> bool:
+        """Whether these are unpacked bytes that were not counted before."""
+        if is_new := bool(self.packing) and done_bytes > self.counted_bytes:
+            self.disk.unpack(done_bytes - self.counted_bytes)
+            self.counted_bytes = done_bytes
+        return is_new
+
+    def _count_all(self) -> None:
+        """Unpacking alone reaches the limit in a second, where parsing the records would take a minute."""
+        done = 0
+        with self.open() as stream:
+            while block := stream.read(BLOCK_BYTES):
+                self._count(done := done + len(block))
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:

@@ -173,4 +173,4 @@ def _digest(path: Path) -> str:
 @lru_cache(maxsize=2**16)
 def _file_digest(path: Path, *version: int) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()

@@ -26,7 +26,7 @@ _EVIDENCE_BYTES = 2**13  # a few CP949 syllables can be valid UTF-8 by chance, b
 _WORDS_BEYOND_ASCII = re.compile(rb"[\x80-\xff][\x41-\xff]*")  # CP949's second bytes begin at 0x41
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _KEEP_INVALID = "mmkit-keep-invalid"  # leaves a byte that is invalid UTF-8 too, so that its line is reported
-codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", error.end))
 
 
 def too_long() -> Message:

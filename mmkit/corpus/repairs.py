@@ -29,13 +29,20 @@ def repaired(records: Records, log: Log, *, raw: bool) -> Records:
         texts, sources = list(compress(texts, kept)), sources and list(compress(sources, kept))
         log.repairs["blank"] += len(kept) - len(texts)
     try:
-        units = "".join(texts).encode("utf-16-le")
+        points = _code_points(texts)
     except UnicodeEncodeError:
         log.repairs["surrogates"] += sum(len(_SURROGATE.findall(text)) for text in texts)
         texts = [_SURROGATE.sub("\ufffd", text) for text in texts]
-        units = "".join(texts).encode("utf-16-le")
-    if (np.frombuffer(units, "<u2") - np.uint16(_FIRST_VOWEL) <= _LAST_FINAL - _FIRST_VOWEL).any():
-        composed = list(map(compose_hangul, texts))
-        log.repairs["kept_decomposed" if raw else "composed"] += sum(map(str.__ne__, texts, composed))
-        texts = texts if raw else composed
+        points = _code_points(texts)
+    is_jamo = points - np.uint32(_FIRST_VOWEL) <= _LAST_FINAL - _FIRST_VOWEL
+    if is_jamo.any():  # chat has a loose jamo here and there, so only the records that hold one are searched
+        starts = np.cumsum([0, *map(len, texts[:-1])])
+        for index in np.flatnonzero(np.logical_or.reduceat(is_jamo, starts)).tolist():
+            if (composed := compose_hangul(texts[index])) != texts[index]:
+                log.repairs["kept_decomposed" if raw else "composed"] += 1
+                texts[index] = texts[index] if raw else composed
     return Records(texts, sources)
+
+
+def _code_points(texts: list[str]) -> np.ndarray:
+    return np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")

@@ -16,7 +16,7 @@ class Repeats:
     def __init__(self) -> None:
         self._halvings = 0
         self._hashes: Hashes = np.empty(0, np.uint64)
-        self._counts = np.empty(0)
+        self._counts: np.ndarray = np.empty(0)
         self._pending: list[Hashes] = []
         self._pending_count = 0
 

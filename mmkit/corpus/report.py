@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.log import FileLog, Log, notes
+from mmkit.corpus.log import FileLog, Log, Repair, notes
 from mmkit.corpus.repeats import Repeats, overlap_warning
 from mmkit.corpus.scripts import ScriptCounter
 from mmkit.i18n import Message
@@ -45,7 +45,7 @@ class CorpusReport:
     chars_by_script: dict[str, int]
     file_count: int
     files: list[FileLog]  # the first of them
-    repairs: dict[str, int]
+    repairs: dict[Repair, int]
     notes: list[Message]  # repairs, and choices made for the user
     warnings: list[Message]  # what would spoil a measurement
 

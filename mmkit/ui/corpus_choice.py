@@ -28,7 +28,8 @@ def choose_corpus() -> None:
         _describe(open_korean.NAME, md("corpus_page.blurb_open"))
         _open_korean_button()
     with own:
-        _describe(t("corpus_page.own"), md("corpus_page.blurb_own"))
+        title = "corpus_page.own" if session.corpus().is_built_in else "corpus_page.own_in_use"
+        _describe(t(title), md("corpus_page.blurb_own"))
         is_open = st.session_state.get(_FORM_IS_OPEN, False)
         st.button(
             md("corpus_page.close" if is_open else "corpus_page.choose_files"),
@@ -55,7 +56,7 @@ def _show_form(is_open: bool) -> None:
     st.session_state.update({_FORM_IS_OPEN: is_open, _CANDIDATE: None})
 
 
-def _propose(corpus: Corpus | None) -> None:
+def _propose(corpus: Corpus) -> None:
     st.session_state[_CANDIDATE] = corpus
 
 
@@ -111,17 +112,18 @@ def _files_form() -> None:
             raw = st.checkbox(md("corpus_page.raw"), current.raw, help=md("corpus_page.help_raw"))
         if not st.form_submit_button(md("corpus_page.use_files"), type="primary"):
             return
-    _propose(None)
+    earlier = st.session_state.pop(_CANDIDATE, None)
     try:
         train, val = (
-            (*(str(session.store_upload(upload)) for upload in uploads), *filter(None, [path]))
+            tuple(str(session.store_upload(upload)) for upload in uploads) or tuple(filter(None, [path]))
             for uploads, path in given.values()
         )
     except InputError as error:
         notice(error.message, "error")
         return
     if train:
-        _propose(Corpus(train=train, val=val, field=field.strip() or None, raw=raw, skip_bad=skip_bad))
+        chosen = earlier.field if earlier and earlier.train == train else None  # from the offer of columns
+        _propose(Corpus(train=train, val=val, field=field.strip() or chosen, raw=raw, skip_bad=skip_bad))
     elif current.train:  # the form changes the options or the validation files of the corpus in use
         _propose(
             replace(

@@ -40,16 +40,7 @@ def show_report(report: CorpusReport) -> None:
         )
     if report.name == open_korean.NAME:
         _credits()
-    _heading("corpus_page.preview")
-    tabs = st.tabs([md("corpus_page.train"), md("corpus_page.val")])
-    for tab, part in zip(tabs, (report.train, report.val), strict=True):
-        with tab:
-            table(
-                [
-                    {t("corpus_page.text"): row.text, t("corpus_page.source"): row.source}
-                    for row in part.preview
-                ]
-            )
+    _preview(report)
     _files(report)
 
 
@@ -109,6 +100,17 @@ def _cards(report: CorpusReport) -> list[Card]:
 def _size(size_bytes: int) -> str:
     unit, scale = next((u for u in (("GB", 1e9), ("MB", 1e6)) if size_bytes >= u[1]), ("KB", 1e3))
     return f"{size_bytes / scale:,.1f} {unit}"
+
+
+def _preview(report: CorpusReport) -> None:
+    _heading("corpus_page.preview")
+    columns = ("text", "source") if len(report.sources) > 1 else ("text",)
+    tabs = st.tabs([md("corpus_page.train"), md("corpus_page.val")])
+    for tab, part in zip(tabs, (report.train, report.val), strict=True):
+        with tab:
+            table(
+                [{t(f"corpus_page.{name}"): getattr(row, name) for name in columns} for row in part.preview]
+            )
 
 
 def _credits() -> None:

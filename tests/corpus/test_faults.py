@@ -66,8 +66,8 @@ BROKEN_AT_LINE_3 = {
     "bytes.txt": (f"{ONE}\n\n".encode() + b"\xb0\xa1\n" + TWO.encode(), "not valid UTF-8"),
     "cp949.txt": (f"{ONE}\n\n".encode("cp949") + b"\xff\n" + TWO.encode("cp949"), "not valid CP949"),
     "bytes.csv": (f"text\n{ONE}\n".encode() + b"\xff\n" + TWO.encode(), "not valid UTF-8"),
-    "wide.csv": (f"id,text\n1,{ONE}\n2,따옴표, 없음\n3,{TWO}\n", "3 cells where the table has 2"),
-    "short.csv": (f"text,id\n{ONE},1\n줄바꿈\n{TWO},3\n", "1 cells where the table has 2"),
+    "wide.csv": (f"id,text\n1,{ONE}\n2,따옴표, 없음\n3,{TWO}\n", "2 columns, but this row has 3"),
+    "short.csv": (f"text,id\n{ONE},1\n줄바꿈\n{TWO},3\n", "2 columns, but this row has 1"),
     "quote.csv": (f'id,text\n1,{ONE}\n2,"안 닫음\n3,{TWO}\n', "quotation mark"),
 }
 
@@ -154,6 +154,19 @@ def test_other_kinds_of_file_are_refused(saved, content, cause):
 def test_a_file_that_unpacks_too_far_is_refused(saved, monkeypatch, pack):
     monkeypatch.setattr(limits, "MIN_UNPACK_ALLOWANCE_BYTES", 2**18)
     assert "unpacks to more than its limit" in fault(saved("bomb", pack("가나다\n".encode() * 100_000)))
+
+
+def test_a_bomb_is_refused_before_its_records_are_read(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MIN_UNPACK_ALLOWANCE_BYTES", 2**24)
+    bomb, steps = saved("a.txt.gz", gzip.compress("가나다라마바사\n".encode() * 10**6)), []
+    with pytest.raises(InputError, match="16 MiB"):
+        list(bomb.batches("all", steps.append))
+    assert len(steps) < 8  # of the 32 blocks below the limit
+
+
+def test_repetitive_text_below_the_limit_is_read_whole(saved):
+    for pack in (gzip.compress, zstandard.compress):
+        assert len(list(saved("a", pack("가나다라마바사\n".encode() * 10**5)).texts("all"))) == 10**5
 
 
 def test_the_longest_record_is_read_and_a_longer_one_is_not(saved, monkeypatch):
