@@ -1,7 +1,6 @@
-// Times an edit from its input event to the end of the frame that shows its result. `shown` gives the number of
-// characters that the page has drawn, as text.
-(shown) => {
-  const read = new Function(`return ${shown}`);
+// Times an edit from its input event to the end of the frame that shows its result. `window.shownChars()` gives
+// the number of characters that the page shows, as text.
+() => {
   const afterPaint = (then) => requestAnimationFrame(() => setTimeout(then));
   document.addEventListener(
     "input",
@@ -9,7 +8,7 @@
       const [start, wanted] = [performance.now(), `${[...event.target.value].length}`];
       window.paintedAfterMs = new Promise((resolve) => {
         const watcher = new MutationObserver(() => {
-          if (read() !== wanted) return;
+          if (window.shownChars() !== wanted) return;
           watcher.disconnect();
           afterPaint(() => resolve(performance.now() - start));
         });

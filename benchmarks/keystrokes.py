@@ -30,6 +30,9 @@ TYPED_CHARS = 200
 ROUND_KEYS = 20  # the two pages take turns, so that a busy moment slows both
 PAUSE_MS = 60  # between keys: a very fast typist
 PASTES = 5
+BARE_SHOWS = "document.querySelector('[data-testid=stText]')?.textContent"
+SPLIT_SHOWS = "document.querySelector('.tv')?.dataset.chars"
+SPLIT_HAS_DRAWN = "document.querySelector('.tv')?.dataset.drawnChars"  # the lines out of sight too
 HERE = Path(__file__).parent
 
 
@@ -37,6 +40,10 @@ HERE = Path(__file__).parent
 class Target:
     page: Page
     server: psutil.Process
+
+    def wait_for(self, shown: str) -> None:
+        """Choose the expression that tells when an edit has been painted."""
+        self.page.evaluate(f"() => {{ window.shownChars = () => {shown} }}")
 
     def insert(self, text: str) -> float:
         """Milliseconds from the input event to the paint."""
@@ -74,9 +81,11 @@ def _open(browser: Browser, url: str, pid: int, shown: str) -> Target:
                 raise
             time.sleep(0.3)
     page.wait_for_function(shown, timeout=PATIENCE_MS)
-    page.evaluate((HERE / "keystrokes.js").read_text(encoding="utf-8"), shown)
+    page.evaluate((HERE / "keystrokes.js").read_text(encoding="utf-8"))
     page.locator("textarea").focus()
-    return Target(page, psutil.Process(pid))
+    target = Target(page, psutil.Process(pid))
+    target.wait_for(shown)
+    return target
 
 
 @contextmanager
@@ -96,11 +105,10 @@ def _targets(folder: Path) -> Iterator[dict[str, Target]]:
     try:
         with serve(folder, settings) as app, sync_playwright() as playwright:
             browser = launch(playwright)
-            split = _open(browser, app.url, app.pid, "document.querySelector('.tv')?.dataset.drawnChars")
+            split = _open(browser, app.url, app.pid, SPLIT_SHOWS)
             layers = split.page.locator("[data-tokenizer]").all()
             say("Tokenizers: " + ", ".join(str(layer.get_attribute("data-tokenizer")) for layer in layers))
-            count = "document.querySelector('[data-testid=stText]')?.textContent"
-            yield {"bare": _open(browser, f"http://127.0.0.1:{port}", bare.pid, count), "Split": split}
+            yield {"bare": _open(browser, f"http://127.0.0.1:{port}", bare.pid, BARE_SHOWS), "Split": split}
     finally:
         bare.kill()
         bare.wait()
@@ -127,8 +135,14 @@ def _latency(targets: dict[str, Target], prose: str, keys: int) -> None:
 
 
 def _paste(targets: dict[str, Target], prose: str) -> None:
+    cases = {
+        "bare": (targets["bare"], BARE_SHOWS),
+        "Split, painted": (targets["Split"], SPLIT_SHOWS),
+        "Split, every token in the page": (targets["Split"], SPLIT_HAS_DRAWN),
+    }
     rows = []
-    for name, target in targets.items():
+    for name, (target, shown) in cases.items():
+        target.wait_for(shown)
         times = []
         for number in range(PASTES):
             target.replace("가")
@@ -136,7 +150,7 @@ def _paste(targets: dict[str, Target], prose: str) -> None:
             times.append(target.replace((prose[number * 997 :] * 2)[: limits.MAX_DRAWN_CHARS]))
             target.page.wait_for_timeout(500)
         rows.append((name, f"{statistics.median(times):.0f}", f"{max(times):.0f}"))
-    print_table((f"Paste of {limits.MAX_DRAWN_CHARS:,}, all drawn, ms", "median", "slowest"), rows)
+    print_table((f"Paste of {limits.MAX_DRAWN_CHARS:,} characters, ms", "median", "slowest"), rows)
 
 
 def _memory(targets: dict[str, Target], prose: str, keys: int) -> None:

@@ -7,7 +7,7 @@ const ROW_GAP_EM = 0.3;
 const LINE_GAP_EM = 1.1;
 const GAP_PX = 3; // between two tokens: their margins in token_view.css
 const FIRST_LINES = 24; // drawn at once; the rest of a long text follows the first paint
-const LINES_PER_TASK = 300;
+const LINES_PER_TASK = 200;
 const MAX_CACHED = 20_000;
 const MARKS = ["special", "unknown", "changed", "dropped", "broken"];
 const views = new WeakMap();
@@ -145,6 +145,7 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
 
   clearTimeout(view.pending);
   if (view.drawnSpans.size > MAX_CACHED) view.drawnSpans.clear();
+  root.dataset.chars = chars.length;
   delete root.dataset.drawnChars;
   const drawFrom = (from, count) => {
     for (let line = from; line < Math.min(from + count, lineCount); line++) {
@@ -171,7 +172,8 @@ function arrangeLayers({ layers, data, starts }, lineCount) {
     layer.style.setProperty("--height", `${heights[rowIndex]}em`);
     layer.style.setProperty("--rest", `${pitch - heights[rowIndex]}em`);
     layer.style.paddingTop = `${sum(heights, 0, rowIndex) + ROW_GAP_EM * rowIndex}em`;
-    while (layer.children.length > lineCount) layer.lastChild.remove();
+    layer.lines ??= []; // its children, which the DOM would count anew after every change
+    for (const surplus of layer.lines.splice(lineCount)) surplus.remove();
     row.lines = Array.from({ length: lineCount }, () => []);
     let line = 0;
     for (const span of row.spans) {
@@ -185,7 +187,7 @@ function arrangeLayers({ layers, data, starts }, lineCount) {
 function drawLine(view, rowIndex, line) {
   const [row, layer] = [view.data.rows[rowIndex], view.layers.children[rowIndex]];
   const spans = row.lines[line];
-  const drawn = layer.children[line] ?? element("div", "tv-line");
+  const drawn = (layer.lines[line] ??= element("div", "tv-line"));
   const indent = spans.length ? view.lefts[spans[0].start] - view.lefts[view.starts[line]] : 0;
   if (drawn.indent !== indent) drawn.style.setProperty("--indent", `${(drawn.indent = indent)}em`);
   const name = row.name.split(/[\\/]/).at(-1);
