@@ -128,7 +128,7 @@ def rows(result: Parity) -> list[dict[str, Any]]:
 def figure(result: Parity, language: Language, palette: Palette) -> "Figure":
     """Each language's tokens over English's, with the interval."""
     codes = [code for code in result.languages if code != ENGLISH]
-    chart = _bars(result, codes, language, palette, lambda cost: cost.ratio_to_en, "{:.2f}×")
+    chart = _bars(result, codes, language, palette, lambda cost: cost.ratio_to_en, "{:.2f}")
     for trace, costs in zip(chart.data, result.costs.values(), strict=True):
         above = [costs[code].interval[1] - costs[code].ratio_to_en for code in codes]
         below = [costs[code].ratio_to_en - costs[code].interval[0] for code in codes]
@@ -176,7 +176,7 @@ def spread_figure(result: Parity, code: str, language: Language, palette: Palett
         )
     styled(chart, x_title=msg("parity.axis_spread").render(language), height=_height(result, 2))
     chart.update_layout(showlegend=False, xaxis={"rangemode": "tozero", "showgrid": True})
-    return _at_one(chart.update_yaxes(type="category", autorange="reversed"))
+    return _at_one(chart.update_yaxes(type="category", autorange="reversed", title=None))
 
 
 def _bars(
@@ -217,7 +217,7 @@ def _bars(
         annotations=[label | {"showarrow": False, "xanchor": "left", "xshift": 3} for label in labels],
         xaxis={"rangemode": "tozero", "showgrid": True},
         yaxis={"tickvals": list(range(len(codes))), "ticktext": names, "range": [len(codes) - 0.5, -0.5]},
-    ).update_yaxes(showgrid=False, zeroline=False)
+    ).update_yaxes(showgrid=False, zeroline=False, title=None)
 
 
 def _in_order(result: Parity, codes: list[str]) -> list[Cost]:
@@ -235,4 +235,4 @@ def _height(result: Parity, groups: int) -> int:
 
 def _at_one(chart: "Figure") -> "Figure":
     """The line where a language costs what English does."""
-    return chart.add_vline(1, line={"dash": "dash", "width": 1.5, "color": "#808896"}, layer="below")
+    return chart.add_vline(1, line={"dash": "dash", "width": 1, "color": "#808896"}, layer="below")

@@ -136,15 +136,15 @@ function stage(text, label, describe) {
         token.next.node.classList.add("bpe-right");
       }
     }
-    if (!before.length) box.style.minHeight = "";
-    else box.style.minHeight = `${box.offsetHeight}px`; // what stands below must not jump as the text shrinks
+    // What stands below must not jump as the text shrinks.
+    box.style.minHeight = before.length && merges ? `${box.offsetHeight}px` : "";
     box.classList.toggle("bpe-moving", Boolean(animate));
     box.replaceChildren(...picture.nodes);
     if (drawn.length) drawn[0].node.tabIndex = 0;
     if (hadFocus) drawn[0]?.node.focus({ preventScroll: true });
     tell(-1);
     fuse(drawn.filter((token) => fusing.has(token.start)), fusing, animate);
-    reveal(box, box.querySelector(".bpe-new, .bpe-left"));
+    reveal(box, box.querySelector(".bpe-new") ?? box.querySelector(".bpe-left"));
   }
 
   function light(test) {

@@ -38,7 +38,7 @@ def encoding_player(training: Training, replay: Replay, *, key: str) -> None:
 
 
 def _play(training: Training, replay: Replay, key: str, **own: Any) -> None:
-    base, language = len(reference.BASE), session.language()
+    base = len(reference.BASE)
     byte_ids = {reference.ID_OF_BYTE[byte] for byte in (training.replay.text + replay.text).encode()}
     data = own | {
         "replay": asdict(replay),
@@ -47,14 +47,18 @@ def _play(training: Training, replay: Replay, key: str, **own: Any) -> None:
         "tokens": {
             id_: _token(training.tokens[id_]) for id_ in (*byte_ids, *range(base, len(training.tokens)))
         },
-        # Left unformatted: the browser fills in the figures of the step that it shows.
-        "words": {
-            name.removeprefix("view_"): texts[language]
-            for name, texts in catalogue("bpe").items()
-            if name.startswith("view_")
-        },
+        "words": _templates("bpe.view_"),
     }
     _player(key=key, data=orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS))
+
+
+def _templates(prefix: str) -> dict[str, str]:
+    """The sentences whose keys begin so, unformatted: the browser fills in the figures of the step it shows."""
+    area, start = prefix.split(".")
+    entries, language = catalogue(area), session.language()
+    return {
+        name.removeprefix(start): texts[language] for name, texts in entries.items() if name.startswith(start)
+    }
 
 
 def _token(piece: bytes) -> dict[str, Any]:

@@ -100,7 +100,6 @@ def _pick_language(result: Parity) -> str:
     usual = figures.main_language(result)
     if len(labels) == 1:
         return usual
-    st.divider()
     chosen = st.segmented_control(
         md("parity.closer_look"),
         labels,
@@ -138,7 +137,7 @@ def _pairs(result: Parity, tokenizers: Sequence[Tokenizer], code: str) -> None:
         "english": pair.english_tokens,
         "ratio": pair.tokens / pair.english_tokens,
     }
-    lead(msg("parity.pair", number=pair.number, name=name, language=figures.language_name(code), **counts))
+    st.text(t("parity.pair", number=pair.number, name=name, language=figures.language_name(code), **counts))
     sides = {code: pair.text, ENGLISH: pair.english}
     for column, (side, text) in zip(st.columns(2, gap="large"), sides.items(), strict=True):
         with column:

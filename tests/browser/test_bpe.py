@@ -1,0 +1,84 @@
+"""How BPE works: what the players draw is what the plain BPE computes."""
+
+from playwright.sync_api import expect
+
+from mmkit.training import reference
+
+TRAINING, ENCODING = "[data-player=train]", "[data-player=encode]"
+EVERY_STEP = """player => {
+    const slider = player.querySelector('input'), steps = [];
+    for (let step = 0; step <= slider.max; step++) {
+        slider.value = step;
+        slider.dispatchEvent(new Event('input'));
+        const ids = [...player.querySelectorAll('[data-token-id]')].map(token => Number(token.dataset.tokenId));
+        steps.push({ids, text: player.textContent});
+    }
+    return steps;
+}"""
+
+
+def boxes(page):
+    return page.locator(".tv-box textarea")
+
+
+def check_every_step(page, trained_on, text):
+    merges = reference.train([trained_on], 10_000)
+    expect(page.locator(f"{TRAINING} input")).to_have_attribute("max", str(len(merges)))
+    expect(page.locator(f"{ENCODING} [data-token-id]")).to_have_count(len(text.encode()))
+    training, encoding = (page.locator(player).evaluate(EVERY_STEP) for player in (TRAINING, ENCODING))
+    assert [step["ids"] for step in training] == [
+        reference.encode(trained_on, merges[:n]) for n in range(len(training))
+    ]
+    states = dict.fromkeys(tuple(reference.encode(text, merges[:n])) for n in range(len(merges) + 1))
+    assert [tuple(step["ids"]) for step in encoding[:-3]] == list(states)
+    assert page.locator(".bpe-decoded").text_content() == text
+    assert not any(
+        mark in step["text"] for step in training + encoding for mark in ("\ufffd", "undefined", "NaN")
+    )
+    return training
+
+
+def test_the_lesson_plays_by_button_slider_and_key(visit):
+    page = visit("/bpe")
+    player = page.locator(TRAINING)
+    expect(player.locator(".bpe-side")).to_contain_text("3 pairs tie at 4")
+    player.get_by_role("button", name="Next syllable").click()
+    expect(player.locator(".bpe-event")).to_contain_text("ED 95 99 is 학")
+    expect(player.locator(".bpe-new")).to_have_text(["학"] * 4)
+    expect(player.locator(".bpe-stats strong")).to_have_text(["2", "72", "261", "1.11×"])
+    for key, step in (("ArrowRight", "3"), ("PageUp", "2"), ("Home", "0")):
+        page.keyboard.press(key)
+        expect(player).to_have_attribute("data-step", step)
+    player.locator("[data-token-id]").first.focus()
+    page.keyboard.press("ArrowRight")
+    expect(player.locator(".bpe-detail")).to_contain_text("byte 95")
+    player.locator("input").fill("42")
+    player.get_by_role("button", name="Play").click()
+    expect(player.locator(".bpe-side")).to_contain_text("Pairs have run out")
+    expect(player.get_by_role("button", name="Play")).to_be_visible()
+    check_every_step(page, *(box.input_value() for box in boxes(page).all()))
+    expect(page.locator(".mm-table")).to_contain_text("[UNK] 학교에 [UNK]")
+
+
+def test_it_follows_an_ime_and_copes_with_any_text(visit):
+    page = visit("/bpe", "ko")
+    boxes(page).first.fill("")
+    expect(page.locator(TRAINING)).to_have_count(0)
+    expect(page.locator(ENCODING)).to_be_visible()
+    ime = page.context.new_cdp_session(page)
+    for composing in "ㅎ하한":
+        ime.send("Input.imeSetComposition", {"text": composing, "selectionStart": 1, "selectionEnd": 1})
+        expect(page.locator(f"{TRAINING} .bpe-hex[data-of]")).to_have_attribute("data-of", composing)
+    ime.send("Input.insertText", {"text": "한"})
+    expect(boxes(page).first).to_have_value("한")
+
+    odd = "ㅋㅋㅋㅋㅋ <b>{id}</b> 🤣🤣\n\u1112\u1161\u11ab\u200d é"
+    boxes(page).first.fill(odd)
+    boxes(page).last.fill("ㅋㅋㅋ <b>똠")
+    assert any("서로 겹치므로" in step["text"] for step in check_every_step(page, odd, "ㅋㅋㅋ <b>똠"))
+
+    boxes(page).first.fill("가나" * 300)
+    expect(page.get_by_text("600자 가운데 처음 500자만")).to_be_visible()
+    expect(page.locator(f"{TRAINING} [data-token-id]")).to_have_count(1_500)
+    page.get_by_role("button", name="반복되는 어미").click()
+    expect(boxes(page).last).to_have_value("읽었다 걸었습니다")
