@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from mmkit.ui import server, shell
+from mmkit.ui import server, shell, token_view_live
 from mmkit.ui.text import md
 
 # Each page is pages/NAME.py at the address /NAME; the first is at /.
@@ -30,4 +30,10 @@ def main() -> None:
     shell.run(st.navigation(groups, expanded=True))
 
 
-app = st.App(main, lifespan=server.lifespan, middleware=server.MIDDLEWARE, on_script_error=shell.explain)
+app = st.App(
+    main,
+    lifespan=server.lifespan,
+    routes=token_view_live.ROUTES,
+    middleware=server.MIDDLEWARE,
+    on_script_error=shell.explain,
+)

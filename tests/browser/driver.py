@@ -35,7 +35,8 @@ def chromium_path() -> str | None:
 
 
 def launch(playwright: Playwright) -> Browser:
-    return playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+    # A machine without a GPU would emulate one, at several times the cost of plain software drawing.
+    return playwright.chromium.launch(executable_path=chromium_path(), args=[*_QUIET, "--disable-gpu"])
 
 
 def settle(page: Page) -> None:
