@@ -63,3 +63,20 @@ def test_a_refusal_writes_nothing(mm, tmp_path, size, options, said):
     ran = mm("train", size, tmp_path / "out", *options)
     assert (ran.status, ran.out, list(tmp_path.iterdir())) == (2, "", [])
     assert said in ran.err
+
+
+@pytest.mark.parametrize(
+    ("out", "said"),
+    [
+        ("theirs", "not written by mm"),
+        ("theirs/tokenizer.json/below", "a file is in the way"),
+        ("d.json", "is a folder"),
+    ],
+)
+def test_a_bad_place_is_refused_before_the_corpus_is_read(mm, tmp_path, out, said):
+    (tmp_path / "d.json").mkdir()
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs/tokenizer.json").write_bytes(b"{}")
+    ran = mm("train", 512, tmp_path / out, "--train", tmp_path / "missing.txt")
+    assert (ran.status, (tmp_path / "theirs/tokenizer.json").read_bytes()) == (2, b"{}")
+    assert said in ran.err

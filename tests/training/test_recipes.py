@@ -16,12 +16,14 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import LANGUAGES
 from mmkit.measure.doctor import doctor
+from mmkit.progress import silent
 from mmkit.tokenizer.bytelevel import LAB_CONFIG, SPECIAL_TOKENS
 from mmkit.tokenizer.files import save_tokenizer
 from mmkit.tokenizer.prefix import truncated
 from mmkit.training.methods import bert, unigram
 from mmkit.training.recipes import BERT_TOKENS, RECIPES, ROBERTA_TOKENS
 from mmkit.training.train import train
+from mmkit.training.word_counts import WordCounts
 
 SIZE = 2400
 needs_kiwi = pytest.mark.skipif(not find_spec("kiwipiepy"), reason="needs the morpheme extra")
@@ -212,6 +214,21 @@ def test_morpheme_keeps_particles_off_their_nouns():
     assert len(joined & tokens("minimind")) >= 3
     assert not joined & tokens("morpheme")
     assert {"사람", "에서", "습니다"} <= tokens("morpheme")
+
+
+@needs_kiwi
+def test_morpheme_cuts_words_without_losing_a_byte():
+    from mmkit.training.methods.morpheme import _morphemes
+
+    words = {f" word{number}": 3 for number in range(2000)} | {
+        " 학교에서": 2,
+        "먹었다" * 500: 1,
+        "𠀀𠀀사람이\0": 1,
+    }
+    counts = WordCounts.from_mapping({word.encode(): count for word, count in words.items()})
+    cut = _morphemes(counts, silent)
+    assert cut.text_bytes == counts.text_bytes
+    assert {" 학교".encode(): 2, "에서".encode(): 2}.items() <= dict(cut.items()).items()
 
 
 def test_a_recipe_without_its_package_says_how_to_get_it(monkeypatch):

@@ -1,5 +1,6 @@
 """`mm train`: learn a vocabulary by a recipe, and save it."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,9 @@ import typer
 from mmkit.cli.options import AsJson, with_corpus
 from mmkit.cli.output import print_json, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
 from mmkit.lab.warnings import training_warnings
-from mmkit.tokenizer.files import save_tokenizer
+from mmkit.tokenizer.files import read_record, save_tokenizer
 from mmkit.training.memory import parse_size
 from mmkit.training.recipes import NORMALIZERS, RECIPES
 from mmkit.training.train import train
@@ -42,6 +44,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train a tokenizer on all of the training text."""
+    _check_place(out.expanduser())
     with progress_bar() as progress:
         tokenizer = train(
             vocab,
@@ -63,3 +66,18 @@ def command(
         )
     else:
         say(f"Saved {tokenizer.vocab_size:,} tokens ({tokenizer.info['recipe']}, on {corpus.name}) to {path}")
+
+
+def _check_place(out: Path) -> None:
+    """Saving would find these faults too, but only after a training that may take an hour."""
+    is_file = out.suffix.lower() == ".json"
+    if is_file and out.is_dir():
+        raise InputError("store.is_a_folder", path=out)
+    folder = out.absolute().parent if is_file else out.absolute()
+    nearest = next((path for path in (folder, *folder.parents) if path.exists()), folder)
+    if not nearest.is_dir():
+        raise InputError("store.not_a_folder", path=nearest)
+    if not os.access(nearest, os.W_OK):
+        raise InputError("store.no_permission", path=out)
+    if not is_file and (out / "tokenizer.json").exists() and not read_record(out):
+        raise InputError("store.foreign_file", path=out / "tokenizer.json")
