@@ -6,7 +6,6 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -45,8 +44,7 @@ def main(args: Sequence[str] | None = None) -> None:
     app.callback()(_root)
     # Only the command that was asked for is imported, so none pays for another's libraries.
     for name in [args[0]] if args and args[0] in COMMANDS else COMMANDS:
-        if find_spec(f"mmkit.cli.commands.{name}"):  # TMP
-            app.command(name)(import_module(f"mmkit.cli.commands.{name}").command)
+        app.command(name)(import_module(f"mmkit.cli.commands.{name}").command)
     try:
         with explained():
             app(args, prog_name="mm")

@@ -2,13 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from types import ModuleType
-from typing import get_type_hints
 
-from mmkit.store.results import KINDS, Kind, load_result, result_bytes
+from plotly.graph_objects import Figure
+
+from mmkit.figures import decision, parity, race
+from mmkit.figures.style import Palette
+from mmkit.i18n import Language
+from mmkit.measure.parity import Parity
+from mmkit.model.decision import Decision
+from mmkit.model.outcome import Race
+from mmkit.store.results import Kind, load_result, result_bytes
 from mmkit.store.sheets import csv_bytes
 from mmkit.store.workspace import Workspace
+
+_KINDS: dict[Kind, tuple[type[object], ModuleType]] = {
+    "decision": (Decision, decision),
+    "parity": (Parity, parity),
+    "race": (Race, race),
+}
 
 
 @dataclass(frozen=True)
@@ -17,14 +29,16 @@ class Extra:
     result: object
     view: ModuleType  # figures/KIND.py, which has the result's `sentences`, `figure` and `rows`
 
+    def figures(self, language: Language, palette: Palette) -> list[Figure]:
+        # A low ratio can come from bad English, so parity never stands without the absolute lengths.
+        builders = [self.view.figure, *([parity.lengths_figure] if self.view is parity else [])]
+        return [build(self.result, language, palette) for build in builders]
+
 
 def stored_extras(workspace: Workspace) -> list[Extra]:
     extras = []
-    for kind in KINDS:
-        if not (workspace.results / f"{kind}.json").exists():
-            continue  # TMP
-        view = import_module(f"mmkit.figures.{kind}")
-        if result := load_result(workspace, kind, next(iter(get_type_hints(view.rows).values()))):
+    for kind, (type_, view) in _KINDS.items():
+        if result := load_result(workspace, kind, type_):
             extras.append(Extra(kind, result, view))
     return extras
 

@@ -66,7 +66,7 @@ def _parts(lab: Lab, extras: Sequence[Extra], language: Language) -> list[tuple[
     more = [
         (
             Section(msg(f"report.extra_{extra.kind}"), [Block(extra.view.sentences(extra.result))]),
-            [(extra.view.figure(extra.result, language, palette), [])],
+            [(figure, []) for figure in extra.figures(language, palette)],
         )
         for extra in extras
     ]

@@ -11,7 +11,6 @@ from mmkit.store.workspace import Workspace
 
 FORMAT_VERSION = 1
 Kind = Literal["decision", "parity", "race"]
-KINDS: tuple[Kind, ...] = ("decision", "parity", "race")
 Result = TypeVar("Result")
 
 
