@@ -5,6 +5,7 @@ import inspect
 import streamlit as st
 
 from mmkit import limits
+from mmkit.figures.style import BLUE, GREY
 from mmkit.i18n import msg
 from mmkit.lab.walkthrough import Training, record_encoding, record_training, summary
 from mmkit.lab.walkthrough_cuts import compare_cuts, verdict
@@ -56,9 +57,8 @@ def encode(training: Training) -> str:
 def compare(training: Training, text: str) -> None:
     st.subheader(md("bpe.cuts_title"), anchor=False, help=md("bpe.cuts_help"))
     cuts = compare_cuts(training, text, session.language())
-    token_view(
-        [cut.split for cut in cuts], key="bpe-cuts", headline=verdict(cuts), scores=False, merges=False
-    )
+    splits, colours = [cut.split for cut in cuts], (GREY, GREY, BLUE)
+    token_view(splits, key="bpe-cuts", headline=verdict(cuts), scores=False, merges=False, colours=colours)
     table(
         [
             {

@@ -101,7 +101,7 @@ def test_what_was_guessed_or_left_out_is_said(read):
         ("ko,en\n", "no row with a sentence"),
         ("en,ko\n안녕,Hello\n", "headings are swapped"),
         ("ko,en,English\n안녕,Hello,Hi\n", "the same language"),
-        ("ko,en\n안녕,Hello\n네, 맞아요,Yes\n", "line 3: the row has 3 cells"),
+        ("ko,en\n안녕,Hello\n네, 맞아요,Yes\n", "line 3: .* needs quotation marks"),
         ('ko,en\n안녕,Hello\n"열린 따옴표,Yes\n', "line 3: .* Mend or delete that row"),
         (workbook([["ko", "en"], ["안녕", "Hello"], ["#NAME?", "Hi"], ["네", "Yes"]]), "row 3: .*#NAME"),
     ],
