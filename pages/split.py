@@ -14,7 +14,7 @@ from mmkit.ui.text import header, md, notice
 MODES = {"text": text_mode, "chat": chat_mode, "ids": ids_mode}
 
 header("split.title", "split.question")
-choosing, switching = st.columns([5, 2], vertical_alignment="bottom", gap="small")
+choosing, switching = st.columns([5, 3], vertical_alignment="bottom", gap="small")
 with choosing:
     usual = [session.borrowed().name, OURS, session.ours()]
     tokenizers = pick_tokenizers("split-tokenizers", usual, url_param="tok")

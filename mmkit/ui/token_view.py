@@ -90,10 +90,11 @@ def text_box(
         "address": url_param and {"name": url_param, "usual": default},
     }
     typed = _box(key=key, data=data, on_typed_change=lambda: None).get("typed")
+    if isinstance(typed, dict):
+        st.session_state[_VIEW_LOADED] = typed.get("viewLoaded") is True
     match typed:
         case {"text": str(text), "revision": int(revision)} if revision >= kept.revision:
             kept.text = well_formed(text[:max_chars])
-            st.session_state[_VIEW_LOADED] = typed.get("viewLoaded") is True
             if revision > kept.revision:  # the browser outlived its session
                 kept.seed, kept.revision = kept.text, revision
     return kept.text

@@ -40,7 +40,7 @@ def view_json(
     `box` is the key of the text box that redraws this view by itself.
     """
     best = _winner(splits)
-    rows = [
+    rows: list[dict[str, Any]] = [
         _tokens(split, merges=merges) | _score(split, language) | {"colour": colour, "best": split is best}
         for split, colour in zip(splits, colours, strict=True)
     ]

@@ -117,6 +117,9 @@ function columnWidths(chars, rows, showIds) {
   for (const row of rows) {
     for (const span of row.spans) {
       const { start, end } = span;
+      for (const at of span.mark === "special" ? [start, end - 1] : []) {
+        widths[at] = Math.max(widths[at], natural[at] + SPAN_PADDING_EM); // room for the outline
+      }
       let needed = sum(natural, start, end) + (span.last > span.first ? SPAN_PADDING_EM : 0);
       if (span.whole ? showIds : !span.exact) {
         const labels = span.whole ? [labelWidth(`${row.ids[span.first]}`)] : partWidths(row, span, showIds);
