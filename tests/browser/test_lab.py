@@ -95,7 +95,7 @@ def test_an_uploaded_copy_of_minimind_ends_the_stand_in_and_outlives_a_restart(s
         form.locator("input[type=file]").set_input_files(
             list(shared_data.glob("jingyaogong/minimind/model/*"))
         )
-        expect(form.get_by_text("tokenizer_config.json")).to_be_visible()
+        expect(form.get_by_role("button", name="Remove tokenizer_config.json")).to_be_visible()
         settle(page)
         form.get_by_role("button", name="Load", exact=True).click()
         expect(page.locator(".st-key-stand-in")).to_have_count(0)
