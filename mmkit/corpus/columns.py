@@ -66,6 +66,27 @@ def _has_words(cell: object) -> bool:
     return isinstance(cell, str) and bool(_WORD.search(cell))
 
 
+def _longest_chars(cells: Sequence[object]) -> int:
+    """Of the phrases among the cells, however deep they lie."""
+    longest = 0
+    while cells:
+        longest = max([longest, *(len(cell) for cell in cells if isinstance(cell, str) and " " in cell)])
+        cells = [
+            *(item for cell in cells if isinstance(cell, dict) for item in cell.values()),
+            *(item for cell in cells if isinstance(cell, list) for item in cell),
+        ]
+    return longest
+
+
+def _with_nested(candidates: list[str], columns: Mapping[str, Sequence[object]]) -> list[str]:
+    """A title or a model's name is not the only text, if longer text lies nested beside it."""
+    plain_chars = max((_longest_chars(columns[name]) for name in candidates), default=0)
+    nested = {
+        name: [cell for cell in cells if isinstance(cell, dict | list)] for name, cells in columns.items()
+    }
+    return [name for name in columns if name in candidates or _longest_chars(nested[name]) > plain_chars]
+
+
 def choose(columns: Mapping[str, Sequence[object]], field: str | None, log: Log) -> str:
     """The text's column, given the first cells of each."""
     file = log.file.name
@@ -74,7 +95,7 @@ def choose(columns: Mapping[str, Sequence[object]], field: str | None, log: Log)
         (key for key in chats if key and any(isinstance(cell, list) for cell in columns[key])), None
     )
     if chosen is None:
-        candidates = text_columns(columns)
+        candidates = _with_nested(text_columns(columns), columns)
         if field:
             raise ColumnError("corpus.no_such_column", candidates or list(columns), file=file, field=field)
         if len(candidates) != 1:

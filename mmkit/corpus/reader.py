@@ -11,7 +11,7 @@ from mmkit import limits
 from mmkit.corpus.archives import DiskFile, Member, members
 from mmkit.corpus.columns import is_bookkeeping
 from mmkit.corpus.decoding import TextFile, open_text
-from mmkit.corpus.formats.delimited import first_rows, read_delimited
+from mmkit.corpus.formats.delimited import first_rows, is_even, read_delimited
 from mmkit.corpus.formats.jsons import read_json_document, read_json_lines
 from mmkit.corpus.formats.parquet import read_parquet
 from mmkit.corpus.formats.plain import read_plain
@@ -124,7 +124,8 @@ def _text_format(file: TextFile, field: str | None) -> str:
     if _OPENS_ARRAY.match(head):
         return "JSON"
     if _OPENS_OBJECT.match(head):
-        is_one_value = first.strip() == "{" or (suffix == ".json" and not _is_object(second))
+        has_lines = _is_object(second) or (_is_object(first) and bool(second.strip()))
+        is_one_value = first.strip() == "{" or (suffix == ".json" and not has_lines)
         return "JSON" if is_one_value else "JSONL"
     if suffix in _JSON_SUFFIXES:
         return "JSON" if first.startswith("[") and not _is_object(second) else "JSONL"
@@ -142,10 +143,9 @@ def _table_in_disguise(file: TextFile, head: str, field: str | None) -> str | No
     for separator, kind in (("\t", "TSV"), (",", "CSV"), (";", "CSV")):
         rows = first_rows(head, separator) if separator in head else []
         index = named_header(rows, field)
-        header = rows[index or 0] if rows else []
-        below = rows[(index or 0) + 1 :]
-        if len(header) < 2 or not below or sum(len(row) == len(header) for row in below) < 0.9 * len(below):
+        if not is_even(rows[index:]):
             continue
+        header, *below = rows[index:]
         if looks_like_names(header) and (index is not None or any(map(is_bookkeeping, header))):
             return kind
         if separator == "\t" and len(below) > 1:

@@ -292,3 +292,39 @@ def test_any_text_survives_wherever_the_blocks_are_cut(
         "b.csv": delimited(rows, delimiter=";"),
     }.items():
         assert read(saved(name, content.replace("\n", line_end).encode(encoding))) == texts, name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,발화,label\n1,안녕 세상,text\n2,잘 가요,image\n",
+        "발화,label\n안녕 세상,text\n잘 가요,text\n",
+        "Text\nid,text\n1,안녕 세상\n2,잘 가요\n",
+        "리뷰\n번호,내용\n1,안녕 세상\n2,잘 가요\n",
+        "작성자,연구실\nid,text\n1,안녕 세상\n2,잘 가요\n",
+        ",0\n0,안녕 세상\n1,잘 가요\n",
+    ],
+)
+def test_the_header_is_told_from_titles_and_cells_that_look_like_it(saved, content):
+    assert list(saved("a.csv", content).texts("all")) == ["안녕 세상", "잘 가요"]
+
+
+def test_a_short_field_does_not_stand_in_for_nested_text(saved):
+    chat = jsonl([{"model": "some-13b", "dialogue": [{"role": "user", "content": "오늘 뭐 먹지?"}]}])
+    with pytest.raises(ColumnError, match=r"model.*dialogue"):
+        list(saved("a.jsonl", chat).texts("all"))
+    assert list(saved("a.jsonl", chat, field="dialogue").texts("all")) == ["오늘 뭐 먹지?"]
+    tagged = jsonl([{"body": "오늘 뭐 먹지?", "meta": {"topic": "점심 메뉴"}}])
+    assert list(saved("b.jsonl", tagged).texts("all")) == ["오늘 뭐 먹지?"]
+
+
+def test_a_table_of_records_and_chats_gives_both(saved):
+    columns = {"text": [None, "하나"], "messages": [[{"role": "user", "content": "안녕"}], None]}
+    lines = jsonl(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    for corpus in (saved("a.jsonl", lines), saved("a.parquet", parquet(**columns))):
+        assert list(corpus.texts("all")) == ["안녕", "하나"]
+
+
+def test_json_lines_named_json_can_skip_their_second_line(saved):
+    corpus = saved("a.json", '{"text": "가"}\n{"text": "나\n{"text": "다"}\n', skip_bad=True)
+    assert list(corpus.texts("all")) == ["가", "다"]

@@ -41,10 +41,19 @@ def find_separator(head: str, field: str | None, usual: str) -> str:
     tables = {sep: first_rows(head, sep, skipinitialspace=True) for sep in (usual, *SEPARATORS)}
     headers = {sep: i for sep, rows in tables.items() if (i := named_header(rows, field)) is not None}
     if headers:
-        best = min(headers, key=lambda sep: (headers[sep], -len(tables[sep][headers[sep]])))
-        return best if len(tables[best][headers[best]]) > 1 else ONE_COLUMN
+        widths = {sep: len(tables[sep][index]) for sep, index in headers.items()}
+        # A title of one word, such as 리뷰, reads as the header of one column, so an even table outranks it.
+        even = [sep for sep, index in headers.items() if is_even(tables[sep][index:])]
+        best = min(even or headers, key=lambda sep: (headers[sep], -widths[sep]))
+        return best if widths[best] > 1 else ONE_COLUMN
     best = max(tables, key=lambda sep: _evenness(tables[sep]))
     return best if _evenness(tables[best]) > 0.7 else ONE_COLUMN
+
+
+def is_even(rows: list[Row]) -> bool:
+    """Whether the first row has several cells, and nearly all below it have as many."""
+    widths = [len(row) for row in rows]
+    return len(rows) > 1 and widths[0] > 1 and widths[1:].count(widths[0]) >= 0.9 * (len(rows) - 1)
 
 
 def _evenness(rows: list[Row]) -> float:

@@ -55,6 +55,8 @@ class Objects:
         key, source_key = _keys(tuple(value), self.key or TEXT, self.field is None)
         if key is None:
             return msg("corpus.missing_key", key=self.key or TEXT), ""
+        if value[key] is None and self.field is None:  # a table of records and chats has both columns
+            key = _keys(tuple(name for name in value if value[name] is not None), key, True)[0] or key
         found = _texts(value[key])
         if found is None:
             return msg("corpus.not_a_string", key=key), ""

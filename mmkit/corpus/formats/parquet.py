@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from mmkit import limits
 from mmkit.corpus.archives import BLOCK_BYTES, Member
-from mmkit.corpus.columns import SOURCE, TEXT, find
+from mmkit.corpus.columns import CHAT_KEYS, SOURCE, TEXT, find
 from mmkit.corpus.formats.objects import Objects
 from mmkit.corpus.log import Log, Records
 from mmkit.errors import InputError
@@ -20,9 +20,7 @@ def read_parquet(member: Member, field: str | None, log: Log) -> Iterator[Record
     with member.seekable() as stream, _undamaged(member.name):
         table = pq.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
         names = table.schema_arrow.names
-        if (
-            {"word", "count"} <= {*names} and TEXT not in names and field is None
-        ):  # training reads these itself
+        if {"word", "count"} <= {*names} and TEXT not in names and field is None:  # only training reads them
             raise InputError("corpus.word_counts", file=member.name)
         sample = next(table.iter_batches(_SAMPLE_ROWS, use_threads=False), None)
         if not sample:
@@ -32,9 +30,8 @@ def read_parquet(member: Member, field: str | None, log: Log) -> Iterator[Record
         key, source = objects.key, find((name for name in names if name != objects.key), SOURCE)
         batch_rows = min(BLOCK_BYTES * len(sample) // (sample[key].nbytes + 1) + 1, _MAX_BATCH_ROWS)
         first = 1
-        for batch in table.iter_batches(
-            batch_rows, columns=[key, source] if source else [key], use_threads=False
-        ):
+        wanted = [name for name in names if name in (key, source) or (name in CHAT_KEYS and not field)]
+        for batch in table.iter_batches(batch_rows, columns=wanted, use_threads=False):
             member.disk.unpack(batch.nbytes)
             texts, sources = batch[key].to_pylist(), batch[source].to_pylist() if source else None
             kinds = {*map(type, texts), *map(type, sources or ())}

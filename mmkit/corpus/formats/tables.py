@@ -36,7 +36,23 @@ def looks_like_names(row: Row) -> bool:
 
 
 def row_naming(rows: Sequence[Row], name: str) -> int | None:
-    return next((i for i, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]) if find(row, name)), None)
+    """The header with this name. A title may be that one word too, and a column of kinds may hold it."""
+    width = _usual_extent(rows)
+    naming = [
+        index
+        for index, row in enumerate(rows[: _MAX_TITLE_ROWS + 1])
+        if (cell := find(row, name)) and not _is_data(rows, index, row.index(cell), width)
+    ]
+    return min(naming, key=lambda index: extent(rows[index]) == 1 < width, default=None)
+
+
+def _is_data(rows: Sequence[Row], index: int, column: int, width: int) -> bool:
+    """Whether a row stands below a full row of names, and either is none itself or has its cell recur."""
+    row = rows[index]
+    if width < 2 or not any(extent(above) >= width and looks_like_names(above) for above in rows[:index]):
+        return False
+    recurs = any(other != row and other[column : column + 1] == [row[column]] for other in rows)
+    return recurs or not looks_like_names(row)
 
 
 def named_header(rows: Sequence[Row], field: str | None) -> int | None:
@@ -65,7 +81,9 @@ def layout(rows: Sequence[Row], field: str | None) -> tuple[int, Row | None]:
         index = next(i for i, row in enumerate(rows) if extent(row) >= usual_extent)
         words = folded(" ".join(rows[index])).split()
         is_phrase = sum(map(bool, rows[index])) == 1 and len(words) > 1 and _USUAL_NAMES.isdisjoint(words)
-        if is_phrase or not looks_like_names(rows[index]):
+        numbers = list(filter(None, rows[index]))  # pandas calls columns without names 0, 1, 2
+        is_numbered = numbers == list(map(str, range(len(numbers))))
+        if is_phrase or not (is_numbered or looks_like_names(rows[index])):
             return index, None
     return index + 1, rows[index]
 
