@@ -10,7 +10,7 @@ from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import header, notice
 
 header("shell.page_languages", "parity.question")
-left, right = st.columns([3, 2], gap="large")
+left, right = st.columns([3, 2], gap="medium")
 with left:
     tokenizers = pick_tokenizers("languages-tokenizers", [session.borrowed().name, session.ours()])
 with right:

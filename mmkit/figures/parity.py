@@ -230,7 +230,8 @@ def _label(name: str, costs: list[Cost], language: Language) -> str:
 
 
 def _height(result: Parity, groups: int) -> int:
-    return 120 + groups * (24 * len(result.costs) + 16)
+    legend = 20 * len(result.costs)  # long names take a line each
+    return 100 + legend + groups * (24 * len(result.costs) + 16)
 
 
 def _at_one(chart: "Figure") -> "Figure":

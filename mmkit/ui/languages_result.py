@@ -26,7 +26,7 @@ def overview(result: Parity) -> None:
         notice(remark)
     for caution in figures.cautions(result):
         notice(caution, "warning")
-    ratios, lengths = st.columns(2, gap="large")
+    ratios, lengths = st.columns(2, gap="medium")
     with ratios:
         st.subheader(md("parity.ratio_title"), anchor=False, help=md("parity.ratio_help"))
         charts.show(figures.figure(result, language, palette), key="languages-ratio")
@@ -41,7 +41,7 @@ def overview(result: Parity) -> None:
 def closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     """One language against English: by sentence, in a context window, and pair by pair."""
     code, language, palette = _pick_language(result), session.language(), session.palette()
-    spread, window = st.columns(2, gap="large")
+    spread, window = st.columns(2, gap="medium")
     with spread:
         st.subheader(md("parity.spread_title"), anchor=False, help=md("parity.spread_help"))
         st.text(figures.spread_sentence(result, code).render(language))
@@ -116,7 +116,7 @@ def _pairs(result: Parity, tokenizers: Sequence[Tokenizer], code: str) -> None:
     st.subheader(md("parity.pairs_title"), anchor=False, help=md("parity.pairs_help"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = list(result.costs)
-        name = st.selectbox(md("parity.ranked_by"), names, key="languages-ranked", width=260)
+        name = st.selectbox(md("parity.ranked_by"), names, width=260)
         cost = result.costs[name][code]
         pairs = [*cost.worst, cost.typical]
         labels = [md("parity.pair_worst", rank=rank) for rank in range(1, len(pairs))] + [
@@ -139,7 +139,7 @@ def _pairs(result: Parity, tokenizers: Sequence[Tokenizer], code: str) -> None:
     }
     st.text(t("parity.pair", number=pair.number, name=name, language=figures.language_name(code), **counts))
     sides = {code: pair.text, ENGLISH: pair.english}
-    for column, (side, text) in zip(st.columns(2, gap="large"), sides.items(), strict=True):
+    for column, (side, text) in zip(st.columns(2, gap="medium"), sides.items(), strict=True):
         with column:
             st.caption(escape(_name(side)))
             splits = [split(tokenizer, text) for tokenizer in tokenizers]
