@@ -39,6 +39,11 @@ def find(names: Iterable[str], wanted: str) -> str | None:
     return wanted if wanted in alike else next(iter(alike), None)
 
 
+def holds_counts(names: Sequence[str], field: str | None) -> bool:
+    """Whether a table is word counts. `field` may be meant for the text files beside it."""
+    return {"word", "count"} <= {*names} and find(names, field or TEXT) is None
+
+
 def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(folded(name)))
 

@@ -25,7 +25,7 @@ BUILT_IN = ("sample", open_korean.NAME)
 # "all" is every training record, for work that measures nothing; "train" leaves out what is held out.
 Part = Literal["train", "val", "all"]
 
-_READER_VERSION = 1  # part of every fingerprint, so a change to what a file reads as must raise it
+_READER_VERSION = 2  # part of every fingerprint, so a change to what a file reads as must raise it
 _CLOCK_TICK_NS = 2 * 10**9  # the coarsest file times, FAT's: a younger file can change and keep its time
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmkit import limits
+from mmkit.corpus.columns import holds_counts
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
@@ -28,24 +29,24 @@ _VERSION_KEY, _TRAINED_ON_KEY = "mmkit.format_version", "mmkit.trained_on"
 _ROWS_A_BATCH = 2**14
 
 
-def is_count_file(path: Path) -> bool:
-    """Whether this is a Parquet file with `word` and `count` and no `text`. Its rows are checked when read."""
+def is_count_file(path: Path, field: str | None = None) -> bool:
+    """Whether this is a Parquet file of `word` and `count`, not of text. Its rows are checked when read."""
     if path.suffix.lower() != ".parquet":
         return False
     try:
         with _opened(path) as file:
-            names = set(file.schema_arrow.names)
+            names = file.schema_arrow.names
     except InputError:  # whoever reads it as text will say what is wrong
         return False
-    return {"word", "count"} <= names and "text" not in names
+    return holds_counts(names, field)
 
 
 def separate(corpus: Corpus, part: Part) -> tuple[Corpus | None, list[Path]]:
     """The corpus without the count files among its training files (None if that is all), and those files."""
-    if not corpus.train or (part == "val" and corpus.val) or corpus.field is not None:
+    if not corpus.train or (part == "val" and corpus.val):
         return corpus, []
     files = corpus.files(part)
-    counted = [path for path in files if is_count_file(path)]
+    counted = [path for path in files if is_count_file(path, corpus.field)]
     if not counted:
         return corpus, []
     if corpus.fraction < 1:

@@ -75,6 +75,10 @@ def save_counts(
         raise InputError("engine.counts_suffix", path=path)
     if path.exists() and not count_files.is_count_file(path):
         raise InputError("engine.counts_would_replace", path=path)
+    # Naming it adds to its counts on purpose. Met in a folder, it would double them at each rerun.
+    is_read = path.exists() and any(map(path.samefile, corpus.files("all")))
+    if is_read and path.resolve() not in (Path(given).expanduser().resolve() for given in corpus.train):
+        raise InputError("engine.counts_among_input", path=path)
     source = _Source(corpus, "all", progress)
 
     def totalled(chunks: Iterable[WordCounts]) -> Iterator[WordCounts]:

@@ -112,3 +112,17 @@ def test_only_a_count_file_is_replaced(mm, tmp_path):
         "count", tmp_path / "c.parquet", "--train", path, "--train", tmp_path / "c.parquet", "--json"
     ).json
     assert (once["words"], twice["words"]) == (1, 2)
+
+
+def test_a_rerun_does_not_count_its_own_output(mm, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "a.txt").write_bytes(b"one two\n")
+    command = ("count", tmp_path / "data" / "counts.parquet", "--train", tmp_path / "data")
+    assert [mm(*command).status for _ in range(2)] == [0, 2]
+
+
+def test_counts_stay_counts_beside_text_that_needs_a_field(tmp_path):
+    table_at(tmp_path / "a.parquet", word=["hi"], count=[5])
+    (tmp_path / "b.csv").write_bytes(b"question,answer\nhi,bye\n")
+    assert dict(count_words(Corpus(train=tmp_path, field="question"), "all").items()) == {b"hi": 6}
+    assert dict(count_words(Corpus(train=tmp_path / "a.parquet", field="word"), "all").items()) == {b"hi": 1}

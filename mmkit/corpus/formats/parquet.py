@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from mmkit import limits
 from mmkit.corpus.archives import BLOCK_BYTES, Member
-from mmkit.corpus.columns import CHAT_KEYS, SOURCE, TEXT, find
+from mmkit.corpus.columns import CHAT_KEYS, SOURCE, find, holds_counts
 from mmkit.corpus.formats.objects import Objects
 from mmkit.corpus.log import Log, Records
 from mmkit.errors import InputError
@@ -20,7 +20,7 @@ def read_parquet(member: Member, field: str | None, log: Log) -> Iterator[Record
     with member.seekable() as stream, _undamaged(member.name):
         table = pq.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
         names = table.schema_arrow.names
-        if {"word", "count"} <= {*names} and TEXT not in names and field is None:  # only training reads them
+        if holds_counts(names, field):  # only training reads them
             raise InputError("corpus.word_counts", file=member.name)
         sample = next(table.iter_batches(_SAMPLE_ROWS, use_threads=False), None)
         if not sample:
