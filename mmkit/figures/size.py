@@ -257,6 +257,8 @@ def _over_size(
         height=height,
     )
     ticks = [2**power for power in range(8, 21, 2 if largest > 16 * smallest else 1)]
+    if largest < 4 * smallest:  # a tiny corpus's curve may hold only one power of two
+        ticks = list(range(250, 1100, 50 if largest < 2 * smallest else 250))
     limits = [math.log10(smallest * 0.94), math.log10(largest * 1.12)]
     figure.update_xaxes(type="log", range=limits, tickvals=ticks, tickformat=",d", hoverformat=",d")
     figure.update_xaxes(fixedrange=True).update_yaxes(fixedrange=True, hoverformat=",.3f")
