@@ -6,14 +6,23 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from mmkit.api import check, doctor, export, extend, measure_tokenizer, split, sweep, train
+    from mmkit.api import (
+        check,
+        doctor,
+        export,
+        extend,
+        measure_tokenizer,
+        save_tokenizer,
+        split,
+        sweep,
+        train,
+    )
     from mmkit.corpus.corpus import Corpus
     from mmkit.errors import InputError
     from mmkit.model.config import SMALL, MiniMindConfig, count_parameters
     from mmkit.model.grow import grow_embedding
     from mmkit.model.network import new_model
     from mmkit.tokenizer.core import Tokenizer
-    from mmkit.tokenizer.files import save_tokenizer
     from mmkit.tokenizer.load import load_tokenizer
 
 __all__ = [
@@ -48,7 +57,6 @@ _HOMES = {
     "grow_embedding": "model.grow",
     "load_tokenizer": "tokenizer.load",
     "new_model": "model.network",
-    "save_tokenizer": "tokenizer.files",
 }
 
 

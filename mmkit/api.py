@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from operator import index
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,30 +11,34 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.lab import sweep as sweeping
 from mmkit.measure import doctor as checking
 from mmkit.measure import metrics
-from mmkit.tokenizer import spans
+from mmkit.tokenizer import files, spans
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
 from mmkit.training import train as training
 from mmkit.training.memory import parse_size
 
 if TYPE_CHECKING:
     from mmkit.lab.check import StepCheck
 
-TokenizerLike = Tokenizer | str | PathLike[str]
 CorpusLike = Corpus | str
 
 
-def _tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
-    return tokenizer if isinstance(tokenizer, Tokenizer) else load_tokenizer(tokenizer)
+def _bytes(memory: str | int | None) -> int | None:
+    return parse_size(memory) if isinstance(memory, str) else memory
 
 
 def _corpus(corpus: CorpusLike) -> Corpus:
     return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
 
 
+def save_tokenizer(tokenizer: TokenizerLike, out: str | PathLike[str]) -> Path:
+    """Write tokenizer.json alone if `out` ends in .json, else a folder that AutoTokenizer loads."""
+    return files.save_tokenizer(load_tokenizer(tokenizer), out)
+
+
 def split(tokenizer: TokenizerLike, text: str, *, literal_special: bool = False) -> spans.Split:
     """How `text` is cut. In a notebook the result draws itself; `.ids` has the ids."""
-    return spans.split(_tokenizer(tokenizer), text, literal_special=literal_special)
+    return spans.split(load_tokenizer(tokenizer), text, literal_special=literal_special)
 
 
 def train(
@@ -44,34 +49,35 @@ def train(
     special_tokens: Sequence[str] | None = None,
     normalizer: str | None = None,
     min_frequency: int | None = None,
-    memory: str | None = None,
+    memory: str | int | None = None,
 ) -> Tokenizer:
     """Train on the corpus's training part. What it holds out stays unseen, for `measure_tokenizer`."""
     return training.train(
-        vocab_size,
+        index(vocab_size),  # also a NumPy integer
         _corpus(corpus),
         recipe=recipe,
         part="train",
         special_tokens=special_tokens,
         normalizer=normalizer,
         min_frequency=min_frequency,
-        memory_bytes=parse_size(memory) if memory else None,
+        memory_bytes=_bytes(memory),
     )
 
 
 def extend(
-    tokenizer: TokenizerLike, add: int, corpus: CorpusLike = "sample", *, memory: str | None = None
+    tokenizer: TokenizerLike, add: int, corpus: CorpusLike = "sample", *, memory: str | int | None = None
 ) -> Tokenizer:
     """A byte-level BPE with `add` more merges, learnt on the corpus's training part."""
     from mmkit.training import extend as extending
 
-    limit = parse_size(memory) if memory else None
-    return extending.extend(_tokenizer(tokenizer), add, _corpus(corpus), part="train", memory_bytes=limit)
+    return extending.extend(
+        load_tokenizer(tokenizer), index(add), _corpus(corpus), part="train", memory_bytes=_bytes(memory)
+    )
 
 
 def measure_tokenizer(tokenizer: TokenizerLike, corpus: CorpusLike = "sample") -> metrics.Measurement:
     """Compression and the other measures on the validation part, overall and in `.by_source`."""
-    return metrics.measure(_tokenizer(tokenizer), _corpus(corpus))
+    return metrics.measure(load_tokenizer(tokenizer), _corpus(corpus))
 
 
 def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:
@@ -81,14 +87,14 @@ def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, floa
 
 def doctor(tokenizer: TokenizerLike) -> list[checking.Finding]:
     """Each check for damaged text, with `.check`, `.ok` and `.example`."""
-    return checking.doctor(_tokenizer(tokenizer))
+    return checking.doctor(load_tokenizer(tokenizer))
 
 
 def export(
     out: str | PathLike[str],
     corpus: CorpusLike = "sample",
     *,
-    borrowed: str | None = None,
+    borrowed: TokenizerLike | None = None,
     data: bool | None = None,
 ) -> Path:
     """Write the lab's artifacts to the folder `out`, as `mm lab` does."""
@@ -101,7 +107,7 @@ def export(
 
 
 def check(
-    folder: str | PathLike[str], corpus: CorpusLike | None = None, *, borrowed: str | None = None
+    folder: str | PathLike[str], corpus: CorpusLike | None = None, *, borrowed: TokenizerLike | None = None
 ) -> "list[StepCheck]":
     """Recompute a lab's folder, as `mm check` does. Each step has `.file`, `.ok` and `.findings`."""
     from mmkit.lab.check import check_folder

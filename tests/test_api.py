@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mmkit
@@ -44,3 +45,11 @@ def test_mistakes_are_input_errors():
         mmkit.train(100)
     with pytest.raises(mmkit.InputError, match="open-korean"):
         mmkit.train(300, "no-such-corpus")
+
+
+def test_objects_and_names_can_stand_for_each_other(tmp_path):
+    small = mmkit.train(np.int64(300), memory=2**30)
+    assert mmkit.load_tokenizer(mmkit.save_tokenizer(small, tmp_path / "a")).vocab_size == 300
+    assert mmkit.load_tokenizer(mmkit.save_tokenizer("bytes", tmp_path / "b")).vocab_size == 259
+    with pytest.raises(mmkit.InputError, match="no token with id 300"):
+        small.decode([5, 300])

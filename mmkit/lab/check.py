@@ -15,6 +15,7 @@ from mmkit.lab.manifest import MANIFEST, changed_files, corpus_of, read_manifest
 from mmkit.progress import Progress, silent
 from mmkit.store.atomic import sha256_of
 from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.load import TokenizerLike
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def check_folder(
     folder: str | PathLike[str],
     corpus: Corpus | None = None,
     *,
-    borrowed: str | None = None,
+    borrowed: TokenizerLike | None = None,
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> list[StepCheck]:
@@ -52,8 +53,10 @@ def _check_step(submission: Submission, name: str) -> StepCheck:
     try:
         text = path.read_bytes().decode(json.detect_encoding(path.read_bytes()))
         content = json.loads(text) if path.suffix == ".json" else text
-    except (ValueError, RecursionError) as error:
+    except UnicodeError as error:
         return StepCheck(name, False, [msg("check.unreadable", cause=error)])
+    except (ValueError, RecursionError) as error:
+        return StepCheck(name, False, [msg("check.not_json", cause=error)])
     if path.suffix == ".json" and not isinstance(content, dict):
         return StepCheck(name, False, [msg("check.not_an_object")])
     try:

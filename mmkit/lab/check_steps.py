@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +24,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, SPECIAL_TOKENS, stored_form
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.files import parse_tokenizer
-from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND
 from mmkit.training.train import train
 
@@ -40,7 +41,7 @@ class Submission:
     folder: Path
     manifest: Json
     corpus: Corpus
-    borrowed_ref: str | None
+    borrowed_ref: TokenizerLike | None
     workspace: Workspace
     progress: Progress
 
@@ -178,6 +179,12 @@ def _sweep(lab: Submission, given: Json) -> Findings:
     if differences := _differences(given, rates("val")):
         if not _differences(given, rates("train")):
             yield msg("check.measured_on_training")
+        with suppress(NotCheckable):
+            own = lab.facts(lab.theirs)
+            if own != lab.facts(lab.right) and _same(
+                given.get(str(steps.VOCAB_SIZE)), own["chars_per_token"]
+            ):
+                yield msg("check.follows_tokenizer")
         yield from differences
 
 

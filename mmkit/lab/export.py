@@ -18,7 +18,7 @@ from mmkit.progress import Progress, Step, silent
 from mmkit.store.atomic import json_bytes, sha256_of, staged_folder
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.files import folder_files, remember_training
-from mmkit.tokenizer.load import last_trained
+from mmkit.tokenizer.load import TokenizerLike, last_trained
 
 MAX_DATA_BYTES = 50_000_000  # above this, the corpus is copied only on request
 DATA_FILES: dict[Part, str] = {"train": "data/pretrain.jsonl", "val": "data/pretrain_val.jsonl"}
@@ -53,7 +53,7 @@ def export_artifacts(
     out: str | Path,
     corpus: Corpus = _SAMPLE,
     *,
-    borrowed: str | None = None,
+    borrowed: TokenizerLike | None = None,
     data: bool | None = None,
     workspace: Workspace | None = None,
     progress: Progress = silent,

@@ -15,7 +15,7 @@ from mmkit.tokenizer.load import is_minimind
 
 Cell = Message | str
 SECTION_TITLES = (msg("report.borrowed_title"), msg("report.ours_title"), msg("report.size_title"))
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~$&#!@]|(?<=www)\.|:(?=//)")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$&#!@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)")
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,8 @@ def _borrowed(lab: Lab) -> Iterator[Block]:
     tokenizer, found, name = lab.borrowed, lab.borrowed_measured, borrowed_name(lab)
     if lab.stand_in:
         yield Block([msg("lab.stand_in")])
+    elif not is_minimind(tokenizer):
+        yield Block([msg("report.not_minimind", sha256=tokenizer.sha256[:12])])
     figures = {"chars": found.chars_per_token, "bytes": found.bytes_per_token, "tokens": found.tokens}
     sentences = [msg("report.borrowed_figures", name=name, size=tokenizer.vocab_size, **figures)]
     if found.fragment_share:
@@ -164,7 +166,7 @@ def _size(lab: Lab) -> Iterator[Block]:
             f"{s:,}",
             f"{min(s, largest):,}",
             f"{chars / lab.tokens_at(s):.4f}",
-            f"{gains[s]:,.1f}" if s in gains else "-",
+            f"{gains[s]:,.2f}" if s in gains else "-",
         ]
         for s in sizes
     ]

@@ -15,7 +15,7 @@ from mmkit.store.atomic import json_bytes
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
 from mmkit.tokenizer.saved import MINIMIND
 
 VOCAB_SIZE = 1024
@@ -59,7 +59,7 @@ class Lab:
 
 
 def borrowed_or_stand_in(
-    ref: str | None, workspace: Workspace, progress: Progress = silent
+    ref: TokenizerLike | None, workspace: Workspace, progress: Progress = silent
 ) -> tuple[Tokenizer, Message | None]:
     """The named tokenizer; unnamed, MiniMind, or else the stand-in with the reason why."""
     try:

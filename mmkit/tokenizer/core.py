@@ -91,6 +91,9 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         """The text of `ids`, special tokens included."""
+        for id_ in ids:
+            if not 0 <= id_ < 2**32 or self.backend.id_to_token(id_) is None:
+                raise InputError("tokenizer.no_such_id", name=self.name, id=int(id_), size=self.vocab_size)
         return self.backend.decode(list(ids), skip_special_tokens=False)
 
     def _encodings(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:

@@ -16,15 +16,19 @@ from mmkit.tokenizer.files import read_tokenizer
 from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, saved_tokenizers
 
+TokenizerLike = Tokenizer | str | PathLike[str]
+
 MINIMIND_FILES = pinned.pinned_files("jingyaogong/minimind")
 # The lab's recipe on the sample, shipped so that the first page waits for no training; see `make example`.
 OURS_FOLDER = Path(__file__).with_name(OURS)
 
 
 def load_tokenizer(
-    ref: str | PathLike[str], *, workspace: Workspace | None = None, progress: Progress = silent
+    ref: TokenizerLike, *, workspace: Workspace | None = None, progress: Progress = silent
 ) -> Tokenizer:
     """Load "minimind", "bytes", "sample-1024", a saved name, a tokenizer.json, a folder or a Hub id."""
+    if isinstance(ref, Tokenizer):
+        return ref
     workspace = workspace or Workspace()
     text = fspath(ref)
     with explained(text):

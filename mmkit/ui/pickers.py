@@ -27,16 +27,16 @@ def pick_tokenizers(
 ) -> list[Tokenizer]:
     """Up to `limit` tokenizers. The choice follows `default` until the user, or the address, makes another."""
     names, chosen = _choice(key, default, url_param)
-    st.session_state[key] = chosen[:limit]
+    widget = session.showing(key, chosen[:limit])
     with st.container(horizontal=True, vertical_alignment="bottom"):
         refs = st.multiselect(
             label or md("pickers.tokenizers"),
             names,
-            key=key,
+            key=widget,
             max_selections=limit,
             select_all=False,
             placeholder=t("pickers.choose"),
-            on_change=lambda: _remember(key, st.session_state[key]),
+            on_change=lambda: _remember(key, st.session_state[widget]),
         )
         _add_button(key, lambda ref: _remember(key, [*[r for r in refs if r != ref][: limit - 1], ref]))
     return _loaded(refs, url_param)
@@ -46,13 +46,13 @@ def pick_tokenizer(
     key: str, default: str, *, url_param: str | None = None, label: str | None = None
 ) -> Tokenizer:
     names, chosen = _choice(key, [default], url_param)
-    st.session_state[key] = chosen[0] if chosen else session.borrowed().name
+    widget = session.showing(key, chosen[0] if chosen else session.borrowed().name)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         ref = st.selectbox(
             label or md("pickers.tokenizer"),
             names,
-            key=key,
-            on_change=lambda: _remember(key, [st.session_state[key]]),
+            key=widget,
+            on_change=lambda: _remember(key, [st.session_state[widget]]),
         )
         _add_button(key, lambda added: _remember(key, [added]))
     return (_loaded([ref], url_param) or [session.borrowed()])[0]
@@ -65,7 +65,8 @@ def _remember(key: str, refs: Sequence[str]) -> None:
 def _choice(key: str, default: Sequence[str], url_param: str | None) -> tuple[list[str], list[str]]:
     """The names on offer, and the chosen ones among them."""
     names = session.tokenizer_names()
-    if url_param and key not in st.session_state and (asked := st.query_params.get_all(url_param)):
+    arriving = session.widget_key(key) not in st.session_state
+    if url_param and arriving and (asked := st.query_params.get_all(url_param)):
         _remember(key, asked)
         # A link picks only among what is here: following one never reads a path or starts a download.
         for ref in asked:
@@ -74,9 +75,9 @@ def _choice(key: str, default: Sequence[str], url_param: str | None) -> tuple[li
     chosen = st.session_state.get(f"{key}/chosen", default)
     present = [BYTES if ref == MINIMIND and ref not in names else ref for ref in chosen]
     present = [ref for ref in dict.fromkeys(present) if ref in names]
-    return names, present if present or not chosen else [
-        ref for ref in dict.fromkeys(default) if ref in names
-    ]
+    if chosen and not present:
+        present = [ref for ref in dict.fromkeys(default) if ref in names]
+    return names, present
 
 
 def _add_button(key: str, on_added: Callable[[str], None]) -> None:

@@ -48,6 +48,22 @@ def palette() -> Palette:
     return st.session_state.setdefault("palette", Palette())
 
 
+def widget_key(name: str) -> str:
+    return f"{name}-{st.session_state.get(f'{name}/generation', 0)}"
+
+
+def showing(name: str, value: object) -> str:
+    """The key for a widget that is to show `value`.
+
+    If the app changed the value, the widget is a new one: a rerun already on its way from the browser still
+    carries the old value, which would count as the user's choice.
+    """
+    if st.session_state.get(widget_key(name), value) != value:
+        st.session_state[f"{name}/generation"] = st.session_state.get(f"{name}/generation", 0) + 1
+    st.session_state[widget_key(name)] = value
+    return widget_key(name)
+
+
 def _preferences() -> Preferences:
     return st.session_state["preferences"]
 

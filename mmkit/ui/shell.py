@@ -72,13 +72,13 @@ def _sidebar() -> bool:
             on_change=lambda: st.session_state.update(language=st.session_state["language-switch"]),
         )
         presenting = st.toggle(md("shell.present"), key="present", bind="query-params")
-        st.session_state["borrowed"] = session.borrowed().name
+        borrowed = session.showing("borrowed", session.borrowed().name)
         st.selectbox(
             md("shell.borrowed"),
             session.tokenizer_names(),
-            key="borrowed",
+            key=borrowed,
             help=md("shell.borrowed_help"),
-            on_change=lambda: session.use_borrowed(st.session_state["borrowed"]),
+            on_change=lambda: session.use_borrowed(st.session_state[borrowed]),
         )
         if session.workspace().guest:
             st.caption(md("shell.guest"))
