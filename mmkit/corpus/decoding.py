@@ -25,6 +25,8 @@ _HEAD_BYTES = 2**16
 _EVIDENCE_BYTES = 2**13  # a few CP949 syllables can be valid UTF-8 by chance, but not this many
 _WORDS_BEYOND_ASCII = re.compile(rb"[\x80-\xff][\x41-\xff]*")  # CP949's second bytes begin at 0x41
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_LETTERS = re.compile("[\u4e00-\u9fff가-힣]")
+_COMMON_SYLLABLES = "이다는에의을를하고가지한기로서은어도사리"
 _KEEP_INVALID = "mmkit-keep-invalid"  # leaves a byte that is invalid UTF-8 too, so that its line is reported
 codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", error.end))
 
@@ -103,6 +105,8 @@ def open_text(member: Member, log: Log) -> TextFile:
     start = head.decode(encoding, "replace")
     if len(_CONTROL.findall(start)) > 2 + len(start) // 20:
         raise InputError("corpus.not_text", file=member.name)
+    if encoding == "CP949" and _is_garbled(start):
+        raise InputError("corpus.other_encoding", file=member.name)
     return TextFile(member, log, encoding)
 
 
@@ -142,3 +146,11 @@ def _likelier(evidence: bytes) -> str:
     if valid > 3 * invalid or invalid <= evidence.decode("cp949", _KEEP_INVALID).count("\udcff"):
         return "UTF-8"
     return "CP949"
+
+
+def _is_garbled(text: str) -> bool:
+    """GBK and Shift-JIS also decode as CP949, but to Hanja and odd syllables with hardly a common one."""
+    letters = _LETTERS.findall(text)
+    common = sum(letter in _COMMON_SYLLABLES for letter in letters)
+    odd = sum(letter < "가" or len(letter.encode("euc-kr")) > 2 for letter in letters)
+    return len(letters) >= 40 and common < 0.02 * len(letters) and odd > 0.2 * len(letters)

@@ -14,6 +14,7 @@ from mmkit.lab.export import DATA_FILES
 from mmkit.lab.manifest import MANIFEST, changed_files, corpus_of, read_manifest
 from mmkit.progress import Progress, silent
 from mmkit.store.atomic import sha256_of
+from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import TokenizerLike
 
@@ -34,7 +35,7 @@ def check_folder(
     progress: Progress = silent,
 ) -> list[StepCheck]:
     """Recompute each step. The corpus is the one given, else the folder's data/, else its manifest's."""
-    path = Path(folder).expanduser()
+    path = user_path(folder)
     if not path.is_dir():
         raise InputError("check.no_folder", path=path)
     with explained():

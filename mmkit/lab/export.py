@@ -16,6 +16,7 @@ from mmkit.lab.report_html import report_files
 from mmkit.lab.steps import Lab, borrowed_or_stand_in, lab_warnings, run_lab, step_files
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.atomic import json_bytes, sha256_of, staged_folder
+from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.files import folder_files, remember_training
 from mmkit.tokenizer.load import TokenizerLike, last_trained
@@ -59,7 +60,7 @@ def export_artifacts(
     progress: Progress = silent,
 ) -> Export:
     """Run the lab and write it to the folder `out`. `data` copies the corpus; by default, up to 50 MB."""
-    workspace, folder = workspace or Workspace(), Path(out).expanduser()
+    workspace, folder = workspace or Workspace(), user_path(out)
     with staged_folder(folder, lambda old: _replaceable(old, corpus)) as staged:
         tokenizer, why_not = borrowed_or_stand_in(borrowed, workspace, progress)
         lab = run_lab(corpus, tokenizer, workspace, progress)

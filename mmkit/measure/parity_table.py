@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from os import PathLike
-from pathlib import Path
 
 from mmkit import limits
 from mmkit.corpus.archives import DiskFile, Member, members
@@ -19,6 +18,7 @@ from mmkit.i18n import Message, msg
 from mmkit.measure.parity_columns import LANGUAGES, Layout, find_layout
 from mmkit.measure.parity_text import ENGLISH, ParallelText
 from mmkit.progress import Progress, Step, silent
+from mmkit.store.paths import user_path
 
 Rows = Iterator[tuple[int, Row]]
 _REPORT_EVERY_ROWS = 2_000
@@ -26,7 +26,7 @@ _REPORT_EVERY_ROWS = 2_000
 
 def read_parallel_table(path: str | PathLike[str], *, progress: Progress = silent) -> ParallelText:
     """Rows that lack a language are left out and counted. Sheets with the same languages are joined."""
-    path, log = Path(path).expanduser(), Log()
+    path, log = user_path(path), Log()
     name, remarks = nfc(path.name), list[Message]()
     sentences, gaps, chars = dict[str, list[str]](), list[int](), 0
     with explained(path):

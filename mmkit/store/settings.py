@@ -5,18 +5,20 @@ from pathlib import Path
 
 import platformdirs
 
+from mmkit.store.paths import user_path
+
 
 def _switch(name: str) -> bool:
     return os.environ.get(name, "").strip().lower() in {"1", "true", "yes", "on"}
 
 
 def home() -> Path:
-    return Path(os.environ.get("MMKIT_HOME") or "artifacts").expanduser().resolve()
+    return user_path(os.environ.get("MMKIT_HOME") or "artifacts").resolve()
 
 
 def cache_dir() -> Path:
     folder = os.environ.get("MMKIT_CACHE") or platformdirs.user_cache_dir("mmkit", appauthor=False)
-    return Path(folder).expanduser().resolve()
+    return user_path(folder).resolve()
 
 
 def data_url() -> str | None:
@@ -26,7 +28,7 @@ def data_url() -> str | None:
 
 def data_folder() -> Path | None:
     source = os.environ.get("MMKIT_DATA")
-    return Path(source).expanduser().resolve() if source and not data_url() else None
+    return user_path(source).resolve() if source and not data_url() else None
 
 
 def offline() -> bool:

@@ -69,6 +69,10 @@ class Tokenizer:
         """The actual size, with the special tokens."""
         return self.backend.get_vocab_size(with_added_tokens=True)
 
+    @property
+    def trained_here(self) -> bool:
+        return bool(self.info) and not self.info.get("brought_in")
+
     def role(self, role: str) -> str | None:
         """The token that tokenizer_config.json names for "bos", "eos", "pad" or "unk"."""
         token = self.config.get(f"{role}_token")
@@ -91,7 +95,7 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         """The text of `ids`, special tokens included."""
-        for id_ in ids:
+        for id_ in set(ids):
             if not 0 <= id_ < 2**32 or self.backend.id_to_token(id_) is None:
                 raise InputError("tokenizer.no_such_id", name=self.name, id=int(id_), size=self.vocab_size)
         return self.backend.decode(list(ids), skip_special_tokens=False)

@@ -10,6 +10,7 @@ from mmkit import limits
 from mmkit.errors import InputError, explained
 from mmkit.store import settings
 from mmkit.store.atomic import json_bytes, staged_folder, write_bytes
+from mmkit.store.paths import user_path
 from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Tokenizer
 
@@ -57,7 +58,7 @@ def read_tokenizer(path: Path, name: str) -> Tokenizer:
 
 def save_tokenizer(tokenizer: Tokenizer, out: str | PathLike[str]) -> Path:
     """Write tokenizer.json alone if `out` ends in .json, else a folder. Other files there are kept."""
-    path = Path(out).expanduser()
+    path = user_path(out)
     if path.suffix.lower() == ".json":
         write_bytes(path, tokenizer.source.encode())
         remember_training(tokenizer)

@@ -9,6 +9,7 @@ from pathlib import Path
 from mmkit.errors import InputError, explained
 from mmkit.progress import Progress, silent
 from mmkit.store import pinned
+from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
@@ -43,7 +44,7 @@ def load_tokenizer(
                 )
             if saved := saved_tokenizers(workspace).get(unicodedata.normalize("NFC", ref)):
                 return _read(saved.folder, saved.name)
-        if text and not workspace.guest and (path := Path(text).expanduser()).exists():
+        if text and not workspace.guest and (path := user_path(text)).exists():
             return _read(path.resolve(), text)
         if isinstance(ref, str) and is_hub_id(ref):
             return _read(hub_folder(ref, download=not workspace.guest), ref)
@@ -59,7 +60,7 @@ def last_trained(workspace: Workspace) -> Tokenizer | None:
     """The newest of this person's saved tokenizers that was trained here, not brought in."""
     for saved in reversed(saved_tokenizers(workspace).values()):
         with suppress(InputError, OSError):  # a damaged one is reported where it is asked for by name
-            if saved.own and (tokenizer := _read(saved.folder, saved.name)).info:
+            if saved.own and (tokenizer := _read(saved.folder, saved.name)).trained_here:
                 return tokenizer
     return None
 

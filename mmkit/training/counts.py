@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import tokenizers
@@ -15,6 +14,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.atomic import staged_file
+from mmkit.store.paths import user_path
 from mmkit.store.textset import TextSet, TextSetBuilder
 from mmkit.store.workspace import Workspace
 from mmkit.training import count_cache, count_files, memory
@@ -70,14 +70,14 @@ def save_counts(
     progress: Progress = silent,
 ) -> Totals:
     """Write the counts of all training text as Parquet. No word is dropped, however little the memory."""
-    path, budget, totals = Path(out).expanduser(), memory.budget(memory_bytes), Totals()
+    path, budget, totals = user_path(out), memory.budget(memory_bytes), Totals()
     if path.suffix.lower() != ".parquet":
         raise InputError("engine.counts_suffix", path=path)
     if path.exists() and not count_files.is_count_file(path):
         raise InputError("engine.counts_would_replace", path=path)
     # Naming it adds to its counts on purpose. Met in a folder, it would double them at each rerun.
     is_read = path.exists() and any(map(path.samefile, corpus.files("all")))
-    if is_read and path.resolve() not in (Path(given).expanduser().resolve() for given in corpus.train):
+    if is_read and path.resolve() not in (user_path(given).resolve() for given in corpus.train):
         raise InputError("engine.counts_among_input", path=path)
     source = _Source(corpus, "all", progress)
 

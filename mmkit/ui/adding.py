@@ -8,6 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from mmkit import limits
 from mmkit.errors import InputError
+from mmkit.store.paths import user_path
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.files import parse_tokenizer
@@ -41,6 +42,7 @@ def add_tokenizer(key: str, on_added: Callable[[str], None]) -> None:
 
 
 def _keep(tokenizer: Tokenizer, name: str) -> str:
+    tokenizer = tokenizer.changed(info={**tokenizer.info, "brought_in": True})
     return session.keep(tokenizer, "minimind-copy" if is_minimind(tokenizer) else safe_name(name))
 
 
@@ -63,7 +65,7 @@ def _from_text(ref: str) -> str:
     if ref in session.tokenizer_names():
         return ref
     # A file is copied into the workspace, where it has a short name and outlives its path.
-    path = Path(ref).expanduser().resolve()
+    path = user_path(ref).resolve()
     return _keep(
         tokenizer, path.parent.name if path.name == "tokenizer.json" else path.name.removesuffix(".json")
     )

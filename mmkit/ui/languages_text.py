@@ -1,6 +1,5 @@
 """Choosing the parallel text of the Languages page: NTREX, the built-in pairs, or the user's table."""
 
-from pathlib import Path
 
 import streamlit as st
 
@@ -8,6 +7,7 @@ from mmkit.i18n import msg
 from mmkit.lab.parity import TextChoice, download_ntrex
 from mmkit.measure.parity_text import NTREX_FILES
 from mmkit.store import pinned
+from mmkit.store.paths import user_path
 from mmkit.ui import jobs, session
 from mmkit.ui.text import md, notice, t
 
@@ -91,4 +91,4 @@ def _take_upload() -> None:
 
 def _take_path() -> None:
     typed = st.session_state["languages-path"].strip().strip('"')  # Windows' "Copy as path" adds the marks
-    st.session_state[_TABLE] = Path(typed).expanduser() if typed else None
+    st.session_state[_TABLE] = user_path(typed) if typed else None

@@ -81,7 +81,9 @@ def _choice(key: str, default: Sequence[str], url_param: str | None) -> tuple[li
 
 
 def _add_button(key: str, on_added: Callable[[str], None]) -> None:
-    with st.popover(md("pickers.add"), icon=":material/add:", key=f"{key}/add"):
+    with st.popover(
+        md("pickers.add"), icon=":material/add:", key=f"{session.widget_key(key)}/add"
+    ):  # a new choice closes it
         add_tokenizer(key, on_added)
 
 

@@ -79,7 +79,7 @@ def _about(saved: Saved) -> str:
     info = tokenizer.info
     origin = (
         t("train.origin", recipe=info.get("recipe"), corpus=info.get("corpus"))
-        if info
+        if tokenizer.trained_here
         else t("train.brought_in")
     )
     when = f"{datetime.fromtimestamp(saved.saved_at):%Y-%m-%d %H:%M}" if saved.own else t("train.presenters")

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from mmkit import limits
 from mmkit.corpus import archives
+from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.report import describe
 from mmkit.errors import InputError
 
@@ -188,3 +189,21 @@ def test_the_longest_record_is_read_and_a_longer_one_is_not(saved, monkeypatch):
 def test_json_as_deep_as_the_limit_is_read(saved):
     line = '{"text": "가", "x": ' + "[" * 63 + "]" * 63 + "}"
     assert list(saved("a.jsonl", line).texts("all")) == ["가"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("rows.json", json.dumps([[ONE, "pos"], [TWO, "neg"]]).encode(), "unnamed values"),
+        (
+            "zh.txt",
+            "我们今天在学校里学习中文和历史，老师说明天要考试。\n".encode("gbk") * 3,
+            "Save it as UTF-8",
+        ),
+        ("ja.txt", "今日は学校で日本語と歴史を勉強しました。\n".encode("shift-jis") * 3, "Save it as UTF-8"),
+    ],
+    ids=["rows", "gbk", "shift-jis"],
+)
+def test_what_would_be_misread_is_refused(tmp_path, name, content, words):
+    (tmp_path / name).write_bytes(content)
+    assert words in fault(Corpus(train=tmp_path / name))

@@ -116,3 +116,8 @@ def test_the_hubs_refusals_are_one_clear_message(tmp_path, status, code, words):
         ran = subprocess.run(command, env=env, capture_output=True, encoding="utf-8", check=False)
     assert (ran.returncode, len(ran.stderr.splitlines())) == (2, 1)
     assert words in ran.stderr
+
+
+def test_a_tilde_of_no_user_is_an_ordinary_unknown_path():
+    with pytest.raises(InputError, match="No tokenizer"):
+        load_tokenizer("~Downloads/tok")

@@ -20,6 +20,7 @@ from mmkit.figures.parity import (
 from mmkit.i18n import msg
 from mmkit.lab.parity import TextChoice, keep_parity, run_parity
 from mmkit.measure.parity import USUAL_WINDOW_TOKENS, Parity
+from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 
 Table = Annotated[
@@ -32,7 +33,7 @@ Table = Annotated[
 
 def command(ref: TokenizerRef, table: Table = None, as_json: AsJson = False) -> None:
     """Count tokens on the same sentences in several languages: NTREX, your table, or the built-in pairs."""
-    workspace, choice = Workspace(), TextChoice(table=table.expanduser() if table else None)
+    workspace, choice = Workspace(), TextChoice(table=user_path(table) if table else None)
     with progress_bar() as progress:
         result = run_parity([ref], choice, workspace=workspace, progress=progress)
     for remark in result.notes:

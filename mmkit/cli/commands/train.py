@@ -11,6 +11,7 @@ from mmkit.cli.output import print_json, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.lab.warnings import training_warnings
+from mmkit.store.paths import user_path
 from mmkit.tokenizer.files import read_record, save_tokenizer
 from mmkit.training.memory import parse_size
 from mmkit.training.recipes import NORMALIZERS, RECIPES
@@ -44,7 +45,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train a tokenizer on all of the training text."""
-    _check_place(out.expanduser())
+    _check_place(user_path(out))
     with progress_bar() as progress:
         tokenizer = train(
             vocab,

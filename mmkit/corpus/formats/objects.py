@@ -49,6 +49,8 @@ class Objects:
     def _record(self, value: Any) -> tuple[list[str] | Message, str]:
         if isinstance(value, Message):  # why its reader could not parse it
             return value, ""
+        if isinstance(value, list) and len(value) > 1 and any(isinstance(cell, str) for cell in value):
+            return msg("corpus.unnamed_cells"), ""  # any of them may be a label
         if not isinstance(value, dict):
             found = _texts(value) if isinstance(value, str | list) else None
             return msg("corpus.not_a_record") if found is None else found, ""
