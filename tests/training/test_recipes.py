@@ -4,6 +4,7 @@ import json
 import unicodedata
 from functools import cache
 from importlib.util import find_spec
+from math import exp
 
 import pytest
 import tokenizers
@@ -314,3 +315,17 @@ def test_training_can_be_cancelled(recipe, stage, tmp_path):
 )
 def test_refusals(size, options, key):
     assert refusal(size, **options).key == f"recipes.{key}"
+
+
+def test_unigram_is_repeatable_and_as_good_as_unigram_trainer():
+    plain = tokenizers.Tokenizer(models.Unigram())
+    plain.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    plain.train_from_iterator(
+        Corpus().texts("all"),
+        trainers.UnigramTrainer(vocab_size=SIZE, initial_alphabet=alphabet, show_progress=False),
+    )
+    ours, texts = trained("unigram"), list(Corpus().texts("val"))
+    assert ours.count_tokens(texts) <= sum(map(len, plain.encode_batch(texts)))
+    assert sum(exp(score) for _, score in ours.spec["model"]["vocab"]) == pytest.approx(1, abs=1e-4)
+    assert ours.source == train(SIZE, recipe="unigram").source
