@@ -33,6 +33,8 @@ ALPHABET = stored_form(BYTES_IN_ID_ORDER)
 MAX_WORD_BYTES = 16 * MIB  # of distinct words
 ROUNDS = 24
 _KEPT_SHARE = 0.75  # of the pieces beyond the size, after a round
+_DISCOUNT = 1.5  # uses that a piece of several characters is not credited with
+_CREDIT = 0.1  # uses that a character is credited with for each of its places, used there or not
 _MEMORY_PER_WORD_BYTE = 128
 _RUN_CHARS = 16  # a longer word is learnt from in parts, so that its probability stays a float
 _RUN = re.compile(rf"[^\n]{{1,{_RUN_CHARS}}}|\n{{1,8}}")
@@ -88,13 +90,18 @@ def _fit(lines: Lines, weights: Floats, request: Request) -> tuple[dict[bytes, f
         text = (found.heads, lines.letters, lines.offsets, weights, tails)
         paths = np.empty((2, _RUN_CHARS + 1))
         _add_uses.run(table.astype(np.int32), *text, chances, byte_chances, uses, byte_uses, paths)
+        whole = found.tokens == 1
+        # Left alone, EM learns the rare words whole and forgets the characters that new words are made of.
+        merit = np.where(
+            found.chars > 1, np.maximum(uses - _DISCOUNT, uses / 100), uses + _CREDIT * whole * found.count
+        )
         spare = int(max(len(found) - LOOSE - size, 0) * _KEPT_SHARE * (done < ROUNDS - 3))
-        best = LOOSE + np.argsort(-uses[LOOSE:], kind="stable")[: size + spare]
+        best = LOOSE + np.argsort(-merit[LOOSE:], kind="stable")[: size + spare]
         keep = np.arange(len(found)) < LOOSE
         # Uses are spread thin at first, so rarity is judged only towards the end.
         keep[best[uses[best] >= (request.options.min_frequency - 0.5) * (done >= ROUNDS - 6)]] = True
         keep[LOOSE:] &= chances[LOOSE:] > 0
-        found, uses = found.only(keep), uses[keep] + 0.01
+        found, uses = found.only(keep), merit[keep] + 1e-6
         total = uses[LOOSE:].sum() + byte_uses.sum()
         chances, byte_chances = uses / total, byte_uses / total
     rows = LOOSE + np.argsort(-chances[LOOSE:], kind="stable")
