@@ -15,7 +15,8 @@ MAX_LENGTH = 512
 def train(request: Request) -> Trained:
     trained = minimind.train(request)
     backend, roles = trained.backend, roles_of(request.options.special_tokens)
-    sep, cls = ((roles[role], backend.token_to_id(roles[role])) for role in ("sep", "cls"))
+    special = request.options.special_tokens
+    sep, cls = ((roles[role], special.index(roles[role])) for role in ("sep", "cls"))
     backend.post_processor = processors.RobertaProcessing(sep, cls, trim_offsets=True, add_prefix_space=False)
     model = json.loads(backend.to_str())["model"]
     merges = ["#version: 0.2", *map(" ".join, model["merges"])]
