@@ -54,7 +54,12 @@ class Crowd:
 def _record(browser: Browser, url: str) -> tuple[bytes, bytes]:
     """What a browser sends to open the Split page, and for a rerun with new text."""
     page, sent = browser.new_page(), list[bytes]()
-    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(bytes(frame))))
+
+    def keep(frame: bytes | str) -> None:
+        if isinstance(frame, bytes):
+            sent.append(frame)
+
+    page.on("websocket", lambda socket: socket.on("framesent", keep))
     page.goto(url)
     settle(page)
     page.locator("textarea").fill(MARK)

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from mmkit.i18n import msg
-from mmkit.lab.export import MAX_DATA_BYTES, export_artifacts, preview
+from mmkit.lab.export import MAX_DATA_BYTES, export_to_workspace, preview
 from mmkit.store.archive import zip_bytes
 from mmkit.ui import jobs, session
 from mmkit.ui.export_preview import show_preview
@@ -37,7 +37,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         md("export.with_data"), small, help=md("export.with_data_help", megabytes=MAX_DATA_BYTES // 10**6)
     )
 if clicked:
-    jobs.start(SLOT, export_artifacts, out=workspace.export, data=data if found else None, **inputs)
+    jobs.start(SLOT, export_to_workspace, data=data if found else None, **inputs)
 
 with st.container():
     done = jobs.panel(SLOT)

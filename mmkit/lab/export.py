@@ -80,6 +80,15 @@ def export_artifacts(
     return Export(folder, [*manifest["outputs"], MANIFEST], corpus, tokenizer.name, verdict(lab), warnings)
 
 
+def export_to_workspace(
+    corpus: Corpus, borrowed: str, data: bool | None, workspace: Workspace, progress: Progress = silent
+) -> Export:
+    """The button's job."""
+    return export_artifacts(
+        workspace.export, corpus, borrowed=borrowed, data=data, workspace=workspace, progress=progress
+    )
+
+
 def preview(corpus: Corpus, borrowed: str, workspace: Workspace, progress: Progress = silent) -> Preview:
     lab = run_lab(corpus, borrowed_or_stand_in(borrowed, workspace)[0], workspace, progress)
     texts = {name: content.decode() for name, content in eight_files(lab).items()}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
+from typing import Any
 
 from plotly.graph_objects import Figure
 
@@ -26,7 +27,7 @@ _KINDS: dict[Kind, tuple[type[object], ModuleType]] = {
 @dataclass(frozen=True)
 class Extra:
     kind: Kind
-    result: object
+    result: Any
     view: ModuleType  # figures/KIND.py, which has the result's `sentences`, `figure` and `rows`
 
     def figures(self, language: Language, palette: Palette) -> list[Figure]:

@@ -50,7 +50,7 @@ def report_markdown(sections: list[Section]) -> str:
             return "`" + line.replace("|", r"\|") + "`"  # a token reads better as code than escaped
         return _MARKUP.sub(r"\\\g<0>", line)
 
-    chunks = []
+    chunks: list[str] = []
     for section in sections:
         chunks.append(f"{'##' if chunks else '#'} {text(section.title)}")
         for block in section.blocks:

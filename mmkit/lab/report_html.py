@@ -63,7 +63,7 @@ def _parts(lab: Lab, extras: Sequence[Extra], language: Language) -> list[tuple[
         ),
         (size.embedding_figure(_MODELS, language), []),
     ]
-    more = [
+    more: list[tuple[Section, list[Any]]] = [
         (
             Section(msg(f"report.extra_{extra.kind}"), [Block(extra.view.sentences(extra.result))]),
             [(figure, []) for figure in extra.figures(language, palette)],

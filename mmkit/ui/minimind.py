@@ -36,9 +36,10 @@ _attempts: list[Attempt] = []
 
 def attempt() -> Attempt:
     """The latest attempt; the first call starts one."""
-    return _attempts[-1] if _attempts else retry()
-
-
-def retry() -> Attempt:
-    _attempts[:] = [Attempt()]
+    if not _attempts:
+        retry()
     return _attempts[-1]
+
+
+def retry() -> None:
+    _attempts[:] = [Attempt()]
