@@ -19,7 +19,7 @@ inputs = {"corpus": session.corpus(), "borrowed": session.borrowed().name, "work
 
 with st.container():
     if found := jobs.computed(preview, **inputs):
-        lead(found.verdict)
+        lead(found.headline)
         for warning in found.warnings:
             notice(warning, "warning")
 

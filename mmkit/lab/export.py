@@ -11,7 +11,7 @@ from mmkit.i18n import Message, msg
 from mmkit.lab.credits import corpus_credits
 from mmkit.lab.extras import extra_files, stored_extras
 from mmkit.lab.manifest import MANIFEST, build_manifest, changed_files, read_manifest
-from mmkit.lab.report import Section, build_report, report_markdown, verdict
+from mmkit.lab.report import Section, build_report, headline, report_markdown
 from mmkit.lab.report_html import report_files
 from mmkit.lab.steps import Lab, borrowed_or_stand_in, lab_warnings, run_lab, step_files
 from mmkit.progress import Progress, Step, silent
@@ -33,7 +33,7 @@ class Export:
     files: list[str]
     corpus: Corpus
     borrowed: str
-    verdict: Message
+    headline: Message
     warnings: list[Message]
 
 
@@ -41,7 +41,7 @@ class Export:
 class Preview:
     texts: dict[str, str]  # the eight artifacts, by name
     report: list[Section]
-    verdict: Message
+    headline: Message
     warnings: list[Message]
     corpus_bytes: int
 
@@ -77,7 +77,7 @@ def export_artifacts(
         (staged / MANIFEST).write_bytes(json_bytes(manifest))
         warnings += _keep_edited(folder, staged)
     remember_training(lab.ours)
-    return Export(folder, [*manifest["outputs"], MANIFEST], corpus, tokenizer.name, verdict(lab), warnings)
+    return Export(folder, [*manifest["outputs"], MANIFEST], corpus, tokenizer.name, headline(lab), warnings)
 
 
 def export_to_workspace(
@@ -92,7 +92,7 @@ def export_to_workspace(
 def preview(corpus: Corpus, borrowed: str, workspace: Workspace, progress: Progress = silent) -> Preview:
     lab = run_lab(corpus, borrowed_or_stand_in(borrowed, workspace)[0], workspace, progress)
     texts = {name: content.decode() for name, content in eight_files(lab).items()}
-    return Preview(texts, build_report(lab), verdict(lab), lab_warnings(lab), _size_bytes(corpus))
+    return Preview(texts, build_report(lab), headline(lab), lab_warnings(lab), _size_bytes(corpus))
 
 
 def _size_bytes(corpus: Corpus) -> int:

@@ -61,7 +61,14 @@ def report_markdown(sections: list[Section]) -> str:
     return "\n\n".join(chunks) + "\n"
 
 
-def verdict(lab: Lab) -> Message:
+def headline(lab: Lab) -> Message:
+    """The result in one sentence, for the page and the terminal."""
+    theirs, ours = lab.borrowed_measured, lab.ours_measured
+    rates = {"theirs": theirs.chars_per_token, "ours": ours.chars_per_token}
+    return msg("lab.headline", name=borrowed_name(lab), times=theirs.tokens / ours.tokens, **rates)
+
+
+def _verdict(lab: Lab) -> Message:
     """How many times longer the borrowed split is, or ours."""
     theirs, ours = lab.borrowed_measured, lab.ours_measured
     outcome = (
@@ -116,7 +123,7 @@ def _borrowed(lab: Lab) -> Iterator[Block]:
 def _ours(lab: Lab) -> Iterator[Block]:
     theirs, ours, size = lab.borrowed_measured, lab.ours_measured, lab.ours.vocab_size
     figures = {"chars": ours.chars_per_token, "bytes": ours.bytes_per_token}
-    sentences = [msg("report.ours_figures", size=size, **figures), verdict(lab)]
+    sentences = [msg("report.ours_figures", size=size, **figures), _verdict(lab)]
     if size < VOCAB_SIZE:
         sentences.insert(1, msg("report.ran_out", size=size, asked=VOCAB_SIZE))
     if theirs.tokens < ours.tokens and not theirs.lossless:

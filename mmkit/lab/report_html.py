@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import jinja2
 from plotly.graph_objects import Figure
@@ -11,16 +11,23 @@ from plotly.offline import get_plotlyjs
 
 from mmkit.figures import size
 from mmkit.figures.style import Palette
-from mmkit.i18n import Language, msg
+from mmkit.i18n import Language, Message, msg
 from mmkit.lab.credits import corpus_credits
 from mmkit.lab.extras import Extra
-from mmkit.lab.report import Block, Section, build_report, words
+from mmkit.lab.report import Block, build_report, words
 from mmkit.lab.steps import Lab
 from mmkit.model.config import MINIMIND3, SMALL
 from mmkit.store.sheets import csv_bytes
 
 _MODELS = {"MiniMind-3": MINIMIND3, "SMALL": SMALL}
 _LANGUAGES: dict[Language, str] = {"ko": "한국어", "en": "English"}
+
+
+class _Part(NamedTuple):
+    title: Message | None
+    blocks: list[Block]
+    figures: list[Figure]
+    caption: Message | str = ""
 
 
 def report_files(lab: Lab, extras: Sequence[Extra]) -> dict[str, bytes]:
@@ -53,21 +60,21 @@ def report_files(lab: Lab, extras: Sequence[Extra]) -> dict[str, bytes]:
     }
 
 
-def _parts(lab: Lab, extras: Sequence[Extra], language: Language) -> list[tuple[Section, list[Any]]]:
-    """Each section with its figures, and each figure with its caption."""
+def _parts(lab: Lab, extras: Sequence[Extra], language: Language) -> list[_Part]:
     palette, (*first, sizes) = Palette(), build_report(lab)
-    curves = [
-        (
-            size.curve_figure(lab.curve, lab.reference, language, palette),
-            size.curve_sentences(lab.curve, lab.reference),
+    curve = size.curve_figure(lab.curve, lab.reference, language, palette)
+    embedding = size.embedding_figure(_MODELS, language)
+    return [
+        *(_Part(section.title, section.blocks, []) for section in first),
+        # That section has a table and a paragraph on the curve, then the same on the embedding.
+        _Part(sizes.title, sizes.blocks[:2], [curve], msg("report.curve_caption")),
+        _Part(None, sizes.blocks[2:], [embedding], msg("report.embedding_caption")),
+        *(
+            _Part(
+                msg(f"report.extra_{extra.kind}"),
+                [Block(extra.view.sentences(extra.result))],
+                extra.figures(language, palette),
+            )
+            for extra in extras
         ),
-        (size.embedding_figure(_MODELS, language), []),
     ]
-    more: list[tuple[Section, list[Any]]] = [
-        (
-            Section(msg(f"report.extra_{extra.kind}"), [Block(extra.view.sentences(extra.result))]),
-            [(figure, []) for figure in extra.figures(language, palette)],
-        )
-        for extra in extras
-    ]
-    return [*((section, []) for section in first), (sizes, curves), *more]

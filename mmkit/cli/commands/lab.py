@@ -30,5 +30,5 @@ def command(
     if as_json:
         print_json({"out": str(done.folder), "files": done.files, "warnings": list(map(str, done.warnings))})
     else:
-        say(done.verdict)
+        say(done.headline)
         say(f"Wrote {len(done.files)} files to {done.folder}. Open report.html there.")
