@@ -82,7 +82,7 @@ def cause(tokenizer: Tokenizer, text: str, differs: Differs) -> Message:
     if tokenizer.backend.decoder is None and not damaged(tokenizer, [text], _shorter):
         return msg("doctor.cause_no_decoder")
     steps = _normalizer_steps(tokenizer.spec.get("normalizer"))
-    if names := [_step_name(step) for step in steps if differs(text, _apply(step, text))]:
+    if names := [_step_name(step, text, differs) for step in steps if differs(text, _apply(step, text))]:
         return msg("doctor.cause_normalizer", steps=", ".join(names))
     try:
         ids = tokenizer.encode(text)
@@ -112,8 +112,11 @@ def _apply(step: dict[str, Any], text: str) -> str:
     return tokenizers.Tokenizer.from_str(json.dumps(alone)).normalizer.normalize_str(text)
 
 
-def _step_name(step: dict[str, Any]) -> str:
+def _step_name(step: dict[str, Any], text: str, differs: Differs) -> str:
+    """With the options that are to blame, unless the step does the damage without them too."""
     name = step.get("type", "?")
+    if differs(text, _apply(step | {"lowercase": False, "strip_accents": False}, text)):
+        return name
     # Left unset, BERT's accent stripping follows its lowercasing.
     strips = step.get("lowercase") if step.get("strip_accents") is None else step["strip_accents"]
     options = [key for key, on in (("lowercase", step.get("lowercase")), ("strip_accents", strips)) if on]

@@ -153,6 +153,7 @@ CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
     "case": _round_trip("Seoul Café", "KTX iPhone"),
     "any_character": _round_trip("좋아요 👍🏽", "สวัสดี", "a▁b", "<0x41>", each=_EVERY_BYTE, differs=_gone),
     "whitespace": _round_trip(
+        "1  2\n\t3",  # first, since digits come back from any tokenizer and leave the spacing in plain view
         *("하나  둘\n\t셋", " 앞뒤 ", "3.14, 네 ?", "가\r\n나", "가\u3000나\xa0다", "가 나"),
         differs=_respaced,
     ),

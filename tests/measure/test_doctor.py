@@ -68,6 +68,13 @@ def test_jamo_names_the_step_that_makes_them():
     assert "rare_syllables" not in found
 
 
+def test_lowercasing_is_blamed_for_jamo_but_not_for_spacing():
+    found = faults(altered(normalizer=normalizers.BertNormalizer(lowercase=True)))
+    assert str(found["jamo"].cause).endswith("BertNormalizer (lowercase, strip_accents).")
+    assert str(found["whitespace"].cause).endswith("BertNormalizer.")
+    assert found["whitespace"].after == "1  2  3"
+
+
 def test_an_added_token_that_decodes_wrongly():
     found = faults(altered(added=["3·1", "사람"]))["added_tokens"]
     assert (found.before, found.after, found.failed) == ("3·1", "3\ufffd1", 1)
