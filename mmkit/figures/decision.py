@@ -14,7 +14,11 @@ _SYMBOLS = {"keep": "diamond", "extend": "square", "retrain": "circle"}
 
 
 def sentences(result: Decision) -> list[Message]:
-    return [headline(result), *reasons(result), *result.survey.warnings, *caveats(result)]
+    """For a reader who has not seen the questions, and so is also told which model this is for."""
+    model = result.needs.model
+    about = msg("decide.for_model", hidden=model.hidden_size, layers=model.num_hidden_layers)
+    told = [headline(result), about, *reasons(result), *result.survey.warnings, *caveats(result)]
+    return [*told, msg("decide.dotted")]
 
 
 def headline(result: Decision) -> Message:
@@ -51,7 +55,9 @@ def _against_keeping(result: Decision, change: Option | None) -> Message:
     if change is None:
         return msg("decide.only_keep", base=kept.candidate.name)
     other, gain = result.offers[change], saving(result.offers[change], kept)
-    if gain < 0:
+    if round(gain, 3) == 0:
+        effect = msg("decide.effect_none")
+    elif gain < 0:
         effect = msg("decide.effect_costs", share=-gain)
     elif result.choice == "keep" and gain < result.needs.worth_a_change:
         effect = msg("decide.effect_too_small", share=gain, needed=result.needs.worth_a_change)
@@ -78,10 +84,10 @@ def _size(result: Decision) -> Message:
 
 def _third(result: Decision, option: Option) -> Message:
     offer = result.offers.get(option)
+    if barred := (offer or result.offers["keep"]).barred:
+        return msg(f"decide.third_{barred}", base=result.survey.base.name)
     if offer is None:
         return msg("decide.third_missing", base=result.survey.base.name)
-    if offer.barred:
-        return msg(f"decide.third_{offer.barred}", base=result.survey.base.name)
     gain = saving(offer, result.chosen)
     key = "decide.third_cheaper" if gain > 0 else "decide.third_dearer"
     return msg(key, option=msg(f"decide.doing_{option}"), share=abs(gain))
@@ -129,6 +135,29 @@ def side_by_side(result: Decision, language: Language) -> dict[str, dict[Option,
 
     columns = {option: cells(offer) for option, offer in result.offers.items()}
     return {key: {o: columns[o][key] if o in columns else "–" for o in OPTIONS} for key in columns["keep"]}
+
+
+def status(result: Decision, option: Option) -> Message | None:
+    """What sets an option apart from the others, if anything."""
+    if option == result.choice:
+        return msg("decide.recommended")
+    if option not in result.offers:
+        return msg("decide.unavailable")
+    return msg("decide.ruled_out") if result.offers[option].barred else None
+
+
+def table(result: Decision, language: Language) -> list[list[str]]:
+    """The options side by side as plain text, under a row of headings."""
+
+    def heading(option: Option) -> str:
+        name, mark = msg(f"decide.option_{option}").render(language), status(result, option)
+        return f"{name} ({mark.render(language)})" if mark else name
+
+    lines = (
+        [msg(f"decide.row_{key}", context=result.needs.context_tokens).render(language), *cells.values()]
+        for key, cells in side_by_side(result, language).items()
+    )
+    return [["", *map(heading, OPTIONS)], *lines]
 
 
 def figure(result: Decision, language: Language, palette: Palette) -> "Figure":

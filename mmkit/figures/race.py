@@ -50,8 +50,10 @@ def warnings(result: Race) -> list[Message]:
     ]
     if result.overlap_share:
         found.append(msg("race.overlap", share=result.overlap_share))
+    if result.too_short:
+        found.append(msg("race.too_short", tokens=result.fewest_tokens))
     runs = [run for each in result.entrants for run in each.runs]
-    passes = max((run.points[-1].text_bytes for run in runs), default=0) / result.training_bytes
+    passes = max(run.points[-1].text_bytes for run in runs) / result.training_bytes
     if passes > MANY_PASSES:
         found.append(msg("race.many_passes", passes=passes, kilobytes=result.training_bytes / 1e3))
     return found
@@ -116,7 +118,8 @@ def figure(result: Race, language: Language, palette: Palette) -> "Figure":
     drawn.update_xaxes(
         range=[0, 1.04 * max([result.budget.amount, *spent])], hoverformat=".3~g", fixedrange=True
     )
-    return drawn.update_yaxes(hoverformat=".3f", fixedrange=True).update_layout(showlegend=True)
+    drawn.update_yaxes(hoverformat=".3f", fixedrange=True, rangemode="nonnegative")  # also while it is empty
+    return drawn.update_layout(showlegend=True)
 
 
 def loss_figure(result: Race, language: Language, palette: Palette, *, per_token: bool) -> "Figure":
@@ -170,6 +173,26 @@ def summary(result: Race) -> list[dict[str, Any]]:
             "sample": each.sample,
         }
         for each in result.entrants
+    ]
+
+
+def table(result: Race, language: Language) -> list[list[str]]:
+    """The scores for reading, best first, under a row of headings."""
+    lines = [
+        {
+            "tokenizer": row["tokenizer"],
+            "place": str(row["place"]),
+            "bits_per_byte": f"{row['bits_per_byte']:.3f}",
+            "spread": "–" if row["spread"] is None else f"{row['spread']:.3f}",
+            "parameters": f"{row['parameters']:,}",
+            "text_read": f"{row['text_bytes'] / 1e3:,.0f} KB",
+            "speed": f"{row['tokens'] / row['seconds']:,.0f}",
+        }
+        for row in sorted(summary(result), key=lambda row: row["bits_per_byte"])
+    ]
+    return [
+        [msg(f"race.column_{key}").render(language) for key in lines[0]],
+        *(list(line.values()) for line in lines),
     ]
 
 

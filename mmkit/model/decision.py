@@ -25,7 +25,15 @@ RACE_MAY_COST = 0.25  # a tiny model's verdict is too weak to justify more
 SizeLimit = Literal["given", "flat", "corpus", "largest"]
 Bar = Literal["weights", "lossy"]
 RaceRole = Literal[
-    "none", "alone", "agrees", "tie", "overrules", "too_costly", "blind_to_weights", "blind_to_others"
+    "none",
+    "alone",
+    "too_short",
+    "agrees",
+    "tie",
+    "overrules",
+    "too_costly",
+    "blind_to_weights",
+    "blind_to_others",
 ]
 
 
@@ -149,6 +157,8 @@ def _after_race(decision: Decision, race: Race) -> Decision:
     )
     if choice not in ran or not rivals:
         return replace(decision, race_role="alone")
+    if race.too_short:
+        return replace(decision, race_role="too_short")
     winners = [option for option in rivals if beats(ran[option], ran[choice])]
     if not winners:
         role: RaceRole = "agrees" if beats(ran[choice], ran[rivals[0]]) else "tie"

@@ -12,6 +12,7 @@ BudgetKind = Literal["seconds", "compute", "text"]
 USUAL_AMOUNTS: dict[BudgetKind, float] = {"seconds": 30.0, "compute": 2.5, "text": 0.5}
 # With one seed there is no spread to judge by, so this share of the score stands in for it.
 ONE_SEED_MARGIN = 0.02
+FEW_TOKENS = 20_000  # some forty steps; until then a score is mostly that of guessing among the vocabulary
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,15 @@ class Race:
     @property
     def ranking(self) -> list[Entrant]:
         return sorted((each for each in self.entrants if each.runs), key=lambda each: each.bits_per_byte)
+
+    @property
+    def fewest_tokens(self) -> int:
+        """What the shortest run trained on."""
+        return min(run.points[-1].tokens for each in self.entrants for run in each.runs)
+
+    @property
+    def too_short(self) -> bool:
+        return self.fewest_tokens < FEW_TOKENS
 
     @property
     def leaders(self) -> list[Entrant]:

@@ -75,11 +75,8 @@ def options_table(decision: Decision) -> None:
         return f'class="{kind}" style="--colour:{session.palette()(offer.candidate.name)}"'
 
     def heading(option: Option) -> str:
-        offer, status = decision.offers.get(option), ""
-        if option == decision.choice:
-            status = f"✓ {safe(msg('decide.recommended'))}"
-        elif offer is None or offer.barred:
-            status = safe(msg("decide.ruled_out" if offer else "decide.unavailable"))
+        offer = decision.offers.get(option)
+        status = "✓ " * (option == decision.choice) + safe(told.status(decision, option) or "")
         return (
             f'<th scope="col" data-option="{option}" {look(option)}>{safe(msg(f"decide.option_{option}"))}'
             f"<small>{safe(offer.candidate.name if offer else '')}</small><small><b>{status}</b></small></th>"

@@ -17,7 +17,7 @@ from mmkit.model.outcome import USUAL_AMOUNTS, Budget, Race
 from mmkit.store.results import load_result
 from mmkit.ui import charts, jobs, session
 from mmkit.ui.pickers import pick_tokenizers
-from mmkit.ui.text import lead, md, notice, safe, t, table
+from mmkit.ui.text import lead, md, notice, safe, table
 
 SLOT = "race"
 _RACE = TypeAdapter(Race)
@@ -48,7 +48,8 @@ def race_section(decision: Decision, race: Race | None) -> None:
         notice(warning, "warning")
     charts.show(told.figure(race, session.language(), session.palette()), key="race-curves")
     st.caption(f"{md('race.lower_is_better')} {md(told.terms(race).key, **told.terms(race).params)}")
-    _scores(race)
+    headings, *lines = told.table(race, session.language())
+    table([dict(zip(headings, line, strict=True)) for line in lines])
     _loss_lesson(race)
     _samples(race)
 
@@ -129,23 +130,6 @@ def _live(detail: Any) -> None:
     ):  # earlier stages of the job have details of their own
         figure = told.figure(_RACE.validate_python(detail), session.language(), session.palette())
         charts.show(figure, key="race-live")
-
-
-def _scores(race: Race) -> None:
-    table(
-        [
-            {
-                t("race.tokenizer"): row["tokenizer"],
-                t("race.place"): row["place"],
-                t("race.bits_per_byte"): f"{row['bits_per_byte']:.3f}",
-                t("race.spread"): "–" if row["spread"] is None else f"{row['spread']:.3f}",
-                t("race.parameters"): f"{row['parameters']:,}",
-                t("race.text_read"): f"{row['text_bytes'] / 1e3:,.0f} KB",
-                t("race.speed"): f"{row['tokens'] / row['seconds']:,.0f}",
-            }
-            for row in sorted(told.summary(race), key=lambda row: row["bits_per_byte"])
-        ]
-    )
 
 
 def _loss_lesson(race: Race) -> None:

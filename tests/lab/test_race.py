@@ -66,7 +66,7 @@ def test_the_command_scores_the_same_bytes_and_saves_the_race(mm, options, works
 def test_a_race_of_seconds_prints_its_verdict(mm, options):
     ran = mm("race", "bytes", "sample-1024", *options, "--seconds", 0.05)
     assert ran.status == 0
-    assert "for 0.05 s" in ran.out
+    assert "a budget of 0.05 s" in ran.out
     assert "The model with bytes writes:" in ran.out
 
 
@@ -123,7 +123,7 @@ def test_a_loss_that_only_the_held_out_text_shows_is_refused(corpus, tmp_path):
 def test_training_on_the_held_out_text_and_rereading_are_warned_of(corpus):
     leaky = replace(corpus, train=corpus.val)
     result = race([train(270, leaky)], leaky, budget=SHORT)
-    keys = ["race.trained_on_held_out", "race.overlap", "race.many_passes"]
+    keys = ["race.trained_on_held_out", "race.overlap", "race.too_short", "race.many_passes"]
     assert [warning.key for warning in told.warnings(result)] == keys
     assert all(each.render("ko") for each in told.sentences(result))
 
@@ -190,6 +190,13 @@ def test_the_decide_command_races_saves_and_records(mm, options, workspace, tmp_
         race_result.entrants[0].bits_per_byte,
     )
     assert "Keep bytes as it is" in mm("decide", *options, "--borrowed", "bytes", "--other-share", 1).out
+
+
+def test_without_minimind_the_decide_command_uses_the_stand_in_and_says_so(mm, options):
+    ran = mm("decide", *options, "--json")
+    assert ran.json["options"][0]["tokenizer"] == "bytes"
+    assert "bytes stands in for MiniMind" in ran.err
+    assert mm("decide", *options, "--borrowed", "minimind").status == 2
 
 
 def test_the_choice_is_saved_under_a_free_name(corpus, workspace):

@@ -34,8 +34,8 @@ def survey_with(base_rate=0.5, **changes):
     return replace(survey, **changes)
 
 
-def entrant(name, *scores, size=1024, bytes_per_token=2.0):
-    runs = tuple(Run(seed, (Point(1.0, 10, 20, 30, score),)) for seed, score in enumerate(scores))
+def entrant(name, *scores, size=1024, bytes_per_token=2.0, tokens=10**5):
+    runs = tuple(Run(seed, (Point(1.0, tokens, 20, 30, score),)) for seed, score in enumerate(scores))
     return Entrant(name, "", size, 1, 1, bytes_per_token, 0.0, runs)
 
 
@@ -109,6 +109,23 @@ def test_a_race_of_other_sizes_or_another_corpus_does_not():
     assert recommend(survey, KOREAN_ONLY, race).race_role == "tie"
     assert recommend(survey, Needs(SMALL), race).race_role == "none"
     assert recommend(replace(survey, key="other"), KOREAN_ONLY, race).race_role == "none"
+
+
+def test_a_race_of_models_that_have_hardly_trained_decides_nothing():
+    survey, scores = survey_with(), {"keep": 2.8, "extend": 2.0, "retrain": 2.2}
+    racers = recommend(survey, KOREAN_ONLY).racers
+    race = race_of(*(entrant(c.name, scores[c.option], size=c.vocab_size, tokens=512) for c in racers))
+    decision = recommend(survey, KOREAN_ONLY, race)
+    assert (decision.choice, decision.offers["extend"].bits_per_byte) == ("retrain", 2.0)
+    assert "too short" in str(told.reasons(decision)[2])
+    assert ["only 512 tokens" in str(warning) for warning in told_race.warnings(race)] == [True]
+
+
+def test_a_lossy_base_is_named_as_the_reason_even_if_it_cannot_be_extended():
+    decision = recommend(survey_with(3.0, lossy=True, extensions=()), KOREAN_ONLY)
+    assert "ruled out because base changes text" in str(told.reasons(decision)[2])
+    headings = ["", "Keep (Ruled out)", "Extend (Not possible)", "Retrain (Best choice)"]
+    assert told.table(decision, "en")[0] == headings
 
 
 def test_the_sentences_follow_the_data_when_keeping_wins():

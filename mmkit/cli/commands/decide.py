@@ -13,15 +13,13 @@ from mmkit.figures import decision as told
 from mmkit.figures import race as told_race
 from mmkit.i18n import msg
 from mmkit.lab.decide import build, decide
+from mmkit.lab.steps import borrowed_or_stand_in
 from mmkit.model.config import MINIMIND3, MiniMindConfig
 from mmkit.model.decision import Decision, Needs
 from mmkit.model.outcome import Race
-from mmkit.model.survey import OPTIONS
 from mmkit.store.results import load_result, save_result
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.files import save_tokenizer
-from mmkit.tokenizer.load import load_tokenizer
-from mmkit.tokenizer.saved import MINIMIND
 
 
 def _in(panel: str, about: str) -> Any:
@@ -31,7 +29,10 @@ def _in(panel: str, about: str) -> Any:
 @with_corpus
 def command(
     corpus: Corpus,
-    borrowed: Annotated[str, typer.Option(metavar="TOK", help=f"What you have: {TOKENIZER_HELP}")] = MINIMIND,
+    borrowed: Annotated[
+        str | None,
+        typer.Option(metavar="TOK", help=f"What you have: {TOKENIZER_HELP}", show_default="minimind"),
+    ] = None,
     keep_weights: Annotated[
         bool, typer.Option("--keep-weights", help="Pretrained weights must stay.")
     ] = False,
@@ -56,13 +57,14 @@ def command(
         (seconds, tflop, megabytes),
         Workspace(),
     )
-    budget = one_budget(*amounts) if amounts != (None, None, None) else None
+    budget = one_budget(*amounts) if amounts != (None, None, None) or seeds != 1 else None
     with progress_bar() as progress:
-        base = load_tokenizer(borrowed, progress=progress)
+        base, why_not = borrowed_or_stand_in(borrowed, workspace, progress)
         decision = decide(corpus, needs, base=base, budget=budget, seeds=seeds, progress=progress)
         chosen = build(decision.chosen.candidate, base, corpus, progress=progress) if out else None
     raced = load_result(workspace, "race", Race) if decision.race_role != "none" else None
-    warn_all([*decision.survey.warnings, *(told_race.warnings(raced) if raced else ())])
+    stand_in = [msg("decide.stand_in", reason=why_not, name=base.name)] if why_not else []
+    warn_all([*stand_in, *decision.survey.warnings, *(told_race.warnings(raced) if raced else ())])
     if as_json:
         print_json(
             {
@@ -81,11 +83,8 @@ def command(
 
 
 def _print(decision: Decision) -> None:
-    context = decision.needs.context_tokens
-    figures = told.side_by_side(decision, "en").items()
-    print_table(
-        ("", *OPTIONS), ((msg(f"decide.row_{key}", context=context), *row.values()) for key, row in figures)
-    )
+    headings, *lines = told.table(decision, "en")
+    print_table(headings, lines)
     say(f"\n{told.headline(decision)}")
     for reason in told.reasons(decision):
         say(f"- {reason}")
