@@ -13,7 +13,7 @@ class Step:
     stage: Message
     done: float = 0
     total: float | None = None  # None where the work cannot know it
-    unit: Literal["bytes", "items", "seconds"] = "items"
+    unit: Literal["bytes", "items", "seconds", "share"] = "items"
     detail: Any = None  # JSON for a live view, such as the points of a plot so far
 
 
@@ -44,6 +44,8 @@ class Clock:
             return None
         if step.unit == "bytes":
             amount = msg("progress.megabytes", done=step.done / 1e6, total=step.total / 1e6)
+        elif step.unit == "share":
+            amount = msg("progress.share", share=step.done / step.total)
         else:
             amount = msg(f"progress.{step.unit}", done=step.done, total=step.total)
         if step.done <= first.done:

@@ -16,6 +16,10 @@ from mmkit.i18n import msg
 
 TOKENIZER_HELP = "minimind, bytes, a saved name, a tokenizer.json, a folder or a Hugging Face id."
 TokenizerRef = Annotated[str, typer.Argument(metavar="TOK", help=TOKENIZER_HELP)]
+Memory = Annotated[
+    str | None,
+    typer.Option(metavar="SIZE", help="The most memory to use, such as 2GiB. Default: half the machine's."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 

@@ -10,6 +10,7 @@ from plotly.graph_objects import Figure
 from mmkit.figures import decision, parity, race
 from mmkit.figures.style import Palette
 from mmkit.i18n import Language
+from mmkit.lab.report import Block
 from mmkit.measure.parity import Parity
 from mmkit.model.decision import Decision
 from mmkit.model.outcome import Race
@@ -29,6 +30,11 @@ class Extra:
     kind: Kind
     result: Any
     view: ModuleType  # figures/KIND.py, which has the result's `sentences`, `figure` and `rows`
+
+    def blocks(self, language: Language) -> list[Block]:
+        first, *rest = self.view.sentences(self.result)
+        table = [] if self.view is parity else [Block(table=self.view.table(self.result, language))]
+        return [Block([first]), *table, Block(rest)]
 
     def figures(self, language: Language, palette: Palette) -> list[Figure]:
         # A low ratio can come from bad English, so parity never stands without the absolute lengths.

@@ -37,10 +37,7 @@ def race(
 ) -> Race:
     """Race SMALL under each tokenizer with the seeds from `corpus.seed` up. Each Step's detail is the race so far."""
     check_terms(len(tokenizers), budget, seeds, workspace)
-    field = [
-        each if isinstance(each, Tokenizer) else load_tokenizer(each, workspace=workspace, progress=progress)
-        for each in tokenizers
-    ]
+    field = [load_tokenizer(each, workspace=workspace, progress=progress) for each in tokenizers]
     for tokenizer in field:  # before a large corpus is read
         _refuse_lossy(tokenizer)
     held_out = text.take_sample(corpus, "val", HELD_OUT_BYTES, progress)
@@ -141,7 +138,7 @@ def _run(
             each = result.budget.amount
             progress(Step(stage, (done + share) * each, runs * each, "seconds", detail))
         else:
-            progress(Step(stage, 100 * (done + share) / runs, 100, "items", detail))
+            progress(Step(stage, done + share, runs, "share", detail))
 
     def entered(changed: Entrant) -> Race:
         return replace(result, entrants=(*result.entrants[:lane], changed, *result.entrants[lane + 1 :]))

@@ -72,7 +72,7 @@ def _parts(lab: Lab, extras: Sequence[Extra], language: Language) -> list[_Part]
         *(
             _Part(
                 msg(f"report.extra_{extra.kind}"),
-                [Block(extra.view.sentences(extra.result))],
+                extra.blocks(language),
                 extra.figures(language, palette),
             )
             for extra in extras

@@ -26,7 +26,7 @@ def grow_embedding(model: Model, extended: Tokenizer | str | PathLike[str]) -> M
     Old rows are untouched and what was tied stays tied. Spare rows beyond the old vocabulary are used first.
     Make the optimiser afterwards, since the parameters are new.
     """
-    tokenizer = extended if isinstance(extended, Tokenizer) else load_tokenizer(extended)
+    tokenizer = load_tokenizer(extended)
     base, old_size, parts = _read_map(tokenizer)
     network: Any = model
     embedding, output = network.get_input_embeddings(), network.get_output_embeddings()

@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import streamlit as st
@@ -45,7 +46,12 @@ def workspace() -> Workspace:
 
 
 def palette() -> Palette:
-    return st.session_state.setdefault("palette", Palette())
+    return _palette_of(workspace().root)
+
+
+@lru_cache(maxsize=limits.MAX_GUESTS)  # by workspace, so that a reload or a second tab keeps the colours
+def _palette_of(root: Path) -> Palette:
+    return Palette()
 
 
 def widget_key(name: str) -> str:

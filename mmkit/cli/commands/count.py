@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import AsJson, with_corpus
+from mmkit.cli.options import AsJson, Memory, with_corpus
 from mmkit.cli.output import print_json, progress_bar, say
 from mmkit.corpus.corpus import Corpus
 from mmkit.training.counts import save_counts
@@ -17,12 +17,7 @@ from mmkit.training.memory import parse_size
 def command(
     out: Annotated[Path, typer.Argument(metavar="OUT.parquet", help="Gets the columns word and count.")],
     corpus: Corpus,
-    memory: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SIZE", help="The most memory to use, such as 2GiB. Default: half the machine's."
-        ),
-    ] = None,
+    memory: Memory = None,
     as_json: AsJson = False,
 ) -> None:
     """Save the word counts of all the training text. Given as --train, several such files add up."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import AsJson, TokenizerRef, with_corpus
+from mmkit.cli.options import AsJson, Memory, TokenizerRef, with_corpus
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
@@ -25,12 +25,7 @@ def command(
     ],
     add: Annotated[int, typer.Option(metavar="N", help="How many tokens to add.")],
     corpus: Corpus,
-    memory: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SIZE", help="The most memory to use, such as 2GiB. Default: half the machine's."
-        ),
-    ] = None,
+    memory: Memory = None,
     as_json: AsJson = False,
 ) -> None:
     """Add merges to a byte-level BPE by continuing its training on all of the training text."""

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import AsJson, with_corpus
+from mmkit.cli.options import AsJson, Memory, with_corpus
 from mmkit.cli.output import print_json, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
@@ -26,12 +26,7 @@ def command(
     ],
     corpus: Corpus,
     recipe: Annotated[str, typer.Option(metavar="R", help=f"{', '.join(RECIPES)}.")] = "minimind",
-    memory: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SIZE", help="The most memory to use, such as 2GiB. Default: half the machine's."
-        ),
-    ] = None,
+    memory: Memory = None,
     special_token: Annotated[
         list[str] | None,
         typer.Option(metavar="TOKEN", help="Replaces the recipe's special tokens; repeat it, in id order."),
