@@ -62,8 +62,8 @@ def _record(browser: Browser, url: str) -> tuple[bytes, bytes]:
     page.on("websocket", lambda socket: socket.on("framesent", keep))
     page.goto(url)
     settle(page)
+    page.route("**/_token-view/*", lambda route: route.abort())  # so that the box falls back on a rerun
     page.locator("textarea").fill(MARK)
-    page.locator("textarea").blur()
     settle(page)
     page.close()
     reruns = [frame for frame in sent if BackMsg.FromString(frame).HasField("rerun_script")]

@@ -37,7 +37,8 @@ latest = list(saved_tokenizers(session.workspace()))[-4:]
 usual = [session.borrowed().name, "sample-1024", *latest]
 compared = pick_tokenizers("train-compared", usual, MOST_COMPARED, label=md("train.compare"))
 with results:
-    comparison_table([tokenizer.name for tokenizer in compared])
+    just_trained = [done.name] if done and done.name in latest else []
+    comparison_table([*(tokenizer.name for tokenizer in compared), *just_trained])
 
 st.subheader(md("train.saved_title"), anchor=False)
 train_saved.saved_list()

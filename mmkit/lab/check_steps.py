@@ -55,6 +55,13 @@ class Submission:
             if self.borrowed_ref:
                 raise
             self._borrowed = error
+        else:
+            if (
+                not self.borrowed_ref
+                and named != MINIMIND
+                and self._borrowed.sha256 != recorded.get("sha256")
+            ):
+                self._borrowed = InputError("check.other_borrowed", name=named)
 
     @property
     def borrowed(self) -> Tokenizer:

@@ -23,12 +23,13 @@ class Saved:
 
 
 def saved_tokenizers(workspace: Workspace) -> dict[str, Saved]:
-    """By name, oldest first. A guest's own hides the presenter's of the same name."""
-    owners = [Workspace(workspace.presenter), workspace] if workspace.presenter else [workspace]
-    found = {}
+    """By name, oldest first. Where a guest has the same name, the presenter's is "NAME (presenter)"."""
+    owners = [workspace, Workspace(workspace.presenter)] if workspace.presenter else [workspace]
+    found: dict[str, Saved] = {}
     for owner in owners:
         for file in owner.tokenizers.glob("[!.]*/tokenizer.json"):
             name = unicodedata.normalize("NFC", file.parent.name)  # macOS may hand it back decomposed
+            name += " (presenter)" if name in found else ""
             try:
                 found[name] = Saved(name, file.parent, file.stat().st_mtime, owner is workspace)
             except FileNotFoundError:  # deleted by another run just now

@@ -149,6 +149,12 @@ def test_users_text_stays_text_in_both_reports(mm, tmp_path):
     assert "검증 텍스트의 100.00%가 학습 텍스트에도" in rendered
 
 
+def test_another_tokenizer_of_the_recorded_name_is_not_taken_for_the_borrowed_one(mm, tmp_path):
+    mm("lab", "--borrowed", save_tokenizer(train(300), tmp_path / "theirs"), "--out", tmp_path / "out")
+    save_tokenizer(train(400), tmp_path / "theirs")
+    assert [step["ok"] for step in mm("check", tmp_path / "out", "--json").json[:3]] == [None, None, True]
+
+
 def test_a_failed_export_leaves_the_previous_one_whole(tiny, mm, tmp_path, monkeypatch):
     shutil.copytree(EXAMPLE, out := tmp_path / "out")
 

@@ -94,6 +94,11 @@ def test_a_guest_has_the_presenters_tokenizers_and_their_own_and_no_paths(worksp
             load_tokenizer(ref, workspace=one)
     with pytest.raises(InputError, match="your own"):
         delete_named("talk", one)
+    save_named(bytes_tokenizer(), "private", workspace)
+    assert [load_tokenizer(n, workspace=other).vocab_size for n in ("private", "private (presenter)")] == [
+        260,
+        259,
+    ]
 
 
 def test_a_hub_tokenizer_is_fetched_once_and_then_works_offline(shared_data, mm, monkeypatch, tmp_path):
