@@ -9,6 +9,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.measure.damage import Damage, find_damage
 from mmkit.measure.doctor import doctor
+from mmkit.tokenizer.bytelevel import byte_level_backend
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.count_files import separate
 from mmkit.training.recipes import NORMALIZERS, RECIPES
@@ -48,18 +49,22 @@ def _lost_roles(tokenizer: Tokenizer) -> Iterator[Message]:
 
 
 def _damage(tokenizer: Tokenizer, corpus: Corpus) -> Iterator[Message]:
+    """The normaliser and WordPiece are tried apart, so that neither is blamed for the other's damage."""
     option = tokenizer.info["normalizer"]
-    if option != "none":
+    normalizer = NORMALIZERS[option]()
+    if normalizer:
+        backend = byte_level_backend([], ())
+        backend.normalizer = normalizer
+        alone = Tokenizer(option, backend.to_str())
         texts = chain(_texts(corpus, "all", _NORMALISED_CHARS), _texts(corpus, "val", _NORMALISED_CHARS))
-        normalize = NORMALIZERS[option]().normalize_str  # type: ignore[union-attr]
-        if found := find_damage(tokenizer, (text for text in texts if normalize(text) != text)):
+        if found := find_damage(alone, (text for text in texts if normalizer.normalize_str(text) != text)):
             yield msg("recipes.normalizer_damages", name=option, example=found)
         else:
-            yield msg("recipes.normalizer_may_damage", name=option, example=_stock_example(tokenizer))
+            yield msg("recipes.normalizer_may_damage", name=option, example=_stock_example(alone))
     if not RECIPES[tokenizer.info["recipe"]].byte_level:
         # Unknown characters show in the text that was held out.
         texts = chain(_texts(corpus, "val", _ENCODED_CHARS), _texts(corpus, "all", _ENCODED_CHARS))
-        if found := find_damage(tokenizer, texts):
+        if found := find_damage(tokenizer, map(normalizer.normalize_str, texts) if normalizer else texts):
             yield msg("recipes.wordpiece_damages", example=found)
         else:
             yield msg("recipes.wordpiece_may_damage", example=_stock_example(tokenizer))

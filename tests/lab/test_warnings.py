@@ -54,6 +54,13 @@ def test_wordpiece_shows_a_word_that_it_loses(warned):
     assert "→" in warned("밥을 먹었다", recipe="bert")["wordpiece_may_damage"]
 
 
+def test_wordpiece_and_its_normaliser_are_each_shown_with_their_own_damage(warned):
+    found = warned("Seoul 밥,국", recipe="bert", normalizer="lowercase")
+    assert "Seoul → seoul" in found["normalizer_damages"]
+    assert "Seoul" not in found["wordpiece_damages"]
+    assert "[UNK]" not in warned("밥을 먹었다", recipe="bert", normalizer="nfc")["normalizer_may_damage"]
+
+
 def test_roles_that_no_token_fills_are_named(warned):
     assert ": bos, pad." in warned("오늘 날씨가 좋다", special_tokens=["<eos>", "<tool>"])["roles_lost"]
 
