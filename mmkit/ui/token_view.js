@@ -28,7 +28,7 @@ export default function render({ parentElement, data, key }) {
     const link = offered.box && (links.get(offered.box) ?? links.set(offered.box, { text: null }).get(offered.box));
     if (link) (view.link = link).paint = view.paint;
     // While its box paints it directly, what the script offers may be for an older text: ask again.
-    if (link && link.text !== null && link.text !== offered.text) link.send();
+    if (link && link.text !== null && link.text !== offered.text) link.repaint();
     else show(view, offered);
   }
   for (const watched of [view.root, view.probe]) view.observer.observe(watched);
@@ -63,6 +63,7 @@ function createView(parent, key) {
 }
 
 const widthInEm = ({ root, probe }) => root.clientWidth / (probe.getBoundingClientRect().width || 16);
+const shortName = (name) => name.split(/[\\/]/).at(-1); // without its Hub owner
 const letterOf = (rowIndex) => String.fromCharCode(65 + rowIndex);
 
 /** Fills a part of the view, unless it already shows this. */
@@ -102,7 +103,7 @@ function scoreCard(view, rowIndex) {
     button.textContent = view.data.words.copied;
     setTimeout(() => (button.textContent = view.data.words.copy), 1500);
   };
-  const title = Object.assign(element("span", "", name), { title: name });
+  const title = Object.assign(element("span", "", shortName(name)), { title: name });
   const figures = element("div", "tv-figures", element("b"), element("span"));
   const header = element("header", "", element("i", "", letterOf(rowIndex)), title, button);
   return element("div", "tv-score", header, figures, element("div", "tv-bar"), element("footer"));
@@ -190,7 +191,7 @@ function drawLine(view, rowIndex, line) {
   const drawn = (layer.lines[line] ??= element("div", "tv-line"));
   const indent = spans.length ? view.lefts[spans[0].start] - view.lefts[view.starts[line]] : 0;
   if (drawn.indent !== indent) drawn.style.setProperty("--indent", `${(drawn.indent = indent)}em`);
-  const name = row.name.split(/[\\/]/).at(-1);
+  const name = shortName(row.name);
   if (drawn.dataset.name !== name) Object.assign(drawn.dataset, { letter: letterOf(rowIndex), name });
   const [old, signatures] = [drawn.signatures ?? [], spans.map((span) => spanSignature(view, row, span))];
   let [next, passed] = [drawn.firstChild, 0];

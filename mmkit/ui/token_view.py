@@ -69,7 +69,7 @@ def text_box(
     """The text as it stands, with the syllable being composed. Past `max_chars` the box refuses to send it.
 
     `paint` turns a text into `view_json(..., box=key)`. With it, keystrokes redraw that view without a rerun,
-    and the script learns the text when the box is left.
+    so the text returned may be an older one, which the view then paints over.
     """
     kept: _Kept | None = st.session_state.get(f"{key}:kept")
     if kept is None:

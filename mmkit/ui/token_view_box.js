@@ -1,7 +1,7 @@
 // A text area that reports every step of an IME. The browser owns the text: Python's copy is always a little
 // behind, and writing it back would double or drop the syllable being composed.
 
-const held = (window.mmkitBoxes ??= new Map()); // by key, so that the text outlives a page switch
+const held = (window.mmkitBoxes ??= heldAcrossReloads()); // by key, so that the text outlives a page switch
 const links = (window.mmkitLinks ??= new Map()); // by key: what a box and the view that it paints share
 const MAX_QUERY_BYTES = 4000; // proxies refuse long request lines; longer text goes after the "#"
 const MAX_FRAGMENT_BYTES = 500_000; // browsers refuse an address not far above this
@@ -41,7 +41,8 @@ export default function ({ parentElement, data, setStateValue }) {
     box.painted = false;
     paintLive();
   };
-  area.onblur = link.send = send;
+  // Nothing is sent on blur: Streamlit would fold the tap that took the focus into a rerun of this fragment alone.
+  link.repaint = area.oninput;
 
   /** One request at a time, always for the newest text, so that answers cannot overtake one another. */
   async function paintLive() {
@@ -73,15 +74,25 @@ export default function ({ parentElement, data, setStateValue }) {
 
   if (data.address) {
     const path = location.pathname;
-    // Polled, because Streamlit rewrites the address whenever one of its own parameters changes.
-    box.poll ??= setInterval(() => {
-      if (box.isConnected && location.pathname === path) showInAddress(box, area.value, data.address);
+    // Polled, also while the page shows no box, because Streamlit rewrites the address with its own old copy.
+    link.poll ??= setInterval(() => {
+      if (location.pathname === path) showInAddress(link, held.get(data.key).text, data.address);
     }, ADDRESS_EVERY_MS);
   }
-  return () => {
-    clearInterval(box.poll);
-    box.poll = null;
-  };
+}
+
+/** The address holds only one box's text, a moment late. A link that is followed still starts from its own text. */
+function heldAcrossReloads() {
+  addEventListener("pagehide", () => {
+    sessionStorage.mmkitBoxes = JSON.stringify([...window.mmkitBoxes].map(([key, { text }]) => [key, text]));
+  });
+  const reloaded = performance.getEntriesByType("navigation")[0]?.type === "reload";
+  try {
+    const texts = reloaded ? JSON.parse(sessionStorage.mmkitBoxes) : [];
+    return new Map(texts.map(([key, text]) => [key, { text, revision: 0 }]));
+  } catch {
+    return new Map(); // nothing was stored, or storage is switched off
+  }
 }
 
 function build(parent) {
@@ -98,13 +109,13 @@ function fromFragment({ address }) {
   return text ? { text, revision: 0 } : null;
 }
 
-function showInAddress(box, text, { name, usual }) {
-  if (box.shown?.text === text && box.shown.href === location.href) return;
+function showInAddress(link, text, { name, usual }) {
+  if (link.shown?.text === text && link.shown.href === location.href) return;
   const url = new URL(location.href);
   const encoded = new URLSearchParams({ [name]: text }).toString();
   url.searchParams.delete(name);
   url.hash = encoded.length > MAX_QUERY_BYTES && encoded.length <= MAX_FRAGMENT_BYTES ? encoded : "";
   if (text !== usual && encoded.length <= MAX_QUERY_BYTES) url.searchParams.set(name, text);
   if (url.href !== location.href) history.replaceState(history.state, "", url);
-  box.shown = { text, href: location.href };
+  link.shown = { text, href: location.href };
 }

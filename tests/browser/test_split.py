@@ -158,6 +158,26 @@ def test_text_survives_pages_and_languages_and_the_address_restores_it(visit, ne
     assert_drawn(other, long)
 
 
+def test_a_tap_straight_after_typing_counts_and_a_reload_keeps_every_box(visit):
+    page = visit(address("처음"))
+    box(page).fill("나중")
+    assert_drawn(page, "나중")
+    # On a touch screen the box loses focus in the same task as the click.
+    page.get_by_role("radio", name="Chat").evaluate("(tab) => { document.activeElement.blur(); tab.click() }")
+    page.get_by_label("Turn 2").fill("네")
+    page.reload()
+    assert_drawn(page, "나중")
+    box(page).fill("끝")
+    page.get_by_role("button", name="Display").click()
+    page.get_by_text("Show ids").click()
+    expect(page.locator(".tv.tv-ids")).to_be_visible()
+    assert_drawn(page, "끝")
+    page.keyboard.press("Escape")
+    page.get_by_role("radio", name="Chat").click()
+    expect(page.get_by_label("Turn 2")).to_have_value("네")
+    assert_drawn(visit(address("링크")), "링크")
+
+
 def test_examples_special_tokens_and_ids_both_ways(visit):
     page = visit(address())
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
