@@ -137,7 +137,7 @@ def search(tokenizer: Tokenizer, query: Query, uses: Ids | None = None) -> Found
 
 
 def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[int, str]]:
-    """Which tokens contain the text, and which are it: by id, exactly, or together."""
+    """Which tokens contain the text, and which are it: by id, exactly, as stored, or together."""
     tokens, index = token_bytes(tokenizer), index_of(tokenizer)
     spaced = text.replace("␣", " ")
     needles = {text.encode(), _unreadable(spaced), unicodedata.normalize("NFC", spaced).encode()}
@@ -149,7 +149,8 @@ def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[i
     stored = tokenizer.backend.token_to_id(text)
     groups = {
         "id": [int(number[1])] if number and int(number[1]) < len(tokens) else [],
-        "exact": [id_ for id_ in alike if tokens[id_] in needles] + ([] if stored is None else [stored]),
+        "exact": [id_ for id_ in alike if tokens[id_] in needles],
+        "stored": [] if stored is None else [stored],  # "é" is also how the byte E9 is stored
         "spells": [] if number or _FRAGMENT.search(text) else _spelling(tokenizer, spaced),
     }
     reasons: dict[int, str] = {}

@@ -65,12 +65,12 @@ def chat_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
     st.button(md("split.add_turn"), icon=":material/add:", disabled=full, on_click=_add_turn)
     splits = [split(tokenizer, text, max_span_chars=limits.MAX_DRAWN_CHARS) for tokenizer in tokenizers]
     masks = [loss_mask(tokenizer, cut.ids) for tokenizer, cut in zip(tokenizers, splits, strict=True)]
-    unmarked = [msg("split.no_markers", name=s.name) for s, m in zip(splits, masks, strict=True) if m is None]
+    unmarked = ", ".join(cut.name for cut, mask in zip(splits, masks, strict=True) if mask is None)
     token_view(
         splits,
         key="split-chat-view",
         headline=_loss_headline(splits, masks),
-        notices=unmarked + notices(splits),
+        notices=[msg("split.no_markers", names=unmarked)] * bool(unmarked) + notices(splits),
         show_ids=display.show_ids,
         whitespace=display.whitespace,
         loss_masks=masks,

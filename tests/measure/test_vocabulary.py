@@ -51,6 +51,7 @@ def test_the_search_is_literal_and_ignores_ascii_case():
     assert found("aB")[-1] == "Ab"
     assert found("999999999999") == ["9"]
     assert search(PAPER, Query("각")).reasons == dict.fromkeys(PAPER.encode("각"), "spells")
+    assert search(PAPER, Query("é")).reasons[PAPER.backend.token_to_id("é")] == "stored"
 
 
 def test_filters_and_orders():
