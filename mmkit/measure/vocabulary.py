@@ -77,7 +77,7 @@ class Query:
 @dataclass(frozen=True)
 class Found:
     ids: Ids
-    reasons: dict[int, str]  # for those that lead: "id", "exact" or "spells"
+    reasons: dict[int, str]  # for those that lead: "id", "exact", "stored" or "spells"
 
 
 ORDERS: dict[str, Callable[[Index, Ids], Ids]] = {
