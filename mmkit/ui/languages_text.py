@@ -1,6 +1,5 @@
 """Choosing the parallel text of the Languages page: NTREX, the built-in pairs, or the user's table."""
 
-
 import streamlit as st
 
 from mmkit.i18n import msg

@@ -35,6 +35,7 @@ def pick_tokenizers(
             key=widget,
             max_selections=limit,
             select_all=False,
+            wrap=True,
             placeholder=t("pickers.choose"),
             on_change=lambda: _remember(key, st.session_state[widget]),
         )
