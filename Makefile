@@ -2,6 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # PyPI's Linux torch brings gigabytes of CUDA. `make run TORCH_INDEX=` takes that build all the same.
 TORCH_INDEX ?= $(if $(filter Linux,$(shell uname -s)),https://download.pytorch.org/whl/cpu)
+TORCH := $(shell grep ^torch== requirements.txt)
+PIP := $(BIN)/pip install --no-compile
+# uv installs in a fraction of pip's time, but does not read pip's settings, so pip stays as the fallback.
+install = ($(PIP) -q "uv>=0.11" && $(BIN)/uv pip install --system-certs --python $(BIN)/python -r $(1)) || $(PIP) -r $(1)
 
 .PHONY: run test lint dev example
 
@@ -26,12 +30,12 @@ example: .venv/installed
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(if $(TORCH_INDEX),-$(BIN)/pip install -q --retries 1 --no-deps --index-url $(TORCH_INDEX) $$(grep ^torch== requirements.txt))
-	$(BIN)/pip install -r requirements.txt
+	$(if $(TORCH_INDEX),$(PIP) --no-deps --retries 1 --index-url $(TORCH_INDEX) $(TORCH) ||) $(PIP) --no-deps $(TORCH)
+	$(call install,requirements.txt)
 	touch $@
 
 # Without any Chromium the browser tests are skipped, so a failed download is no reason to stop.
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install -q -r requirements-dev.txt
-	-command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
+	$(call install,requirements-dev.txt)
+	-command -v chromium-headless-shell || command -v chromium || command -v chromium-browser || command -v google-chrome || $(BIN)/playwright install chromium
 	touch $@

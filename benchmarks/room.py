@@ -35,7 +35,7 @@ from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
 from mmkit.store.guests import guest_workspace
 from mmkit.ui.preferences import Preferences, write_preferences
-from tests.browser.driver import Server, launch, serve, settle
+from tests.browser.driver import Server, choose, launch, serve, settle
 
 KEYS_PER_SECOND = 2
 MARK = "MARK"  # typed in the real browser, and replaced by each visitor's text
@@ -124,8 +124,7 @@ def _trainer(browser: Browser, server: Server, corpus: Corpus) -> Page:
     page.context.add_cookies([{"name": "mmkit_visitor", "value": visitor, "url": server.url}])
     page.goto(f"{server.url}/train")
     settle(page)
-    page.locator(".st-key-train-recipe").get_by_role("combobox").click()
-    page.get_by_role("option", name="compact").click()
+    choose(page, "train-recipe", "compact")
     settle(page)
     return page
 

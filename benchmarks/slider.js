@@ -12,4 +12,7 @@
   for (const part of document.querySelectorAll(watched)) {
     watcher.observe(part, { subtree: true, childList: true, characterData: true });
   }
+  // Near the top of the curve a step may change no figure, and then only this says that it was answered.
+  const slider = document.querySelector(".size-slider");
+  if (slider) watcher.observe(slider, { attributeFilter: ["data-size"] });
 };

@@ -37,6 +37,10 @@ def msg(key: str, /, **params: object) -> Message:
     return Message(key, {k: v if isinstance(v, Message | int | float) else str(v) for k, v in params.items()})
 
 
+def words(text: Message | str, language: Language) -> str:
+    return text if isinstance(text, str) else text.render(language)
+
+
 @cache
 def catalogue(area: str) -> dict[str, dict[str, str]]:
     return tomllib.loads((LOCALES / f"{area}.toml").read_text(encoding="utf-8"))

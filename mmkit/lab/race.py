@@ -1,5 +1,6 @@
 """Train the same small model on each tokenizer, and score them all on the same held-out bytes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from os import PathLike
@@ -47,6 +48,8 @@ def race(
     training = text.take_sample(corpus, "train", max(TRAINING_BYTES, wanted_bytes), progress)
 
     progress(Step(msg("race.starting")))
+    # By default torch's threads spin while they wait, which slows a race twentyfold once a core is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from mmkit.model import fit, heat  # loads torch
 
     sizes = (text.size_bytes(sample.passages) for sample in (training, held_out))

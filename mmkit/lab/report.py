@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from mmkit.i18n import Language, Message, msg
+from mmkit.i18n import Message, msg, words
 from mmkit.lab.steps import CHAT_TEXT, MODELS, ROLES, SWEEP_SIZES, VOCAB_SIZE, Lab
 from mmkit.model.config import CONTEXT_TOKENS, MINIMIND3, count_parameters
 from mmkit.tokenizer.load import is_minimind
@@ -37,10 +37,6 @@ def build_report(lab: Lab) -> list[Section]:
     parts = (_opening(lab), _borrowed(lab), _ours(lab), _size(lab))
     titles = (msg("report.title"), *SECTION_TITLES)
     return [Section(title, list(blocks)) for title, blocks in zip(titles, parts, strict=True)]
-
-
-def words(cell: Cell, language: Language) -> str:
-    return cell if isinstance(cell, str) else cell.render(language)
 
 
 def report_markdown(sections: list[Section]) -> str:

@@ -11,10 +11,10 @@ from plotly.offline import get_plotlyjs
 
 from mmkit.figures import size
 from mmkit.figures.style import Palette
-from mmkit.i18n import Language, Message, msg
+from mmkit.i18n import Language, Message, msg, words
 from mmkit.lab.credits import corpus_credits
 from mmkit.lab.extras import Extra
-from mmkit.lab.report import Block, build_report, words
+from mmkit.lab.report import Block, build_report
 from mmkit.lab.steps import Lab
 from mmkit.model.config import MINIMIND3, SMALL
 from mmkit.store.sheets import csv_bytes

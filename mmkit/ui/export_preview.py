@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from mmkit.i18n import msg
+from mmkit.i18n import msg, words
 from mmkit.lab.export import Preview
-from mmkit.lab.report import Section, words
+from mmkit.lab.report import Section
 from mmkit.lab.steps import STEP_FILES
 from mmkit.ui import session
 from mmkit.ui.text import escape, md, notice, safe, table

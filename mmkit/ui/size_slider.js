@@ -79,16 +79,27 @@ class Slider {
   }
 
   update(data, send) {
-    const scale = JSON.stringify([data.stops, data.labels]);
-    Object.assign(this, { data, send });
+    const [offered, scale] = [JSON.stringify(data), JSON.stringify([data.stops, data.labels])];
+    this.send = send;
+    if (offered === this.offered && this.size !== data.size) return; // a repeat, older than the steps since
+    Object.assign(this, { data, offered });
     if (scale !== this.scale) this.drawScale();
     this.scale = scale;
     if (data.turn === this.turn) this.askNext();
     const late = data.turn !== null && data.turn !== this.turn && this.size !== undefined;
-    if (!this.waiting && !late) this.size = data.size;
+    if (!this.waiting && !this.stepping && !late) this.size = data.size;
     this.draw();
-    this.root.dataset.size = data.size;
-    placeMarkers(data.markers);
+    this.show(data);
+  }
+
+  show({ size, markers, texts, split }) {
+    for (const [selector, values] of Object.entries(texts)) {
+      document.querySelectorAll(selector).forEach((found, at) => (found.textContent = values[at]));
+    }
+    if (split) window.mmkitLinks?.get(this.data.sentenceKey)?.paint?.(split);
+    this.data = { ...this.data, size, markers };
+    this.root.dataset.size = size;
+    placeMarkers(markers);
   }
 
   position(size) {
@@ -125,7 +136,24 @@ class Slider {
     this.unsent ||= size !== this.size;
     this.size = size;
     this.draw();
-    if (!this.waiting) this.askNext();
+    if (!this.waiting && !this.stepping) this.step();
+  }
+
+  // A rerun would render the whole app again, so a step is a plain request. What that refuses, a rerun explains.
+  async step() {
+    this.stepping = true;
+    while (this.unsent && this.data.url) {
+      this.unsent = false;
+      const response = await fetch(this.data.url, { method: "POST", body: this.size }).catch(() => null);
+      if (!response?.ok) {
+        this.unsent = true;
+        break;
+      }
+      this.show(await response.json());
+      this.data.chosen = true;
+    }
+    this.stepping = false;
+    this.askNext();
   }
 
   askNext() {

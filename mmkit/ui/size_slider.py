@@ -1,15 +1,18 @@
 """The Size page's slider. It reports while it is dragged, and moves a marker over the page's figures."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import orjson
 import streamlit as st
 
 from mmkit.measure.tradeoff import SizeCurve
 from mmkit.ui.text import t
+from mmkit.ui.token_view_live import offer
 
+SENTENCE_KEY = "size-text"
 _KEY, _ASKED = "size-slider", "size/asked"
 _LAB_SIZE = 1024
 _STOPS = {512: "minor", 1024: "major", 2048: "minor", 4096: "minor", 6400: "major", 16_000: "minor"}
@@ -35,24 +38,58 @@ class Marker:
     text: str
 
 
-def asked_size(curve: SizeCurve) -> int:
-    """The size from the slider or the address, which may lie outside the curve."""
+@dataclass(frozen=True)
+class Frame:
+    """All that moves with the slider, at one size."""
+
+    size: int
+    markers: list[Marker]
+    texts: dict[str, list[str]]  # for each CSS selector, the text of the elements that it finds
+    split: str  # for the token view of the box SENTENCE_KEY
+
+
+@dataclass
+class _Asked:
+    """An object of its own, since a step changes it from outside the script."""
+
+    size: int | None
+
+
+def _asked() -> _Asked:
     # The address is read once: the browser rewrites it, so what Streamlit knows of it may be old.
     linked = st.query_params.get("size", "")
-    if _ASKED not in st.session_state and linked.isdecimal() and len(linked) < 10:
-        st.session_state[_ASKED] = int(linked)
-    return st.session_state.get(_ASKED, min(_LAB_SIZE, curve.largest))
+    return st.session_state.setdefault(_ASKED, _Asked(int(linked) if _is_size(linked) else None))
 
 
-def size_slider(curve: SizeCurve, size: int, cheapest: int, markers: Sequence[Marker]) -> None:
+def _is_size(text: str) -> bool:
+    return text.isdecimal() and len(text) < 10
+
+
+def asked_size(curve: SizeCurve) -> int:
+    """The size from the slider or the address, which may lie outside the curve."""
+    size = _asked().size
+    return min(_LAB_SIZE, curve.largest) if size is None else size
+
+
+def size_slider(curve: SizeCurve, cheapest: int, frame: Frame, frame_at: Callable[[int], Frame]) -> None:
+    """A step is a direct request for `frame_at`, which runs outside the script; failing that, a rerun."""
+    asked = _asked()
+
+    def step(text: str) -> bytes:
+        moved = frame_at(int(text) if _is_size(text) else 0)  # a size off the curve is refused
+        asked.size = moved.size
+        return orjson.dumps(moved)
+
     data = {
-        "size": size,
+        **asdict(replace(frame, split="")),
+        # A notice about the size asked for goes away only with a rerun.
+        "url": offer(_KEY, step) if asked.size in (None, frame.size) else None,
+        "sentenceKey": SENTENCE_KEY,
         "turn": _last_move().get("turn"),
-        "chosen": _ASKED in st.session_state,
+        "chosen": asked.size is not None,
         "smallest": curve.smallest,
         "largest": curve.largest,
         "stops": _stops(curve, cheapest),
-        "markers": [asdict(marker) for marker in markers],
         "labels": {"box": t("size.box"), "slider": t("size.slider"), "keys": t("size.keys")},
     }
     _component(key=_KEY, data=data, on_move_change=_moved)
@@ -65,7 +102,7 @@ def _last_move() -> dict[str, object]:
 
 def _moved() -> None:
     if isinstance(size := _last_move().get("size"), int):
-        st.session_state[_ASKED] = size
+        _asked().size = size
 
 
 def _stops(curve: SizeCurve, cheapest: int) -> list[dict[str, object]]:

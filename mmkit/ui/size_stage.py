@@ -7,16 +7,17 @@ from streamlit.delta_generator import DeltaGenerator
 
 from mmkit import limits
 from mmkit.figures.size import MEGA, curve_figure, curve_sentences
-from mmkit.i18n import Message, msg
+from mmkit.i18n import Language, Message, msg, words
 from mmkit.lab.size import SizeStudy
 from mmkit.measure.tradeoff import Point, Reading, SizeCurve
 from mmkit.model.config import MiniMindConfig
 from mmkit.tokenizer.ids import split_of_ids
 from mmkit.tokenizer.prefix import ladder
 from mmkit.ui import charts, session
-from mmkit.ui.size_slider import Marker, asked_size, size_slider
+from mmkit.ui.size_slider import SENTENCE_KEY, Frame, Marker, asked_size, size_slider
 from mmkit.ui.text import Card, cards, escape, lead, md, notice, t
-from mmkit.ui.token_view import text_box, token_view
+from mmkit.ui.token_view import draw, text_box
+from mmkit.ui.token_view_data import view_json
 
 SENTENCE = "어휘가 커지면 필요한 토큰은 줄어듭니다."
 CURVE, SHARE, COMPUTE, RARE = "size-curve", "size-share", "size-compute", "size-rare"  # the figures' keys
@@ -51,15 +52,35 @@ def stage(study: SizeStudy, reference: Point, model: Model) -> None:
 def _moving(study: SizeStudy, reference: Point, model: Model, cheapest: int, beside: DeltaGenerator) -> None:
     curve, asked = study.curve, asked_size(study.curve)
     size = min(max(asked, curve.smallest), curve.largest)
-    reading = curve.reading(size, model.config, model.context_tokens)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        lead(_headline(reading, reference))
-        save = st.button(md("size.save"), key="size-save", icon=":material/save:", help=md("size.save_help"))
-    size_slider(curve, size, cheapest, _markers(reading))
+    language, colour = session.language(), session.palette()("size")
+    readings = beside.container(key="size-readings")
     with beside:
-        with st.container(key="size-readings"):
-            cards(_cards(curve, reading, reference, model, cheapest))
-        _split(study, size)
+        text = text_box(
+            SENTENCE_KEY, SENTENCE, label=t("size.sentence"), rows=1, max_chars=limits.MAX_SLIDER_CHARS
+        )
+
+    def shown_at(size: int) -> tuple[Reading, Message, list[Card]]:
+        reading = curve.reading(size, model.config, model.context_tokens)
+        return reading, _headline(reading, reference), _cards(curve, reading, reference, model, cheapest)
+
+    def frame_at(size: int) -> Frame:
+        reading, headline, figures = shown_at(size)
+        texts = {
+            ".st-key-size-lead .mm-lead": [headline.render(language)],
+            ".st-key-size-readings strong": [words(card.value, language) for card in figures],
+            ".st-key-size-readings small": [words(card.note, language) for card in figures],
+        }
+        return Frame(size, _markers(reading, language), texts, _split(study, text, size, language, colour))
+
+    frame, (_, headline, figures) = frame_at(size), shown_at(size)
+    with st.container(horizontal=True, vertical_alignment="center", key="size-lead"):
+        lead(headline)
+        save = st.button(md("size.save"), key="size-save", icon=":material/save:", help=md("size.save_help"))
+    size_slider(curve, cheapest, frame, frame_at)
+    with readings:
+        cards(figures)
+    with beside:
+        draw(frame.split.encode(), key="size-split")
     if size != asked:
         notice(
             msg("size.nearest", asked=asked, size=size, smallest=curve.smallest, largest=curve.largest),
@@ -71,13 +92,11 @@ def _moving(study: SizeStudy, reference: Point, model: Model, cheapest: int, bes
         st.rerun()  # the sidebar lists tokenizers too
 
 
-def _split(study: SizeStudy, size: int) -> None:
-    text = text_box(
-        "size-text", SENTENCE, label=t("size.sentence"), rows=1, max_chars=limits.MAX_SLIDER_CHARS
-    )
+def _split(study: SizeStudy, text: str, size: int, language: Language, colour: str) -> str:
     split = split_of_ids(study.tokenizer, ladder(study.tokenizer).ids_at(study.tokenizer.encode(text), size))
     count = msg("size.sentence_count", chars=len(text), tokens=len(split.ids))
-    token_view([replace(split, name="size")], key="size-split", scores=False, headline=count)
+    rows = [replace(split, name="size")]
+    return view_json(rows, language, [colour], scores=False, headline=count, box=SENTENCE_KEY).decode()
 
 
 def _headline(reading: Reading, reference: Point) -> Message:
@@ -118,13 +137,18 @@ def _cards(curve: SizeCurve, reading: Reading, reference: Point, model: Model, c
     ]
 
 
-def _markers(reading: Reading) -> list[Marker]:
+def _markers(reading: Reading, language: Language) -> list[Marker]:
     size, share = reading.vocab_size, reading.parameters.share
     return [
         Marker(CURVE, size, reading.chars_per_token, f"{reading.chars_per_token:.2f}"),
         Marker(SHARE, size, share, f"{share:.1%}"),
         Marker(COMPUTE, size, reading.flops_per_char / MEGA, _mega(reading.flops_per_char)),
-        Marker(RARE, size, reading.rare_tokens / size, t("size.rare_count", count=reading.rare_tokens)),
+        Marker(
+            RARE,
+            size,
+            reading.rare_tokens / size,
+            msg("size.rare_count", count=reading.rare_tokens).render(language),
+        ),
     ]
 
 

@@ -1,4 +1,4 @@
-"""A shortcut for keystrokes: one HTTP request in place of a rerun.
+"""A shortcut for keystrokes and slider steps: one HTTP request in place of a rerun.
 
 Even a fragment's rerun makes the browser render the whole app several times, which costs far more than cutting
 and drawing a sentence. Without this route, or when a request fails, the box falls back on its fragment.

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page, Playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_MS = 90_000  # never a measure of speed: only how long a broken page may hold up the run
@@ -31,7 +32,8 @@ class Server:
 
 def chromium_path() -> str | None:
     """A system Chromium, or None for Playwright's own."""
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the lightest first
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def launch(playwright: Playwright) -> Browser:
@@ -86,3 +88,14 @@ def train_on_page(page: Page, size: int, *, wait: bool = True) -> None:
     if wait:
         page.get_by_text(f"with {size:,} tokens. Every page").wait_for()
         settle(page)
+
+
+def choose(page: Page, key: str, option: str) -> None:
+    """Pick from the select box with this key. Scrolling to a box can close its list again, hence the retries."""
+    for tries_left in reversed(range(10)):
+        page.locator(f".st-key-{key}").get_by_role("combobox").click()
+        try:
+            return page.get_by_role("option", name=option).click(timeout=3000)
+        except PlaywrightTimeout:
+            if not tries_left:
+                raise

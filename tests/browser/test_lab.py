@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from mmkit.lab.steps import STEP_FILES
 from mmkit.tokenizer.load import load_tokenizer
-from tests.browser.driver import ROOT, serve, settle, train_on_page
+from tests.browser.driver import ROOT, choose, serve, settle, train_on_page
 
 TITLES = {
     "train": "Train",
@@ -113,8 +113,7 @@ def test_a_refused_size_names_the_floor_and_a_job_survives_a_reload_until_cancel
     expect(page.locator(".mm-error")).to_contain_text("259")
     (server.home / "preferences.json").parent.mkdir(exist_ok=True)
     (server.home / "preferences.json").write_text('{"corpus": {"name": "open-korean"}}', encoding="utf-8")
-    page.locator(".st-key-train-recipe").get_by_role("combobox").click()
-    page.get_by_role("option", name="compact").click()
+    choose(page, "train-recipe", "compact")
     train_on_page(page, 32_000, wait=False)
     expect(page.locator(".st-key-job-train")).to_be_visible()
     page.reload()

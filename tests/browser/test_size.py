@@ -8,7 +8,7 @@ from mmkit.model.config import MINIMIND3, SMALL
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train
-from tests.browser.driver import settle
+from tests.browser.driver import choose, settle
 
 TEXT = "정부는 <b>오늘</b> 발표했다 똠<|im_end|>"
 # How far the marker's centre lies from the nearest point of the drawn held-out line, in pixels.
@@ -86,8 +86,7 @@ def test_address_keyboard_typing_and_model(visit):
     expect(page.locator(".mm-warning").filter(has_text="100 대신")).to_contain_text("259")
     expect(box).to_have_value("259")
 
-    page.locator(".st-key-size-model").get_by_role("combobox").click()
-    page.get_by_role("option", name="SMALL").click()
+    choose(page, "size-model", "SMALL")
     settle(page)
     page.locator(".size-cheapest").click()
     shown(page, curve.cheapest(SMALL))
