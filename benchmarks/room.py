@@ -124,7 +124,7 @@ def _trainer(browser: Browser, server: Server, corpus: Corpus) -> Page:
     page.context.add_cookies([{"name": "mmkit_visitor", "value": visitor, "url": server.url}])
     page.goto(f"{server.url}/train")
     settle(page)
-    choose(page, "train-recipe", "compact")
+    choose(page, "Recipe", "compact")
     settle(page)
     return page
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,12 +90,11 @@ def train_on_page(page: Page, size: int, *, wait: bool = True) -> None:
         settle(page)
 
 
-def choose(page: Page, key: str, option: str) -> None:
-    """Pick from the select box with this key. Scrolling to a box can close its list again, hence the retries."""
-    for tries_left in reversed(range(10)):
-        page.locator(f".st-key-{key}").get_by_role("combobox").click()
-        try:
-            return page.get_by_role("option", name=option).click(timeout=3000)
-        except PlaywrightTimeout:
-            if not tries_left:
-                raise
+def choose(page: Page, label: str, option: str) -> None:
+    """Pick from a select box. Scrolling to a box can close its list again, hence the retries."""
+    for _ in range(20):
+        page.get_by_role("combobox", name=label).click()
+        with suppress(PlaywrightTimeout):
+            page.get_by_role("option", name=option, exact=True).click(timeout=3000)
+            return
+    raise AssertionError(f"{label} never offered {option}")

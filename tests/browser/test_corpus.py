@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.driver import settle
+from tests.browser.driver import choose, settle
 
 TEXT = "\n".join(f"{n}번째 문장입니다." for n in range(100))
 
@@ -23,8 +23,7 @@ def test_an_upload_with_several_columns_offers_a_choice(visit):
     expect(page.get_by_role("button", name="Remove 문답.csv")).to_be_visible()
     submit(page)
     expect(page.locator("[data-corpus]")).to_have_text("Corpus: sample")
-    page.get_by_role("combobox", name="Text column").click()
-    page.get_by_role("option", name="A", exact=True).click()
+    choose(page, "Text column", "A")
     page.get_by_role("button", name="Use this column").click()
     expect(page.locator(".mm-lead")).to_contain_text("문답.csv has 100 records")
     expect(page.get_by_text("문답.csv was read as CP949.")).to_be_visible()

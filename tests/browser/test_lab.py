@@ -113,7 +113,7 @@ def test_a_refused_size_names_the_floor_and_a_job_survives_a_reload_until_cancel
     expect(page.locator(".mm-error")).to_contain_text("259")
     (server.home / "preferences.json").parent.mkdir(exist_ok=True)
     (server.home / "preferences.json").write_text('{"corpus": {"name": "open-korean"}}', encoding="utf-8")
-    choose(page, "train-recipe", "compact")
+    choose(page, "Recipe", "compact")
     train_on_page(page, 32_000, wait=False)
     expect(page.locator(".st-key-job-train")).to_be_visible()
     page.reload()

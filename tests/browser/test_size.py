@@ -86,7 +86,7 @@ def test_address_keyboard_typing_and_model(visit):
     expect(page.locator(".mm-warning").filter(has_text="100 대신")).to_contain_text("259")
     expect(box).to_have_value("259")
 
-    choose(page, "size-model", "SMALL")
+    choose(page, "모델", "SMALL")
     settle(page)
     page.locator(".size-cheapest").click()
     shown(page, curve.cheapest(SMALL))
