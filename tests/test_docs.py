@@ -1,0 +1,33 @@
+"""The manual's links lead somewhere, and its commands exist with their options."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+
+
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)", PAGES[path])
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_has_its_target():
+    broken = []
+    for page, text in PAGES.items():
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (page.parent / name).resolve() if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, name, anchor))
+    assert broken == []
+
+
+def test_every_command_and_option_exists(mm, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    options = {}
+    for command, rest in re.findall(r"(?m)(?:^|`)mm ([a-z]+)([^`\n]*)", "\n".join(PAGES.values())):
+        options.setdefault(command, set()).update(re.findall(r"--[a-z-]+", rest))
+    assert len(options) == 16
+    for command, names in options.items():
+        ran = mm(command, "--help")
+        assert (command, ran.status, [name for name in names if name not in ran.out]) == (command, 0, [])
