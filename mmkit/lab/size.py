@@ -16,7 +16,7 @@ from mmkit import __version__
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.lab.sweep import checked_sizes
-from mmkit.measure.metrics import measure
+from mmkit.measure.metrics import Measurement, measure
 from mmkit.measure.tradeoff import Point, Series, SizeCurve, size_curve
 from mmkit.progress import Progress, silent
 from mmkit.store import settings
@@ -115,7 +115,10 @@ def cached_reference(tokenizer: Tokenizer, corpus: Corpus, workspace: Workspace)
 
 
 def measured_point(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent) -> Point:
-    found = measure(tokenizer, corpus, progress=progress)
+    return point_of(tokenizer, measure(tokenizer, corpus, progress=progress))
+
+
+def point_of(tokenizer: Tokenizer, found: Measurement) -> Point:
     rates = (found.unknown_rate, found.round_trip_rate, found.training_share)
     return Point(tokenizer.name, tokenizer.vocab_size, found.chars_per_token, *rates)
 

@@ -6,7 +6,7 @@ from typing import Any
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.lab.size import size_study
+from mmkit.lab.size import point_of, size_study
 from mmkit.measure.metrics import Compression, Measurement, measure
 from mmkit.measure.tradeoff import Point, SizeCurve
 from mmkit.model.config import MINIMIND3, SMALL, count_parameters
@@ -49,9 +49,7 @@ class Lab:
 
     @property
     def reference(self) -> Point:
-        found = self.borrowed_measured
-        rates = (found.unknown_rate, found.round_trip_rate, found.training_share)
-        return Point(self.borrowed.name, self.borrowed.vocab_size, found.chars_per_token, *rates)
+        return point_of(self.borrowed, self.borrowed_measured)
 
     def tokens_at(self, size: int) -> int:
         """Validation tokens at a requested size; past the last pair, those of the largest."""
