@@ -27,3 +27,14 @@ def texts(tmp_path, monkeypatch):
         rows = (json.dumps({"body": json.loads(line)["text"]}) + "\n" for line in lines[:records])
         Path(f"{name}.jsonl").write_text("".join(rows), encoding="utf-8")
     return ["--train", "train.jsonl", "--val", "val.jsonl", "--field", "body"]
+
+
+@pytest.fixture
+def one_thread():
+    """Tensors this small gain nothing from threads, which stall when the machine is busy."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)

@@ -162,7 +162,7 @@ def test_dimensions_parameters_and_compute():
     assert flops_per_token(small, 64, training=True) == 3 * 2_097_152
 
 
-def test_a_model_runs_and_grows():
+def test_a_model_runs_and_grows(one_thread):
     import torch
 
     ids = torch.arange(10).reshape(2, 5)

@@ -89,7 +89,7 @@ def test_parity(mm, texts):
     assert (korean["tokens"], korean["ratio_to_en"]) == (12, 2)
 
 
-def test_race(mm, texts):
+def test_race(mm, texts, one_thread):
     rows = done(mm("race", "bytes", "sample-1024", *texts, "--megabytes", 0.001, "--json"))
     assert {row["tokenizer"] for row in rows if row["bits_per_byte"] > 0} == {"bytes", "sample-1024"}
 
