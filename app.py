@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from mmkit.ui import server, shell, token_view_live
+from mmkit.ui import shell
+from mmkit.ui.room import server
 from mmkit.ui.text import md
+from mmkit.ui.token_view import live
 
 # Each page is pages/NAME.py at the address /NAME; the first is at /.
 PAGES = {
@@ -33,7 +35,7 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=server.lifespan,
-    routes=token_view_live.ROUTES,
+    routes=live.ROUTES,
     middleware=server.MIDDLEWARE,
     on_script_error=shell.explain,
 )

@@ -16,9 +16,9 @@ from statistics import mean
 
 from mmkit.cli.output import print_table
 from mmkit.corpus.corpus import Corpus
-from mmkit.measure.parity_text import ntrex
+from mmkit.languages.parallel_text import ntrex
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.training.recipes import RECIPES
+from mmkit.training.recipes.table import RECIPES
 from mmkit.training.train import train
 
 

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
-from mmkit.model import fit
 from mmkit.model.config import SMALL
 from mmkit.model.network import MiniMind, new_model
+from mmkit.race import fit
 
 VOCAB_SIZES = (1024, 6400, 32000)
 

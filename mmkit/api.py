@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.lab import sweep as sweeping
 from mmkit.measure import doctor as checking
 from mmkit.measure import metrics
-from mmkit.tokenizer import files, spans
+from mmkit.size import sweep as sweeping
+from mmkit.tokenizer import spans
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats import files
 from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
 from mmkit.training import train as training
 from mmkit.training.memory import parse_size
@@ -68,7 +69,7 @@ def extend(
     tokenizer: TokenizerLike, add: int, corpus: CorpusLike = "sample", *, memory: str | int | None = None
 ) -> Tokenizer:
     """A byte-level BPE with `add` more merges, learnt on the corpus's training part."""
-    from mmkit.training import extend as extending
+    from mmkit.training import extension as extending
 
     return extending.extend(
         load_tokenizer(tokenizer), index(add), _corpus(corpus), part="train", memory_bytes=_bytes(memory)

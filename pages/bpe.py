@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from mmkit.ui import bpe_lesson
+from mmkit.ui.bpe import lesson as bpe_lesson
 from mmkit.ui.text import header
 
 

@@ -1,8 +1,8 @@
 """Corpus: what text is in use, and whether it is sound."""
 
 from mmkit.ui import session
-from mmkit.ui.corpus_choice import choose_corpus, tried
-from mmkit.ui.corpus_report import show_report
+from mmkit.ui.corpus.choice import choose_corpus, tried
+from mmkit.ui.corpus.report import show_report
 from mmkit.ui.text import header, notice
 
 header("corpus_page.title", "corpus_page.question")

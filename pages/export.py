@@ -8,7 +8,7 @@ from mmkit.i18n import msg
 from mmkit.lab.export import MAX_DATA_BYTES, export_to_workspace, preview
 from mmkit.store.archive import zip_bytes
 from mmkit.ui import jobs, session
-from mmkit.ui.export_preview import show_preview
+from mmkit.ui.export.preview import show_preview
 from mmkit.ui.text import header, lead, md, notice
 
 SLOT = "export"

@@ -4,12 +4,12 @@ import streamlit as st
 
 from mmkit import limits
 from mmkit.errors import InputError
-from mmkit.lab.size import LARGEST_SIZE
 from mmkit.model.config import CONTEXT_TOKENS, MINIMIND3
+from mmkit.size.study import LARGEST_SIZE
 from mmkit.tokenizer.bytelevel import MIN_VOCAB_SIZE
 from mmkit.ui.pickers import pick_model
-from mmkit.ui.size_panels import cost_panels, load_study, recipes_panel, text_panels
-from mmkit.ui.size_stage import Model, stage
+from mmkit.ui.size.panels import cost_panels, load_study, recipes_panel, text_panels
+from mmkit.ui.size.stage import Model, stage
 from mmkit.ui.text import header, md, notice
 
 header("shell.page_size", "size.question")

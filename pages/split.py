@@ -6,9 +6,9 @@ from mmkit.i18n import msg
 from mmkit.tokenizer.saved import OURS
 from mmkit.ui import session
 from mmkit.ui.pickers import pick_tokenizers
-from mmkit.ui.split_chat import chat_mode
-from mmkit.ui.split_ids import ids_mode
-from mmkit.ui.split_text import display_options, text_mode
+from mmkit.ui.split.chat_mode import chat_mode
+from mmkit.ui.split.ids_mode import ids_mode
+from mmkit.ui.split.text_mode import display_options, text_mode
 from mmkit.ui.text import header, md, notice
 
 MODES = {"text": text_mode, "chat": chat_mode, "ids": ids_mode}

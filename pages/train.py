@@ -3,12 +3,14 @@
 import streamlit as st
 
 from mmkit.tokenizer.saved import saved_tokenizers
-from mmkit.ui import jobs, session, train_form, train_saved
-from mmkit.ui.comparison import comparison_table
+from mmkit.ui import jobs, session
+from mmkit.ui.comparison.side_by_side import comparison_table
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import header, md
+from mmkit.ui.train import forms
+from mmkit.ui.train import results as train_saved
 
-FORMS = {"new": train_form.new_vocabulary, "extend": train_form.extension}
+FORMS = {"new": forms.new_vocabulary, "extend": forms.extension}
 MOST_COMPARED = 8
 
 header("shell.page_train", "train.question")
@@ -28,7 +30,7 @@ with st.container(border=True):
     FORMS[mode]()
 
 with st.container():
-    if done := jobs.panel(train_form.SLOT):
+    if done := jobs.panel(forms.SLOT):
         train_saved.outcome(done)
 
 st.subheader(md("train.compared"), anchor=False)

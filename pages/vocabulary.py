@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from mmkit.lab.measuring import surveyed
 from mmkit.ui import session
-from mmkit.ui.comparison import draw_comparison
-from mmkit.ui.doctor_view import doctor_view
-from mmkit.ui.hangul_map import hangul_map
+from mmkit.ui.comparison.side_by_side import draw_comparison
 from mmkit.ui.jobs import computed
 from mmkit.ui.pickers import pick_tokenizer
 from mmkit.ui.text import header, md
-from mmkit.ui.vocabulary_search import search_for, vocabulary_search
+from mmkit.ui.vocabulary.doctor_view import doctor_view
+from mmkit.ui.vocabulary.hangul_map import hangul_map
+from mmkit.ui.vocabulary.search import search_for, vocabulary_search
+from mmkit.ui.vocabulary.tasks import vocabulary_use
 
 header("vocabulary.title", "vocabulary.question")
 left, right = st.columns(2, gap="medium")
@@ -24,7 +24,7 @@ both = list({tokenizer.name: tokenizer, other.name: other}.values())
 map_place = st.container()
 with st.container():  # below the map, which then stays still when the progress bar goes
     refs = [each.name for each in both]
-    survey = computed(surveyed, refs=refs, corpus=session.corpus(), workspace=session.workspace())
+    survey = computed(vocabulary_use, refs=refs, corpus=session.corpus(), workspace=session.workspace())
 with map_place:
     hangul_map(both, survey.syllable_uses if survey else None, search_for)
 

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from mmkit.cli.main import main
 from mmkit.corpus.corpus import Corpus
 from mmkit.store.workspace import Workspace
-from mmkit.tokenizer.files import read_tokenizer
+from mmkit.tokenizer.formats.files import read_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 
 ROOT = Path(__file__).resolve().parent.parent

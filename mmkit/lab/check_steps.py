@@ -18,12 +18,12 @@ from mmkit.lab import steps
 from mmkit.lab.report import SECTION_TITLES
 from mmkit.measure.curve import usage
 from mmkit.measure.metrics import compression
-from mmkit.measure.tradeoff import series
 from mmkit.progress import Progress
+from mmkit.size.interface import series
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, SPECIAL_TOKENS, stored_form
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.files import parse_tokenizer
+from mmkit.tokenizer.formats.files import parse_tokenizer
 from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND
 from mmkit.training.train import train

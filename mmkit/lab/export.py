@@ -18,7 +18,7 @@ from mmkit.progress import Progress, Step, silent
 from mmkit.store.atomic import json_bytes, sha256_of, staged_folder
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
-from mmkit.tokenizer.files import folder_files, remember_training
+from mmkit.tokenizer.formats.files import folder_files, remember_training
 from mmkit.tokenizer.load import TokenizerLike, last_trained
 
 MAX_DATA_BYTES = 50_000_000  # above this, the corpus is copied only on request

@@ -7,13 +7,15 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from mmkit.figures import decision, parity, race
-from mmkit.figures.style import Palette
+from mmkit.decide.interface import Decision
+from mmkit.decide.interface import figures as decision
+from mmkit.figure_style import Palette
 from mmkit.i18n import Language
 from mmkit.lab.report import Block
-from mmkit.measure.parity import Parity
-from mmkit.model.decision import Decision
-from mmkit.model.outcome import Race
+from mmkit.languages.interface import Parity
+from mmkit.languages.interface import figures as parity
+from mmkit.race.interface import Race
+from mmkit.race.interface import figures as race
 from mmkit.store.results import Kind, load_result, result_bytes
 from mmkit.store.sheets import csv_bytes
 from mmkit.store.workspace import Workspace

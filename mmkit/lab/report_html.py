@@ -9,14 +9,14 @@ import jinja2
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
-from mmkit.figures import size
-from mmkit.figures.style import Palette
+from mmkit.figure_style import Palette
 from mmkit.i18n import Language, Message, msg, words
 from mmkit.lab.credits import corpus_credits
 from mmkit.lab.extras import Extra
 from mmkit.lab.report import Block, build_report
 from mmkit.lab.steps import Lab
 from mmkit.model.config import MINIMIND3, SMALL
+from mmkit.size.interface import figures as size
 from mmkit.store.sheets import csv_bytes
 
 _MODELS = {"MiniMind-3": MINIMIND3, "SMALL": SMALL}

@@ -6,11 +6,10 @@ from typing import Any
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.lab.size import point_of, size_study
 from mmkit.measure.metrics import Compression, Measurement, measure
-from mmkit.measure.tradeoff import Point, SizeCurve
 from mmkit.model.config import MINIMIND3, SMALL, count_parameters
 from mmkit.progress import Progress, silent
+from mmkit.size.interface import Point, SizeCurve, point_of, size_study
 from mmkit.store.atomic import json_bytes
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer

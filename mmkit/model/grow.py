@@ -12,7 +12,7 @@ from mmkit.errors import InputError
 from mmkit.model.network import MiniMind
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.extend import MAP_FILE, MAP_FORMAT_VERSION
+from mmkit.training.extension import MAP_FILE, MAP_FORMAT_VERSION
 
 Model = TypeVar("Model", bound=nn.Module)
 

@@ -12,14 +12,14 @@ _NUMBERS: WeakKeyDictionary[Tokenizer, dict[tuple[str, ...], int]] = WeakKeyDict
 
 
 @dataclass(frozen=True)
-class Step:
+class Merge:
     number: int  # the merge's place in the file, from 1
     start_byte: int  # where in the token the two parts lie
     left: bytes
     right: bytes
 
 
-def merge_history(tokenizer: Tokenizer, id_: int) -> list[Step]:
+def merge_history(tokenizer: Tokenizer, id_: int) -> list[Merge]:
     """In the order they are applied. Empty for a byte, an added token, or a model that has no merges."""
     table, numbers = pieces(tokenizer), _merge_numbers(tokenizer)
     stored = table.stored(id_)
@@ -32,7 +32,7 @@ def merge_history(tokenizer: Tokenizer, id_: int) -> list[Step]:
     while known := [(numbers[pair], at) for at, pair in enumerate(pairwise(symbols)) if pair in numbers]:
         number, at = min(known)
         *before, left, right = map(table.bytes_of, symbols[: at + 2])
-        steps.append(Step(number, sum(map(len, before)), left, right))
+        steps.append(Merge(number, sum(map(len, before)), left, right))
         symbols[at : at + 2] = [symbols[at] + symbols[at + 1].removeprefix(table.prefix)]
     return steps if len(symbols) == 1 and steps[-1].left + steps[-1].right == table[id_] else []
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from mmkit.errors import InputError
 from mmkit.store import settings
 from mmkit.store.atomic import files_in, staged_folder
-from mmkit.tokenizer.files import read_tokenizer
+from mmkit.tokenizer.formats.files import read_tokenizer
 
 HUB_FOLDER = "huggingface.co"  # below a data folder; no GitHub owner has a dot in its name
 _HUB_ID = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)

@@ -13,7 +13,7 @@ from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.files import read_tokenizer
+from mmkit.tokenizer.formats.files import read_tokenizer
 from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, saved_tokenizers
 

@@ -8,7 +8,7 @@ from mmkit.errors import InputError, explained
 from mmkit.store.atomic import lock, scratch_folder
 from mmkit.store.workspace import Workspace, check_name
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.files import folder_files, write_folder
+from mmkit.tokenizer.formats.files import folder_files, write_folder
 
 MINIMIND, BYTES, OURS = "minimind", "bytes", "sample-1024"
 BUILT_IN = (MINIMIND, OURS, BYTES)

@@ -48,12 +48,12 @@ def engine_bytes(symbols: int, words: int) -> int:
 
 
 @dataclass(frozen=True)
-class Budget:
+class MemoryPlan:
     process_bytes: int
     word_bytes: int  # for the tables while counting, then for DuckDB, then for the engine
 
 
-def budget(memory_bytes: int | None, vocab_size: int = 0) -> Budget:
+def budget(memory_bytes: int | None, vocab_size: int = 0) -> MemoryPlan:
     """Share out the limit, or refuse one under the floor."""
     extra = max(vocab_size - _USUAL_VOCAB_SIZE, 0) * _BYTES_PER_TOKEN
     floor = MIN_MEMORY_BYTES + extra
@@ -61,4 +61,4 @@ def budget(memory_bytes: int | None, vocab_size: int = 0) -> Budget:
         memory_bytes = max(default_memory_bytes(), floor)
     if memory_bytes < floor:
         raise InputError("engine.memory_too_low", given_mib=memory_bytes // MIB, floor_mib=-(-floor // MIB))
-    return Budget(memory_bytes, min(memory_bytes - _RESERVED_BYTES - extra, _MAX_WORD_BYTES))
+    return MemoryPlan(memory_bytes, min(memory_bytes - _RESERVED_BYTES - extra, _MAX_WORD_BYTES))

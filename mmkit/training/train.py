@@ -11,8 +11,8 @@ from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.memory import MIB, MIN_MEMORY_BYTES
-from mmkit.training.recipes import NORMALIZERS, RECIPES, Options, Recipe
-from mmkit.training.roles import check_special_tokens, tokenizer_config
+from mmkit.training.recipes.roles import check_special_tokens, tokenizer_config
+from mmkit.training.recipes.table import NORMALIZERS, RECIPES, Options, Recipe
 
 _SAMPLE = Corpus()
 
@@ -37,10 +37,13 @@ def train(
     _check_size(vocab_size, row, options)
     memory_bytes = _memory_for_text(memory_bytes, row)
 
-    from mmkit.training.request import Request, Trained  # loads the compiler
+    from mmkit.training.recipes.request import (
+        Request,
+        Trained,  # loads the compiler
+    )
 
     request = Request(vocab_size, corpus, part, options, memory_bytes, may_drop, workspace, progress)
-    trained: Trained = import_module(f"mmkit.training.methods.{row.name}").train(request)
+    trained: Trained = import_module(f"mmkit.training.recipes.{row.name}").train(request)
     info = {
         "recipe": row.name,
         "requested_size": vocab_size,

@@ -11,7 +11,7 @@ from mmkit.errors import InputError
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.files import parse_tokenizer
+from mmkit.tokenizer.formats.files import parse_tokenizer
 from mmkit.tokenizer.load import is_minimind, load_tokenizer
 from mmkit.ui import session
 from mmkit.ui.text import md, notice, t

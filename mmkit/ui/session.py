@@ -12,7 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.figures.style import Palette
+from mmkit.figure_style import Palette
 from mmkit.i18n import Language
 from mmkit.store import guests, settings
 from mmkit.store.atomic import write_bytes
@@ -20,14 +20,15 @@ from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import known_tokenizers, last_trained, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named
-from mmkit.ui import door, minimind
+from mmkit.ui import minimind
 from mmkit.ui.preferences import Preferences, read_preferences, write_preferences
+from mmkit.ui.room import visitors
 
 
 def refresh() -> None:
     """Read the workspace again. A full run does; a fragment's, such as a keystroke's, touches no file."""
-    visitor = st.context.headers.get(door.HEADER, door.OWNER)
-    space = Workspace() if visitor == door.OWNER else guests.guest_workspace(settings.home(), visitor)
+    visitor = st.context.headers.get(visitors.HEADER, visitors.OWNER)
+    space = Workspace() if visitor == visitors.OWNER else guests.guest_workspace(settings.home(), visitor)
     guests.mark_seen(space)
     st.session_state.update(workspace=space, preferences=read_preferences(space), loaded={})
 

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from mmkit.corpus.corpus import SAMPLE, Corpus
-from mmkit.model.decision import Decision
-from mmkit.model.outcome import Race
+from mmkit.decide.rule import Decision
+from mmkit.race.outcome import Race
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer

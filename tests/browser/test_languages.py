@@ -6,7 +6,7 @@ from threading import Thread
 
 from playwright.sync_api import expect
 
-from mmkit.measure.parity import Parity
+from mmkit.languages.parity import Parity
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
 from tests.browser.driver import serve, settle

@@ -3,8 +3,8 @@ import re
 from playwright.sync_api import expect
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.lab.size import size_study
 from mmkit.model.config import MINIMIND3, SMALL
+from mmkit.size.study import size_study
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train

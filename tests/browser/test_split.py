@@ -9,7 +9,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.chat import chatml
 from mmkit.tokenizer.history import merge_history
 from mmkit.tokenizer.saved import save_named
-from mmkit.ui.split_text import EXAMPLES, OPENING
+from mmkit.ui.split.text_mode import EXAMPLES, OPENING
 from tests.tokenizer.kinds import kind
 
 PAIR = ("bytes", "sample-1024")

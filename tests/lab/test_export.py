@@ -13,7 +13,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.lab import export
 from mmkit.lab.steps import STEP_FILES
 from mmkit.store.atomic import files_in
-from mmkit.tokenizer.files import save_tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import save_named
 from mmkit.training.train import train

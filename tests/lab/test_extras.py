@@ -4,14 +4,16 @@ import csv
 import html
 import json
 
-from mmkit.figures import decision, parity, race
+from mmkit.decide import figures as decision
+from mmkit.decide.rule import Needs, recommend
 from mmkit.i18n import LANGUAGES
 from mmkit.lab.export import export_artifacts
-from mmkit.lab.parity import TextChoice, run_parity
 from mmkit.lab.steps import STEP_FILES
-from mmkit.model.decision import Needs, recommend
+from mmkit.languages import figures as parity
+from mmkit.languages.task import TextChoice, run_parity
+from mmkit.race import figures as race
 from mmkit.store.results import save_result
-from tests.model.test_decision import entrant, race_of, survey_with
+from tests.decide.test_rule import entrant, race_of, survey_with
 
 EIGHT = {*STEP_FILES, "report.md"}
 

@@ -6,8 +6,8 @@ import pytest
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.measure.curve import MAX_SOURCES, rare_by_size, token_counts, tokens_by_size, usage
-from mmkit.measure.tradeoff import Point, Series, SizeCurve, plotted_sizes
 from mmkit.model.config import SMALL, count_parameters, flops_per_token
+from mmkit.size.tradeoff import Point, Series, SizeCurve, plotted_sizes
 from mmkit.tokenizer.bytelevel import lab_tokenizer
 
 AB = lab_tokenizer("ab", [(b"a", b"b"), (b"ab", b"ab")])  # "ab" is id 259 and "abab" 260

@@ -11,7 +11,7 @@ from mmkit.measure.damage import Damage, find_damage, visible
 from mmkit.measure.doctor import CHECKS, doctor
 from mmkit.tokenizer.bytelevel import LAB_CONFIG, byte_level_backend, bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.files import save_tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train
 

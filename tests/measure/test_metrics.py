@@ -19,7 +19,7 @@ from mmkit.measure.wording import cautions, ranking, winner, written
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.files import save_tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 
 GA = lab_tokenizer("ga", [(b"\xea", b"\xb0"), (b"\xea\xb0", b"\x80")])  # 가 is whole, all else is bytes

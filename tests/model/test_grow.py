@@ -10,9 +10,9 @@ from mmkit.errors import InputError
 from mmkit.model.config import MiniMindConfig
 from mmkit.model.grow import grow_embedding
 from mmkit.model.network import new_model
-from mmkit.tokenizer.files import save_tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.extend import MAP_FILE, extend
+from mmkit.training.extension import MAP_FILE, extend
 
 TINY = MiniMindConfig(16, 1, 1024, 2, 1)
 

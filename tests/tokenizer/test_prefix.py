@@ -13,7 +13,7 @@ from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.prefix import ladder, truncated
-from mmkit.training.extend import extend
+from mmkit.training.extension import extend
 
 PIECES = ["a", "aa", "b", "PAD", " ", "  ", "\n", "한", "하", "글", "ㅋㅋ", "'s", "7", "🙂", *SPECIAL_TOKENS]
 TEXTS = st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), min_size=1, max_size=6)

@@ -64,7 +64,7 @@ def test_compiling_can_be_cancelled(compiles):
 
 
 def test_importing_the_engine_loads_nothing_heavy():
-    code = "import sys, mmkit.training.extend; print({'numba', 'duckdb', 'pyarrow'} & set(sys.modules))"
+    code = "import sys, mmkit.training.extension; print({'numba', 'duckdb', 'pyarrow'} & set(sys.modules))"
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip()
         == b"set()"

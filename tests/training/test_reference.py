@@ -10,9 +10,9 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from mmkit.corpus.corpus import Corpus
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS, lab_tokenizer
 from mmkit.training import reference
-from mmkit.training.counts import count_words
-from mmkit.training.engine import learn_merges
-from mmkit.training.word_counts import WordCounts
+from mmkit.training.counting.counts import count_words
+from mmkit.training.counting.word_counts import WordCounts
+from mmkit.training.engine.merges import learn_merges
 
 # Few symbols, so that ties, runs and overlapping pairs are common.
 BITS = [

@@ -9,17 +9,17 @@ from mmkit.cli.commands.race import Seeds, one_budget, warn_all
 from mmkit.cli.options import TOKENIZER_HELP, AsJson, with_corpus
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say
 from mmkit.corpus.corpus import Corpus
-from mmkit.figures import decision as told
-from mmkit.figures import race as told_race
+from mmkit.decide import figures as told
+from mmkit.decide.options import build, decide
+from mmkit.decide.rule import Decision, Needs
 from mmkit.i18n import msg
-from mmkit.lab.decide import build, decide
 from mmkit.lab.steps import borrowed_or_stand_in
 from mmkit.model.config import MINIMIND3, MiniMindConfig
-from mmkit.model.decision import Decision, Needs
-from mmkit.model.outcome import Race
+from mmkit.race import figures as told_race
+from mmkit.race.outcome import Race
 from mmkit.store.results import load_result, save_result
 from mmkit.store.workspace import Workspace
-from mmkit.tokenizer.files import save_tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
 
 
 def _in(panel: str, about: str) -> Any:

@@ -9,11 +9,11 @@ from mmkit.cli.options import AsJson, Memory, TokenizerRef, with_corpus
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
-from mmkit.lab.extension import extension_curve
-from mmkit.lab.warnings import training_warnings
-from mmkit.tokenizer.files import save_tokenizer
+from mmkit.measure.extension_curve import extension_curve
+from mmkit.measure.training_warnings import training_warnings
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.extend import extend
+from mmkit.training.extension import extend
 from mmkit.training.memory import parse_size
 
 

@@ -8,7 +8,8 @@ import typer
 from mmkit.cli.options import AsJson, TokenizerRef
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
 from mmkit.errors import InputError
-from mmkit.figures.parity import (
+from mmkit.i18n import msg
+from mmkit.languages.figures import (
     cautions,
     credit,
     headline,
@@ -17,9 +18,8 @@ from mmkit.figures.parity import (
     rows,
     window_sentence,
 )
-from mmkit.i18n import msg
-from mmkit.lab.parity import TextChoice, keep_parity, run_parity
-from mmkit.measure.parity import USUAL_WINDOW_TOKENS, Parity
+from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity
+from mmkit.languages.task import TextChoice, keep_parity, run_parity
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 

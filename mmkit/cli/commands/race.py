@@ -9,10 +9,10 @@ from mmkit.cli.options import TOKENIZER_HELP, AsJson, with_corpus
 from mmkit.cli.output import print_json, print_table, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.figures import race as told
 from mmkit.i18n import Message
-from mmkit.lab.race import race
-from mmkit.model.outcome import Budget, BudgetKind, Race
+from mmkit.race import figures as told
+from mmkit.race.outcome import Budget, BudgetKind, Race
+from mmkit.race.running import race
 from mmkit.store.results import save_result
 from mmkit.store.workspace import Workspace
 

@@ -9,7 +9,7 @@ from mmkit.cli.output import print_json, print_table, progress_bar, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import msg
-from mmkit.lab.sweep import run_sweep
+from mmkit.size.sweep import run_sweep
 
 
 def _parse(sizes: str) -> list[int]:

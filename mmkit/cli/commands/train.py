@@ -10,11 +10,11 @@ from mmkit.cli.options import AsJson, Memory, with_corpus
 from mmkit.cli.output import print_json, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.lab.warnings import training_warnings
+from mmkit.measure.training_warnings import training_warnings
 from mmkit.store.paths import user_path
-from mmkit.tokenizer.files import read_record, save_tokenizer
+from mmkit.tokenizer.formats.files import read_record, save_tokenizer
 from mmkit.training.memory import parse_size
-from mmkit.training.recipes import NORMALIZERS, RECIPES
+from mmkit.training.recipes.table import NORMALIZERS, RECIPES
 from mmkit.training.train import train
 
 

@@ -1,0 +1,1 @@
+"""Keep, extend or retrain: the options, the rule that chooses among them, and its figures."""

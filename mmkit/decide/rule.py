@@ -1,0 +1,173 @@
+"""The rule that recommends keeping, extending or retraining, and at what size; see docs/decide.md."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from mmkit import limits
+from mmkit.decide.survey import Candidate, Option, Survey
+from mmkit.errors import InputError
+from mmkit.model.config import (
+    CONTEXT_TOKENS,
+    MINIMIND3,
+    MiniMindConfig,
+    Parameters,
+    count_parameters,
+    flops_per_token,
+)
+from mmkit.race.interface import Entrant, Race, beats
+
+# The thresholds are judgements, as shares of compute per character.
+FLAT = 0.02  # a larger vocabulary that saves less is not worth its parameters
+WORTH_A_CHANGE = 0.10  # less does not pay for leaving a known tokenizer and the tools around it
+WORTH_NEW_ROWS = 0.20  # a pretrained model must also be trained on until it has learnt the new tokens
+RACE_MAY_COST = 0.25  # a tiny model's verdict is too weak to justify more
+
+SizeLimit = Literal["given", "flat", "corpus", "largest"]
+Bar = Literal["weights", "lossy"]
+RaceRole = Literal[
+    "none",
+    "alone",
+    "too_short",
+    "agrees",
+    "tie",
+    "overrules",
+    "too_costly",
+    "blind_to_weights",
+    "blind_to_others",
+]
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the user brings to the decision."""
+
+    model: MiniMindConfig = MINIMIND3
+    keep_weights: bool = False
+    other_share: float = 0.1  # of the characters that the model will read, those in other languages
+    context_tokens: int = CONTEXT_TOKENS
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.other_share <= 1:
+            raise InputError("decide.bad_share", value=self.other_share)
+        if not 1 <= self.context_tokens <= limits.MAX_CONTEXT_TOKENS:
+            raise InputError("decide.bad_context", value=self.context_tokens, limit=limits.MAX_CONTEXT_TOKENS)
+
+    @property
+    def worth_a_change(self) -> float:
+        return WORTH_NEW_ROWS if self.keep_weights else WORTH_A_CHANGE
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One option at its best size, in the user's model."""
+
+    candidate: Candidate
+    size_limit: SizeLimit  # what keeps it from being larger
+    parameters: Parameters
+    flops_per_char: float  # of training, on the user's mix of languages
+    pass_flops: float  # of training once over the corpus
+    chars_per_context: float
+    barred: Bar | None
+    bits_per_byte: float | None = None
+    spread: float | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    survey: Survey
+    needs: Needs
+    offers: dict[Option, Offer]
+    choice: Option
+    race_role: RaceRole = "none"
+    race_rival: Option | None = None  # the option whose score is set against the choice's
+
+    @property
+    def chosen(self) -> Offer:
+        return self.offers[self.choice]
+
+    @property
+    def racers(self) -> list[Candidate]:
+        return [o.candidate for name, o in self.offers.items() if name == "retrain" or not self.survey.lossy]
+
+
+def recommend(survey: Survey, needs: Needs, race: Race | None = None) -> Decision:
+    """The cheapest option that is allowed, if it saves enough over keeping and no race speaks against it."""
+    ladders = ((survey.base,), survey.extensions, survey.retrainings)
+    offers = {sizes[0].option: _offer(survey, sizes, needs) for sizes in ladders if sizes}
+    allowed = [option for option, offer in offers.items() if not offer.barred]
+    choice = min(allowed, key=lambda option: offers[option].flops_per_char)
+    if "keep" in allowed and saving(offers[choice], offers["keep"]) < needs.worth_a_change:
+        choice = "keep"
+    decision = Decision(survey, needs, offers, choice)
+    return _after_race(decision, race) if race and is_race_of(decision, race) else decision
+
+
+def saving(offer: Offer, against: Offer) -> float:
+    """The share of compute saved; negative where `offer` costs more."""
+    return 1 - offer.flops_per_char / against.flops_per_char
+
+
+def is_race_of(decision: Decision, race: Race) -> bool:
+    ran = [(entrant.tokenizer, entrant.vocab_size) for entrant in race.entrants]
+    return race.survey == decision.survey.key and ran == [(c.name, c.vocab_size) for c in decision.racers]
+
+
+def flops_per_char(candidate: Candidate, needs: Needs) -> float:
+    """Training compute for a character of the user's mix, with English standing for the other languages."""
+    korean = (1 - needs.other_share) / candidate.korean_chars_per_token
+    return _token_flops(candidate, needs) * (korean + needs.other_share / candidate.english_chars_per_token)
+
+
+def _token_flops(candidate: Candidate, needs: Needs) -> int:
+    config = replace(needs.model, vocab_size=candidate.vocab_size)
+    return flops_per_token(config, needs.context_tokens, training=True)
+
+
+def _offer(survey: Survey, sizes: tuple[Candidate, ...], needs: Needs) -> Offer:
+    costs = {candidate: flops_per_char(candidate, needs) for candidate in survey.supported(sizes)}
+    candidate = next(each for each, cost in costs.items() if min(costs.values()) >= (1 - FLAT) * cost)
+    limit: SizeLimit = "flat" if candidate != list(costs)[-1] else "corpus"
+    if candidate == sizes[-1]:
+        limit = "given" if candidate.option == "keep" else "largest"
+    barred: Bar | None = None
+    if candidate.option == "retrain" and needs.keep_weights:
+        barred = "weights"
+    elif candidate.option != "retrain" and survey.lossy and not needs.keep_weights:
+        barred = "lossy"
+    return Offer(
+        candidate,
+        limit,
+        count_parameters(replace(needs.model, vocab_size=candidate.vocab_size)),
+        costs[candidate],
+        _token_flops(candidate, needs) * survey.tokens_in_corpus(candidate),
+        needs.context_tokens * candidate.korean_chars_per_token,
+        barred,
+    )
+
+
+def _after_race(decision: Decision, race: Race) -> Decision:
+    ran: dict[Option, Entrant] = {c.option: e for c, e in zip(decision.racers, race.entrants, strict=True)}
+    offers = decision.offers | {
+        option: replace(decision.offers[option], bits_per_byte=entrant.bits_per_byte, spread=entrant.spread)
+        for option, entrant in ran.items()
+    }
+    decision, choice = replace(decision, offers=offers), decision.choice
+    rivals = sorted(
+        (o for o in ran if o != choice and not offers[o].barred), key=lambda o: ran[o].bits_per_byte
+    )
+    if choice not in ran or not rivals:
+        return replace(decision, race_role="alone")
+    if race.too_short:
+        return replace(decision, race_role="too_short")
+    winners = [option for option in rivals if beats(ran[option], ran[choice])]
+    if not winners:
+        role: RaceRole = "agrees" if beats(ran[choice], ran[rivals[0]]) else "tie"
+        return replace(decision, race_role=role, race_rival=rivals[0])
+    if decision.needs.keep_weights and choice == "keep":
+        return replace(decision, race_role="blind_to_weights", race_rival=winners[0])
+    if decision.needs.other_share >= 0.5:  # the race has read only the lesser part of the mix
+        return replace(decision, race_role="blind_to_others", race_rival=winners[0])
+    for option in winners:
+        if -saving(offers[option], offers[choice]) <= RACE_MAY_COST:
+            return replace(decision, choice=option, race_role="overrules", race_rival=choice)
+    return replace(decision, race_role="too_costly", race_rival=winners[0])

@@ -1,1 +1,0 @@
-"""Plotly figures, each built once for both page and report."""

@@ -1,0 +1,1 @@
+"""What the same sentences cost in Korean, English and other languages."""

@@ -1,0 +1,174 @@
+"""How many tokens the same sentences cost in each language, against English; see docs/languages.md."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import eq
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+from mmkit.languages.parallel_text import ENGLISH, Kind, ParallelText, usual_text
+from mmkit.progress import Progress, Step, silent
+from mmkit.store.textset import TextSet, hash_texts
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.pieces import pieces
+
+RESAMPLES = 2_000  # 50 lie beyond each end of the interval, which steadies its second decimal
+PERCENTILES = (5, 25, 50, 75, 95)
+WORST_PAIRS = 5
+USUAL_WINDOW_TOKENS = 8_192
+MAX_PAIR_CHARS = 2_000  # of each side of a pair that is kept to be shown
+_SLICE_SENTENCES = 2_000
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One sentence and its English."""
+
+    number: int  # from 1, in the parallel text
+    text: str
+    english: str
+    tokens: int
+    english_tokens: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    """One language under one tokenizer."""
+
+    tokens: int
+    chars: int
+    ratio_to_en: float  # of the totals
+    interval: tuple[float, float]  # 95%, by paired bootstrap
+    spread: tuple[float, ...]  # the PERCENTILES of the sentences' own ratios
+    unknown: int  # tokens
+    round_trip_rate: float
+    training_share: float
+    typical: Pair  # the one with the median ratio
+    worst: tuple[Pair, ...]  # the highest ratios first; none for English
+
+    @property
+    def chars_per_token(self) -> float:
+        return self.chars / self.tokens
+
+    @property
+    def unknown_rate(self) -> float:
+        return self.unknown / self.tokens
+
+    @property
+    def lossless(self) -> bool:
+        return self.round_trip_rate == 1
+
+
+@dataclass(frozen=True)
+class Parity:
+    text: str  # the parallel text's name
+    kind: Kind
+    sentences: int
+    costs: dict[str, dict[str, Cost]]  # by tokenizer, then by language
+    notes: tuple[Message, ...] = ()
+
+    @property
+    def languages(self) -> list[str]:
+        return list(next(iter(self.costs.values()), ()))
+
+
+@dataclass(frozen=True)
+class _Encoded:
+    lengths: NDArray[np.int64]  # tokens by sentence
+    unknown: int
+    round_trips: int
+
+
+def parity(
+    tokenizers: Tokenizer | Sequence[Tokenizer],
+    text: ParallelText | None = None,
+    *,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Parity:
+    """The cost of each language of `text` (by default NTREX, or the built-in pairs) under each tokenizer."""
+    chosen = [tokenizers] if isinstance(tokenizers, Tokenizer) else tokenizers
+    text = text or usual_text(progress=progress)
+    count, done = len(text.sentences[ENGLISH]), 0
+
+    def advance(sentences: int) -> None:
+        nonlocal done
+        done += sentences
+        progress(Step(msg("parity.counting"), done, count * len(text.sentences) * len(chosen)))
+
+    costs = {tokenizer.name: _costs(tokenizer, text, seed, advance) for tokenizer in chosen}
+    return Parity(text.name, text.kind, count, costs, text.notes)
+
+
+def bootstrap_intervals(lengths: NDArray[np.int64], english: int, seed: int) -> NDArray[np.float64]:
+    """The 95% interval of each row's total over row `english`'s. A sentence is drawn with its translations."""
+    random, count = np.random.default_rng(seed), lengths.shape[1]
+    totals = np.array(
+        [lengths @ np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)]
+    )
+    totals = totals[totals[:, english] > 0]
+    return np.percentile(totals / totals[:, [english]], (2.5, 97.5), axis=0).T
+
+
+def _costs(
+    tokenizer: Tokenizer, text: ParallelText, seed: int, advance: Callable[[int], None]
+) -> dict[str, Cost]:
+    encoded = {code: _encode(tokenizer, sentences, advance) for code, sentences in text.sentences.items()}
+    for code, language in encoded.items():
+        if not language.lengths.any():
+            raise InputError("parity.no_tokens", name=tokenizer.name, language=code)
+    english, costs = encoded[ENGLISH].lengths, {}
+    rated = np.flatnonzero(english)  # a tokenizer that drops text can leave a sentence without a token
+    lengths = np.array([language.lengths for language in encoded.values()])
+    intervals = bootstrap_intervals(lengths, list(encoded).index(ENGLISH), seed)
+    for (code, language), (low, high) in zip(encoded.items(), intervals.tolist(), strict=True):
+        sentences, tokens = text.sentences[code], int(language.lengths.sum())
+        ratios = language.lengths[rated] / english[rated]
+        ranked = rated[np.argsort(-ratios, kind="stable")].tolist()
+        pairs = [
+            Pair(
+                at + 1,
+                sentences[at][:MAX_PAIR_CHARS],
+                text.sentences[ENGLISH][at][:MAX_PAIR_CHARS],
+                int(language.lengths[at]),
+                int(english[at]),
+            )
+            for at in (ranked[len(ranked) // 2], *ranked[:WORST_PAIRS])
+        ]
+        costs[code] = Cost(
+            tokens=tokens,
+            chars=sum(map(len, sentences)),
+            ratio_to_en=tokens / int(english.sum()),
+            interval=(low, high),
+            spread=tuple(np.percentile(ratios, PERCENTILES).tolist()),
+            unknown=language.unknown,
+            round_trip_rate=language.round_trips / len(sentences),
+            training_share=_training_share(tokenizer, sentences),
+            typical=pairs[0],
+            worst=() if code == ENGLISH else tuple(pairs[1:]),
+        )
+    return costs
+
+
+def _encode(tokenizer: Tokenizer, sentences: Sequence[str], advance: Callable[[int], None]) -> _Encoded:
+    unknown_id, lengths, unknown, round_trips = pieces(tokenizer).unknown_id, list[int](), 0, 0
+    for start in range(0, len(sentences), _SLICE_SENTENCES):
+        texts = sentences[start : start + _SLICE_SENTENCES]
+        encoded = tokenizer.encode_batch(texts)
+        intact = list(map(eq, texts, tokenizer.backend.decode_batch(encoded, skip_special_tokens=False)))
+        lengths += map(len, encoded)
+        round_trips += sum(intact)
+        if unknown_id is not None:  # a sentence that says "<unk>" and comes back whole has lost nothing
+            unknown += sum(
+                ids.count(unknown_id) for ids, whole in zip(encoded, intact, strict=True) if not whole
+            )
+        advance(len(texts))
+    return _Encoded(np.array(lengths, np.int64), unknown, round_trips)
+
+
+def _training_share(tokenizer: Tokenizer, sentences: Sequence[str]) -> float:
+    known = tokenizer.trained_on
+    return known.share_of(TextSet().union(hash_texts(sentences))) if known else 0.0

@@ -1,0 +1,160 @@
+"""Train the same small model on each tokenizer, and score them all on the same held-out bytes."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from os import PathLike
+
+from mmkit import limits
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.i18n import msg
+from mmkit.measure.damage import Damage, find_damage
+from mmkit.model.config import SMALL, MiniMindConfig, count_parameters
+from mmkit.progress import Progress, Step, silent
+from mmkit.race import text
+from mmkit.race.outcome import USUAL_AMOUNTS, Budget, Entrant, Race, Run, Score
+from mmkit.store.results import save_result
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.pieces import token_bytes
+
+TRAINING_BYTES = 32_000_000  # a quarter of an hour's reading on two cores, in about 150 MB of memory
+HELD_OUT_BYTES = 24_000  # scored several times a run, so it has to be quick
+# What lossy tokenizers change: rare syllables, loose jamo, compatibility signs, capitals and spacing.
+_PROBES = ("똠얌꿍 뷁", "ㅋㅋㅠㅠ ㈜", "Seoul 漢字 🙂", "두  칸\t띄고\n줄 바꿈")
+_SAMPLE, _USUAL = Corpus(), Budget()
+
+
+def race(
+    tokenizers: Sequence[Tokenizer | str | PathLike[str]],
+    corpus: Corpus = _SAMPLE,
+    *,
+    budget: Budget = _USUAL,
+    seeds: int = 1,
+    workspace: Workspace | None = None,
+    progress: Progress = silent,
+) -> Race:
+    """Race SMALL under each tokenizer with the seeds from `corpus.seed` up. Each Step's detail is the race so far."""
+    check_terms(len(tokenizers), budget, seeds, workspace)
+    field = [load_tokenizer(each, workspace=workspace, progress=progress) for each in tokenizers]
+    for tokenizer in field:  # before a large corpus is read
+        _refuse_lossy(tokenizer)
+    held_out = text.take_sample(corpus, "val", HELD_OUT_BYTES, progress)
+    entrants = tuple(_entrant(tokenizer, held_out) for tokenizer in field)
+    # More than a text budget can read would be wasted, but less would be read twice.
+    wanted_bytes = min(int(budget.amount * 1e6), 8 * TRAINING_BYTES) if budget.kind == "text" else 0
+    training = text.take_sample(corpus, "train", max(TRAINING_BYTES, wanted_bytes), progress)
+
+    progress(Step(msg("race.starting")))
+    # By default torch's threads spin while they wait, which slows a race twentyfold once a core is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    from mmkit.race import fit, single_run  # loads torch
+
+    sizes = (text.size_bytes(sample.passages) for sample in (training, held_out))
+    overlap = training.records.share_of(held_out.records)
+    result = Race(corpus.name, budget, seeds, fit.best_device(), next(sizes), next(sizes), overlap, entrants)
+    single_run.warm_up(SMALL, result.device)
+    for seed in range(corpus.seed, corpus.seed + seeds):
+        for lane, tokenizer in enumerate(field):
+            result = _run(result, lane, tokenizer, seed, training.passages, held_out.passages, progress)
+    return result
+
+
+def race_and_save(
+    refs: list[str],
+    corpus: Corpus,
+    budget: Budget,
+    seeds: int,
+    workspace: Workspace,
+    progress: Progress = silent,
+) -> Race:
+    result = race(refs, corpus, budget=budget, seeds=seeds, workspace=workspace, progress=progress)
+    save_result(workspace, "race", result)
+    return result
+
+
+def check_terms(entrants: int, budget: Budget, seeds: int, workspace: Workspace | None) -> None:
+    if not 1 <= entrants <= limits.MAX_RACE_TOKENIZERS:
+        raise InputError("race.bad_field", count=entrants, limit=limits.MAX_RACE_TOKENIZERS)
+    if not 1 <= seeds <= limits.MAX_RACE_SEEDS:
+        raise InputError("race.bad_seeds", count=seeds, limit=limits.MAX_RACE_SEEDS)
+    if budget.kind not in USUAL_AMOUNTS:
+        raise InputError("race.unknown_budget", kind=budget.kind, known=", ".join(USUAL_AMOUNTS))
+    usual = USUAL_AMOUNTS[budget.kind]
+    if not 0 < budget.amount <= limits.MAX_RACE_BUDGETS * usual:
+        most = Budget(budget.kind, limits.MAX_RACE_BUDGETS * usual)
+        raise InputError("race.bad_budget", amount=budget.amount, limit=most.in_words())
+    if workspace and workspace.guest and budget.amount * seeds * entrants > limits.GUEST_RACE_BUDGETS * usual:
+        most = Budget(budget.kind, limits.GUEST_RACE_BUDGETS * usual)
+        raise InputError("race.too_long_for_guest", limit=most.in_words())
+
+
+def lost_text(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> Damage | None:
+    """An example of what the tokenizer does not give back, from these passages or from a few hard cases."""
+    return find_damage(tokenizer, (each + text.SEPARATOR for each in (*passages, *_PROBES)))
+
+
+def _refuse_lossy(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> None:
+    if damage := lost_text(tokenizer, passages):
+        raise InputError("race.lossy", name=tokenizer.name, damage=damage)
+
+
+def _config(tokenizer: Tokenizer) -> MiniMindConfig:
+    return replace(SMALL, vocab_size=len(token_bytes(tokenizer)))  # up to the highest id, should it skip some
+
+
+def _entrant(tokenizer: Tokenizer, held_out: text.Sample) -> Entrant:
+    _refuse_lossy(tokenizer, held_out.passages)
+    tokens = len(text.encode(tokenizer, held_out.passages))
+    return Entrant(
+        tokenizer.name,
+        tokenizer.sha256,
+        tokenizer.vocab_size,
+        count_parameters(_config(tokenizer)).total,
+        tokens,
+        text.size_bytes(held_out.passages) / tokens,
+        held_out.share_seen_by(tokenizer),
+    )
+
+
+def _run(
+    result: Race,
+    lane: int,
+    tokenizer: Tokenizer,
+    seed: int,
+    training: list[str],
+    held_out: list[str],
+    progress: Progress,
+) -> Race:
+    """The race with one more run in this lane."""
+    from mmkit.model.network import new_model
+    from mmkit.race import single_run
+
+    entrant, detail = result.entrants[lane], asdict(result)
+    done, runs = sum(len(each.runs) for each in result.entrants), result.seeds * len(result.entrants)
+    stage = msg("race.training", name=tokenizer.name, run=done + 1, runs=runs)
+
+    def report(share: float) -> None:
+        if result.budget.kind == "seconds":
+            each = result.budget.amount
+            progress(Step(stage, (done + share) * each, runs * each, "seconds", detail))
+        else:
+            progress(Step(stage, done + share, runs, "share", detail))
+
+    def entered(changed: Entrant) -> Race:
+        return replace(result, entrants=(*result.entrants[:lane], changed, *result.entrants[lane + 1 :]))
+
+    model = new_model(_config(tokenizer), seed=seed).to(result.device)
+    points: tuple[Score, ...] = ()
+    for point in single_run.train_and_score(
+        model, tokenizer, training, held_out, result.budget, seed, report
+    ):
+        points += (point,)
+        ran = replace(entrant, runs=(*entrant.runs, Run(seed, points)))
+        detail = asdict(entered(ran))
+    report(1.0)
+    return entered(
+        ran if entrant.runs else replace(ran, sample=single_run.write_sample(model, tokenizer, seed))
+    )

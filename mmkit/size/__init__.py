@@ -1,0 +1,1 @@
+"""What a vocabulary's size buys in compression and costs in parameters."""

@@ -1,0 +1,1 @@
+"""From a corpus to its distinct words and how often each occurs."""

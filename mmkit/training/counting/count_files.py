@@ -1,0 +1,157 @@
+"""Word counts as Parquet files with the columns `word` and `count`, to be added up from many machines."""
+
+import base64
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit import limits
+from mmkit.corpus.columns import holds_counts
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.errors import InputError, explained
+from mmkit.i18n import msg
+from mmkit.progress import Progress, Step
+from mmkit.store.textset import TextSet
+from mmkit.training.counting.word_counts import Weighted, WordCounts
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+FORMAT_VERSION = "1"
+_VERSION_KEY, _TRAINED_ON_KEY = "mmkit.format_version", "mmkit.trained_on"
+_ROWS_A_BATCH = 2**14
+
+
+def is_count_file(path: Path, field: str | None = None) -> bool:
+    """Whether this is a Parquet file of `word` and `count`, not of text. Its rows are checked when read."""
+    if path.suffix.lower() != ".parquet":
+        return False
+    try:
+        with _opened(path) as file:
+            names = file.schema_arrow.names
+    except InputError:  # whoever reads it as text will say what is wrong
+        return False
+    return holds_counts(names, field)
+
+
+def separate(corpus: Corpus, part: Part) -> tuple[Corpus | None, list[Path]]:
+    """The corpus without the count files among its training files (None if that is all), and those files."""
+    if not corpus.train or (part == "val" and corpus.val):
+        return corpus, []
+    files = corpus.files(part)
+    counted = [path for path in files if is_count_file(path, corpus.field)]
+    if not counted:
+        return corpus, []
+    if corpus.fraction < 1:
+        raise InputError("engine.counts_not_sampled", path=counted[0])
+    text = tuple(str(path) for path in files if path not in counted)
+    if part == "val":  # nothing can be held out from counts; if there is no text, the corpus says so
+        return replace(corpus, train=text) if text else corpus, []
+    return replace(corpus, train=text) if text else None, counted
+
+
+def read_counts(paths: Sequence[Path], progress: Progress) -> Iterator[Weighted]:
+    """The files' checked rows, as texts with weights."""
+    sizes = [path.stat().st_size for path in paths]
+    all_chars = 0.0
+    for index, path in enumerate(paths):
+        chars = 0.0
+        for words, counts, share in _rows(path):
+            chars += float(np.dot(np.fromiter(map(len, words), np.float64, len(words)), counts))
+            if all_chars + chars > limits.MAX_COUNTED_CHARS:
+                raise InputError("engine.counts_too_large", path=path, limit=limits.MAX_COUNTED_CHARS)
+            done = sum(sizes[:index]) + share * sizes[index]
+            progress(Step(msg("engine.reading_counts"), done, sum(sizes), "bytes"))
+            yield words, counts
+        if not chars:
+            raise InputError("engine.counts_empty", path=path)
+        all_chars += chars
+
+
+def counted_texts(path: Path) -> TextSet:
+    """The records that `mm count` counted into this file; none for anyone else's file."""
+    with _opened(path) as file:
+        metadata = file.metadata.metadata or {}
+        version = metadata.get(_VERSION_KEY.encode(), FORMAT_VERSION.encode()).decode()
+        if version != FORMAT_VERSION:
+            raise InputError("store.newer_format", path=path, version=version)
+        hashes = base64.b64decode(metadata.get(_TRAINED_ON_KEY.encode(), b""))
+        return TextSet().union(np.frombuffer(hashes, "<u8"))
+
+
+def write_counts(path: Path, chunks: Iterable[WordCounts], counted: Callable[[], TextSet]) -> None:
+    """`counted` is asked once the chunks have been read."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    schema = pa.schema({"word": pa.large_string(), "count": pa.int64()})
+    settings = {
+        "compression": "zstd",
+        "use_dictionary": False,
+        "write_page_checksum": True,
+        "store_schema": False,
+    }
+    with pq.ParquetWriter(path, schema, **settings) as writer:
+        for words in chunks:
+            columns = [arrow_words(words).view(pa.large_string()), arrow_integers(words.counts)]
+            writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=schema))
+        hashes = base64.b64encode(counted().hashes.astype("<u8").tobytes())
+        writer.add_key_value_metadata({_VERSION_KEY: FORMAT_VERSION, _TRAINED_ON_KEY: hashes})
+
+
+# Both go through buffers because `pyarrow.array` imports pandas, which costs 50 MB and a third of a second.
+def arrow_words(words: WordCounts) -> "pa.Array":
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(words.offsets), pa.py_buffer(words.data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(words), buffers)
+
+
+def arrow_integers(values: NDArray[np.int64]) -> "pa.Array":
+    import pyarrow as pa
+
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator["pq.ParquetFile"]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with explained(path):
+        stream = path.open("rb")
+    try:
+        with stream:
+            yield pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+        raise InputError("engine.counts_damaged", path=path, cause=str(error)[:200].strip()) from error
+
+
+def _rows(path: Path) -> Iterator[tuple[list[str], NDArray[np.int64], float]]:
+    """Batches of words and counts, each with the share of the file that has been read."""
+    row = 0
+    with _opened(path) as file:
+        for batch in file.iter_batches(_ROWS_A_BATCH, columns=["word", "count"], use_threads=False):
+            words, counts = [], []
+            for word, count in zip(batch["word"].to_pylist(), batch["count"].to_pylist(), strict=True):
+                row += 1
+                text = word.decode() if isinstance(word, bytes) else word
+                if not (isinstance(text, str) and len(text) <= limits.MAX_RECORD_BYTES and _is_count(count)):
+                    limit_mib = limits.MAX_RECORD_BYTES // 2**20
+                    raise InputError("engine.counts_bad_row", path=path, row=row, limit_mib=limit_mib)
+                if count:
+                    words.append(text)
+                    counts.append(int(count))
+            yield words, np.array(counts, np.int64), row / max(file.metadata.num_rows, 1)
+
+
+def _is_count(value: Any) -> bool:
+    """Sums made by other tools often come as floats or decimals."""
+    return type(value) in (int, float, Decimal) and 0 <= value < 2**63 and value == int(value)

@@ -1,0 +1,144 @@
+"""Texts into words, as a tokenizer's normaliser and pre-tokenizer cut them."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import tokenizers
+from numpy.typing import NDArray
+from tokenizers import Regex, normalizers
+
+from mmkit.tokenizer.bytelevel import stored_bytes
+from mmkit.training.compiled import Array, helper, kernel
+from mmkit.training.counting.word_counts import WordCounts, packed
+
+_UNKNOWN, _LETTER, _NUMBER, _SPACE, _OTHER = 0, *b"LNSO"
+_WORDS_A_CALL = 2**18  # bounds the memory for one huge record
+_BLOCK_BITS = 10
+_CLASSES = np.zeros(0x110000, np.uint8)  # by code point; a block is filled when text first uses it
+# Python's Unicode tables are of another version than those of `tokenizers`, so its regex engine is asked.
+_CLASSIFIER = normalizers.Sequence(
+    [
+        normalizers.Replace(Regex(pattern), name)
+        for pattern, name in ((r"\p{L}", "L"), (r"\p{N}", "N"), (r"\s", "S"), ("[^LNS]", "O"))
+    ]
+)
+_BLANK, _APOSTROPHE, _S, _T, _M, _D, _R, _V, _E, _L = b" 'stmdrvel"
+
+
+@helper
+def _character(text: Array, at: int, classes: Array, unknown_blocks: Array) -> tuple[int, int]:
+    """The class of the UTF-8 character at `at`, and where the next begins."""
+    code, size = np.int64(text[at]), 1
+    if code >= 0xF0:
+        code = (code & 7) << 18 | (text[at + 1] & 63) << 12 | (text[at + 2] & 63) << 6 | text[at + 3] & 63
+        size = 4
+    elif code >= 0xE0:
+        code, size = (code & 15) << 12 | (text[at + 1] & 63) << 6 | text[at + 2] & 63, 3
+    elif code >= 0xC0:
+        code, size = (code & 31) << 6 | text[at + 1] & 63, 2
+    kind = classes[code]
+    if kind == _UNKNOWN:
+        unknown_blocks[code >> _BLOCK_BITS] = True
+    return kind, at + size
+
+
+@helper
+def _contraction_size(text: Array, at: int, stop: int) -> int:
+    if text[at] != _APOSTROPHE or at + 1 == stop:
+        return 0
+    first = text[at + 1]
+    if (first == _S) | (first == _T) | (first == _M) | (first == _D):
+        return 2
+    if at + 2 == stop:
+        return 0
+    second = text[at + 2]
+    return 3 * ((((first == _R) | (first == _V)) & (second == _E)) | ((first == _L) & (second == _L)))
+
+
+@kernel("i8(u1[::1], i8[::1], u1[::1], b1[::1], i8[::1])")
+def find_words(text: Array, records: Array, classes: Array, unknown_blocks: Array, offsets: Array) -> int:
+    r"""From offsets[0] on, fill `offsets` with the ends of ByteLevel's matches in each record; return their number.
+
+    's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+
+    """
+    found, start = 0, offsets[0]
+    for record in range(1, len(records)):
+        stop = records[record]
+        while start < stop and found + 1 < len(offsets):
+            end = start + _contraction_size(text, start, stop)
+            if end == start:
+                # A leading blank belongs to whatever follows it, and that sets the class of the word.
+                last = start + 1 if text[start] == _BLANK and start + 1 < stop else start
+                kind, end = _character(text, last, classes, unknown_blocks)
+                while end < stop:
+                    next_kind, next_end = _character(text, end, classes, unknown_blocks)
+                    if next_kind != kind:
+                        break
+                    last, end = end, next_end
+                if kind == _SPACE and end < stop and last > start:
+                    end = last
+            found += 1
+            start = offsets[found] = end
+    return found
+
+
+def _word_offsets(text: NDArray[np.uint8], records: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+    start = 0
+    while start < len(text):
+        offsets = np.empty(min(len(text), _WORDS_A_CALL) + 1, np.int64)
+        offsets[0], unknown_blocks = start, np.zeros(len(_CLASSES) >> _BLOCK_BITS, bool)
+        found = find_words.run(text, records, _CLASSES, unknown_blocks, offsets)
+        if not unknown_blocks.any():
+            start = offsets[found]
+            yield offsets[: found + 1]
+        for first in (np.flatnonzero(unknown_blocks) << _BLOCK_BITS).tolist():
+            characters = "".join(map(chr, range(first, first + 2**_BLOCK_BITS)))
+            names = _CLASSIFIER.normalize_str(characters).encode()
+            _CLASSES[first : first + len(names)] = np.frombuffer(names, np.uint8)
+
+
+def _stages(pre_tokenizer: dict[str, Any] | None) -> list[dict[str, Any]]:
+    if pre_tokenizer and pre_tokenizer["type"] == "Sequence":
+        return [stage for inner in pre_tokenizer["pretokenizers"] for stage in _stages(inner)]
+    return [pre_tokenizer] if pre_tokenizer else []
+
+
+class Cutter:
+    """Runs a final ByteLevel stage in compiled code, and leaves whatever comes before it to `tokenizers`."""
+
+    def __init__(self, splitter: tokenizers.Tokenizer | None, skip: Sequence[str] = ()) -> None:
+        lab = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
+        spec = json.loads(splitter.to_str()) if splitter else {"normalizer": None, "pre_tokenizer": lab}
+        stages = _stages(spec["pre_tokenizer"])
+        last = stages.pop() if stages and stages[-1]["type"] == "ByteLevel" else {}
+        self._uses_pattern = last.get("use_regex", False)
+        self._encode = stored_bytes if any(stage["type"] == "ByteLevel" for stage in stages) else str.encode
+        self._steps: list[Callable[[str], list[str]]] = []
+        if skip:
+            self._steps.append(re.compile("|".join(map(re.escape, sorted(skip, key=len)[::-1]))).split)
+        if splitter and (normalizer := splitter.normalizer):
+            self._steps.append(lambda text: [normalizer.normalize_str(text)])
+        if stages:
+            sequence = {"type": "Sequence", "pretokenizers": stages}
+            model = {"type": "BPE", "vocab": {}, "merges": []}
+            head = tokenizers.Tokenizer.from_str(json.dumps({"model": model, "pre_tokenizer": sequence}))
+            cut = head.pre_tokenizer.pre_tokenize_str
+            self._steps.append(lambda text: [piece for piece, _ in cut(text)])
+        if last.get("add_prefix_space"):
+            self._steps.append(lambda text: [text if text.startswith(" ") else f" {text}"])
+
+    def cut(self, texts: Sequence[str], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
+        """Every word of the texts in order, repeats too, each with the weight of its text."""
+        for step in self._steps:
+            parts = [step(text) if text else [] for text in texts]
+            weights = np.repeat(weights, np.fromiter(map(len, parts), np.int64, len(parts)))
+            texts = [piece for pieces in parts for piece in pieces]
+        data, records = packed(list(map(self._encode, texts)))
+        for offsets in _word_offsets(data, records) if self._uses_pattern else [np.unique(records)]:
+            words_by_record = np.diff(np.searchsorted(offsets[:-1], records))
+            yield WordCounts(
+                data[offsets[0] : offsets[-1]], offsets - offsets[0], np.repeat(weights, words_by_record)
+            )

@@ -1,1 +1,0 @@
-"""One module a recipe; each has a function `train(request)`."""

@@ -1,0 +1,113 @@
+"""BERT's recipe: WordPiece, learnt as WordPieceTrainer learns it, by merging the most frequent pairs.
+
+The pairs are merged by the lab's engine, which keeps to a limit on memory and breaks ties the same way every
+time. A word is given to it behind a space, so a piece without that space is one that continues a word.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import tokenizers
+from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
+
+from mmkit.errors import InputError
+from mmkit.store.atomic import json_bytes
+from mmkit.tokenizer.bytelevel import lab_tokenizer
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.training.counting.word_counts import WordCounts, joined
+from mmkit.training.engine.merges import learn_merges
+from mmkit.training.recipes.request import Request, Trained
+from mmkit.training.recipes.roles import roles_of
+
+LIMIT_ALPHABET = 6000
+MAX_LENGTH = 512
+
+
+def train(request: Request) -> Trained:
+    special, roles = request.options.special_tokens, roles_of(request.options.special_tokens)
+    words = request.words(_backend(special, request))
+    trained_on, dropped_share = words.trained_on, words.dropped_share
+    alphabet, continuing = _alphabet(words)
+    vocabulary = dict.fromkeys([*special, *alphabet, *(f"##{char}" for char in continuing)])
+    if request.vocab_size < len(vocabulary):
+        raise InputError(
+            "recipes.under_wordpiece_floor",
+            size=request.vocab_size,
+            floor=len(vocabulary),
+            special=len(special),
+            letters=len(vocabulary) - len(special),
+        )
+    words = _spaced(words, frozenset(alphabet))
+    merges = learn_merges(
+        words,
+        request.vocab_size - len(vocabulary),
+        min_frequency=request.options.min_frequency,
+        start=_characters(alphabet),
+        allow=lambda left, right: _piece(left + right) not in vocabulary,
+        progress=request.progress,
+    )
+    tokens = [*vocabulary, *(_piece(merge.left + merge.right) for merge in merges)]
+    return Trained(
+        _backend(tokens, request),
+        trained_on,
+        dropped_share,
+        config={
+            "model_max_length": MAX_LENGTH,
+            "do_lower_case": request.options.normalizer == "lowercase",
+            "strip_accents": False,  # it would take every syllable apart
+            "tokenize_chinese_chars": True,
+            "model_input_names": ["input_ids", "token_type_ids", "attention_mask"],
+        },
+        extra_files={
+            "vocab.txt": "".join(f"{token}\n" for token in tokens).encode(),
+            "special_tokens_map.json": json_bytes({f"{role}_token": name for role, name in roles.items()}),
+        },
+    )
+
+
+def _alphabet(words: WordCounts) -> tuple[list[str], list[str]]:
+    """The most frequent characters, and those of them that occur inside a word, both sorted."""
+    counts: Counter[str] = Counter()
+    inside: set[str] = set()
+    for word, count in words.items():
+        text = word.decode()
+        inside.update(text[1:])
+        for char in text:
+            counts[char] += count
+    alphabet = sorted(sorted(counts, key=lambda char: (-counts[char], char))[:LIMIT_ALPHABET])
+    return alphabet, [char for char in alphabet if char in inside]
+
+
+def _spaced(words: WordCounts, alphabet: frozenset[str]) -> WordCounts:
+    """Each word behind a space. One with a character outside the alphabet is always [UNK], so it is left out."""
+    chunks = []
+    for chunk in words.chunks():
+        known = {b" " + word: count for word, count in chunk.items() if alphabet.issuperset(word.decode())}
+        chunks.append(WordCounts.from_mapping(known))
+    return joined(chunks)
+
+
+def _characters(alphabet: Sequence[str]) -> Tokenizer:
+    """A byte-level BPE whose tokens are these characters, alone and behind a space."""
+    spelt = [char.encode() for char in alphabet]
+    inner = dict.fromkeys((char[:end], char[end : end + 1]) for char in spelt for end in range(1, len(char)))
+    return lab_tokenizer("characters", [*inner, *((b" ", char) for char in spelt)])
+
+
+def _piece(token: bytes) -> str:
+    return token[1:].decode() if token.startswith(b" ") else f"##{token.decode()}"
+
+
+def _backend(tokens: Sequence[str], request: Request) -> tokenizers.Tokenizer:
+    roles = roles_of(request.options.special_tokens)
+    ids = {token: id_ for id_, token in enumerate(tokens)}
+    backend = tokenizers.Tokenizer(models.WordPiece(ids, unk_token=roles["unk"]))
+    cleaner = normalizers.BertNormalizer(strip_accents=False, lowercase=False)
+    chosen = request.normalizer()
+    backend.normalizer = normalizers.Sequence([chosen, cleaner]) if chosen else cleaner
+    backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    sep, cls = ((roles[role], ids[roles[role]]) for role in ("sep", "cls"))
+    backend.post_processor = processors.BertProcessing(sep, cls)
+    backend.decoder = decoders.WordPiece()
+    backend.add_special_tokens(list(request.options.special_tokens))
+    return backend

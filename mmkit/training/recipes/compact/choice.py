@@ -1,0 +1,91 @@
+"""Choose the candidates that together save the most tokens, and save them in many topics.
+
+Each candidate has odds of being in the vocabulary, scaled so that the chances add up to its size. A round
+measures what each one saves and multiplies its odds by that, relative to the last one that would fit. The odds
+part towards 0 and infinity, and the vocabulary settles. Only +, *, / and square roots are used, which every
+machine rounds alike.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.i18n import msg
+from mmkit.progress import Progress, Step
+from mmkit.training import compiled
+from mmkit.training.recipes.compact.candidates import LOOSE, Candidates
+from mmkit.training.recipes.compact.lines import Lines
+from mmkit.training.recipes.compact.savings import add_savings, savings
+from mmkit.training.recipes.compact.topics import TOPICS, topics_of
+
+Floats = NDArray[np.float64]
+
+ROUNDS = 32
+# Korean words end in few syllables and begin with many, so a space is cheaper to keep at a token's end.
+# Either habit sustains itself once it has begun, and this head start decides which.
+LEADING_SPACE_ODDS = 0.005
+# A shorter line weighs less: commands and chat repeat their phrases, and foretell other text badly.
+FULL_WEIGHT_CHARS = 80
+# A character that was rare here is likelier to come again than a phrase that was as rare.
+CHARACTER_BONUS_TOKENS = 2.0
+_IDLE_WORTH = 0.05  # leaves those that save nothing in the order of their counts, to fill a large vocabulary
+_MAX_STEP = 10.0  # one round's luck moves the odds no further
+_MAX_ODDS = 1000.0  # so that a chosen candidate can still be displaced
+_HOPELESS_ODDS = 0.002
+
+
+def choose(candidates: Candidates, lines: Lines, size: int, progress: Progress) -> list[bytes]:
+    """`size` tokens, or all the candidates if they are fewer; the most frequent first."""
+    rows = np.arange(LOOSE, len(candidates))
+    if size < len(rows):
+        candidates, merit = _settle(candidates, lines, size, progress)
+        rows = LOOSE + np.argsort(-merit[LOOSE:], kind="stable")[:size]
+    rows = rows[np.lexsort((rows, -candidates.count[rows]))]
+    return [candidates.spelt(row, lines.text) for row in rows.tolist()]
+
+
+def _settle(candidates: Candidates, lines: Lines, size: int, progress: Progress) -> tuple[Candidates, Floats]:
+    compiled.load(add_savings, progress=progress)
+    topics = topics_of(lines, progress)
+    weights = np.sqrt(np.minimum(lines.lengths, FULL_WEIGHT_CHARS))
+    weights = (weights * (len(lines.text) / (weights * lines.lengths).sum())).astype(np.float32)
+    shares = np.bincount(topics, weights * lines.lengths, TOPICS) / len(lines.text)
+    leads = lines.letters[candidates.first_at] == lines.alphabet.find(" ")
+    odds = np.sqrt(candidates.count) * np.where(leads, LEADING_SPACE_ODDS, 1)
+    for done in range(ROUNDS):
+        progress(Step(msg("recipes.choosing"), done, ROUNDS))
+        odds = _scaled(odds, size)
+        if done and done % 4 == 0:
+            keep = (odds >= min(_HOPELESS_ODDS, _nth_largest(odds, size))) | (candidates.chars == 1)
+            candidates, odds = candidates.only(keep), odds[keep]
+        saved = savings(candidates, odds / (1 + odds), lines, weights, topics, done)
+        worth = _spread(saved, shares) * _trust(candidates)
+        worth += np.where(candidates.chars == 1, CHARACTER_BONUS_TOKENS, _IDLE_WORTH)
+        worth[:LOOSE] = 0
+        odds = odds * np.clip(worth / _nth_largest(worth, size), 1 / _MAX_STEP, _MAX_STEP)
+    return candidates, odds * worth
+
+
+def _spread(saved: NDArray[np.float32], shares: Floats) -> Floats:
+    """All that a candidate saves if that is spread evenly over the topics, and less the more it is bunched."""
+    saved *= shares.astype(np.float32)
+    return np.square(np.sqrt(saved, out=saved).sum(axis=1, dtype=np.float64))
+
+
+def _trust(candidates: Candidates) -> Floats:
+    """Near 1, but low for a string that is long as well as rare: that is mostly an accident of the corpus."""
+    return candidates.count / np.maximum(candidates.count + np.square(candidates.chars - 1), 1)
+
+
+def _scaled(odds: Floats, size: int) -> Floats:
+    """The odds times the factor at which their chances add up to `size`."""
+    low, high = 1e-12, 1e12
+    for _ in range(20):
+        middle = np.sqrt(low * high)
+        scaled = np.minimum(odds * middle, _MAX_ODDS)
+        too_many = (scaled / (1 + scaled)).sum() > size * _MAX_ODDS / (1 + _MAX_ODDS)
+        low, high = (low, middle) if too_many else (middle, high)
+    return np.minimum(odds * low, _MAX_ODDS)
+
+
+def _nth_largest(values: Floats, n: int) -> float:
+    return float(np.partition(values, -n)[-n])

@@ -1,0 +1,71 @@
+"""What `train` hands to a recipe, and what it gets back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import tokenizers
+
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.errors import InputError
+from mmkit.progress import Progress
+from mmkit.store.textset import TextSet
+from mmkit.store.workspace import Workspace
+from mmkit.training.counting.counts import WordCounts, count_words
+from mmkit.training.memory import budget
+from mmkit.training.recipes.table import NORMALIZERS, Options
+
+
+@dataclass(frozen=True)
+class Request:
+    vocab_size: int
+    corpus: Corpus
+    part: Part
+    options: Options
+    memory_bytes: int | None
+    may_drop: bool
+    workspace: Workspace | None
+    progress: Progress
+
+    @property
+    def learnt_size(self) -> int:
+        """The ids that remain beside the special tokens and the 256 bytes."""
+        return self.vocab_size - len(self.options.special_tokens) - 256
+
+    @property
+    def spare_bytes(self) -> int:
+        """The memory that the limit leaves beside the interpreter and its libraries."""
+        return budget(self.memory_bytes, self.vocab_size).word_bytes
+
+    def normalizer(self) -> tokenizers.normalizers.Normalizer | None:
+        return NORMALIZERS[self.options.normalizer]()
+
+    def words(self, splitter: tokenizers.Tokenizer | None) -> WordCounts:
+        return count_words(
+            self.corpus,
+            self.part,
+            splitter=splitter,
+            memory_bytes=self.memory_bytes,
+            vocab_size=self.vocab_size,
+            may_drop=self.may_drop,
+            workspace=self.workspace,
+            progress=self.progress,
+        )
+
+    def most_frequent(self, words: WordCounts, max_bytes: int) -> WordCounts:
+        """The first words, as many as `max_bytes` spells, for a recipe that can take only so many."""
+        head = words.between(0, int(words.offsets.searchsorted(max_bytes, side="right")) - 1)
+        if len(head) < len(words) and not self.may_drop:
+            raise InputError("recipes.too_much_text")
+        dropped_bytes = words.dropped_bytes + words.text_bytes - head.text_bytes
+        return replace(head, trained_on=words.trained_on, dropped_bytes=dropped_bytes)
+
+
+@dataclass(frozen=True)
+class Trained:
+    backend: tokenizers.Tokenizer
+    trained_on: TextSet
+    dropped_share: float = 0.0  # of the text, in the rarest words, which did not fit in memory
+    used_share: float = 1.0  # of the text, for a recipe that learns from an even sample of a large corpus
+    config: Mapping[str, Any] = field(default_factory=dict)  # beside the roles
+    extra_files: Mapping[str, bytes] = field(default_factory=dict)

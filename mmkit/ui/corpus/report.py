@@ -1,0 +1,145 @@
+"""Draws a corpus's report."""
+
+import streamlit as st
+
+from mmkit.corpus import open_korean
+from mmkit.corpus.repeats import percent
+from mmkit.corpus.report import CorpusReport
+from mmkit.i18n import Message, msg
+from mmkit.ui import charts, session
+from mmkit.ui.corpus.figure import script_mix
+from mmkit.ui.text import Card, cards, escape, lead, md, notice, t, table
+
+
+def show_report(report: CorpusReport) -> None:
+    lead(_headline(report))
+    for warning in report.warnings:
+        notice(warning, "warning")
+    cards(_cards(report))
+    for note in report.notes:
+        notice(note)
+    if report.name == "sample":
+        st.caption(md("corpus_page.about_sample"))
+    if report.holds_out:
+        st.caption(md("corpus.held_out"))
+    scripts, sources = st.columns(2, gap="large")
+    with scripts:
+        _heading("corpus_page.scripts")
+        charts.show(script_mix(report, session.language()), key="corpus/scripts")
+    with sources:
+        _heading("corpus_page.by_source")
+        table(
+            [
+                {
+                    t("corpus_page.source"): source,
+                    t("corpus_page.train"): f"{train:,}",
+                    t("corpus_page.val"): f"{val:,}",
+                }
+                for source, (train, val) in report.sources.items()
+            ]
+        )
+    if report.name == open_korean.NAME:
+        _credits()
+    _preview(report)
+    _files(report)
+
+
+def _heading(key: str) -> None:
+    st.subheader(md(key), anchor=False)
+
+
+def _headline(report: CorpusReport) -> Message:
+    return msg(
+        "corpus_page.headline",
+        name=report.name,
+        records=report.records,
+        chars=report.chars,
+        hangul=percent(report.chars_by_script.get("hangul", 0) / report.chars),
+        val=percent(report.val.records / report.records),
+    )
+
+
+def _cards(report: CorpusReport) -> list[Card]:
+    about = "≈ " if report.is_estimate else ""
+    duplicates, repairs = report.train.duplicates + report.val.duplicates, sum(report.repairs.values())
+    parts = [
+        Card(
+            msg(f"corpus_page.{side}_records"),
+            f"{part.records:,}",
+            msg("corpus_page.part_size", chars=part.chars, size=_size(part.size_bytes)),
+            help=msg(f"corpus_page.tip_{side}"),
+        )
+        for side, part in (("train", report.train), ("val", report.val))
+    ]
+    return [
+        *parts,
+        Card(
+            msg("corpus_page.duplicates"),
+            f"{about}{duplicates:,}",
+            msg("corpus_page.of_records", share=percent(duplicates / report.records)),
+            help=msg("corpus_page.tip_duplicates"),
+        ),
+        Card(
+            msg("corpus_page.overlap"),
+            f"{about}{percent(report.overlap_share)}",
+            msg("corpus_page.of_validation"),
+            help=msg("corpus_page.tip_overlap"),
+        ),
+        Card(
+            msg("corpus_page.repairs"),
+            f"{repairs:,}",
+            msg(
+                "corpus_page.read_as",
+                encodings=", ".join(dict.fromkeys(file.encoding for file in report.files)),
+            ),
+            help=msg("corpus_page.tip_repairs"),
+        ),
+    ]
+
+
+def _size(size_bytes: int) -> str:
+    unit, scale = next((u for u in (("GB", 1e9), ("MB", 1e6)) if size_bytes >= u[1]), ("KB", 1e3))
+    return f"{size_bytes / scale:,.1f} {unit}"
+
+
+def _preview(report: CorpusReport) -> None:
+    _heading("corpus_page.preview")
+    columns = ("text", "source") if len(report.sources) > 1 else ("text",)
+    tabs = st.tabs([md("corpus_page.train"), md("corpus_page.val")])
+    for tab, part in zip(tabs, (report.train, report.val), strict=True):
+        with tab:
+            table(
+                [{t(f"corpus_page.{name}"): getattr(row, name) for name in columns} for row in part.preview]
+            )
+
+
+def _credits() -> None:
+    _heading("corpus_page.credits")
+    st.markdown(
+        "\n".join(
+            f"- [{escape(c.name)}]({c.url}): {md(f'corpus_page.about_{c.name.lower()}')} · {escape(c.credit)} · "
+            + escape(c.licence)
+            for c in open_korean.COLLECTIONS
+        )
+    )
+    st.caption(md("corpus_page.about_open"))
+
+
+def _files(report: CorpusReport) -> None:
+    with st.expander(
+        md("corpus_page.files", count=report.file_count), expanded=not session.corpus().is_built_in
+    ):
+        table(
+            [
+                {
+                    t("corpus_page.file"): file.name,
+                    t("corpus_page.format"): file.format,
+                    t("corpus_page.encoding"): file.encoding_and_line_ends,
+                    t("corpus_page.field"): file.column or "–",
+                    t("corpus_page.records"): f"{file.records:,}",
+                }
+                for file in report.files
+            ]
+        )
+        if report.file_count > len(report.files):
+            st.caption(md("corpus_page.more_files", count=report.file_count - len(report.files)))

@@ -1,0 +1,151 @@
+"""The parts of the Languages page that draw a result."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from mmkit.i18n import msg
+from mmkit.languages import figures
+from mmkit.languages.parallel_text import ENGLISH
+from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.spans import split
+from mmkit.ui import charts, session
+from mmkit.ui.text import Card, cards, escape, lead, md, notice, t, table
+from mmkit.ui.token_view.view import token_view
+
+_WINDOWS = (512, 2_048, USUAL_WINDOW_TOKENS, 32_768, 131_072)
+
+
+def overview(result: Parity) -> None:
+    code, language, palette = figures.main_language(result), session.language(), session.palette()
+    lead(figures.headline(result))
+    cards([_card(result, name, code) for name in result.costs])
+    st.caption(escape(figures.credit(result).render(language)))
+    for remark in result.notes:
+        notice(remark)
+    for caution in figures.cautions(result):
+        notice(caution, "warning")
+    ratios, lengths = st.columns(2, gap="medium")
+    with ratios:
+        st.subheader(md("parity.ratio_title"), anchor=False, help=md("parity.ratio_help"))
+        charts.show(figures.figure(result, language, palette), key="languages-ratio")
+    with lengths:
+        st.subheader(md("parity.length_title"), anchor=False, help=md("parity.length_help"))
+        charts.show(figures.lengths_figure(result, language, palette), key="languages-length")
+    if reason := figures.low_ratio(result):
+        notice(reason)
+
+
+@st.fragment
+def closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
+    """One language against English: by sentence, in a context window, and pair by pair."""
+    code, language, palette = _pick_language(result), session.language(), session.palette()
+    spread, window = st.columns(2, gap="medium")
+    with spread:
+        st.subheader(md("parity.spread_title"), anchor=False, help=md("parity.spread_help"))
+        st.text(figures.spread_sentence(result, code).render(language))
+        charts.show(figures.spread_figure(result, code, language, palette), key="languages-spread")
+    with window:
+        st.subheader(md("parity.window_title"), anchor=False, help=md("parity.window_help"))
+        tokens = st.session_state.get("languages-window", USUAL_WINDOW_TOKENS)
+        st.text(figures.window_sentence(result, code, tokens).render(language))
+        charts.show(figures.window_figure(result, code, tokens, language, palette), key="languages-fit")
+        st.segmented_control(
+            md("parity.window_size"),
+            _WINDOWS,
+            default=USUAL_WINDOW_TOKENS,
+            format_func="{:,}".format,
+            key="languages-window",
+            required=True,
+            label_visibility="collapsed",
+            persist_state="session",
+        )
+    _pairs(result, tokenizers, code)
+
+
+def all_figures(result: Parity) -> None:
+    with st.expander(md("parity.all_figures")):
+        table(
+            [
+                {
+                    t("parity.column_tokenizer"): row["tokenizer"],
+                    t("parity.column_language"): figures.language_name(row["language"]),
+                    t("parity.column_tokens"): f"{row['tokens']:,}",
+                    t("parity.ratio_title"): f"{row['ratio_to_en']:.3f}",
+                    t("parity.column_interval"): f"{row['ratio_low']:.3f} – {row['ratio_high']:.3f}",
+                    t("parity.column_rate"): f"{row['chars_per_token']:.2f}",
+                    t(
+                        "parity.column_unknown"
+                    ): f"{result.costs[row['tokenizer']][row['language']].unknown:,}",
+                    t("parity.column_changed"): f"{round((1 - row['round_trip_rate']) * result.sentences):,}",
+                }
+                for row in figures.rows(result)
+            ]
+        )
+
+
+def _card(result: Parity, name: str, code: str) -> Card:
+    cost, english = result.costs[name][code], result.costs[name][ENGLISH]
+    label = name if cost.lossless and english.lossless else msg("parity.marked_lossy", name=name)
+    note = msg(
+        "parity.card_note", language=figures.language_name(code), tokens=cost.tokens, english=english.tokens
+    )
+    interval = msg("parity.card_help", low=cost.interval[0], high=cost.interval[1])
+    return Card(label, f"{cost.ratio_to_en:.2f}×", note, session.palette()(name), interval)
+
+
+def _pick_language(result: Parity) -> str:
+    labels = {code: escape(_name(code)) for code in result.languages if code != ENGLISH}
+    usual = figures.main_language(result)
+    if len(labels) == 1:
+        return usual
+    chosen = st.segmented_control(
+        md("parity.closer_look"),
+        labels,
+        default=usual,
+        format_func=labels.__getitem__,
+        key=f"languages-one-{'-'.join(labels)}",
+        required=True,
+        persist_state="session",
+    )
+    return chosen or usual
+
+
+def _pairs(result: Parity, tokenizers: Sequence[Tokenizer], code: str) -> None:
+    st.subheader(md("parity.pairs_title"), anchor=False, help=md("parity.pairs_help"))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        names = list(result.costs)
+        name = st.selectbox(md("parity.ranked_by"), names, width=260)
+        cost = result.costs[name][code]
+        pairs = [*cost.worst, cost.typical]
+        labels = [md("parity.pair_worst", rank=rank) for rank in range(1, len(pairs))] + [
+            md("parity.pair_typical")
+        ]
+        index = st.segmented_control(
+            md("parity.which_pair"),
+            range(len(pairs)),
+            default=0,
+            format_func=labels.__getitem__,
+            key=f"languages-pair-{len(pairs)}",
+            required=True,
+            persist_state="session",
+        )
+    pair = pairs[index or 0]
+    counts = {
+        "tokens": pair.tokens,
+        "english": pair.english_tokens,
+        "ratio": pair.tokens / pair.english_tokens,
+    }
+    st.text(t("parity.pair", number=pair.number, name=name, language=figures.language_name(code), **counts))
+    sides = {code: pair.text, ENGLISH: pair.english}
+    for column, (side, text) in zip(st.columns(2, gap="medium"), sides.items(), strict=True):
+        with column:
+            st.caption(escape(_name(side)))
+            splits = [split(tokenizer, text) for tokenizer in tokenizers]
+            token_view(splits, key=f"languages-{'english' if side == ENGLISH else 'other'}", compact=True)
+    st.caption(md("parity.pairs_note"))
+
+
+def _name(code: str) -> str:
+    return figures.language_name(code).render(session.language())

@@ -1,0 +1,1 @@
+"""The server, and who is its owner and who a guest."""

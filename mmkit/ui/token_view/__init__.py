@@ -1,0 +1,1 @@
+"""The text box and the rows of tokens that several pages draw."""

@@ -1,0 +1,65 @@
+"""The doctor's findings: a before and after for each fault, and a line for each check that passed."""
+
+from difflib import SequenceMatcher
+from pathlib import Path
+
+import streamlit as st
+
+from mmkit.i18n import msg
+from mmkit.measure.damage import visible_chars
+from mmkit.measure.doctor import Finding, verdict
+from mmkit.ui import session
+from mmkit.ui.jobs import computed
+from mmkit.ui.text import lead, md, safe
+from mmkit.ui.vocabulary.tasks import examined
+
+_STYLE = Path(__file__).with_suffix(".css")
+_SHOWN_CHARS = 200  # a declared token can be any length, and a comparison takes its square
+
+
+def doctor_view(name: str) -> None:
+    findings = computed(examined, ref=name, workspace=session.workspace())
+    if findings is None:
+        return
+    lead(verdict(name, findings))
+    st.html(_STYLE)
+    if faults := "".join(_fault(finding) for finding in findings if not finding.ok):
+        st.html(f'<div class="mm-faults">{faults}</div>')
+        st.caption(md("doctor.legend"))
+    if passes := "".join(_pass(finding) for finding in findings if finding.ok):
+        st.html(f'<div class="mm-passes">{passes}</div>')
+
+
+def _title(finding: Finding) -> str:
+    sign, word = ("✓", msg("doctor.passed")) if finding.ok else ("×", msg("doctor.failed"))
+    return f'<b role="img" aria-label="{safe(word)}">{sign}</b><span>{safe(finding.title)}</span>'
+
+
+def _pass(finding: Finding) -> str:
+    example = safe("".join(visible_chars(finding.before[:_SHOWN_CHARS])))
+    return f'<div data-check="{finding.check}" data-ok="true">{_title(finding)}<small>{example}</small></div>'
+
+
+def _fault(finding: Finding) -> str:
+    before, after = _marked(finding.before[:_SHOWN_CHARS], finding.after[:_SHOWN_CHARS])
+    return (
+        f'<section data-check="{finding.check}" data-ok="false"><header>{_title(finding)}</header>'
+        f"<dl><dt>{safe(msg('doctor.before'))}</dt><dd>{before}</dd>"
+        f"<dt>{safe(msg('doctor.after'))}</dt><dd>{after or '∅'}</dd></dl>"
+        f"<p>{' '.join(map(safe, finding.diagnosis))}</p><p>{safe(finding.advice)}</p></section>"
+    )
+
+
+def _marked(before: str, after: str) -> tuple[str, str]:
+    """Both texts as HTML, with what differs marked."""
+    old, new = visible_chars(before), visible_chars(after)
+    left = right = ""
+    for change, old_from, old_to, new_from, new_to in SequenceMatcher(None, before, after).get_opcodes():
+        left += _stretch(old[old_from:old_to], change != "equal")
+        right += _stretch(new[new_from:new_to], change != "equal")
+    return left, right
+
+
+def _stretch(chars: list[str], changed: bool) -> str:
+    text = safe("".join(chars))
+    return f"<mark>{text.replace(' ', '␣')}</mark>" if changed and text else text

@@ -1,0 +1,1 @@
+from tests.model.conftest import one_thread  # noqa: F401

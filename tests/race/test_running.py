@@ -1,0 +1,220 @@
+"""The race and the decision on real text, through the library and the commands."""
+
+import json
+from dataclasses import replace
+
+import pytest
+import tokenizers
+from pydantic import TypeAdapter
+from tokenizers import decoders, normalizers
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.decide.options import build, decide, save_choice, survey
+from mmkit.decide.rule import Decision, Needs
+from mmkit.errors import InputError
+from mmkit.languages.parallel_text import built_in_pairs
+from mmkit.race import figures as told
+from mmkit.race.outcome import Budget, Race
+from mmkit.race.running import race
+from mmkit.store.results import load_result
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.training.train import train
+
+SHORT = Budget("text", 0.001)
+HELD_OUT = ["오늘은 바람이 차갑다.", "도서관은 아홉 시에 문을 연다."]
+
+
+@pytest.fixture(autouse=True)
+def short_samples(monkeypatch):
+    monkeypatch.setattr("mmkit.race.single_run.SAMPLE_BYTES", 12)
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    (tmp_path / "val.txt").write_bytes("\n".join(HELD_OUT).encode())
+    (tmp_path / "train.txt").write_bytes("\n".join(list(Corpus().texts("train"))[:60]).encode())
+    return Corpus("mine", (str(tmp_path / "train.txt"),), (str(tmp_path / "val.txt"),))
+
+
+@pytest.fixture
+def options(corpus):
+    return "--train", *corpus.train, "--val", *corpus.val
+
+
+def with_normalizer(kind):
+    tokenizer = load_tokenizer("bytes")
+    return tokenizer.changed(name=kind, source=json.dumps(tokenizer.spec | {"normalizer": {"type": kind}}))
+
+
+def test_the_command_scores_the_same_bytes_and_saves_the_race(mm, options, workspace):
+    rows = mm("race", "bytes", "sample-1024", *options, "--megabytes", 0.001, "--json").json
+    size = sum(len(text.encode()) + 1 for text in HELD_OUT)
+    assert [(row["tokenizer"], row["held_out_bytes"]) for row in rows] == [
+        ("bytes", size),
+        ("sample-1024", size),
+    ]
+    assert rows[0]["bytes_per_token"] == 1
+    assert rows[1]["bits_per_byte"] < rows[0]["bits_per_byte"] < 8
+    assert rows[1]["loss_per_token"] > rows[0]["loss_per_token"]
+    assert all(row["sample"] and "\ufffd" not in row["sample"] for row in rows)
+    assert told.summary(load_result(workspace, "race", Race)) == rows
+
+
+def test_a_race_of_seconds_prints_its_verdict(mm, options):
+    ran = mm("race", "bytes", "sample-1024", *options, "--seconds", 0.05)
+    assert ran.status == 0
+    assert "a budget of 0.05 s" in ran.out
+    assert "The model with bytes writes:" in ran.out
+
+
+@pytest.mark.parametrize("budget", [SHORT, Budget("compute", 0.004)])
+def test_a_seed_repeats_and_another_differs(corpus, budget):
+    [both] = race(["bytes"], replace(corpus, seed=7), budget=budget, seeds=2).entrants
+    [second] = race(["bytes"], replace(corpus, seed=8), budget=budget).entrants
+    assert both.scores[1] == second.scores[0] != both.scores[0]
+    assert both.spread == abs(both.scores[0] - both.scores[1])
+
+
+def test_progress_carries_the_points_so_far_and_can_cancel(corpus):
+    steps = []
+    result = race(["bytes", "sample-1024"], corpus, budget=SHORT, progress=steps.append)
+    live = [step for step in steps if step.stage.key == "race.training"]
+    races = [TypeAdapter(Race).validate_json(json.dumps(step.detail, allow_nan=False)) for step in live]
+    counts = [len(told.rows(each)) for each in races]
+    assert counts == sorted(counts)
+    assert (counts[0], told.rows(races[-1])) == (0, told.rows(result))
+    assert live[-1].done == live[-1].total
+
+    def cancel(step):
+        if step.detail:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        race(["bytes"], corpus, budget=Budget("seconds", 3600), progress=cancel)
+
+
+@pytest.mark.parametrize("kind", ["NFKC", "Lowercase", "NFD"])
+def test_a_lossy_tokenizer_is_refused(corpus, kind):
+    with pytest.raises(InputError, match=f"{kind} is lossy"):
+        race(["bytes", with_normalizer(kind)], corpus)
+
+
+def test_a_byte_fallback_tokenizer_is_not_credited_with_its_leading_space(corpus):
+    vocab = {token: id_ for id_, token in enumerate(["▁", "다", *(f"<0x{byte:02X}>" for byte in range(256))])}
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, [], byte_fallback=True))
+    backend.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(left=1)]
+    backend.decoder = decoders.Sequence(steps)
+    result = race([Tokenizer("fallback", backend.to_str())], corpus, budget=SHORT)
+    size = sum(len(text.encode()) + 1 for text in HELD_OUT)
+    assert result.held_out_bytes == size
+    assert result.entrants[0].held_out_tokens == size + 2 - 2 * 2  # two leading spaces; 다 is whole twice
+
+
+def test_a_loss_that_only_the_held_out_text_shows_is_refused(corpus, tmp_path):
+    (tmp_path / "val.txt").write_bytes("\uf9e1씨가 왔다.".encode())
+    with pytest.raises(InputError, match="F9E1"):
+        race([with_normalizer("NFC")], corpus)
+
+
+def test_training_on_the_held_out_text_and_rereading_are_warned_of(corpus):
+    leaky = replace(corpus, train=corpus.val)
+    result = race([train(270, leaky)], leaky, budget=SHORT)
+    keys = ["race.trained_on_held_out", "race.overlap", "race.too_short", "race.many_passes"]
+    assert [warning.key for warning in told.warnings(result)] == keys
+    assert all(each.render("ko") for each in told.sentences(result))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (("race", "bytes", "--seconds", 0), "more than zero"),
+        (("race", "bytes", "--seconds", "nan"), "more than zero"),
+        (("race", "bytes", "--tflop", "inf"), "at most"),
+        (("race", "bytes", "--seeds", 0), "1 to"),
+        (("race", "bytes", "--seconds", 1, "--megabytes", 1), "only one of"),
+        (("race", *["bytes"] * 9), "1 to 8"),
+        (("decide", "--borrowed", "bytes", "--hidden", 100), "multiple"),
+        (("decide", "--borrowed", "bytes", "--other-share", 30), "0 to 1"),
+    ],
+)
+def test_unusable_terms_name_the_remedy(mm, arguments, remedy):
+    ran = mm(*arguments)
+    assert (ran.status, ran.out) == (2, "")
+    assert remedy in ran.err
+
+
+def test_a_guests_race_is_capped(tmp_path):
+    with pytest.raises(InputError, match="shared server"):
+        race(["bytes"] * 3, seeds=4, workspace=Workspace(tmp_path / "guest", tmp_path))
+
+
+def test_every_surveyed_size_is_what_that_tokenizer_measures(workspace):
+    base, corpus = load_tokenizer("sample-1024"), Corpus()
+    found = survey(base.name, corpus, workspace)
+    korean, english = list(corpus.texts("val")), built_in_pairs().sentences["en"]
+    assert found.training_chars == sum(map(len, corpus.texts("train")))
+    for candidate in (found.base, *found.extensions[::3], *found.retrainings[::3]):
+        tokenizer = build(candidate, base, corpus)
+        assert (tokenizer.name, tokenizer.vocab_size) == (candidate.name, candidate.vocab_size)
+        rates = [sum(map(len, texts)) / tokenizer.count_tokens(texts) for texts in (korean, english)]
+        assert [candidate.korean_chars_per_token, candidate.english_chars_per_token] == pytest.approx(rates)
+
+
+def test_the_decide_command_races_saves_and_records(mm, options, workspace, tmp_path):
+    out = tmp_path / "chosen"
+    answer = mm(
+        "decide",
+        *options,
+        "--borrowed",
+        "bytes",
+        "--keep-weights",
+        "--megabytes",
+        0.001,
+        "--out",
+        out,
+        "--json",
+    ).json
+    assert (answer["recommendation"], len(answer["reasons"])) == ("extend", 3)
+    assert load_tokenizer(out).vocab_size == answer["vocab_size"]
+    race_result, decision = load_result(workspace, "race", Race), load_result(workspace, "decision", Decision)
+    assert [row["bits_per_byte"] for row in answer["options"]] == [
+        e.bits_per_byte for e in race_result.entrants
+    ]
+    assert mm("decide", *options, "--borrowed", "bytes", "--keep-weights", "--json").json == answer
+    assert (decision.choice, decision.offers["keep"].bits_per_byte) == (
+        "extend",
+        race_result.entrants[0].bits_per_byte,
+    )
+    assert "Keep bytes as it is" in mm("decide", *options, "--borrowed", "bytes", "--other-share", 1).out
+
+
+def test_without_minimind_the_decide_command_uses_the_stand_in_and_says_so(mm, options):
+    ran = mm("decide", *options, "--json")
+    assert ran.json["options"][0]["tokenizer"] == "bytes"
+    assert "bytes stands in for MiniMind" in ran.err
+    assert mm("decide", *options, "--borrowed", "minimind").status == 2
+
+
+def test_the_choice_is_saved_under_a_free_name(corpus, workspace):
+    for needs, name in ((Needs(other_share=1), "bytes-kept"), (Needs(keep_weights=True), "bytes+")):
+        decision = decide(corpus, needs, base="bytes")
+        saved = save_choice(decision, corpus, workspace)
+        assert saved.startswith(name)
+        assert load_tokenizer(saved).vocab_size == decision.chosen.candidate.vocab_size
+
+
+def test_a_base_that_is_lossy_and_cannot_be_extended(corpus):
+    base = train(2000, corpus, recipe="bert")
+    fresh, pretrained = (decide(corpus, Needs(keep_weights=keep), base=base) for keep in (False, True))
+    assert (fresh.choice, pretrained.choice, list(fresh.offers)) == ("retrain", "keep", ["keep", "retrain"])
+    assert fresh.survey.not_extendable.key == "extend.not_bpe"
+    assert [warning.key for warning in fresh.survey.warnings] == ["decide.lossy_base"]
+
+
+def test_a_corpus_with_nothing_to_add(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"a\nb\n")
+    decision = decide(Corpus("a", (str(tmp_path / "a.txt"),), (str(tmp_path / "a.txt"),)), base="bytes")
+    assert (decision.choice, decision.survey.not_extendable.key) == ("keep", "decide.nothing_to_add")

@@ -1,0 +1,161 @@
+import pytest
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.figure_style import Palette
+from mmkit.i18n import LANGUAGES
+from mmkit.measure.curve import token_counts
+from mmkit.measure.metrics import measure
+from mmkit.model.config import SMALL
+from mmkit.size import figures
+from mmkit.size import recipes as size_recipes
+from mmkit.size import study as lab
+from mmkit.size.recipes import compare_recipes
+from mmkit.size.study import cache_folder, cached_study, reference_point, size_study
+from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.bytelevel import bytes_tokenizer
+from mmkit.training.recipes.table import RECIPES
+from mmkit.training.train import train
+
+
+def written(folder, train_text, val_text):
+    (folder / "train.txt").write_text(train_text, encoding="utf-8")
+    (folder / "val.txt").write_text(val_text, encoding="utf-8")
+    return Corpus("mine", (str(folder / "train.txt"),), (str(folder / "val.txt"),))
+
+
+def test_every_series_equals_measuring_a_retrained_tokenizer(workspace):
+    size_study(largest=900)
+    study, small = cached_study(Corpus(), 900, workspace), train(500)
+    curve, held_out = study.curve, measure(small)
+    assert (curve.smallest, curve.largest, curve.ran_out, curve.training_share) == (259, 900, False, 0)
+    assert curve.held_out.chars_per_token[500] == held_out.chars_per_token
+    assert curve.training.tokens[500] == measure(small, part="train").tokens
+    assert {name: s.tokens[500] for name, s in curve.sources.items()} == {
+        name: m.tokens for name, m in held_out.by_source.items()
+    }
+    assert curve.rare_tokens[500] == (token_counts(small, Corpus().texts("train"))[259:] < MIN_USES).sum()
+    saved = study.tokenizer_at(500, Corpus())
+    assert (saved.source, saved.info, saved.config, saved.extra_files) == (
+        small.source,
+        small.info,
+        small.config,
+        {},
+    )
+    assert saved.trained_on.hashes.tolist() == small.trained_on.hashes.tolist()
+
+
+def test_the_cache_follows_the_content(tmp_path):
+    corpus, steps = written(tmp_path, "가나\n", "가\n"), []
+    assert size_study(corpus).curve.largest == 264
+    assert size_study(corpus, progress=steps.append).curve.ran_out
+    assert steps == []
+    written(tmp_path, "가나다\n", "가\n")
+    assert size_study(corpus).curve.largest == 267
+
+
+@pytest.mark.parametrize("name", ["curve.npz", "curve.json", "tokenizer.json", "mmkit.json"])
+def test_a_damaged_cache_is_computed_again(tmp_path, workspace, name):
+    corpus = written(tmp_path, "가나\n", "가\n")
+    tokens = size_study(corpus).curve.held_out.tokens.tolist()
+    file = next(cache_folder(corpus, workspace).glob(f"*/{name}"))
+    file.write_bytes(file.read_bytes()[:40])
+    assert size_study(corpus).curve.held_out.tokens.tolist() == tokens
+    assert cached_study(corpus, lab.LARGEST_SIZE, workspace) is not None
+
+
+def test_the_cache_is_bounded(tmp_path, workspace, monkeypatch):
+    monkeypatch.setattr(lab, "KEPT_CORPORA", 2)
+    for text in "가나다":
+        size_study(written(tmp_path, text, "가"))
+    assert len(list((workspace.cache / "curves").iterdir())) == 2
+    corpus = written(tmp_path, "다", "가")
+    reference_point(bytes_tokenizer(), corpus)
+    for largest in range(300, 302 + lab.KEPT_SIZES):
+        size_study(corpus, largest)
+    kept = [path.is_dir() for path in cache_folder(corpus, workspace).iterdir()]
+    assert sorted(kept) == [False] + [True] * lab.KEPT_SIZES
+
+
+def test_guests_share_the_sample_curve_and_not_their_own(tmp_path, workspace):
+    guest, own = Workspace(tmp_path / "guest", presenter=workspace.root), written(tmp_path, "가나\n", "가\n")
+    for corpus in (Corpus(), own):
+        size_study(corpus, 300, workspace=guest)
+    assert cached_study(Corpus(), 300, workspace) is cached_study(Corpus(), 300, guest) is not None
+    assert cached_study(own, 300, workspace) is None
+
+
+def test_the_reference_keeps_the_name_it_is_asked_under(tmp_path):
+    corpus = written(tmp_path, "가나\n", "가a\n")
+    assert reference_point(bytes_tokenizer(), corpus) == Point("bytes", 259, 0.5)
+    assert reference_point(bytes_tokenizer().changed(name="other"), corpus) == Point("other", 259, 0.5)
+
+
+def test_recipes_are_drawn_at_their_actual_sizes(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        size_recipes, "RECIPES", {name: RECIPES[name] for name in ("minimind", "roberta", "bert")}
+    )
+    corpus = written(tmp_path, "".join(f"밥을 먹었다 {n}\n" for n in range(20)), "똠얌꿍을 먹었다 ㅋㅋ\n")
+    steps, sizes = [], (210, 270, 5000)  # the first is under WordPiece's floor, the last past every pair
+    comparison = compare_recipes(corpus, sizes=sizes, progress=steps.append)
+    assert {curve.recipe: curve.lossless for curve in comparison.curves} == {
+        "minimind": True,
+        "roberta": False,
+        "bert": False,
+    }
+    for curve in comparison.curves:
+        trained = train(270, corpus, recipe=curve.recipe)
+        point = curve.nearest(270)
+        assert (point.vocab_size, point.chars_per_token) == (
+            trained.vocab_size,
+            measure(trained, corpus).chars_per_token,
+        )
+        assert curve.points[-1].vocab_size < 400
+    assert [curve["recipe"] for curve in steps[-1].detail] == ["minimind", "roberta"]
+    assert compare_recipes(corpus, sizes=sizes, progress=pytest.fail) == comparison
+
+
+def test_a_recipe_that_cannot_be_trained_is_left_out_with_its_reason(monkeypatch):
+    monkeypatch.setattr(size_recipes, "RECIPES", {name: RECIPES[name] for name in ("minimind", "bert")})
+    comparison = compare_recipes(Corpus(), sizes=(300,))
+    assert [curve.recipe for curve in comparison.curves] == ["minimind"]
+    assert "bert" in str(comparison.left_out[0])
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("text", ["a\n", "가나 가나다\n"])  # the first has no pair at all
+def test_figures_draw_the_curve_and_keep_names_as_text(tmp_path, language, text):
+    curve = size_study(written(tmp_path, text, "가나\n")).curve
+    reference = Point("<b>x", 6400, 0.4, unknown_rate=0.5)
+    main = figures.curve_figure(curve, reference, language, Palette(), cheapest=curve.cheapest(SMALL))
+    rows = figures.curve_rows(curve, reference)
+    assert list(main.data[0].x) == [row["vocab_size"] for row in rows]
+    assert list(main.data[0].y) == [row["held_out_chars_per_token"] for row in rows]
+    assert any(f"{curve.largest}" in note.text for note in main.layout.annotations)
+    recipes = figures.recipes_figure(
+        [RecipeCurve("bert", [reference], False)], reference, language, Palette()
+    )
+    mark = {"en": "loses text", "ko": "원문 손실"}[language]
+    assert mark in main.data[2].name and mark in recipes.data[0].name
+    assert "<b>" not in main.data[2].name + recipes.data[1].text[0]
+    assert list(figures.sources_figure(curve, language).data[0].y) == list(main.data[0].y)
+    assert figures.rare_figure(curve, language).data[0].customdata[-1] == curve.largest - 259
+    compute = figures.compute_figure(curve, "SMALL", SMALL, language)
+    assert compute.data[1].y[0] == min(compute.data[0].y)
+    keys = [sentence.key for sentence in figures.curve_sentences(curve, reference)]
+    assert keys == ["size.unbeaten" if text == "a\n" else "size.overtaken", "size.gap", "size.ran_out"]
+
+
+def test_the_embedding_figure_has_the_reference_shares(expected):
+    drawn = {
+        line.name: dict(zip(line.x, line.y, strict=True))
+        for line in figures.embedding_figure(figures.MODELS, "en").data
+    }
+    rows = {(row["model"], row["vocab_size"]): row for row in figures.embedding_rows(figures.MODELS)}
+    for key, model, size in (
+        ("minimind3", "MiniMind-3", 6400),
+        ("ours", "SMALL", 1024),
+        ("ours_vocab6400", "SMALL", 6400),
+    ):
+        assert drawn[model][size] == expected["embed_share.json"][key]["share"]
+        assert rows[model, size].items() >= expected["embed_share.json"][key].items()
