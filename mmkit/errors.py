@@ -4,6 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+from typing import Literal
 
 from mmkit.i18n import msg
 
@@ -45,3 +46,14 @@ def explained(path: str | PathLike[str] | None = None) -> Iterator[None]:
         raise InputError(key, path=path or error.filename or ".", cause=error.strerror or error) from error
     except MemoryError as error:
         raise InputError("store.out_of_memory") from error
+
+
+@contextmanager
+def needs(package: Literal["torch", "transformers"]) -> Iterator[None]:
+    """Around an import: if this optional package is not installed, say how to get it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != package:
+            raise
+        raise InputError(f"install.needs_{package}") from error

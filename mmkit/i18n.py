@@ -2,6 +2,8 @@
 
 The key `store.disk_full` is the table `[disk_full]` of `locales/store.toml`, which holds an `en` and a `ko`
 format string. Rendered messages are plain text, never Markdown or HTML.
+
+A field such as `{count:record|records}` gives the first word when the count is 1, and the second otherwise.
 """
 
 import tomllib
@@ -9,11 +11,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from string import Formatter
+from typing import Any, Literal
 
 Language = Literal["en", "ko"]
 LANGUAGES: tuple[Language, ...] = ("en", "ko")
 LOCALES = Path(__file__).with_name("locales")
+
+
+class _PluralFormatter(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        singular, bar, plural = format_spec.partition("|")
+        if bar:
+            return singular if value == 1 else plural
+        return format(value, format_spec)
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class Message:
     def render(self, language: Language = "en") -> str:
         area, name = self.key.split(".", 1)
         values = {k: v.render(language) if isinstance(v, Message) else v for k, v in self.params.items()}
-        return catalogue(area)[name][language].format_map(values)
+        return _PluralFormatter().vformat(catalogue(area)[name][language], (), values)
 
     def __str__(self) -> str:
         return self.render()

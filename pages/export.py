@@ -55,7 +55,7 @@ with st.container():
             on_click="ignore",
             icon=":material/download:",
         )
-        key = "export.done_guest" if workspace.guest else "export.done"
+        key = "export.done" if workspace.rights.server_paths else "export.done_guest"
         notice(msg(key, count=len(done.files), folder=done.folder), "success")
         for warning in done.warnings:
             if found is None or warning not in found.warnings:

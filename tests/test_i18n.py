@@ -29,6 +29,18 @@ def literal_calls():
                 yield key.value, {keyword.arg for keyword in node.keywords}
 
 
+def key_templates():
+    for node in NODES:
+        if isinstance(node, ast.JoinedStr) and node.values:
+            parts = [re.escape(v.value) if isinstance(v, ast.Constant) else "(.+)" for v in node.values]
+            if parts[0].partition(r"\.")[0] in AREAS:
+                yield re.compile("".join(parts))
+
+
+def is_field(node):
+    return isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
+
+
 def test_every_sentence_has_both_languages_with_the_same_fields():
     assert [
         key for key, entry in ENTRIES.items() if set(entry) != set(LANGUAGES) or not all(entry.values())
@@ -50,8 +62,30 @@ def test_the_code_asks_only_for_sentences_that_exist_and_fills_their_fields():
 
 def test_no_sentence_is_unused():
     texts = {node.value for node in NODES if isinstance(node, ast.Constant) and isinstance(node.value, str)}
-    prefixes = tuple(text for text in texts if text.endswith(("_", ".")) and text.partition(".")[0] in AREAS)
-    assert [key for key in ENTRIES if key not in texts and not key.startswith(prefixes)] == []
+    fields_and_functions = {node.target.id for node in NODES if is_field(node)} | {
+        node.name.lstrip("_") for node in NODES if isinstance(node, ast.FunctionDef)
+    }
+    file_stems = {text.partition(".")[0] for text in texts}
+    templates = list(key_templates())
+    # The sentences named view_NAME are handed to JavaScript, which asks for them by NAME.
+    scripts = " ".join(path.read_text(encoding="utf-8") for path in ROOT.glob("mmkit/**/*.js"))
+    words = set(re.findall(r"[a-z]+", scripts))
+    in_scripts = {key for key in ENTRIES if ".view_" in key and set(key.split("_")[1:]) <= words}
+
+    def built(key):
+        """A key such as f"recipes.about_{name}" counts only if the code also spells out that name."""
+        matches = filter(None, (template.fullmatch(key) for template in templates))
+        return any(set(match.groups()) <= texts | file_stems | fields_and_functions for match in matches)
+
+    assert [key for key in set(ENTRIES) - texts - in_scripts if not built(key)] == []
+
+
+def test_a_count_of_one_takes_the_singular():
+    assert str(msg("split.chars", count=1)) == "1 character"
+    never_one = "limit|size|context|window|large|asked"
+    nouns = "records|tokens|rows|files|lines|characters|merges|sentences|syllables|ids"
+    counted = rf"\{{(?!(?:{never_one}):)\w+:,d?\}} ({nouns})\b"
+    assert [key for key, entry in ENTRIES.items() if re.search(counted, entry["en"])] == []
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -73,7 +73,7 @@ def export_artifacts(
             warnings.append(msg("lab.data_left_out", megabytes=MAX_DATA_BYTES // 10**6))
         elif data is not False:
             _write_data(corpus, staged, progress)
-        manifest = build_manifest(lab, staged, with_paths=not workspace.guest)
+        manifest = build_manifest(lab, staged, with_paths=workspace.rights.server_paths)
         (staged / MANIFEST).write_bytes(json_bytes(manifest))
         warnings += _keep_edited(folder, staged)
     remember_training(lab.ours)

@@ -35,7 +35,7 @@ def run_parity(
 
 
 def download_ntrex(*, workspace: Workspace, progress: Progress = silent) -> str:
-    return ntrex(download=not workspace.guest, progress=progress).name
+    return ntrex(download=workspace.rights.downloads, progress=progress).name
 
 
 def keep_parity(workspace: Workspace, result: Parity) -> None:
@@ -51,8 +51,10 @@ def _text(choice: TextChoice, workspace: Workspace, progress: Progress) -> Paral
         return (
             built_in_pairs()
             if choice.built_in
-            else usual_text(download=not workspace.guest, progress=progress)
+            else usual_text(download=workspace.rights.downloads, progress=progress)
         )
-    if workspace.guest and not choice.table.resolve().is_relative_to(workspace.uploads.resolve()):
+    if not workspace.rights.server_paths and not choice.table.resolve().is_relative_to(
+        workspace.uploads.resolve()
+    ):
         raise InputError("parity.upload_only")
     return read_parallel_table(choice.table, progress=progress)

@@ -86,8 +86,9 @@ def check_terms(entrants: int, budget: Budget, seeds: int, workspace: Workspace 
     if not 0 < budget.amount <= limits.MAX_RACE_BUDGETS * usual:
         most = Budget(budget.kind, limits.MAX_RACE_BUDGETS * usual)
         raise InputError("race.bad_budget", amount=budget.amount, limit=most.in_words())
-    if workspace and workspace.guest and budget.amount * seeds * entrants > limits.GUEST_RACE_BUDGETS * usual:
-        most = Budget(budget.kind, limits.GUEST_RACE_BUDGETS * usual)
+    allowed = workspace and workspace.rights.race_budgets
+    if allowed and budget.amount * seeds * entrants > allowed * usual:
+        most = Budget(budget.kind, allowed * usual)
         raise InputError("race.too_long_for_guest", limit=most.in_words())
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mmkit.errors import InputError
 from mmkit.store import settings
+from mmkit.store.rights import Rights, guest_rights, owner_rights
 
 MAX_NAME_CHARS = 64  # 192 bytes of Hangul, within every file system's 255
 _NAME = re.compile(r"\w([\w.+ -]*\w)?")
@@ -20,8 +21,12 @@ class Workspace:
 
     @property
     def guest(self) -> bool:
-        """A guest reads no server paths and starts no downloads."""
+        """Whose folders these are. What that person may do is said by `rights`."""
         return self.presenter is not None
+
+    @property
+    def rights(self) -> Rights:
+        return guest_rights() if self.guest else owner_rights()
 
     @property
     def tokenizers(self) -> Path:

@@ -40,14 +40,15 @@ def load_tokenizer(
                 return _read(OURS_FOLDER, ref)
             if ref == MINIMIND:
                 return _read(
-                    pinned.fetch(MINIMIND_FILES, download=not workspace.guest, progress=progress)[0], ref
+                    pinned.fetch(MINIMIND_FILES, download=workspace.rights.downloads, progress=progress)[0],
+                    ref,
                 )
             if saved := saved_tokenizers(workspace).get(unicodedata.normalize("NFC", ref)):
                 return _read(saved.folder, saved.name)
-        if text and not workspace.guest and (path := user_path(text)).exists():
+        if text and workspace.rights.server_paths and (path := user_path(text)).exists():
             return _read(path.resolve(), text)
         if isinstance(ref, str) and is_hub_id(ref):
-            return _read(hub_folder(ref, download=not workspace.guest), ref)
+            return _read(hub_folder(ref, download=workspace.rights.downloads), ref)
     raise InputError("tokenizer.unknown", name=text)
 
 

@@ -129,7 +129,7 @@ def keep(tokenizer: Tokenizer, name: str) -> str:
 
 
 def upload_limit_mib() -> int:
-    return (limits.GUEST_UPLOAD_BYTES if workspace().guest else limits.MAX_UPLOAD_BYTES) // 2**20
+    return workspace().rights.upload_bytes // 2**20
 
 
 def store_upload(upload: UploadedFile) -> Path:

@@ -11,7 +11,7 @@ import numpy as np
 import tokenizers
 import xxhash
 
-from mmkit import __version__, limits
+from mmkit import __version__
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.errors import InputError
 from mmkit.store.atomic import staged_file
@@ -70,7 +70,7 @@ def load(path: Path, word_bytes: int) -> WordCounts | None:
 
 
 def store(path: Path, words: WordCounts, word_bytes: int, workspace: Workspace) -> None:
-    room = limits.GUEST_STORAGE_BYTES // 4 if workspace.guest else limits.MAX_COUNT_CACHE_BYTES
+    room = workspace.rights.count_cache_bytes
     arrays: dict[str, Any] = {
         "data": words.data,
         "offsets": words.offsets,

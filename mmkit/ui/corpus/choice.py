@@ -16,7 +16,7 @@ _CANDIDATE, _FORM_IS_OPEN = "corpus/candidate", "corpus/form_is_open"
 
 
 def tried(corpus: Corpus) -> Trial | None:
-    return jobs.computed(try_corpus, corpus=corpus, download=not session.workspace().guest)
+    return jobs.computed(try_corpus, corpus=corpus, download=session.workspace().rights.downloads)
 
 
 def choose_corpus() -> None:
@@ -77,7 +77,7 @@ def _open_korean_button() -> None:
     corpus = Corpus(open_korean.NAME)
     if open_korean.is_on_disk():
         _use_button(corpus, md("corpus_page.use_open"))
-    elif session.workspace().guest:
+    elif not session.workspace().rights.downloads:
         _use_button(corpus, md("corpus_page.not_fetched"), is_barred=True)
     else:
         megabytes = sum(file.size_bytes for file in open_korean.pinned_files()) / 1e6
@@ -97,7 +97,7 @@ def _files_form() -> None:
                     help=md(f"corpus_page.help_{side}"),
                     max_upload_size=session.upload_limit_mib(),
                 )
-                given[side] = uploads, "" if session.workspace().guest else _typed_path(side)
+                given[side] = uploads, _typed_path(side) if session.workspace().rights.server_paths else ""
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             field = st.text_input(
                 md("corpus_page.field"),

@@ -46,7 +46,7 @@ def text_choice(kind: str) -> TextChoice | None:
 
 
 def _offer_download() -> None:
-    if session.workspace().guest:
+    if not session.workspace().rights.downloads:
         notice(msg("parity.ask_presenter"))
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -70,7 +70,7 @@ def _own_table() -> TextChoice | None:
             max_upload_size=session.upload_limit_mib(),
             on_change=_take_upload,
         )
-        if not session.workspace().guest:
+        if session.workspace().rights.server_paths:
             st.text_input(
                 md("parity.path"),
                 key="languages-path",

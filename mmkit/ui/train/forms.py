@@ -122,7 +122,7 @@ def _order() -> Order:
             help=md("train.sample_help"),
         )
         seed = st.number_input(md("train.seed"), 0, key="train-seed", disabled=percent == 100)
-        if not workspace.guest:
+        if workspace.rights.memory_bytes is None:
             memory = st.text_input(
                 md("train.memory"), key="train-memory", placeholder="2GiB", help=md("train.memory_help")
             )

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import Message
 from mmkit.measure.extension_curve import extension_curve
@@ -34,9 +33,7 @@ class Order:
             check_name(self.name)
 
     def memory_bytes(self) -> int | None:
-        if self.workspace.guest:
-            return limits.GUEST_MEMORY_BYTES
-        return parse_size(self.memory) if self.memory else None
+        return self.workspace.rights.memory_bytes or (parse_size(self.memory) if self.memory else None)
 
 
 @dataclass(frozen=True)

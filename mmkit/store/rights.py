@@ -1,0 +1,42 @@
+"""What the app's owner and a guest of a shared room may each do. All other code asks `workspace.rights`."""
+
+from dataclasses import dataclass
+
+from mmkit import limits
+
+
+@dataclass(frozen=True)
+class Rights:
+    """A limit of None means that there is none."""
+
+    server_paths: bool  # to name files of the server, and to be shown where things lie on it
+    downloads: bool
+    upload_bytes: int
+    storage_bytes: int | None
+    count_cache_bytes: int
+    memory_bytes: int | None  # for training; the owner chooses their own limit
+    race_budgets: int | None  # times the usual budget, over all tokenizers and seeds of a race
+
+
+def owner_rights() -> Rights:
+    return Rights(
+        server_paths=True,
+        downloads=True,
+        upload_bytes=limits.MAX_UPLOAD_BYTES,
+        storage_bytes=None,
+        count_cache_bytes=limits.MAX_COUNT_CACHE_BYTES,
+        memory_bytes=None,
+        race_budgets=None,
+    )
+
+
+def guest_rights() -> Rights:
+    return Rights(
+        server_paths=False,
+        downloads=False,
+        upload_bytes=limits.GUEST_UPLOAD_BYTES,
+        storage_bytes=limits.GUEST_STORAGE_BYTES,
+        count_cache_bytes=limits.GUEST_STORAGE_BYTES // 4,
+        memory_bytes=limits.GUEST_MEMORY_BYTES,
+        race_budgets=limits.GUEST_RACE_BUDGETS,
+    )
