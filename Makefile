@@ -27,11 +27,13 @@ example: .venv/installed
 	$(BIN)/mm train 1024 mmkit/tokenizer/sample-1024
 	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --out artifacts/example
 
+# Where an exact version has no build, as on a newer Python or an Intel Mac, the ranges in pyproject.toml are
+# used. torch is then installed only if it has a build, since the app opens without it.
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(if $(TORCH_INDEX),$(PIP) --no-deps --retries 1 --index-url $(TORCH_INDEX) $(TORCH) ||) $(PIP) --no-deps $(TORCH)
-	$(call install,requirements.txt)
+	-$(if $(TORCH_INDEX),$(PIP) --no-deps --retries 1 --index-url $(TORCH_INDEX) $(TORCH) ||) $(PIP) --no-deps $(TORCH)
+	$(call install,requirements.txt) || ($(PIP) --prefer-binary -e ".[adapt]" && ($(PIP) torch || true))
 	touch $@
 
 # Without any Chromium the browser tests are skipped, so a failed download is no reason to stop.

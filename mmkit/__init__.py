@@ -63,7 +63,10 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'mmkit' has no attribute {name!r}")
-    return getattr(import_module(f"mmkit.{_HOMES.get(name, 'api')}"), name)
+    from mmkit.errors import needs
+
+    with needs("torch"):
+        return getattr(import_module(f"mmkit.{_HOMES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:
