@@ -39,9 +39,10 @@ def find(names: Iterable[str], wanted: str) -> str | None:
     return wanted if wanted in alike else next(iter(alike), None)
 
 
-def holds_counts(names: Sequence[str], field: str | None) -> bool:
+def holds_counts(names: Sequence[str], field: str | Sequence[str] | None) -> bool:
     """Whether a table is word counts. `field` may be meant for the text files beside it."""
-    return {"word", "count"} <= {*names} and find(names, field or TEXT) is None
+    fields = [field] if isinstance(field, str) else field or [TEXT]
+    return {"word", "count"} <= {*names} and not any(find(names, name) for name in fields)
 
 
 def is_bookkeeping(name: str) -> bool:

@@ -2,17 +2,19 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import InitVar, dataclass, replace
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import xxhash
 
 from mmkit.corpus import open_korean
 from mmkit.corpus.log import Log
+from mmkit.corpus.mix import Mix, checked_mix, source_names
+from mmkit.corpus.options import RECORD_KINDS, Options
 from mmkit.corpus.paths import Found, find_files, inner_name, nfc
 from mmkit.corpus.reader import Batch, read_batches
 from mmkit.corpus.selection import is_held_out, is_sampled
@@ -25,22 +27,9 @@ BUILT_IN = ("sample", open_korean.NAME)
 # "all" is every training record, for work that measures nothing; "train" leaves out what is held out.
 Part = Literal["train", "val", "all"]
 
-_READER_VERSION = 2  # part of every fingerprint, so a change to what a file reads as must raise it
-_CLOCK_TICK_NS = 2 * 10**9  # the coarsest file times, FAT's: a younger file can change and keep its time
-
-
-class Watcher:
-    """Told how corpora are used in this process, while it is in `watchers`."""
-
-    def used(self, corpus: "Corpus", part: Part) -> None:
-        """The part was asked for, though a cache may spare the reading."""
-
-    def passing(self, corpus: "Corpus", part: Part, batches: Iterator[Batch], log: Log) -> Iterator[Batch]:
-        """The batches of one pass, on their way to the caller."""
-        return batches
-
-
-watchers: list[Watcher] = []
+_READER_VERSION = 3  # part of every fingerprint: raise it when the same file gives other records
+# FAT stores file times to two seconds, so a file younger than that can change without a new time.
+_CLOCK_TICK_NS = 2 * 10**9
 
 
 @dataclass(frozen=True)
@@ -48,17 +37,37 @@ class Corpus:
     name: str = "sample"  # "sample", "open-korean", or a label for the user's files
     train: tuple[str, ...] = ()  # files, folders or globs
     val: tuple[str, ...] = ()
-    field: str | None = None
+    field: str | tuple[str, ...] | None = None  # the columns or JSON paths that hold the text
     raw: bool = False
     skip_bad: bool = False
     fraction: float = 1.0  # of the training records, chosen by hash and `seed`
     seed: int = 0
+    format: str | None = None
+    encoding: str | None = None
+    record: str = "line"  # what a record of plain text is
+    header: bool | None = None  # whether a table's first row names its columns
+    group_by: str | None = None  # the column or key whose value is a record's source
+    mix: Mix = ()  # paths with their relative shares; `train` is then those paths
+    # The Audit that is told of each reading. It is no field, so it is never stored or compared.
+    audit: InitVar[Any] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, audit: Any) -> None:
+        object.__setattr__(self, "audit", audit)
         for side in ("train", "val"):  # a notebook may give one path, or a list of Paths
             given = getattr(self, side)
-            paths = [given] if isinstance(given, str | Path) else given
-            object.__setattr__(self, side, tuple(map(str, paths)))
+            given = [given] if isinstance(given, str | Path) else given
+            object.__setattr__(self, side, tuple(map(str, given)))
+        fields = tuple(dict.fromkeys(filter(None, self.fields)))
+        object.__setattr__(self, "field", fields[0] if len(fields) == 1 else fields or None)
+        object.__setattr__(self, "mix", checked_mix(self.mix or ()))
+        if paths := tuple(path for path, _ in self.mix):
+            if self.train not in ((), paths):
+                raise InputError("corpus.mix_and_train")
+            if self.group_by and not self.val:
+                raise InputError("corpus.mix_and_group")
+            object.__setattr__(self, "train", paths)
+        if self.record not in RECORD_KINDS:
+            raise InputError("corpus.unknown_record", name=self.record)
         if self.is_built_in and self.name not in BUILT_IN:
             raise InputError("corpus.unknown", name=self.name)
         if not self.is_built_in and self.name in BUILT_IN:
@@ -75,6 +84,33 @@ class Corpus:
         """Whether validation is 5% of the training files, chosen by a hash of the text."""
         return bool(self.train) and not self.val
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return (self.field,) if isinstance(self.field, str) else tuple(self.field or ())
+
+    @property
+    def options(self) -> Options:
+        if self.is_built_in:
+            return Options(raw=self.raw)
+        chosen = (self.fields, self.format, self.encoding, self.record, self.header, self.group_by)
+        return Options(*chosen, raw=self.raw)
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each mixed source's share of the training characters. They add up to 1; without a mix there are none."""
+        total = sum(share for _, share in self.mix)
+        names = source_names([path for path, _ in self.mix])
+        return {name: share / total for name, (_, share) in zip(names, self.mix, strict=True)}
+
+    def with_shares(self, shares: Mapping[str, float]) -> "Corpus":
+        """The same mix with other shares, given for every source by its name."""
+        return replace(self, mix=tuple(zip(self.train, (shares[name] for name in self.shares), strict=True)))
+
+    def mixed_sources(self) -> dict[str, "Corpus"]:
+        """Each source of the mix as a corpus of its own, whose fingerprint does not depend on the shares."""
+        paths = zip(self.shares, self.train, strict=False)
+        return {name: replace(self, train=(path,), mix=()) for name, path in paths}
+
     def files(self, part: Part) -> list[Path]:
         return [file.path for file in self._found(part) if file.wanted]
 
@@ -87,9 +123,8 @@ class Corpus:
         """No batch is empty, and a part without records is an error."""
         log = Log(self.skip_bad)
         batches = self._selected(part, log, progress)
-        for watcher in watchers:
-            watcher.used(self, part)
-            batches = watcher.passing(self, part, batches, log)
+        if audit := self._tell_audit(part):
+            batches = audit.passing(self, part, batches, log)
         return batches
 
     def texts(self, part: Part) -> Iterator[str]:
@@ -97,23 +132,22 @@ class Corpus:
 
     def fingerprint(self, part: Part) -> str:
         """Changes when the part's text may have; for caches. Quick after the first call."""
-        for watcher in watchers:
-            watcher.used(self, part)
+        self._tell_audit(part)
         side = part if self.holds_out or part == "val" else "all"
         sample = (self.fraction, self.seed) if self.fraction < 1 and part != "val" else None
         content: object = open_korean.identity()
         if not (self.is_built_in and self.name == open_korean.NAME):
-            files = self.files(part)
+            files = [file for file in self._found(part) if file.wanted]
             # One file's name settles its format. The names of several also tell their records apart.
-            names = [file.name if len(files) > 1 else inner_name(file.name).suffix for file in files]
-            content = list(zip(names, map(_digest, files), strict=True))
-        options = (self.holds_out and part != "all", self.field, self.raw, self.skip_bad)
+            names = [f.path.name if len(files) > 1 else inner_name(f.path.name).suffix for f in files]
+            content = [(name, f.source, _digest(f.path)) for name, f in zip(names, files, strict=True)]
+        shares = self.shares if part != "val" else None
+        options = (self.holds_out and part != "all", self.options, self.skip_bad, shares)
         return xxhash.xxh3_128_hexdigest(ascii((_READER_VERSION, side, sample, options, content)).encode())
 
     def read(self, part: Part, log: Log, progress: Progress = silent) -> Iterator[Batch]:
         """Every record of the part's files, before any is held out or sampled. Repairs go into `log`."""
-        field = None if self.is_built_in else self.field
-        return read_batches(self._found(part, progress), field, log, raw=self.raw, progress=progress)
+        return read_batches(self._found(part, progress), self.options, log, progress)
 
     def select(self, part: Part, texts: list[str]) -> list[str]:
         """Those records of the part's files that belong to it."""
@@ -135,6 +169,11 @@ class Corpus:
             return InputError("corpus.empty_sample", fraction=str(self.fraction), records=records)
         return InputError("corpus.too_small_to_split", records=records)
 
+    def _tell_audit(self, part: Part) -> Any:
+        if audit := vars(self)["audit"]:
+            audit.used(self, part)
+        return audit
+
     def _selected(self, part: Part, log: Log, progress: Progress) -> Iterator[Batch]:
         is_empty = True
         for batch in self.read(part, log, progress):
@@ -152,7 +191,12 @@ class Corpus:
             return find_files([str(SAMPLE / side)])
         if side == "train" and not self.train:
             raise InputError("corpus.no_training_text")
-        return find_files(self.val if side == "val" and self.val else self.train)
+        paths = self.val if side == "val" and self.val else self.train
+        # Beside a mix, several validation paths are one source each too, unless a column says otherwise.
+        if self.mix and (paths is self.train or (len(paths) > 1 and not self.group_by)):
+            named = zip(source_names(paths), paths, strict=True)
+            return [file._replace(source=name) for name, path in named for file in find_files([path])]
+        return find_files(paths)
 
 
 def label(paths: Sequence[str]) -> str:

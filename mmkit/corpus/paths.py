@@ -16,6 +16,7 @@ class Found(NamedTuple):
     path: Path
     name: str  # for messages: its path from the file or folder that was asked for
     wanted: bool = True  # False for a folder's file of another kind, which is only reported
+    source: str = ""  # if set, the source of all its records
 
 
 def nfc(name: str) -> str:

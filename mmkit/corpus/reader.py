@@ -18,6 +18,7 @@ from mmkit.corpus.formats.plain import read_plain
 from mmkit.corpus.formats.tables import looks_like_names, named_header
 from mmkit.corpus.formats.xlsx import read_xlsx
 from mmkit.corpus.log import FileLog, Log, Records
+from mmkit.corpus.options import Options
 from mmkit.corpus.paths import Found, inner_name, nfc
 from mmkit.corpus.repairs import repaired
 from mmkit.errors import InputError, explained
@@ -49,15 +50,13 @@ class Batch(NamedTuple):
     source: str  # the domain or file that these records came from
 
 
-def read_batches(
-    files: Sequence[Found], field: str | None, log: Log, *, raw: bool, progress: Progress
-) -> Iterator[Batch]:
+def read_batches(files: Sequence[Found], options: Options, log: Log, progress: Progress) -> Iterator[Batch]:
     """Records in the files' order, except that those of about a million characters are grouped by source."""
     known: set[str] = set()
     pending: dict[str, list[str]] = {}
     pending_chars = 0
-    for records, stem, step in _read_files(files, field, log):
-        records = repaired(records, log, raw=raw)
+    for records, stem, step in _read_files(files, next(iter(options.fields), None), log):
+        records = repaired(records, log, raw=options.raw)
         log.file.records += len(records.texts)
         for source, texts in _by_source(records).items():
             source = nfc(source).strip()[:_MAX_SOURCE_CHARS] or stem
@@ -88,15 +87,16 @@ def _read_files(files: Sequence[Found], field: str | None, log: Log) -> Iterator
     with explained():
         disks = [DiskFile(file.path, file.name) for file in files if file.wanted]
     stage, done, total = msg("corpus.reading"), 0, sum(disk.size_bytes for disk in disks)
-    for disk in disks:
+    for disk, source in zip(disks, (file.source for file in files if file.wanted), strict=True):
         with explained(disk.name):
             for member in members(disk):
                 if member.kind == "ignored":
                     log.ignore(member.name)
                     continue
                 log.files.append(FileLog(member.name, member.kind))
-                stem = inner_name(member.name).stem
+                stem = source or inner_name(member.name).stem
                 for records in _read_member(member, field, log):
+                    records = Records(records.texts) if source else records
                     yield records, stem, Step(stage, done + disk.read_bytes(), total, "bytes")
                 log.file.format = ", ".join((log.file.format, *reversed(member.packing)))
         done += disk.size_bytes
