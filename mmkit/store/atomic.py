@@ -1,13 +1,15 @@
 """Writes that happen whole or not at all, also when two runs meet or one is killed."""
 
-import filecmp
+import ctypes
 import hashlib
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -16,6 +18,8 @@ from filelock import FileLock
 from mmkit.errors import InputError, explained
 
 _SCRATCH = ".mmkit-tmp-"
+_UNDO = f"{_SCRATCH}undo"  # inside a folder whose files are being replaced one by one
+_MAX_LINKED_FILES = 1000  # a larger folder, such as a home folder, is not worth a hard link for each file
 
 
 def json_bytes(value: object) -> bytes:
@@ -35,16 +39,16 @@ def files_in(folder: Path) -> list[str]:
 
 
 def lock(path: Path) -> FileLock:
-    """The lock that writers of `path` hold. It lies elsewhere, so users' folders get no lock files."""
+    """The lock that writers of `path` hold. Its file lies in the temporary folder, not beside `path`."""
     digest = hashlib.sha256(os.fsencode(f"{Path.home()}\0{path.resolve()}")).hexdigest()
-    # A few shared lock files, since one a path would pile up without end.
     owner = hashlib.sha256(os.fsencode(Path.home())).hexdigest()[:8]
+    # Paths share 256 lock files, because lock files are never deleted and would otherwise pile up.
     return FileLock(Path(tempfile.gettempdir(), f"mmkit-{owner}", f"{digest[:2]}.lock"), is_singleton=True)
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder in `parent` that goes away afterwards, as do those that killed runs left there."""
+    """A hidden folder in `parent` that is removed afterwards. Those of killed runs are removed first."""
     parent.mkdir(parents=True, exist_ok=True)
     for stale in parent.glob(f"{_SCRATCH}*"):
         pid = stale.name.removeprefix(_SCRATCH).partition("-")[0]
@@ -61,7 +65,8 @@ def staged_file(path: Path) -> Iterator[Path]:
     """A path to write to, which replaces `path` if the block succeeds."""
     with explained(path), scratch_folder(path.parent) as scratch:
         yield scratch / path.name
-        (scratch / path.name).replace(path)
+        with _not_in_use(path):
+            (scratch / path.name).replace(path)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -71,46 +76,137 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 @contextmanager
 def staged_folder(folder: Path, ours: Callable[[Path], Collection[str]]) -> Iterator[Path]:
-    """An empty folder to fill, whose files go into `folder` if the block succeeds.
+    """An empty folder to fill, whose files go into `folder` all together if the block succeeds.
 
     `ours(folder)` lists the files of an earlier run. Those are replaced or removed; no other file is.
     """
     with explained(folder):
         if folder.exists() and not folder.is_dir():
             raise InputError("store.not_a_folder", path=folder)
-        with scratch_folder(folder if folder.is_dir() else folder.parent) as scratch:
+        recover(folder)
+        real = folder.resolve()
+        is_fixed = real.is_dir() and (os.path.ismount(real) or not os.access(real.parent, os.W_OK))
+        with scratch_folder(real if is_fixed else real.parent) as scratch:
             (staged := scratch / "new").mkdir()
             yield staged
-            with lock(folder):
-                if folder.exists():
-                    _swap_in(staged, folder, ours(folder), scratch / "old")
-                else:
-                    staged.rename(folder)
+            with lock(real):
+                recover(real)
+                if not real.exists():
+                    staged.rename(real)
+                    return
+                names = _names_to_change(staged, real, ours(folder))
+                if is_fixed or not _replace_behind_a_copy(staged, real, names, scratch / "copy"):
+                    _replace_with_undo(staged, real, names, scratch / "undo")
 
 
-def _swap_in(staged: Path, folder: Path, ours: Collection[str], backup: Path) -> None:
+def recover(folder: Path) -> None:
+    """Call this before reading a folder. If a killed run left it half replaced, the old files come back."""
+    undo = folder / _UNDO
+    if undo.is_dir():
+        with explained(folder), lock(folder):  # a run that is still alive finishes first
+            for name in _inside(folder, files_in(undo / "old")):
+                if not _same_content(undo / "old" / name, folder / name):
+                    _put(undo / "old" / name, folder / name)
+            for name in _inside(folder, files_in(undo / "added")):
+                _remove(folder, name)
+            shutil.rmtree(undo, ignore_errors=True)
+
+
+def _names_to_change(staged: Path, folder: Path, ours: Collection[str]) -> list[str]:
     new = files_in(staged)
     for name in new:
         target = folder / name
-        if target.exists() and name not in ours and not filecmp.cmp(target, staged / name, shallow=False):
+        is_ours = name in ours and target.is_file()
+        if target.exists() and not is_ours and not _same_content(target, staged / name):
             raise InputError("store.foreign_file", path=target)
-    # A list of files is stored text, so it may not reach outside its folder.
-    inside = [name for name in ours if (folder / name).resolve().is_relative_to(folder.resolve())]
-    old = [name for name in sorted({*new, *inside}) if (folder / name).is_file()]
-    moves = [(folder / name, backup / name) for name in old] + [
-        (staged / name, folder / name) for name in new
-    ]
-    done = []
+    return sorted({*new, *(name for name in _inside(folder, ours) if (folder / name).is_file())})
+
+
+def _replace_behind_a_copy(staged: Path, folder: Path, names: list[str], copy: Path) -> bool:
+    """A hard-linked copy takes the folder's place while it is changed, so every program sees it whole.
+
+    The folder itself comes back afterwards, because it may be a shell's working directory. Returns False,
+    with nothing changed, where the system cannot exchange two folders in one step.
+    """
+    if next(islice(folder.rglob("*"), _MAX_LINKED_FILES, None), None):
+        return False
     try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            done.append((source, target))
-            source.replace(target)
-    except BaseException:
-        for source, target in reversed(done):
-            if not source.exists():
-                target.replace(source)
-        raise
-    for name in old:
-        with suppress(OSError):  # only folders that are now empty go
-            os.removedirs((folder / name).parent)
+        shutil.copytree(folder, copy, symlinks=True, copy_function=os.link)
+        _exchange(copy, folder)
+    except OSError:
+        return False
+    _move_in(staged, copy, names, shown_as=folder)
+    _exchange(copy, folder)
+    return True
+
+
+def _replace_with_undo(staged: Path, folder: Path, names: list[str], undo: Path) -> None:
+    """Replace the files one by one, beside a record from which `recover` can put the old ones back."""
+    undo.mkdir()
+    for name in names:
+        record = undo / ("old" if (folder / name).exists() else "added") / name
+        record.parent.mkdir(parents=True, exist_ok=True)
+        if (folder / name).exists():
+            with _not_in_use(folder / name):
+                shutil.copy2(folder / name, record)
+        else:
+            record.touch()
+    try:
+        undo.rename(folder / _UNDO)
+        _move_in(staged, folder, names, shown_as=folder)
+        (folder / _UNDO).rename(undo)  # from this step on, the new files count
+    finally:
+        recover(folder)
+
+
+def _move_in(staged: Path, folder: Path, names: list[str], *, shown_as: Path) -> None:
+    for name in names:
+        with _not_in_use(shown_as / name):
+            if (staged / name).is_file():
+                _put(staged / name, folder / name)
+            else:
+                _remove(folder, name)
+
+
+def _exchange(one: Path, other: Path) -> None:
+    """Swap two folders in one step. Linux and macOS have a call for it, which `os` does not offer."""
+    libc = ctypes.CDLL(None) if sys.platform != "win32" else None
+    first, second, swap_flag, at_cwd = os.fsencode(one), os.fsencode(other), 2, -100
+    if (call := getattr(libc, "renameat2", None)) and call(at_cwd, first, at_cwd, second, swap_flag) == 0:
+        return
+    if (call := getattr(libc, "renamex_np", None)) and call(first, second, swap_flag) == 0:
+        return
+    raise OSError("the folders cannot be exchanged")
+
+
+@contextmanager
+def _not_in_use(path: Path) -> Iterator[None]:
+    """Windows refuses to replace or delete a file that another program has open."""
+    try:
+        yield
+    except PermissionError as error:
+        if not path.is_file():
+            raise
+        raise InputError("stored.in_use", path=path) from error
+
+
+def _inside(folder: Path, names: Collection[str]) -> list[str]:
+    """The names come from stored files, which must not be able to reach outside their folder."""
+    return [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]
+
+
+def _same_content(one: Path, other: Path) -> bool:
+    return one.is_file() and other.is_file() and sha256_of(one) == sha256_of(other)
+
+
+def _put(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)
+
+
+def _remove(folder: Path, name: str) -> None:
+    """Remove a file, and the subfolders that it leaves empty."""
+    (folder / name).unlink(missing_ok=True)
+    for parent in Path(name).parents[:-1]:
+        with suppress(OSError):
+            (folder / parent).rmdir()

@@ -8,7 +8,29 @@ from pathlib import Path
 import pytest
 
 from mmkit.errors import InputError
-from mmkit.store.atomic import files_in, staged_folder, write_bytes
+from mmkit.store import atomic
+from mmkit.store.atomic import files_in, recover, staged_folder, write_bytes
+from tests.store.kills import left_by_kills, refuse_exchange
+
+OLD = {"a": "1", "b": "1", "stale/c": "1", "mine/notes": "keep"}
+NEW = {"a": "2", "b": "2", "added/d": "2", "mine/notes": "keep"}
+
+
+@pytest.fixture(params=[True, False], ids=["exchange", "undo"])
+def can_exchange(request, monkeypatch):
+    if not request.param:
+        monkeypatch.setattr(atomic, "_exchange", refuse_exchange)
+    return request.param and sys.platform != "win32"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    publish(tmp_path / "home" / "out", OLD)
+    return tmp_path / "home" / "out"
+
+
+def replace_old_by_new(folder):
+    publish(folder, {name: NEW[name] for name in ("a", "b", "added/d")}, lambda _: ["a", "b", "stale/c"])
 
 
 def publish(folder, files, ours=files_in):
@@ -26,11 +48,30 @@ def contents(folder):
     }
 
 
-def test_an_earlier_runs_files_are_replaced_and_no_others(tmp_path):
-    publish(tmp_path, {"a": "1", "old/b": "1", "mine": "keep"})
-    publish(tmp_path, {"a": "2"}, lambda _: ["a", "old/b"])
-    assert contents(tmp_path) == {"a": "2", "mine": "keep"}
-    assert not (tmp_path / "old").exists()
+def test_an_earlier_runs_files_are_replaced_and_no_others(folder, can_exchange, monkeypatch):
+    monkeypatch.chdir(folder)
+    replace_old_by_new(Path())
+    assert contents(Path()) == contents(folder) == NEW
+    assert sorted(path.name for path in folder.iterdir()) == ["a", "added", "b", "mine"]
+
+
+def test_a_kill_at_any_step_leaves_the_old_files_or_the_new(folder, can_exchange, tmp_path):
+    states = left_by_kills(lambda: replace_old_by_new(folder), folder, tmp_path, can_exchange=can_exchange)
+    assert len(states) > 6
+    for state in states:
+        assert {"a", "b"} <= set(contents(state))
+        if not can_exchange:  # with the exchange, even a program that knows nothing of ours finds it whole
+            recover(state)
+        assert contents(state) in (OLD, NEW)
+    assert (contents(states[0]), contents(states[-1])) == (OLD, NEW)
+
+
+def test_a_kill_during_the_recovery_is_recovered_too(folder, tmp_path):
+    states = left_by_kills(lambda: replace_old_by_new(folder), folder, tmp_path, can_exchange=False)
+    mixed = next(state for state in states if (state / "b").read_bytes() == b"2")
+    for state in left_by_kills(lambda: recover(mixed), mixed, tmp_path / "again", can_exchange=False):
+        recover(state)
+        assert contents(state) == OLD
 
 
 def test_someone_elses_file_of_the_same_name_stops_the_write(tmp_path):
@@ -47,10 +88,11 @@ def test_a_stored_list_cannot_remove_files_outside_its_folder(tmp_path):
     assert contents(tmp_path) == {"outside": "safe", "out/a": "1"}
 
 
-@pytest.mark.parametrize("failing_move", range(4))
+@pytest.mark.parametrize("failing_move", range(3))
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
-def test_a_fault_at_any_move_leaves_the_earlier_run_whole(tmp_path, monkeypatch, failing_move, fault):
-    publish(tmp_path, {"a": "1", "b": "1"})
+def test_a_fault_at_any_move_leaves_the_earlier_run_whole(
+    folder, can_exchange, monkeypatch, failing_move, fault
+):
     moves, replace = iter(range(99)), Path.replace
 
     def failing(source, target):
@@ -60,8 +102,8 @@ def test_a_fault_at_any_move_leaves_the_earlier_run_whole(tmp_path, monkeypatch,
 
     monkeypatch.setattr(Path, "replace", failing)
     with pytest.raises((InputError, KeyboardInterrupt)):
-        publish(tmp_path, {"a": "2", "b": "2"})
-    assert contents(tmp_path) == {"a": "1", "b": "1"}
+        replace_old_by_new(folder)
+    assert contents(folder) == OLD
 
 
 @pytest.mark.parametrize(("number", "words"), [(errno.ENOSPC, "out of space"), (errno.EROFS, "read-only")])
@@ -75,20 +117,21 @@ def test_the_systems_refusals_name_the_path_and_a_remedy(tmp_path, monkeypatch, 
     assert list(tmp_path.iterdir()) == []
 
 
-def test_what_a_killed_run_left_goes_at_the_next(tmp_path):
+def test_what_a_killed_run_left_goes_at_the_next(folder):
     code = (
         "import os, sys, pathlib; from mmkit.store.atomic import *\n"
-        "with staged_folder(pathlib.Path(sys.argv[1]), files_in) as s: (s / 'a').touch(); os._exit(9)"
+        "with staged_folder(pathlib.Path(sys.argv[1]), files_in) as s:\n"
+        "    (s / 'a').touch(); os.replace = lambda *_: os._exit(9)"
     )
-    publish(tmp_path, {"a": "1"})
-    assert subprocess.run([sys.executable, "-c", code, tmp_path], check=False).returncode == 9
-    assert (tmp_path / "a").read_bytes() == b"1"
-    assert len(list(tmp_path.iterdir())) == 2
-    publish(tmp_path, {"a": "2"})
-    assert [path.name for path in tmp_path.iterdir()] == ["a"]
+    assert subprocess.run([sys.executable, "-c", code, folder], check=False).returncode == 9
+    assert len(list(folder.parent.iterdir())) == 2
+    recover(folder)
+    assert contents(folder) == OLD
+    replace_old_by_new(folder)
+    assert (list(folder.parent.iterdir()), contents(folder)) == ([folder], NEW)
 
 
-def test_runs_at_once_leave_one_runs_files(tmp_path):
+def test_runs_at_once_leave_one_runs_files(tmp_path, can_exchange):
     def run(number):
         publish(tmp_path / "out", dict.fromkeys("abcdef", str(number)))
 

@@ -1,0 +1,36 @@
+"""Shows what a kill at each step of a write would leave behind."""
+
+import os
+import shutil
+
+import pytest
+
+from mmkit.store import atomic
+
+
+def refuse_exchange(*_):
+    raise OSError("As on Windows, two folders cannot be exchanged.")
+
+
+def left_by_kills(write, folder, copies, *, can_exchange):
+    """Runs `write()`, and returns a copy of `folder` as it was before each rename or removal, and at the end."""
+    states = []
+
+    def remember():
+        states.append(shutil.copytree(folder, copies / str(len(states))))
+
+    def watched(function):
+        def call(*arguments, **options):
+            if "dir_fd" not in options:  # rmtree passes it, and only clears away scratch folders
+                remember()
+            return function(*arguments, **options)
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("rename", "replace", "unlink", "rmdir"):
+            patch.setattr(os, name, watched(getattr(os, name)))
+        patch.setattr(atomic, "_exchange", watched(atomic._exchange) if can_exchange else refuse_exchange)
+        write()
+    remember()
+    return states
