@@ -16,6 +16,7 @@ from mmkit.tokenizer.bytelevel import stored_form
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.counting.counts import count_words
 from mmkit.training.engine.merges import learn_merges
+from mmkit.training.starts import byte_level_start
 
 MAP_FILE = "extension.json"
 MAP_FORMAT_VERSION = 1
@@ -54,7 +55,7 @@ def extend(
         workspace=workspace,
         progress=progress,
     )
-    merges = learn_merges(words, add, start=tokenizer, progress=progress)
+    merges = learn_merges(words, add, start=byte_level_start(tokenizer), progress=progress)
     pairs = [(stored_form(merge.left), stored_form(merge.right)) for merge in merges]
     spec = _with_merges(tokenizer, pairs)
     info = {

@@ -18,6 +18,7 @@ from mmkit.training.counting.word_counts import WordCounts, joined
 from mmkit.training.engine.merges import learn_merges
 from mmkit.training.recipes.request import Request, Trained
 from mmkit.training.recipes.roles import roles_of
+from mmkit.training.starts import byte_level_start
 
 LIMIT_ALPHABET = 6000
 MAX_LENGTH = 512
@@ -42,7 +43,7 @@ def train(request: Request) -> Trained:
         words,
         request.vocab_size - len(vocabulary),
         min_frequency=request.options.min_frequency,
-        start=_characters(alphabet),
+        start=byte_level_start(_characters(alphabet)),
         allow=lambda left, right: _piece(left + right) not in vocabulary,
         progress=request.progress,
     )

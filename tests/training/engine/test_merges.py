@@ -19,6 +19,7 @@ from mmkit.training.counting.tally import tally
 from mmkit.training.counting.word_counts import joined
 from mmkit.training.engine import pairs
 from mmkit.training.engine.merges import Merge, learn_merges
+from mmkit.training.starts import byte_level_start
 
 FRAGMENTS = [
     *("a", "aaaa", "ab", "ㅋ", "ㅋㅋㅋ", "한국어", "는", "똠", "1", "2026", "!", "…"),
@@ -119,7 +120,9 @@ def test_counts_beyond_32_bits_are_exact():
 def test_continuing_a_vocabulary_equals_never_having_stopped(texts, stop):
     words = counted(texts)
     merges = learn_merges(words, 80)
-    assert learn_merges(words, 80 - stop, start=tokenizer_of(merges[:stop])) == merges[stop:]
+    assert (
+        learn_merges(words, 80 - stop, start=byte_level_start(tokenizer_of(merges[:stop]))) == merges[stop:]
+    )
 
 
 @pytest.mark.parametrize("kept_pairs", [1, pairs.KEPT_PAIRS])
