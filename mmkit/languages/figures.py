@@ -12,8 +12,10 @@ from mmkit.languages.parity import PERCENTILES, Cost, Parity
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-FEW_SENTENCES = 30  # below this a percentile bootstrap is plainly too narrow
-_MUCH_LONGER = 1.25  # English this far above the best is the reason for a low ratio, not a side note
+FEW_SENTENCES = 30  # with fewer sentences, a percentile bootstrap gives too narrow an interval
+_MUCH_LONGER = (
+    1.25  # a tokenizer whose English is this much longer than the best has a misleadingly low ratio
+)
 
 
 def language_name(code: str) -> Message:
@@ -41,7 +43,7 @@ def headline(result: Parity, code: str | None = None) -> Message:
 
 
 def low_ratio(result: Parity, code: str | None = None) -> Message | None:
-    """Where the lowest ratio owes much to long English, the absolute lengths that show it."""
+    """Warn if the lowest ratio is low mainly because that tokenizer spends many tokens on English."""
     code, costs = code or main_language(result), result.costs
     name = min(costs, key=lambda name: costs[name][code].ratio_to_en)
     best = min(costs, key=lambda name: costs[name][ENGLISH].tokens)
@@ -145,7 +147,7 @@ def figure(result: Parity, language: Language, palette: Palette) -> "Figure":
 
 
 def lengths_figure(result: Parity, language: Language, palette: Palette) -> "Figure":
-    """Tokens in an average sentence: what a ratio hides."""
+    """The number of tokens in an average sentence of each language."""
     chart = _bars(
         result, result.languages, language, palette, lambda cost: cost.tokens / result.sentences, "{:,.1f}"
     )
@@ -187,7 +189,7 @@ def _bars(
     value: Callable[[Cost], float],
     form: str,
 ) -> "Figure":
-    """A group of bars a language, in the legend's order. A count that lost text is hatched."""
+    """One group of bars for each language, in the legend's order. A bar is hatched if text was lost."""
     import plotly.graph_objects as go
 
     chart, thickness, labels = go.Figure(), 0.8 / len(result.costs), []
@@ -235,5 +237,5 @@ def _height(result: Parity, groups: int) -> int:
 
 
 def _at_one(chart: "Figure") -> "Figure":
-    """The line where a language costs what English does."""
+    """Add a dashed line at the ratio 1, where a language costs as much as English."""
     return chart.add_vline(1, line={"dash": "dash", "width": 1, "color": "#808896"}, layer="below")

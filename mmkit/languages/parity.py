@@ -15,11 +15,11 @@ from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces
 
-RESAMPLES = 2_000  # 50 lie beyond each end of the interval, which steadies its second decimal
+RESAMPLES = 2_000  # enough for the second decimal of a 95% interval to be stable
 PERCENTILES = (5, 25, 50, 75, 95)
 WORST_PAIRS = 5
 USUAL_WINDOW_TOKENS = 8_192
-MAX_PAIR_CHARS = 2_000  # of each side of a pair that is kept to be shown
+MAX_PAIR_CHARS = 2_000  # a longer sentence is cut to this length where it is shown
 _SLICE_SENTENCES = 2_000
 
 
@@ -40,13 +40,13 @@ class Cost:
 
     tokens: int
     chars: int
-    ratio_to_en: float  # of the totals
+    ratio_to_en: float  # this language's total tokens over English's total
     interval: tuple[float, float]  # 95%, by paired bootstrap
     spread: tuple[float, ...]  # the PERCENTILES of the sentences' own ratios
-    unknown: int  # tokens
+    unknown: int  # how many of the tokens are the unknown token
     round_trip_rate: float
-    training_share: float
-    typical: Pair  # the one with the median ratio
+    training_share: float  # of the sentences, how many the tokenizer was trained on
+    typical: Pair  # the pair with the median ratio
     worst: tuple[Pair, ...]  # the highest ratios first; none for English
 
     @property

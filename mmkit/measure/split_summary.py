@@ -1,4 +1,4 @@
-"""The computed sentences over a set of splits of one text."""
+"""The sentences that sum up how several tokenizers cut one text."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,14 @@ from mmkit.tokenizer.spans import Split
 
 
 def headline(splits: Sequence[Split]) -> Message:
-    """The longest split against the shortest. One that loses text is compared only if nothing else can be."""
+    """Compare the longest split with the shortest. Lossy splits take part only if fewer than two are lossless."""
     if not splits[0].text:
         return msg("split.empty")
     sound = [split for split in splits if split.lossless]
     compared = sorted(sound if len(sound) > 1 else splits, key=lambda split: len(split.ids))
     short, long = compared[0], compared[-1]
-    chars = len(long.text)
     facts = {
-        "chars": msg("split.one_char") if chars == 1 else msg("split.chars", count=chars),
+        "chars": msg("split.chars", count=len(long.text)),
         "long": _named(long),
         "short": _named(short),
         "long_tokens": long.count,
@@ -34,7 +33,7 @@ def _named(split: Split) -> Message | str:
 
 
 def notices(splits: Sequence[Split]) -> list[Message]:
-    """What would mislead if it went unsaid."""
+    """Warn of a lossy split that looks shortest, of decomposed Hangul, and of text that is not drawn."""
     text, found = splits[0].text, []
     fewest_sound = min((len(split.ids) for split in splits if split.lossless), default=0)
     if names := [split.name for split in splits if len(split.ids) < fewest_sound]:

@@ -20,7 +20,10 @@ class Merge:
 
 
 def merge_history(tokenizer: Tokenizer, id_: int) -> list[Merge]:
-    """In the order they are applied. Empty for a byte, an added token, or a model that has no merges."""
+    """The merges that build a token, in the order in which they are applied.
+
+    The list is empty for a single byte, an added token, or a model that has no merges.
+    """
     table, numbers = pieces(tokenizer), _merge_numbers(tokenizer)
     stored = table.stored(id_)
     body = stored.removeprefix(table.prefix).removesuffix(table.suffix)

@@ -20,14 +20,18 @@ from mmkit.i18n import Message, msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import Pieces, pieces, readable
 
-# special: an added token. unknown: the tokenizer's stand-in for text it lacks. changed: tokens of other text.
-# dropped: text without a token. broken: bytes that make no character, which only ids given directly can be.
+# special: the span is an added token.
+# unknown: the vocabulary cannot spell the text, and gives its unknown token instead.
+# changed: the tokens spell another text, because the tokenizer normalised this one.
+# dropped: the text has no token at all.
+# broken:  the tokens' bytes make no character. Only ids that were given directly can do this.
 Mark = Literal["special", "unknown", "changed", "dropped", "broken"]
 _Bounds = tuple[list[int], list[int], dict[int, Mark]]
 
 _DAMAGE = ("unknown", "changed", "dropped")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_LOOKAHEAD_CHARS = 1_000  # read past a cut, so that the word across it is split as in the whole text
+# When only the start of a text gets spans, this much more is encoded, so that its last word is cut as usual.
+_LOOKAHEAD_CHARS = 1_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Span:
 
     @property
     def is_one_token(self) -> bool:
-        """Whether the text can stand for its token, which otherwise has to be shown beside it."""
+        """Whether the span can be drawn as one box. Otherwise its tokens are drawn beneath its text."""
         return len(self.ids) == 1 and self.mark in (None, "special")
 
 
@@ -50,8 +54,8 @@ class Split:
     text: str
     ids: list[int]
     pieces: Mapping[int, bytes]
-    char_ends: list[int]  # of each span
-    token_ends: list[int]
+    char_ends: list[int]  # where each span ends in the text
+    token_ends: list[int]  # where each span ends in the ids
     marks: dict[int, Mark] = field(default_factory=dict)  # by the span's index
     lossless: bool = True  # the ids decode to exactly the text
     tokenizer: Tokenizer | None = None
@@ -62,11 +66,11 @@ class Split:
 
     @property
     def count(self) -> Message:
-        return msg("split.one_token") if len(self.ids) == 1 else msg("split.tokens", count=len(self.ids))
+        return msg("split.tokens", count=len(self.ids))
 
     @property
     def damage(self) -> list[Message]:
-        """How the split fails to give the text back; nothing if it is lossless."""
+        """The ways in which the split loses text. The list is empty if it is lossless."""
         if self.lossless:
             return []
         counts: Counter[str] = Counter(self.marks.values())
@@ -93,7 +97,7 @@ class Split:
         return f"<Split by {self.name!r}: {len(self.text):,} characters, {len(self.ids):,} tokens>"
 
     def _repr_html_(self) -> str:
-        from mmkit.tokenizer.notebook import split_html  # which imports this module
+        from mmkit.tokenizer.notebook import split_html  # imported late, since it imports this module
 
         return split_html(self)
 
@@ -170,11 +174,14 @@ def _bounds_by_bytes(parts: list[bytes], ids: list[int], table: Pieces) -> _Boun
 
 
 def _bounds_by_offsets(text: str, encoding: tokenizers.Encoding, table: Pieces) -> _Bounds:
-    """For any other: tokens whose offsets overlap share a span, and text that none claims has its own."""
+    """For tokens that do not spell the text exactly, the spans come from the tokenizer's offsets.
+
+    Tokens whose offsets overlap share a span. Text that no token covers gets a span without tokens.
+    """
     ids = encoding.ids
     char_ends, token_ends = [0], [0]
     for index, (start, end) in enumerate(_claims(text, encoding, table)):
-        if start == end:  # it stands for no text, and joins the next token's span
+        if start == end:  # a token that stands for no text joins the next token's span
             continue
         if start > char_ends[-1]:
             char_ends.append(start)
@@ -197,7 +204,10 @@ def _bounds_by_offsets(text: str, encoding: tokenizers.Encoding, table: Pieces) 
 
 
 def _claims(text: str, encoding: tokenizers.Encoding, table: Pieces) -> Iterator[tuple[int, int]]:
-    """Each token's offsets, with the spaces that it holds: RoBERTa trims those and XLM-R misplaces them."""
+    """Each token's offsets, widened over the spaces that the token holds.
+
+    RoBERTa leaves those spaces out of its offsets, and XLM-R puts a lone space on the next word.
+    """
     claimed = 0
     for id_, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
         piece, end = table[id_], min(end, len(text))
@@ -216,7 +226,8 @@ def _claims(text: str, encoding: tokenizers.Encoding, table: Pieces) -> Iterator
 
 def _mark(text: str, ids: list[int], table: Pieces, inside: bool) -> Mark | None:
     if not ids:
-        implied = text == " " and inside and table.prefix  # a piece without "##" begins a word
+        # WordPiece has no token for the space between words, but its decoder puts that space back.
+        implied = text == " " and inside and table.prefix
         return None if implied else "dropped"
     spelt, original = b"".join([table[id_] for id_ in ids]), text.encode()
     if len(ids) == 1 and ids[0] in table.added and spelt.strip() == original.strip():

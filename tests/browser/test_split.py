@@ -190,7 +190,7 @@ def test_examples_special_tokens_and_ids_both_ways(visit):
     copied = page.evaluate("navigator.clipboard.readText()")
     assert copied == ", ".join(map(str, kind("bytes").encode(EXAMPLES["special"])))
     page.get_by_role("button", name="Display").click()
-    page.get_by_text("Special tokens as literal text").click()
+    page.get_by_text("Cut special tokens as text").click()
     expect(row(page, "bytes").locator("[data-token-id]")).to_have_count(len(EXAMPLES["special"].encode()))
     page.keyboard.press("Escape")
 

@@ -11,7 +11,7 @@ from mmkit.ui.bpe.walkthrough import Training
 
 UNKNOWN, UNKNOWN_ID = "[UNK]", 0
 Method = Literal["word", "character", "bpe"]
-# What a token is, and what decoding puts between two.
+# For each method: the pattern of one token, and what decoding puts between two tokens.
 _UNITS: dict[Method, tuple[str, str]] = {"word": (r"\S+", " "), "character": (r"(?s:.)", "")}
 
 

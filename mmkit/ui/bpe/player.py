@@ -13,7 +13,7 @@ from mmkit.training import reference
 from mmkit.ui import session
 from mmkit.ui.bpe.walkthrough import Replay, Training
 
-_STRAY_BYTES = re.compile("([\udc80-\udcff]+)")  # what "surrogateescape" makes of them
+_STRAY_BYTES = re.compile("([\udc80-\udcff]+)")  # "surrogateescape" turns stray bytes into these code points
 
 
 def _read(*files: str) -> str:
@@ -62,7 +62,7 @@ def _templates(prefix: str) -> dict[str, str]:
 
 
 def _token(piece: bytes) -> dict[str, Any]:
-    """Its bytes, and its whole text and stray bytes in turn."""
+    """A token for the browser: its bytes, and its parts, in which whole text and stray bytes alternate."""
     parts = _STRAY_BYTES.split(piece.decode(errors="surrogateescape"))
     parts[1::2] = [stray.encode(errors="surrogateescape").hex() for stray in parts[1::2]]
     return {"hex": piece.hex(), "parts": parts}

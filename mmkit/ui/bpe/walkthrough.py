@@ -12,24 +12,24 @@ from mmkit.i18n import Message, msg
 from mmkit.training import reference
 from mmkit.training.reference import BASE, Pair, Word
 
-LEADERS = 6  # the pairs kept from each round's counts
+LEADERS = 6  # how many of the most frequent pairs are shown for each merge
 
 
 @dataclass(frozen=True)
 class Replay:
-    """A text under the first 0, 1, 2, ... merges."""
+    """What is needed to draw a text's tokens after any number of merges."""
 
     text: str
     word_ends: list[int]  # in bytes
     joined_by: list[int]  # for each byte, the merge (from 1) that joins it to the byte before; 0 if none does
     lengths: list[int]  # tokens after each number of merges
-    ids: list[int]  # after all of them
+    ids: list[int]  # after the last merge
 
 
 @dataclass(frozen=True)
 class Round:
     leaders: list[tuple[int, int, int]]  # left id, right id and count; the winner first
-    pairs: int  # distinct ones
+    pairs: int  # how many different pairs there are
     tied: int  # pairs with the winner's count, itself included
     completes: str  # the character whose bytes this merge brings into one token, if any
     part_of: str  # the characters of the text of which the new token holds only some bytes
@@ -48,7 +48,7 @@ class Training:
         return sum(round_.leaders[0][2] > 1 for round_ in self.rounds)
 
 
-@lru_cache(maxsize=64)  # typing the text to encode must not train again; a room's worth
+@lru_cache(maxsize=64)  # typing the text to encode must not train again, for anyone in a shared room
 def record_training(text: str) -> Training:
     """Train on `text` until its pairs run out."""
     _check_length(text)

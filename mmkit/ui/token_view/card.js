@@ -1,4 +1,4 @@
-// The token under the pointer or the keyboard: its characters lit in every row, and a card about it.
+// Explains the token that is pointed at or focused: lights its characters in every row, and shows a card about it.
 
 const MAX_TREE_BYTES = 18; // a wider tree shows only its last merges
 
@@ -68,7 +68,7 @@ function inspect(view, target) {
   placeCard(view, target, place.line);
 }
 
-/** Under the line's last row, or over its first, so that the lit characters stay in sight. */
+/** Puts the card under the line's last row, or over its first, so that the lit characters stay in sight. */
 function placeCard({ root, layers, card }, target, line) {
   const [top, bottom] = [layers.firstChild, layers.lastChild].map((layer) => layer.children[line].getBoundingClientRect());
   const [frame, token, gap] = [root.getBoundingClientRect(), target.getBoundingClientRect(), 8];
@@ -100,7 +100,7 @@ function cardContent(words, { row, token, span }) {
   ];
 }
 
-/** A run of bytes over the two runs that its last merge joined. `joins` is number, byte, number, byte ... */
+/** Draws a run of bytes above the two runs that its last merge joined. `joins` is number, byte, number, byte ... */
 function mergeTree(bytes, joins, from, to, depth) {
   const last = joins.findLastIndex((cut, at) => at % 2 && cut > from && cut < to);
   const node = element("div", "tv-node", element("span", "", labelOf(bytes.subarray(from, to))));

@@ -35,7 +35,7 @@ def view_json(
     loss_masks: Sequence[Sequence[bool] | None] = (),
     box: str | None = None,
 ) -> bytes:
-    """`merges=False` spares a tokenizer that is made anew on each rerun from reading its merges.
+    """The drawing of `splits`. With `merges=False`, a token's card does not show the merges that built it.
 
     `box` is the key of the text box that redraws this view by itself.
     """
@@ -58,7 +58,8 @@ def view_json(
         "highlight": sorted(highlight),
         "words": _words(language),
         "box": box,
-        "serial": box and next(_SERIALS),  # Streamlit may skip a repeat, though the box has painted over it
+        # Streamlit skips data that it has sent before, but the box may have redrawn the view since then.
+        "serial": box and next(_SERIALS),
     }
     return orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY)
 
@@ -79,7 +80,7 @@ def _score(split: Split, language: Language) -> dict[str, Any]:
 
 
 def _tokens(split: Split, *, merges: bool) -> dict[str, Any]:
-    """The spans as lengths, and each distinct token once."""
+    """One row's tokens. To keep it small, spans are given by their lengths, and each distinct token once."""
     ids = split.ids[: split.token_ends[-1]] if split.token_ends else []
     if split.tokenizer and merges:
         known = _ENTRIES.setdefault(split.tokenizer, {})
@@ -99,7 +100,7 @@ def _tokens(split: Split, *, merges: bool) -> dict[str, Any]:
 
 
 def _entry(tokenizer: Tokenizer, id_: int) -> list[Any]:
-    """Bytes, stored form, then each merge's number and the byte it joined at: enough to rebuild the tree."""
+    """A token's bytes and stored form, then each merge's number and the byte at which it joined its halves."""
     table = pieces(tokenizer)
     steps = merge_history(tokenizer, id_)
     joins = [value for step in steps for value in (step.number, step.start_byte + len(step.left))]

@@ -1,6 +1,6 @@
 // Geometry, in em: one column per character, the same in every row, and where the lines break.
 
-const TEXT_EM = 1.45; // these two are the font sizes in token_view.css
+const TEXT_EM = 1.45; // these two are the font sizes in view.css
 const LABEL_EM = 0.68;
 const SPAN_PADDING_EM = 0.5;
 const LABEL_PADDING_EM = 0.2;
@@ -47,7 +47,7 @@ function labelOf(bytes) {
     try {
       char = strictUtf8.decode(bytes.subarray(at, at + length));
     } catch {
-      // a fragment
+      // These bytes are only part of a character, so they are shown in hex.
     }
     const text = char !== null && (char in SIGNS || signOf(char).length < 4);
     if (at && !(text && wasText) && parts.at(-1) !== "·") parts.push(" ");
@@ -152,7 +152,7 @@ function lineStarts(chars, rows, lefts, roomEm, chat) {
     let [word, shared, any] = [0, 0, 0];
     for (let at = start + 1, far = 0, ended = false; at <= chars.length; at++) {
       far = Math.max(far, reach[at - 1], at);
-      ended ||= chars[at - 1] === "\n" && (!chat || chars[at] + chars[at + 1] === "<|"); // a line a turn
+      ended ||= chars[at - 1] === "\n" && (!chat || chars[at] + chars[at + 1] === "<|"); // in a chat, only a new turn starts a line
       if (lefts[far] - lefts[start] > roomEm && any) break;
       if (edges[at]) any = at;
       if (far > at) continue;

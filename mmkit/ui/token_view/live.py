@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from mmkit.errors import InputError
 
-MAX_LIVE_CHARS = 2_000  # past this, the rerun is the smaller cost
+MAX_LIVE_CHARS = 2_000  # for a longer text, drawing costs more than the rerun that this route saves
 
 
 @dataclass
@@ -26,7 +26,7 @@ class _Painter:
     ticket: str = field(default_factory=secrets.token_urlsafe)  # known only to its own session's browser
 
 
-_PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # each goes when its session does
+_PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # an entry ends with its session
 
 
 def offer(key: str, paint: Callable[[str], bytes]) -> str:

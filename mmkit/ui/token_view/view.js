@@ -5,15 +5,15 @@ const TEXT_HEIGHT_EM = 2.4;
 const STRIP_HEIGHT_EM = 1.25; // byte tokens, or ids
 const ROW_GAP_EM = 0.3;
 const LINE_GAP_EM = 1.1;
-const GAP_PX = 3; // between two tokens: their margins in token_view.css
+const GAP_PX = 3; // between two tokens: their margins in view.css
 const FIRST_LINES = 24; // drawn at once; the rest of a long text follows the first paint
 const LINES_PER_TASK = 200;
 const MAX_CACHED = 20_000;
 const MARKS = ["special", "unknown", "changed", "dropped", "broken"];
 const views = new WeakMap();
-const links = (window.mmkitLinks ??= new Map()); // see token_view_box.js
+const links = (window.mmkitLinks ??= new Map()); // see box.js
 
-// Code and style stay in the page, so that later updates need not carry them. token_view.py supplies STYLE.
+// Code and style stay in the page, so that later updates need not carry them. view.py supplies STYLE.
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(STYLE);
 document.adoptedStyleSheets.push(sheet);
@@ -27,7 +27,7 @@ export default function render({ parentElement, data, key }) {
     const offered = JSON.parse((view.offered = json));
     const link = offered.box && (links.get(offered.box) ?? links.set(offered.box, { text: null }).get(offered.box));
     if (link) (view.link = link).paint = view.paint;
-    // While its box paints it directly, what the script offers may be for an older text: ask again.
+    // While the box redraws this view by itself, the script's drawing may be of an older text, so the box asks again.
     if (link && link.text !== null && link.text !== offered.text) link.repaint();
     else show(view, offered);
   }
