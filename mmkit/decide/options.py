@@ -28,9 +28,7 @@ from mmkit.training.train import train
 # Powers of two and the halfway points, from 256 to 131,072: the vocabulary sizes, and the tokens to add.
 STEPS = tuple(sorted({base << power for power in range(10) for base in (256, 384)} - {384 << 9}))
 HELD_OUT_BYTES = 2_000_000  # enough for chars/token to settle in its second decimal
-_CHARS_PER_ID = (
-    20  # real text supports far fewer ids than one for this many characters, so more are not trained
-)
+_CHARS_PER_ID = 20  # no size is tried that leaves fewer training characters than this for each id
 _SAMPLE, _USUAL = Corpus(), Needs()
 
 

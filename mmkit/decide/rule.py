@@ -16,11 +16,11 @@ from mmkit.model.config import (
 )
 from mmkit.race.interface import Entrant, Race, beats
 
-# The thresholds are judgements, as shares of compute per character.
+# Each threshold is a share of the compute per character. They are judgements, not measurements.
 FLAT = 0.02  # a larger vocabulary that saves less is not worth its parameters
-WORTH_A_CHANGE = 0.10  # less does not pay for leaving a known tokenizer and the tools around it
-WORTH_NEW_ROWS = 0.20  # a pretrained model must also be trained on until it has learnt the new tokens
-RACE_MAY_COST = 0.25  # a tiny model's verdict is too weak to justify more
+WORTH_A_CHANGE = 0.10  # a smaller saving does not pay for giving up a known tokenizer and its tools
+WORTH_NEW_ROWS = 0.20  # higher, because a pretrained model needs further training to learn new tokens
+RACE_MAY_COST = 0.25  # a race of tiny models is too weak a reason to spend more than this
 
 SizeLimit = Literal["given", "flat", "corpus", "largest"]
 Bar = Literal["weights", "lossy"]
@@ -165,7 +165,7 @@ def _after_race(decision: Decision, race: Race) -> Decision:
         return replace(decision, race_role=role, race_rival=rivals[0])
     if decision.needs.keep_weights and choice == "keep":
         return replace(decision, race_role="blind_to_weights", race_rival=winners[0])
-    if decision.needs.other_share >= 0.5:  # the race has read only the lesser part of the mix
+    if decision.needs.other_share >= 0.5:  # the race read only the corpus, which is then the smaller part
         return replace(decision, race_role="blind_to_others", race_rival=winners[0])
     for option in winners:
         if -saving(offers[option], offers[choice]) <= RACE_MAY_COST:

@@ -9,7 +9,7 @@ from mmkit.i18n import Message
 Option = Literal["keep", "extend", "retrain"]
 OPTIONS: tuple[Option, ...] = ("keep", "extend", "retrain")
 
-# Tokens that recur less often than this in a corpus's worth of new text fit only the text they came from.
+# A token must be used this often in new text as long as the training text. Rarer ones only fit the training text.
 MIN_RECURRENCES = 10
 
 
@@ -24,7 +24,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Survey:
-    key: str  # changes with the base and the text, and so with any candidate
+    key: str  # a checksum of the base tokenizer and the corpus, which ties a race to this survey
     corpus: str
     english: str  # where the English text is from
     training_chars: int
@@ -36,11 +36,14 @@ class Survey:
     warnings: tuple[Message, ...] = ()
 
     def tokens_in_corpus(self, candidate: Candidate) -> float:
-        """The training text's length at the held-out rate, which a vocabulary learnt from it cannot flatter."""
+        """How many tokens new text as long as the training text needs, going by the held-out chars/token."""
         return self.training_chars / candidate.korean_chars_per_token
 
     def supported(self, sizes: tuple[Candidate, ...]) -> tuple[Candidate, ...]:
-        """The sizes up to the first step whose new tokens recur too seldom. Each use of one saves a token."""
+        """The sizes up to the first step whose new tokens are used too seldom.
+
+        Each use of a new token shortens the text by one token, so the tokens saved are the number of uses.
+        """
         for count, (smaller, larger) in enumerate(pairwise(sizes), 1):
             uses = self.tokens_in_corpus(smaller) - self.tokens_in_corpus(larger)
             if uses < MIN_RECURRENCES * (larger.vocab_size - smaller.vocab_size):

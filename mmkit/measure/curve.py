@@ -79,7 +79,7 @@ def rare_by_size(tokenizer: Tokenizer, counts: Counts, min_uses: int) -> Counts:
 
 @dataclass(frozen=True, eq=False)
 class Usage:
-    """How one tokenizer encodes a part of a corpus."""
+    """How often a tokenizer uses each id on one part of a corpus."""
 
     counts: dict[str, Counts]  # by source, then by id
     chars: dict[str, int]  # by source

@@ -23,7 +23,7 @@ _LARGEST = {
 
 
 class _Derived(int):
-    """A size that follows from the others, so `dataclasses.replace` works it out afresh."""
+    """Marks a size that was worked out from the others, so that `dataclasses.replace` works it out again."""
 
 
 _AUTO = _Derived()

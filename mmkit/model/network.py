@@ -4,29 +4,25 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import psutil
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
-from mmkit.errors import InputError
+from mmkit.errors import InputError, needs
 from mmkit.model.config import MINIMIND3, MiniMindConfig, as_config, count_parameters
-from mmkit.model.kernels import IGNORE, rms_norm, summed_loss
 
+with needs("torch"):
+    import torch
+    from torch import Tensor, nn
+    from torch.nn import functional
+
+IGNORE = -100  # a target that is not scored, as in transformers
 INITIAL_STD = 0.02  # transformers' default
 Rotation = tuple[Tensor, Tensor]
 
 
-class RmsNorm(nn.Module):
-    def __init__(self, size: int, eps: float) -> None:
-        super().__init__()
-        self.weight, self.eps = nn.Parameter(torch.ones(size)), eps
-
-    def forward(self, x: Tensor) -> Tensor:
-        return rms_norm(x, self.weight, self.eps)
-
-
 def _rotation(config: MiniMindConfig, length: int, like: Tensor) -> Rotation:
-    """RoPE's cosines and sines by position. The sines carry the sign, so rotating needs only a roll."""
+    """RoPE's cosines and sines for each position.
+
+    RoPE swaps a vector's two halves and negates one of them. That minus sign is stored with the sines.
+    """
     speeds = 1 / config.rope_theta ** (torch.arange(0, config.head_dim, 2).float() / config.head_dim)
     angles = torch.arange(length).float()[:, None, None] * speeds
     cos, sin = angles.cos(), angles.sin()
@@ -46,15 +42,15 @@ class Attention(nn.Module):
         self.k_proj = nn.Linear(hidden, config.num_key_value_heads * self.head_dim, bias=False)
         self.v_proj = nn.Linear(hidden, config.num_key_value_heads * self.head_dim, bias=False)
         self.o_proj = nn.Linear(config.num_attention_heads * self.head_dim, hidden, bias=False)
-        self.q_norm = RmsNorm(self.head_dim, config.rms_norm_eps)
-        self.k_norm = RmsNorm(self.head_dim, config.rms_norm_eps)
+        self.q_norm = nn.RMSNorm(self.head_dim, config.rms_norm_eps)
+        self.k_norm = nn.RMSNorm(self.head_dim, config.rms_norm_eps)
 
     def forward(self, x: Tensor, rotation: Rotation) -> Tensor:
         heads = (*x.shape[:2], -1, self.head_dim)
         q = _rotate(self.q_norm(self.q_proj(x).view(heads)), rotation).transpose(1, 2)
         k = _rotate(self.k_norm(self.k_proj(x).view(heads)), rotation).transpose(1, 2)
         v = self.v_proj(x).view(heads).transpose(1, 2)
-        if x.device.type != "cpu":  # not every GPU kernel shares key-value heads
+        if x.device.type != "cpu":  # some GPU kernels need a key and a value head for each query head
             k, v = (each.repeat_interleave(q.shape[1] // each.shape[1], 1) for each in (k, v))
         shared = k.shape[1] < q.shape[1]
         mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=shared)
@@ -76,8 +72,8 @@ class Layer(nn.Module):
     def __init__(self, config: MiniMindConfig) -> None:
         super().__init__()
         self.self_attn, self.mlp = Attention(config), SwiGlu(config)
-        self.input_layernorm = RmsNorm(config.hidden_size, config.rms_norm_eps)
-        self.post_attention_layernorm = RmsNorm(config.hidden_size, config.rms_norm_eps)
+        self.input_layernorm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
+        self.post_attention_layernorm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
 
     def forward(self, x: Tensor, rotation: Rotation) -> Tensor:
         x = x + self.self_attn(self.input_layernorm(x), rotation)
@@ -90,7 +86,7 @@ class Decoder(nn.Module):
         self.config = config
         self.embed_tokens = nn.Embedding(config.vocab_size, config.hidden_size)
         self.layers = nn.ModuleList(Layer(config) for _ in range(config.num_hidden_layers))
-        self.norm = RmsNorm(config.hidden_size, config.rms_norm_eps)
+        self.norm = nn.RMSNorm(config.hidden_size, config.rms_norm_eps)
 
     def forward(self, input_ids: Tensor) -> Tensor:
         x = self.embed_tokens(input_ids)
@@ -122,7 +118,7 @@ class MiniMind(nn.Module):
 
     def loss(self, input_ids: Tensor, targets: Tensor) -> Tensor:
         """Mean nats per token. `targets[:, n]` is the id after `input_ids[:, n]`, or -100 to leave it out."""
-        return summed_loss(self.model(input_ids), self.lm_head.weight, targets) / (targets != IGNORE).sum()
+        return functional.cross_entropy(self(input_ids).logits.flatten(0, 1), targets.flatten())
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.model.embed_tokens

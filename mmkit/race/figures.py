@@ -9,7 +9,7 @@ from mmkit.race.outcome import ONE_SEED_MARGIN, Entrant, Race, beats, margin
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-MANY_PASSES = 4  # about here, reading the same text again stops being worth as much as new text
+MANY_PASSES = 4  # after about this many passes, rereading a text teaches less than new text would
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "hexagon", "triangle-down")
 
 

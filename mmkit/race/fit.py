@@ -4,20 +4,24 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from mmkit.model.kernels import IGNORE, summed_loss
-from mmkit.model.network import MiniMind
+from mmkit.errors import needs
+from mmkit.model.network import IGNORE, MiniMind
 from mmkit.race.text import Ids
 
-WINDOW_TOKENS = 128  # several sentences; attention over more costs time that a short race cannot use
-BATCH_TOKENS = 4 * WINDOW_TOKENS  # small, since a short race is starved of updates
-LEAD_IN_TOKENS = 16  # read again but not scored, so that a window's start does not tax longer splits
-PEAK_RATE = 1.5e-3  # from 3e-3 up, runs this short often stall on single-token frequencies
+with needs("torch"):
+    import torch
+    from torch import Tensor, nn
+
+WINDOW_TOKENS = 128  # a few sentences; a longer window would slow a short race and teach it little
+BATCH_TOKENS = 4 * WINDOW_TOKENS  # small batches give a short race more updates
+# Each scored window first rereads this many tokens as context. Without them, a tokenizer that needs more windows
+# for the same text would more often have to guess with no context.
+LEAD_IN_TOKENS = 16
+PEAK_RATE = 1.5e-3  # from 3e-3 up, a short run often learns nothing but how frequent each token is
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.1, 0.6
 TEMPERATURE = 0.7
-_SCORED_WINDOWS_AT_ONCE = 8
+_LOGITS_AT_ONCE = 2**22  # bounds the memory that scoring takes with a large vocabulary
 
 
 def best_device() -> str:
@@ -33,12 +37,12 @@ def new_optimiser(model: nn.Module) -> torch.optim.Optimizer:
 
 
 def learning_rate(share: float) -> float:
-    """By the share of the budget that is spent, so that every model ends cooled down, whatever its speed."""
+    """The rate follows the share of the budget spent, so fast and slow models go through the same schedule."""
     return PEAK_RATE * max(0.02, min(share / WARM_UP_SHARE, 1, (1 - share) / COOL_DOWN_SHARE))
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> float:
-    """One update. Returns the loss, which also waits for a GPU to finish."""
+    """Make one update and return the loss. Reading the loss waits for a GPU, so the step can be timed."""
     loss.backward()
     nn.utils.clip_grad_norm_([w for group in optimiser.param_groups for w in group["params"]], 1.0)
     for group in optimiser.param_groups:
@@ -65,11 +69,12 @@ def train_step(model: MiniMind, optimiser: torch.optim.Optimizer, ids: Ids, rate
 
 @torch.no_grad()
 def total_bits(model: MiniMind, ids: Ids, tick: Callable[[], None] = lambda: None) -> float:
-    """The length of the model's code for every id but the first. `tick` is called often, and may cancel."""
+    """The model's summed loss in bits on every id but the first. `tick` is called often, and may cancel."""
     weight, nats = model.lm_head.weight, 0.0
-    rows = (each.to(weight.device).split(_SCORED_WINDOWS_AT_ONCE) for each in windows(ids, LEAD_IN_TOKENS))
+    at_once = max(_LOGITS_AT_ONCE // (WINDOW_TOKENS * len(weight)), 1)
+    rows = (each.to(weight.device).split(at_once) for each in windows(ids, LEAD_IN_TOKENS))
     for inputs, targets in zip(*rows, strict=True):
-        nats += summed_loss(model.model(inputs), weight, targets).item()
+        nats += model.loss(inputs, targets).item() * int((targets != IGNORE).sum())
         tick()
     return nats / math.log(2)
 

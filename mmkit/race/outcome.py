@@ -10,9 +10,9 @@ from mmkit.i18n import Message, msg
 BudgetKind = Literal["seconds", "compute", "text"]
 # Seconds, TFLOP and MB. Each is about half a minute for a vocabulary of 6,400 on two cores.
 USUAL_AMOUNTS: dict[BudgetKind, float] = {"seconds": 30.0, "compute": 2.5, "text": 0.5}
-# With one seed there is no spread to judge by, so this share of the score stands in for it.
+# One seed gives no spread, so two scores that differ by less than this share count as a tie.
 ONE_SEED_MARGIN = 0.02
-FEW_TOKENS = 20_000  # some forty steps; until then a score is mostly that of guessing among the vocabulary
+FEW_TOKENS = 20_000  # about forty steps; a model that has trained on fewer is still mostly guessing
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Race:
     held_out_bytes: int
     overlap_share: float  # of the held-out records, those that are also training records
     entrants: tuple[Entrant, ...]
-    survey: str = ""  # the key of the survey whose options these are, if they are
+    survey: str = ""  # set when the entrants are the options of a decision: the key of its survey
 
     @property
     def ranking(self) -> list[Entrant]:

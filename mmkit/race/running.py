@@ -20,7 +20,7 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.pieces import token_bytes
 
-TRAINING_BYTES = 32_000_000  # a quarter of an hour's reading on two cores, in about 150 MB of memory
+TRAINING_BYTES = 32_000_000  # a model on two cores reads this much in a quarter of an hour
 HELD_OUT_BYTES = 24_000  # scored several times a run, so it has to be quick
 # What lossy tokenizers change: rare syllables, loose jamo, compatibility signs, capitals and spacing.
 _PROBES = ("똠얌꿍 뷁", "ㅋㅋㅠㅠ ㈜", "Seoul 漢字 🙂", "두  칸\t띄고\n줄 바꿈")
@@ -41,16 +41,16 @@ def race(
     field = [load_tokenizer(each, workspace=workspace, progress=progress) for each in tokenizers]
     for tokenizer in field:  # before a large corpus is read
         _refuse_lossy(tokenizer)
-    held_out = text.take_sample(corpus, "val", HELD_OUT_BYTES, progress)
-    entrants = tuple(_entrant(tokenizer, held_out) for tokenizer in field)
-    # More than a text budget can read would be wasted, but less would be read twice.
-    wanted_bytes = min(int(budget.amount * 1e6), 8 * TRAINING_BYTES) if budget.kind == "text" else 0
-    training = text.take_sample(corpus, "train", max(TRAINING_BYTES, wanted_bytes), progress)
-
     progress(Step(msg("race.starting")))
     # By default torch's threads spin while they wait, which slows a race twentyfold once a core is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from mmkit.race import fit, single_run  # loads torch
+    from mmkit.race import fit, single_run  # loads torch, or says how to install it
+
+    held_out = text.take_sample(corpus, "val", HELD_OUT_BYTES, progress)
+    entrants = tuple(_entrant(tokenizer, held_out) for tokenizer in field)
+    # A large text budget gets a larger sample, so that its models do not read the same text twice.
+    wanted_bytes = min(int(budget.amount * 1e6), 8 * TRAINING_BYTES) if budget.kind == "text" else 0
+    training = text.take_sample(corpus, "train", max(TRAINING_BYTES, wanted_bytes), progress)
 
     sizes = (text.size_bytes(sample.passages) for sample in (training, held_out))
     overlap = training.records.share_of(held_out.records)
@@ -129,7 +129,7 @@ def _run(
     held_out: list[str],
     progress: Progress,
 ) -> Race:
-    """The race with one more run in this lane."""
+    """Train one more model for the entrant at index `lane`, and return the race with that run added."""
     from mmkit.model.network import new_model
     from mmkit.race import single_run
 

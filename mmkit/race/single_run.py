@@ -18,11 +18,11 @@ from mmkit.tokenizer.pieces import readable, token_bytes
 SAMPLE_BYTES = 200  # two or three short sentences
 # Scoring a token costs a third of training on one, so this adds about a ninth to the time of a race.
 _TRAINED_PER_SCORED_TOKEN = 3
-_CLOSEST_SHARE, _FARTHEST_SHARE = 0.07, 0.34  # of the budget, between two points, whatever they cost
+_CLOSEST_SHARE, _FARTHEST_SHARE = 0.07, 0.34  # the least and most of the budget spent between two scores
 
 
 def warm_up(config: MiniMindConfig, device: str) -> None:
-    """Pay for torch's first step, which the first entrant's clock would otherwise be charged for."""
+    """Take one throwaway step. torch's first step is slow, and must not count against the first entrant's time."""
     model = new_model(config, seed=0).to(device)
     fit.train_step(model, fit.new_optimiser(model), np.zeros(fit.BATCH_TOKENS + 1, np.int64), 0.0)
 
@@ -43,7 +43,8 @@ def train_and_score(
     scored_ids = np.concatenate([[text.first_id(tokenizer)], text.encode(tokenizer, held_out)])
     lengths = np.fromiter(map(len, token_bytes(tokenizer)), np.int64)
     flops = flops_per_token(model.config, fit.WINDOW_TOKENS, training=True)
-    # What each id takes from the budget. Time is known only afterwards.
+    # What training on each id takes from the budget, so that the last batch can be cut to fit. Time has no
+    # such price, since it is known only after the step.
     prices = {"seconds": 0 * lengths, "compute": np.full(len(lengths), flops / 1e12), "text": lengths / 1e6}
     optimiser, best_weights, best_bits = fit.new_optimiser(model), None, np.inf
     now = scored = Score(0.0, 0, 0, 0)

@@ -15,7 +15,7 @@ from mmkit.tokenizer.core import Tokenizer
 
 Ids = NDArray[np.int64]
 
-# Every tokenizer can write a line break and not all have an end token. It is scored and counted as one byte.
+# Passages end in a line break, because not every tokenizer has an end token. It is scored as one byte.
 SEPARATOR = "\n"
 PASSAGE_CHARS = 1000  # longer records are cut, so that one book does not fill a sample
 _MOST_PASSAGES = 1_000_000  # each takes some 200 bytes of memory, however short it is
@@ -46,7 +46,7 @@ class Sample:
 def take_sample(corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent) -> Sample:
     """An even sample in one pass and bounded memory: the passages of largest hash that fit, in that order.
 
-    Each repeat of a passage draws a hash of its own, so that it is neither kept nor dropped wholesale.
+    A passage's position is mixed into its hash, so the copies of a repeated passage are sampled independently.
     """
     kept: list[tuple[int, str]] = []
     records, total_chars = TextSetBuilder(), 0
@@ -58,7 +58,7 @@ def take_sample(corpus: Corpus, part: Part, max_bytes: int, progress: Progress =
         if max(map(len, passages), default=0) > PASSAGE_CHARS:
             passages = list(chain.from_iterable(map(_cut, passages)))
         places = np.arange(seen, seen + len(passages), dtype=np.uint64)
-        keys = (hash_texts(passages) + places) * np.uint64(0x9E3779B97F4A7C15)  # odd, so it only shuffles
+        keys = (hash_texts(passages) + places) * np.uint64(0x9E3779B97F4A7C15)  # an odd factor loses no bits
         seen += len(passages)
         for index in np.flatnonzero(keys >= np.uint64(floor)):
             if (key := int(keys[index])) < floor:
@@ -76,7 +76,7 @@ def size_bytes(passages: Sequence[str]) -> int:
 
 
 def first_id(tokenizer: Tokenizer) -> int:
-    """What stands before the first passage: a separator, as before every other. It is not scored."""
+    """The id that the first passage follows. It is a separator, as for every other passage, and is not scored."""
     return tokenizer.encode(SEPARATOR)[-1]
 
 
@@ -86,7 +86,7 @@ def encode(tokenizer: Tokenizer, passages: Sequence[str]) -> Ids:
 
 
 def training_batches(tokenizer: Tokenizer, passages: Sequence[str], tokens: int, seed: int) -> Iterator[Ids]:
-    """Runs of `tokens` ids after the id before them, without end. The seed alone orders the passages."""
+    """Endless batches of `tokens` ids, each led by the id before it. The order depends only on the seed."""
     waiting = np.array([first_id(tokenizer)])
     for epoch in count():
         order = np.random.default_rng([seed % 2**63, epoch]).permutation(len(passages))

@@ -49,7 +49,7 @@ def curve_figure(
             "circle",
             "bottom right" if ours < 0.7 else "top left",
         )
-        label = label if abs(theirs - ours) > 0.5 else ""  # where the two would collide, the legend has it
+        label = label if abs(theirs - ours) > 0.5 else ""  # too close: only the legend names it
     position = "top right" if theirs < 0.2 else "bottom left" if theirs > 0.9 else "bottom center"
     _dot(figure, reference.vocab_size, level, label, colour, "diamond", position)
     if cheapest:

@@ -55,7 +55,7 @@ class Point:
 class RecipeCurve:
     recipe: str
     points: list[Point]  # by size
-    prefix_stable: bool  # whether the line between the points is known too
+    prefix_stable: bool  # if so, one training gave every size, and the line is measured all along
 
     @property
     def lossless(self) -> bool:

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmkit.decide import figures as told
+from mmkit.decide import figures
 from mmkit.decide.rule import Needs, recommend
 from mmkit.decide.survey import Candidate, Survey
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
 from mmkit.i18n import LANGUAGES
 from mmkit.model.config import MINIMIND3, SMALL, flops_per_token
-from mmkit.race import figures as told_race
+from mmkit.race import figures as race_figures
 from mmkit.race.outcome import Budget, Entrant, Race, Run, Score
 
 KOREAN_ONLY = Needs(other_share=0)
@@ -78,7 +78,7 @@ def test_the_figures_of_an_option():
     assert offer.pass_flops == flops * 2 * 10**9
     assert offer.flops_per_char == pytest.approx(flops * (0.75 / 0.5 + 0.25 / 3))
     assert (offer.chars_per_context, offer.parameters.embedding) == (1024, 6400 * 768)
-    assert [told.in_flops(n) for n in (1.5e12, 2.345e17)] == ["1.5 TFLOP", "234.5 PFLOP"]
+    assert [figures.in_flops(n) for n in (1.5e12, 2.345e17)] == ["1.5 TFLOP", "234.5 PFLOP"]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_race_of_the_options_counts(survey, needs, scores, choice, role):
     decision = raced(survey, needs, **dict(zip(("keep", "extend", "retrain"), scores, strict=True)))
     assert (decision.choice, decision.race_role) == (choice, role)
     assert decision.offers["retrain"].bits_per_byte == scores[2]
-    assert all(told.reasons(decision)[2].render(language) for language in LANGUAGES)
+    assert all(figures.reasons(decision)[2].render(language) for language in LANGUAGES)
 
 
 def test_a_race_of_other_sizes_or_another_corpus_does_not():
@@ -117,23 +117,23 @@ def test_a_race_of_models_that_have_hardly_trained_decides_nothing():
     race = race_of(*(entrant(c.name, scores[c.option], size=c.vocab_size, tokens=512) for c in racers))
     decision = recommend(survey, KOREAN_ONLY, race)
     assert (decision.choice, decision.offers["extend"].bits_per_byte) == ("retrain", 2.0)
-    assert "too short" in str(told.reasons(decision)[2])
-    assert ["only 512 tokens" in str(warning) for warning in told_race.warnings(race)] == [True]
+    assert "too short" in str(figures.reasons(decision)[2])
+    assert ["only 512 tokens" in str(warning) for warning in race_figures.warnings(race)] == [True]
 
 
 def test_a_lossy_base_is_named_as_the_reason_even_if_it_cannot_be_extended():
     decision = recommend(survey_with(3.0, lossy=True, extensions=()), KOREAN_ONLY)
-    assert "ruled out because base changes text" in str(told.reasons(decision)[2])
+    assert "ruled out because base changes text" in str(figures.reasons(decision)[2])
     headings = ["", "Keep (Ruled out)", "Extend (Not possible)", "Retrain (Best choice)"]
-    assert told.table(decision, "en")[0] == headings
+    assert figures.table(decision, "en")[0] == headings
 
 
 def test_the_sentences_follow_the_data_when_keeping_wins():
     decision = recommend(survey_with(2.1), KOREAN_ONLY)
-    assert str(told.headline(decision)) == "Keep base as it is, with its 6,400 tokens."
-    assert "from 2.10 to 2.20" in str(told.reasons(decision)[0])
-    assert "saves only 2.6% of the compute" in str(told.reasons(decision)[0])
-    assert "more compute" in str(told.reasons(recommend(survey_with(3.0), KOREAN_ONLY))[0])
+    assert str(figures.headline(decision)) == "Keep base as it is, with its 6,400 tokens."
+    assert "from 2.10 to 2.20" in str(figures.reasons(decision)[0])
+    assert "saves only 2.6% of the compute" in str(figures.reasons(decision)[0])
+    assert "more compute" in str(figures.reasons(recommend(survey_with(3.0), KOREAN_ONLY))[0])
 
 
 @settings(max_examples=300)
@@ -145,9 +145,9 @@ def test_whatever_the_data_the_choice_is_allowed_and_can_be_told(rate, share, sw
     decision = raced(survey, needs, **dict(zip(("keep", "extend", "retrain"), scores, strict=True)))
     assert not decision.chosen.barred
     assert not (keep_weights and decision.choice == "retrain")
-    assert len(told.reasons(decision)) == 3
+    assert len(figures.reasons(decision)) == 3
     assert all(
-        "{" not in each.render(language) for each in told.sentences(decision) for language in LANGUAGES
+        "{" not in each.render(language) for each in figures.sentences(decision) for language in LANGUAGES
     )
 
 
@@ -161,28 +161,32 @@ def test_impossible_needs_are_refused(needs):
 
 def test_a_difference_inside_the_spread_is_a_tie():
     race = race_of(entrant("a", 2.00, 2.10), entrant("b", 2.13, 2.15), entrant("c", 2.30, 2.31))
-    assert [told_race.place(race, each) for each in race.entrants] == [1, 1, 3]
-    assert "A tie for first (a, b): 0.090" in str(told_race.verdict(race))
+    assert [race_figures.place(race, each) for each in race.entrants] == [1, 1, 3]
+    assert "A tie for first (a, b): 0.090" in str(race_figures.verdict(race))
     steadier = race_of(entrant("a", 2.04, 2.06), entrant("b", 2.08, 2.09))
-    assert str(told_race.verdict(steadier)).startswith("a wins with 2.050")
+    assert str(race_figures.verdict(steadier)).startswith("a wins with 2.050")
 
 
 def test_loss_per_token_is_shown_to_mislead_only_when_it_does():
     short, long = entrant("short", 2.8, bytes_per_token=1.0), entrant("long", 2.2, bytes_per_token=4.0)
-    assert "would pick short (1.94 against 6.10 for long)" in str(told_race.loss_lesson(race_of(short, long)))
+    assert "would pick short (1.94 against 6.10 for long)" in str(
+        race_figures.loss_lesson(race_of(short, long))
+    )
     assert (
-        told_race.loss_lesson(race_of(replace(short, runs=entrant("", 2.0).runs), long)).key
+        race_figures.loss_lesson(race_of(replace(short, runs=entrant("", 2.0).runs), long)).key
         == "race.loss_differs"
     )
-    assert told_race.loss_lesson(race_of(short)).key == "race.loss_same_split"
+    assert race_figures.loss_lesson(race_of(short)).key == "race.loss_same_split"
 
 
 def test_figures_plot_the_rows_and_keep_names_as_text():
     race = race_of(entrant("<b>a</b>", 2.0, 2.1), entrant("b", 2.5, 2.6))
-    drawn = told_race.figure(race, "ko", Palette())
+    drawn = race_figures.figure(race, "ko", Palette())
     plotted = [y for trace in drawn.data if "lines" in trace.mode for y in trace.y]
-    assert plotted == [row["bits_per_byte"] for row in told_race.rows(race)] == [2.0, 2.1, 2.5, 2.6]
+    assert plotted == [row["bits_per_byte"] for row in race_figures.rows(race)] == [2.0, 2.1, 2.5, 2.6]
     assert "<" not in drawn.data[0].name
     decision = recommend(survey_with(), KOREAN_ONLY)
-    marks = [trace.x[0] for trace in told.figure(decision, "ko", Palette()).data if trace.mode == "markers"]
-    assert marks == [row["vocab_size"] for row in told.rows(decision)] == [6400, 10496, 8192]
+    marks = [
+        trace.x[0] for trace in figures.figure(decision, "ko", Palette()).data if trace.mode == "markers"
+    ]
+    assert marks == [row["vocab_size"] for row in figures.rows(decision)] == [6400, 10496, 8192]

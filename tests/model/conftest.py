@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import pytest
 
 
@@ -10,3 +12,12 @@ def one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(before)
+
+
+def qwen3_like(model):
+    """transformers' Qwen3 with a copy of the model's weights."""
+    from transformers import Qwen3Config, Qwen3ForCausalLM
+
+    qwen = Qwen3ForCausalLM(Qwen3Config(**asdict(model.config), tie_word_embeddings=True, use_cache=False))
+    qwen.load_state_dict(model.state_dict())
+    return qwen

@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 import torch
 
-from benchmarks.step import qwen3_like
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.model.config import MiniMindConfig
@@ -13,6 +12,7 @@ from mmkit.model.network import new_model
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import MAP_FILE, extend
+from tests.model.conftest import qwen3_like
 
 TINY = MiniMindConfig(16, 1, 1024, 2, 1)
 

@@ -2,14 +2,12 @@ from dataclasses import asdict, replace
 
 import pytest
 import torch
-from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.step import qwen3_like
 from mmkit.errors import InputError
 from mmkit.model.config import SMALL, MiniMindConfig, count_parameters, flops_per_token
-from mmkit.model.kernels import IGNORE, summed_loss
 from mmkit.model.network import new_model
+from tests.model.conftest import qwen3_like
 
 SHAPES = [SMALL, MiniMindConfig(24, 2, 50, 3, 3, head_dim=6, intermediate_size=10, rope_theta=100.0)]
 
@@ -49,20 +47,10 @@ def test_formulas_equal_the_built_model(config):
     assert counter.get_flop_counts()["Global"][torch.ops.aten.mm] == 7 * flops_per_token(config, 0)
 
 
-@pytest.mark.parametrize("scale", [1, 100])  # at 100 most chances are too small for a float
-def test_blockwise_loss_is_cross_entropy(scale):
-    torch.manual_seed(0)
-    hidden = (scale * torch.randn(3, 150, 8)).requires_grad_()
-    weight = torch.randn(9000, 8, requires_grad=True)
-    targets = torch.randint(9000, (3, 150))
-    targets[1, 20:70] = IGNORE
-    plain = functional.cross_entropy((hidden @ weight.T).flatten(0, 1), targets.flatten(), reduction="sum")
-    ours = summed_loss(hidden, weight, targets)
-    torch.testing.assert_close(ours, plain)
-    grads = [torch.autograd.grad(2 * loss, (hidden, weight)) for loss in (ours, plain)]
-    torch.testing.assert_close(*grads, atol=1e-3 * scale, rtol=1e-3)
-    with torch.no_grad():
-        torch.testing.assert_close(summed_loss(hidden, weight, targets), plain)
+def test_a_target_of_minus_100_is_left_out_of_the_loss():
+    model, ids = uneven_model(SHAPES[1]), torch.randint(50, (1, 9))
+    targets = torch.cat([ids[:, 1:5], torch.full((1, 4), -100)], 1)
+    torch.testing.assert_close(model.loss(ids[:, :-1], targets), model.loss(ids[:, :4], ids[:, 1:5]))
 
 
 def test_one_seed_gives_the_same_layers_under_any_vocabulary():

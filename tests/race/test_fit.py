@@ -7,13 +7,12 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from benchmarks.step import qwen3_like
 from mmkit.model.config import MiniMindConfig, flops_per_token
-from mmkit.model.kernels import IGNORE
-from mmkit.model.network import new_model
+from mmkit.model.network import IGNORE, new_model
 from mmkit.race import fit, single_run, text
 from mmkit.race.outcome import Budget
 from mmkit.tokenizer.load import load_tokenizer
+from tests.model.conftest import qwen3_like
 
 TINY = MiniMindConfig(16, 1, 259, 2, 1)
 TRAINING = [f"{n}번 버스가 곧 도착합니다." for n in range(50)]

@@ -13,7 +13,7 @@ from mmkit.decide.options import build, decide, save_choice, survey
 from mmkit.decide.rule import Decision, Needs
 from mmkit.errors import InputError
 from mmkit.languages.parallel_text import built_in_pairs
-from mmkit.race import figures as told
+from mmkit.race import figures
 from mmkit.race.outcome import Budget, Race
 from mmkit.race.running import race
 from mmkit.store.results import load_result
@@ -59,7 +59,7 @@ def test_the_command_scores_the_same_bytes_and_saves_the_race(mm, options, works
     assert rows[1]["bits_per_byte"] < rows[0]["bits_per_byte"] < 8
     assert rows[1]["loss_per_token"] > rows[0]["loss_per_token"]
     assert all(row["sample"] and "\ufffd" not in row["sample"] for row in rows)
-    assert told.summary(load_result(workspace, "race", Race)) == rows
+    assert figures.summary(load_result(workspace, "race", Race)) == rows
 
 
 def test_a_race_of_seconds_prints_its_verdict(mm, options):
@@ -82,9 +82,9 @@ def test_progress_carries_the_points_so_far_and_can_cancel(corpus):
     result = race(["bytes", "sample-1024"], corpus, budget=SHORT, progress=steps.append)
     live = [step for step in steps if step.stage.key == "race.training"]
     races = [TypeAdapter(Race).validate_json(json.dumps(step.detail, allow_nan=False)) for step in live]
-    counts = [len(told.rows(each)) for each in races]
+    counts = [len(figures.rows(each)) for each in races]
     assert counts == sorted(counts)
-    assert (counts[0], told.rows(races[-1])) == (0, told.rows(result))
+    assert (counts[0], figures.rows(races[-1])) == (0, figures.rows(result))
     assert live[-1].done == live[-1].total
 
     def cancel(step):
@@ -123,8 +123,8 @@ def test_training_on_the_held_out_text_and_rereading_are_warned_of(corpus):
     leaky = replace(corpus, train=corpus.val)
     result = race([train(270, leaky)], leaky, budget=SHORT)
     keys = ["race.trained_on_held_out", "race.overlap", "race.too_short", "race.many_passes"]
-    assert [warning.key for warning in told.warnings(result)] == keys
-    assert all(each.render("ko") for each in told.sentences(result))
+    assert [warning.key for warning in figures.warnings(result)] == keys
+    assert all(each.render("ko") for each in figures.sentences(result))
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,13 @@ from mmkit.cli.commands.race import Seeds, one_budget, warn_all
 from mmkit.cli.options import TOKENIZER_HELP, AsJson, with_corpus
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say
 from mmkit.corpus.corpus import Corpus
-from mmkit.decide import figures as told
+from mmkit.decide import figures
 from mmkit.decide.options import build, decide
 from mmkit.decide.rule import Decision, Needs
 from mmkit.i18n import msg
 from mmkit.lab.steps import borrowed_or_stand_in
 from mmkit.model.config import MINIMIND3, MiniMindConfig
-from mmkit.race import figures as told_race
+from mmkit.race import figures as race_figures
 from mmkit.race.outcome import Race
 from mmkit.store.results import load_result, save_result
 from mmkit.store.workspace import Workspace
@@ -64,15 +64,15 @@ def command(
         chosen = build(decision.chosen.candidate, base, corpus, progress=progress) if out else None
     raced = load_result(workspace, "race", Race) if decision.race_role != "none" else None
     stand_in = [msg("decide.stand_in", reason=why_not, name=base.name)] if why_not else []
-    warn_all([*stand_in, *decision.survey.warnings, *(told_race.warnings(raced) if raced else ())])
+    warn_all([*stand_in, *decision.survey.warnings, *(race_figures.warnings(raced) if raced else ())])
     if as_json:
         print_json(
             {
                 "recommendation": decision.choice,
                 "vocab_size": decision.chosen.candidate.vocab_size,
-                "reasons": list(map(str, told.reasons(decision))),
-                "caveats": list(map(str, told.caveats(decision))),
-                "options": told.rows(decision),
+                "reasons": list(map(str, figures.reasons(decision))),
+                "caveats": list(map(str, figures.caveats(decision))),
+                "options": figures.rows(decision),
             }
         )
     else:
@@ -83,11 +83,11 @@ def command(
 
 
 def _print(decision: Decision) -> None:
-    headings, *lines = told.table(decision, "en")
+    headings, *lines = figures.table(decision, "en")
     print_table(headings, lines)
-    say(f"\n{told.headline(decision)}")
-    for reason in told.reasons(decision):
+    say(f"\n{figures.headline(decision)}")
+    for reason in figures.reasons(decision):
         say(f"- {reason}")
     say(f"\n{msg('decide.unknown')}")
-    for caveat in told.caveats(decision):
+    for caveat in figures.caveats(decision):
         say(f"- {caveat}")

@@ -10,7 +10,7 @@ from mmkit.cli.output import print_json, print_table, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message
-from mmkit.race import figures as told
+from mmkit.race import figures
 from mmkit.race.outcome import Budget, BudgetKind, Race
 from mmkit.race.running import race
 from mmkit.store.results import save_result
@@ -50,9 +50,9 @@ def command(
     budget = one_budget(seconds, tflop, megabytes)
     with progress_bar() as progress:
         result = race(tokenizers, corpus, budget=budget, seeds=seeds, progress=progress)
-    warn_all(told.warnings(result))
+    warn_all(figures.warnings(result))
     if as_json:
-        print_json(told.summary(result))
+        print_json(figures.summary(result))
     else:
         _print(result)
     save_result(Workspace(), "race", result)  # last, so that a full disk does not cost the figures
@@ -70,11 +70,11 @@ def _print(result: Race) -> None:
             f"{row['text_bytes'] / 1e6:.3f}",
             f"{row['tokens'] / row['seconds']:,.0f}",
         )
-        for row in sorted(told.summary(result), key=lambda row: row["bits_per_byte"])
+        for row in sorted(figures.summary(result), key=lambda row: row["bits_per_byte"])
     ]
     header = ("place", "tokenizer", "size", "bits/byte", "spread", "loss/token", "MB read", "tokens/s")
     print_table(header, rows, text_columns=2)
-    for line in ("", told.verdict(result), told.terms(result), told.loss_lesson(result)):
+    for line in ("", figures.verdict(result), figures.terms(result), figures.loss_lesson(result)):
         say(line)
     for entrant in result.ranking:
         say(f"\nThe model with {entrant.tokenizer} writes:\n{entrant.sample}")

@@ -11,7 +11,7 @@ from mmkit.decide.options import race_options
 from mmkit.decide.rule import Decision, is_race_of
 from mmkit.errors import InputError
 from mmkit.i18n import msg
-from mmkit.race import figures as told
+from mmkit.race import figures
 from mmkit.race.outcome import USUAL_AMOUNTS, Budget, Race
 from mmkit.race.running import race_and_save
 from mmkit.store.results import load_result
@@ -41,14 +41,14 @@ def race_section(decision: Decision, race: Race | None) -> None:
     if race is None:
         _blind_guess(decision)
         return
-    lead(told.verdict(race))
+    lead(figures.verdict(race))
     if not is_race_of(decision, race):
         notice(msg("race.other_race"))
-    for warning in told.warnings(race):
+    for warning in figures.warnings(race):
         notice(warning, "warning")
-    charts.show(told.figure(race, session.language(), session.palette()), key="race-curves")
-    st.caption(f"{md('race.lower_is_better')} {md(told.terms(race).key, **told.terms(race).params)}")
-    headings, *lines = told.table(race, session.language())
+    charts.show(figures.figure(race, session.language(), session.palette()), key="race-curves")
+    st.caption(f"{md('race.lower_is_better')} {md(figures.terms(race).key, **figures.terms(race).params)}")
+    headings, *lines = figures.table(race, session.language())
     table([dict(zip(headings, line, strict=True)) for line in lines])
     _loss_lesson(race)
     _samples(race)
@@ -128,16 +128,16 @@ def _live(detail: Any) -> None:
     if (
         isinstance(detail, dict) and "entrants" in detail
     ):  # earlier stages of the job have details of their own
-        figure = told.figure(_RACE.validate_python(detail), session.language(), session.palette())
+        figure = figures.figure(_RACE.validate_python(detail), session.language(), session.palette())
         charts.show(figure, key="race-live")
 
 
 def _loss_lesson(race: Race) -> None:
     st.markdown(f"#### {md('race.loss_heading')}")
-    st.html(f"<p data-loss-lesson>{safe(told.loss_lesson(race))}</p>")
+    st.html(f"<p data-loss-lesson>{safe(figures.loss_lesson(race))}</p>")
     for column, per_token in zip(st.columns(2, gap="medium"), (True, False), strict=True):
         with column:
-            figure = told.loss_figure(race, session.language(), session.palette(), per_token=per_token)
+            figure = figures.loss_figure(race, session.language(), session.palette(), per_token=per_token)
             charts.show(figure, key=f"race-bars-{per_token}")
     st.caption(md("race.loss_formula"))
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from mmkit import limits
-from mmkit.decide import figures as told
-from mmkit.decide import rule
+from mmkit.decide import figures, rule
 from mmkit.decide.options import save_choice
 from mmkit.decide.rule import Decision, Needs
 from mmkit.decide.survey import MIN_RECURRENCES, OPTIONS, Option
@@ -76,18 +75,18 @@ def options_table(decision: Decision) -> None:
 
     def heading(option: Option) -> str:
         offer = decision.offers.get(option)
-        status = "✓ " * (option == decision.choice) + safe(told.status(decision, option) or "")
+        status = "✓ " * (option == decision.choice) + safe(figures.status(decision, option) or "")
         return (
             f'<th scope="col" data-option="{option}" {look(option)}>{safe(msg(f"decide.option_{option}"))}'
             f"<small>{safe(offer.candidate.name if offer else '')}</small><small><b>{status}</b></small></th>"
         )
 
     body = ""
-    for key, cells in told.side_by_side(decision, session.language()).items():
+    for key, cells in figures.side_by_side(decision, session.language()).items():
         label, tip = msg(f"decide.row_{key}", context=decision.needs.context_tokens), msg(f"decide.tip_{key}")
-        figures = "".join(f"<td {look(option)}>{safe(cells[option])}</td>" for option in OPTIONS)
+        columns = "".join(f"<td {look(option)}>{safe(cells[option])}</td>" for option in OPTIONS)
         title = f'<th scope="row"><span tabindex="0" data-tip="{safe(tip)}">{safe(label)}</span></th>'
-        body += f'<tr data-row="{key}">{title}{figures}</tr>'
+        body += f'<tr data-row="{key}">{title}{columns}</tr>'
     head = "".join(map(heading, OPTIONS))
     st.html(
         f'<div class="mm-options"><table><thead><tr><td></td>{head}</tr></thead><tbody>{body}</tbody></table></div>'
@@ -113,7 +112,7 @@ def rule_panel(decision: Decision) -> None:
             msg("decide.rule_race", most=rule.RACE_MAY_COST),
         ]
         listed(steps, numbered=True)
-        charts.show(told.figure(decision, session.language(), session.palette()), key="decide-sizes")
+        charts.show(figures.figure(decision, session.language(), session.palette()), key="decide-sizes")
 
 
 def keep_for_export(decision: Decision) -> None:
