@@ -94,11 +94,11 @@ def test_training_export_and_auto_tokenizer_work_at_miniminds_versions(shared_da
 import json, huggingface_hub, tokenizers, transformers, mmkit
 ours = mmkit.train(400)
 mmkit.save_tokenizer(ours, "ours")
-mmkit.export("lab")
+mmkit.export("lab", borrowed="bytes")
 print(json.dumps({{
     "versions": {{m.__name__: m.__version__ for m in (transformers, tokenizers, huggingface_hub)}},
     "same_ids": transformers.AutoTokenizer.from_pretrained("ours").encode("안녕 hi") == ours.encode("안녕 hi"),
-    "steps": [step.ok for step in mmkit.check("lab")],
+    "steps": [step.ok for step in mmkit.check("lab", borrowed="bytes")],
 }}))"""
     paths = os.pathsep.join([str(tmp_path / "old"), str(ROOT)])
     seen = json.loads(run(sys.executable, "-c", code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths}))
