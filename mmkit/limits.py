@@ -42,3 +42,11 @@ MAX_WALKTHROUGH_CHARS = 500  # the plain BPE is quadratic, and it runs on every 
 MAX_PARALLEL_ROWS = 500_000  # published Korean-English tables come in files of about 200,000
 MAX_PARALLEL_CHARS = 100_000_000
 MAX_PARALLEL_LANGUAGES = 16
+
+MAX_SUBMISSIONS = 2_000  # in one class
+MAX_SUBMISSION_FILES = 50_000  # names that are looked through in one submission
+MAX_ARTIFACT_BYTES = 16 * 2**20  # one of a submission's eight files; the lab's tokenizer.json is about 60 KB
+MAX_SUBMISSION_BYTES = 256 * 2**20  # what is unpacked of one zipped submission
+
+MAX_COMPARED_TOKENIZERS = 20
+MAX_RESERVED_TOKENS = 10_000  # spare ids; Llama 3 keeps about 250

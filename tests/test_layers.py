@@ -9,7 +9,7 @@ from pathlib import Path
 import mmkit
 
 PACKAGE = Path(mmkit.__file__).parent
-FEATURES = ["lab", "size", "languages", "comparison", "race", "decide", "adaptation"]
+FEATURES = ["lab", "size", "languages", "comparison", "race", "decide", "adaptation", "shards"]
 # From the bottom up. A part may import itself and the layers below its own; features also import each other.
 LAYERS = [
     ["limits", "i18n"],
