@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from mmkit.ui import shell
+from mmkit.ui import assets, shell
 from mmkit.ui.room import server
 from mmkit.ui.text import md
 from mmkit.ui.token_view import live
@@ -35,7 +35,7 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=server.lifespan,
-    routes=live.ROUTES,
+    routes=[*live.ROUTES, *assets.ROUTES],
     middleware=server.MIDDLEWARE,
     on_script_error=shell.explain,
 )

@@ -11,6 +11,8 @@ class Rights:
 
     server_paths: bool  # to name files of the server, and to be shown where things lie on it
     downloads: bool
+    adapts_models: bool  # the Adapt page, which reads and trains whole models
+    typed_chars: int  # in one text box
     upload_bytes: int
     storage_bytes: int | None
     count_cache_bytes: int
@@ -22,6 +24,8 @@ def owner_rights() -> Rights:
     return Rights(
         server_paths=True,
         downloads=True,
+        adapts_models=True,
+        typed_chars=limits.MAX_TYPED_CHARS,
         upload_bytes=limits.MAX_UPLOAD_BYTES,
         storage_bytes=None,
         count_cache_bytes=limits.MAX_COUNT_CACHE_BYTES,
@@ -34,6 +38,8 @@ def guest_rights() -> Rights:
     return Rights(
         server_paths=False,
         downloads=False,
+        adapts_models=False,
+        typed_chars=limits.MAX_DRAWN_CHARS,
         upload_bytes=limits.GUEST_UPLOAD_BYTES,
         storage_bytes=limits.GUEST_STORAGE_BYTES,
         count_cache_bytes=limits.GUEST_STORAGE_BYTES // 4,

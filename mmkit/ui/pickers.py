@@ -6,11 +6,11 @@ import streamlit as st
 
 from mmkit import limits
 from mmkit.errors import InputError
-from mmkit.i18n import msg
+from mmkit.i18n import Message, msg
 from mmkit.model.config import MINIMIND3, SMALL, MiniMindConfig
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND
-from mmkit.ui import session
+from mmkit.ui import address, controls, session
 from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.text import md, notice, t
 
@@ -25,72 +25,74 @@ def pick_tokenizers(
     url_param: str | None = None,
     label: str | None = None,
 ) -> list[Tokenizer]:
-    """Up to `limit` tokenizers. The choice follows `default` until the user, or the address, makes another."""
-    names, chosen = _choice(key, default, url_param)
-    widget = session.showing(key, chosen[:limit])
+    """Up to `limit` tokenizers. The choice follows `default` until the user, or the address, makes another.
+
+    The address holds it under `url_param`, or else under `key`.
+    """
+    name, names = url_param or key, session.tokenizer_names()
+    usual = _present(default, names)[:limit]
+    chosen, problems = _choice(name, usual, names, limit)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        refs = st.multiselect(
-            label or md("pickers.tokenizers"),
-            names,
-            key=widget,
+        refs = controls.tied(
+            st.multiselect,
+            *(name, chosen, usual, label or md("pickers.tokenizers"), names),
             max_selections=limit,
             select_all=False,
             wrap=True,
             placeholder=t("pickers.choose"),
-            on_change=lambda: _remember(key, st.session_state[widget]),
         )
-        _add_button(key, lambda ref: _remember(key, [*[r for r in refs if r != ref][: limit - 1], ref]))
-    return _loaded(refs, url_param)
+
+        def add(added: str) -> None:
+            address.put(name, [*[ref for ref in refs if ref != added][: limit - 1], added], usual)
+
+        _add_button(key, refs, add)
+    return _loaded(refs, problems)
 
 
 def pick_tokenizer(
     key: str, default: str, *, url_param: str | None = None, label: str | None = None
 ) -> Tokenizer:
-    names, chosen = _choice(key, [default], url_param)
-    widget = session.showing(key, chosen[0] if chosen else session.borrowed().name)
+    name, names = url_param or key, session.tokenizer_names()
+    usual = _present([default, session.borrowed().name, BYTES], names)[0]
+    chosen, problems = _choice(name, [usual], names, 1)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        ref = st.selectbox(
-            label or md("pickers.tokenizer"),
-            names,
-            key=widget,
-            on_change=lambda: _remember(key, [st.session_state[widget]]),
-        )
-        _add_button(key, lambda added: _remember(key, [added]))
-    return (_loaded([ref], url_param) or [session.borrowed()])[0]
+        label = label or md("pickers.tokenizer")
+        ref = controls.tied(st.selectbox, name, (chosen or [usual])[0], usual, label, names)
+        _add_button(key, [ref], lambda added: address.put(name, added, usual))
+    return (_loaded([ref], problems) or [session.borrowed()])[0]
 
 
-def _remember(key: str, refs: Sequence[str]) -> None:
-    st.session_state[f"{key}/chosen"] = list(refs)
+def _present(refs: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Those of `refs` that can be picked now, with the stand-in in place of a missing MiniMind."""
+    replaced = (BYTES if ref == MINIMIND and ref not in names else ref for ref in refs)
+    return [ref for ref in dict.fromkeys(replaced) if ref in names]
 
 
-def _choice(key: str, default: Sequence[str], url_param: str | None) -> tuple[list[str], list[str]]:
-    """The names on offer, and the chosen ones among them."""
-    names = session.tokenizer_names()
-    arriving = session.widget_key(key) not in st.session_state
-    if url_param and arriving and (asked := st.query_params.get_all(url_param)):
-        _remember(key, asked)
-        # A link picks only among what is here: following one never reads a path or starts a download.
-        for ref in asked:
-            if ref not in names and ref != MINIMIND:
-                notice(msg("pickers.not_here", name=ref[:200]), "warning")
-    chosen = st.session_state.get(f"{key}/chosen", default)
-    present = [BYTES if ref == MINIMIND and ref not in names else ref for ref in chosen]
-    present = [ref for ref in dict.fromkeys(present) if ref in names]
-    if chosen and not present:
-        present = [ref for ref in dict.fromkeys(default) if ref in names]
-    return names, present
+def _choice(name: str, usual: list[str], names: Sequence[str], limit: int) -> tuple[list[str], list[Message]]:
+    """What the address asks for, and a sentence for whatever of it cannot be shown.
+
+    A link picks only among `names`, so following one never reads a path or starts a download.
+    """
+    if (given := address.get_all(name)) is None:
+        return usual, []
+    asked = [ref for ref in dict.fromkeys(given) if ref]
+    present = _present(asked, names)
+    missing = [ref for ref in asked if ref not in names and ref != MINIMIND]
+    problems = [msg("pickers.not_here", name=ref[:200]) for ref in missing[:limit]]
+    if present[limit:]:
+        problems.append(msg("pickers.too_many", limit=limit, names=", ".join(present[limit:])))
+    return present[:limit] if present or not asked else usual, problems
 
 
-def _add_button(key: str, on_added: Callable[[str], None]) -> None:
-    with st.popover(
-        md("pickers.add"), icon=":material/add:", key=f"{session.widget_key(key)}/add"
-    ):  # a new choice closes it
+def _add_button(key: str, refs: Sequence[str], on_added: Callable[[str], None]) -> None:
+    # The choice is part of the key, so that adding a tokenizer closes the popover.
+    with st.popover(md("pickers.add"), icon=":material/add:", key=f"{key}/add/{hash(tuple(refs))}"):
         add_tokenizer(key, on_added)
 
 
-def _loaded(refs: Sequence[str], url_param: str | None) -> list[Tokenizer]:
-    if url_param and st.query_params.get_all(url_param) != list(refs):
-        st.query_params[url_param] = list(refs)
+def _loaded(refs: Sequence[str], problems: Sequence[Message]) -> list[Tokenizer]:
+    for problem in problems:
+        notice(problem, "warning")
     tokenizers = []
     for ref in refs:
         try:
@@ -102,22 +104,20 @@ def _loaded(refs: Sequence[str], url_param: str | None) -> list[Tokenizer]:
 
 def pick_model(key: str, default: str = "MiniMind-3") -> tuple[str, MiniMindConfig]:
     """A model's label and dimensions: MiniMind-3, SMALL, or the user's own."""
-    options = [*MODELS, "own"]
     own = t("pickers.own_model")
-    choice = st.selectbox(
+    choice = controls.selectbox(
         md("pickers.model"),
-        options,
-        options.index(default),
+        "model",
+        [*MODELS, "own"],
+        default,
         format_func=lambda option: own if option == "own" else option,
-        key=key,
         help=md("pickers.model_help"),
-        persist_state="session",
     )
     return (choice, MODELS[choice]) if choice in MODELS else (own, own_model())
 
 
 def own_model() -> MiniMindConfig:
-    """Inputs for the user's own dimensions, which are the same on every page."""
+    """Inputs for the user's own dimensions."""
     fields = {
         "hidden_size": (512, limits.MAX_HIDDEN_SIZE),
         "num_hidden_layers": (8, limits.MAX_LAYERS),
@@ -126,9 +126,7 @@ def own_model() -> MiniMindConfig:
     }
     with st.container(horizontal=True):
         values = {
-            name: st.number_input(
-                md(f"pickers.field_{name}"), 1, largest, usual, key=f"own-{name}", persist_state="session"
-            )
+            name: controls.number(md(f"pickers.field_{name}"), name, usual, 1, largest)
             for name, (usual, largest) in fields.items()
         }
     return MiniMindConfig(**values)

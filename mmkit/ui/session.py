@@ -13,14 +13,14 @@ from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
-from mmkit.i18n import Language
+from mmkit.i18n import LANGUAGES, Language
 from mmkit.store import guests, settings
 from mmkit.store.atomic import write_bytes
 from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import known_tokenizers, last_trained, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named
-from mmkit.ui import minimind
+from mmkit.ui import address, minimind
 from mmkit.ui.preferences import Preferences, read_preferences, write_preferences
 from mmkit.ui.room import visitors
 
@@ -34,12 +34,13 @@ def refresh() -> None:
 
 
 def language() -> Language:
-    chosen = st.session_state.get("language") or st.context.locale or "en"
+    chosen = address.get("lang", st.context.locale or "en", {code: code for code in LANGUAGES}.__getitem__)
     return "ko" if chosen.startswith("ko") else "en"
 
 
 def presenting() -> bool:
-    return bool(st.session_state.get("present"))
+    """Whether the page is on a projector. Style sheets ask `html[data-presenting]`."""
+    return address.get("present", False, address.parse_switch)
 
 
 def workspace() -> Workspace:
@@ -67,7 +68,8 @@ def showing(name: str, value: object) -> str:
     """
     if st.session_state.get(widget_key(name), value) != value:
         st.session_state[f"{name}/generation"] = st.session_state.get(f"{name}/generation", 0) + 1
-    st.session_state[widget_key(name)] = value
+    if widget_key(name) not in st.session_state:  # writing it on every run would undo what is being typed
+        st.session_state[widget_key(name)] = value
     return widget_key(name)
 
 

@@ -1,53 +1,52 @@
 """What stands around every page: styles, the sidebar, the stand-in's notice, and faults as messages."""
 
 import shutil
-from functools import cache
-from pathlib import Path
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, explained
-from mmkit.i18n import LANGUAGES, msg
+from mmkit.i18n import msg
 from mmkit.tokenizer.saved import BYTES
-from mmkit.ui import minimind, session
+from mmkit.ui import address, assets, controls, minimind, session
 from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.text import escape, md, notice
 
 _LANGUAGE_NAMES = {"ko": "한국어", "en": "English"}
-
-
-@cache
-def _asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+_document = assets.component("shell", __file__, "static/shell.js")
 
 
 def prepare() -> None:
-    """Learn who is looking and in which language, before any word is drawn."""
-    # Before the navigation, or the browser asks Google for the page's icon to use as the tab's.
-    st.set_page_config(page_icon=_asset("icon.svg"), layout="wide", initial_sidebar_state=250)
+    """Learn who is looking, before any word is drawn."""
+    # The icon is set before the navigation, or the browser asks Google for the page's icon to use as the tab's.
+    icon = assets.read(__file__, "static/icon.svg")
+    st.set_page_config(page_icon=icon, layout="wide", initial_sidebar_state=250)
     session.refresh()
-    if "language" not in st.session_state and st.query_params.get("lang") in LANGUAGES:
-        st.session_state["language"] = st.query_params["lang"]
-    if "language" in st.session_state and st.query_params.get("lang") != session.language():
-        st.query_params["lang"] = session.language()  # a page switch clears the address
 
 
 def run(page: StreamlitPage) -> None:
+    address.enter(page.url_path)
     st.set_page_config(f"{page.title} · Korean Tokenizer Lab")
-    styles = {"shell.css": True, "presenting.css": _sidebar(), "korean.css": session.language() == "ko"}
-    st.html(f"<style>{''.join(_asset(name) for name, wanted in styles.items() if wanted)}</style>")
+    assets.style(__file__, "static/shell.css", "static/presenting.css", "static/korean.css")
+    choices = {"language": session.language(), "presenting": session.presenting(), "page": page.url_path}
+    _document(key="unseen-shell", data={**choices, "borrowed": session.borrowed().name})
+    _sidebar()
     if toast := st.session_state.pop("toast", None):
         st.toast(escape(toast))
+    notices = st.container(key="notices")  # always there, so that the page below keeps its place and state
     try:
         with explained():
-            with st.container():  # always there, so that the page below keeps its place and its state
-                if session.borrowed().name == BYTES:
+            if session.borrowed().name == BYTES:
+                with notices:
                     _stand_in_notice()
             page.run()
     except InputError as error:
         explain(error)
+    with notices:
+        for name, text in address.refusals():
+            notice(msg("shell.bad_value", name=name, value=text[:80]), "warning")
+        address.show()
 
 
 def explain(error: Exception) -> bool:
@@ -57,21 +56,17 @@ def explain(error: Exception) -> bool:
     return isinstance(error, InputError)
 
 
-def _sidebar() -> bool:
-    """Returns whether the presentation switch is on."""
+def _sidebar() -> None:
     with st.sidebar:
-        st.session_state["language-switch"] = session.language()
-        st.segmented_control(
-            md("shell.language"),
-            _LANGUAGE_NAMES,
+        controls.tied(
+            st.segmented_control,
+            *("lang", session.language(), None, md("shell.language"), _LANGUAGE_NAMES),
             format_func=_LANGUAGE_NAMES.__getitem__,
-            key="language-switch",
             required=True,
             label_visibility="collapsed",
             width="stretch",
-            on_change=lambda: st.session_state.update(language=st.session_state["language-switch"]),
         )
-        presenting = st.toggle(md("shell.present"), key="present", bind="query-params")
+        controls.toggle(md("shell.present"), "present")
         borrowed = session.showing("borrowed", session.borrowed().name)
         st.selectbox(
             md("shell.borrowed"),
@@ -84,7 +79,6 @@ def _sidebar() -> bool:
             st.caption(md("shell.guest"))
             if session.workspace().uploads.is_dir():
                 st.button(md("shell.delete_uploads"), on_click=_delete_uploads)
-    return presenting
 
 
 def _delete_uploads() -> None:

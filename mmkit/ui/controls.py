@@ -1,0 +1,145 @@
+"""Streamlit's widgets, each tied to one value of the page's address.
+
+Each takes a label, the value's name in the address, and its default. The address holds an option's `str`, never
+its label. Other keyword arguments go to Streamlit, and `on_change` is called once the address has the new value.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from mmkit.ui import address, session
+
+Value = TypeVar("Value")
+Number = TypeVar("Number", int, float)
+
+_LARGEST_NUMBER = 2**53 - 1  # the largest whole number that a browser holds exactly
+
+
+def tied(
+    widget: Callable[..., Any], name: str, value: object, default: object, /, *args: object, **more: Any
+) -> Any:
+    """Draw any widget showing `value`, and put the user's changes in the address under `name`."""
+    # Labels are translated, so each language has a widget of its own.
+    key = session.showing(f"{address.key(name)}-{session.language()}", value)
+    then = more.pop("on_change", None)
+
+    def changed() -> None:
+        if key in st.session_state:
+            address.put(name, st.session_state[key], default)
+        if then:
+            then()
+
+    return widget(*args, key=key, on_change=changed, **more)
+
+
+def chosen(name: str, options: Iterable[Value], default: Value) -> Value:
+    """The option that the address names, without a widget."""
+    return address.get(name, default, {str(option): option for option in options}.__getitem__)
+
+
+def _one_of(
+    widget: Callable[..., Any], label: str, name: str, options: Iterable[Any], default: Any, **more: Any
+) -> Any:
+    options = list(options)
+    default = options[0] if default is None else default
+    return tied(widget, name, chosen(name, options, default), default, label, options, **more)
+
+
+def selectbox(
+    label: str, name: str, options: Iterable[Value], default: Value | None = None, **more: Any
+) -> Value:
+    """Without a default, the first option is the default. So it is for `segmented` and `radio`."""
+    return _one_of(st.selectbox, label, name, options, default, **more)
+
+
+def segmented(
+    label: str, name: str, options: Iterable[Value], default: Value | None = None, **more: Any
+) -> Value:
+    return _one_of(st.segmented_control, label, name, options, default, required=True, **more)
+
+
+def radio(
+    label: str, name: str, options: Iterable[Value], default: Value | None = None, **more: Any
+) -> Value:
+    return _one_of(st.radio, label, name, options, default, **more)
+
+
+def multiselect(
+    label: str,
+    name: str,
+    options: Iterable[Value],
+    default: Sequence[Value] = (),
+    *,
+    widget: Callable[..., Any] = st.multiselect,
+    **more: Any,
+) -> list[Value]:
+    """For pills, pass `widget=st.pills, selection_mode="multi"`."""
+    by_text, value = {str(option): option for option in options}, list(default)
+    if (asked := address.get_all(name)) is not None:
+        asked = [text for text in dict.fromkeys(asked) if text]
+        usable = [text for text in asked if text in by_text][: more.get("max_selections")]
+        if usable or not asked:
+            value = [by_text[text] for text in usable]
+        if usable != asked:
+            address.refuse(name, ", ".join(text for text in asked if text not in usable), instead=value)
+    return tied(widget, name, value, list(default), label, list(by_text.values()), **more)
+
+
+def toggle(
+    label: str, name: str, default: bool = False, *, widget: Callable[..., Any] = st.toggle, **more: Any
+) -> bool:
+    """For a tick box, pass `widget=st.checkbox`."""
+    return tied(widget, name, address.get(name, default, address.parse_switch), default, label, **more)
+
+
+def number(
+    label: str,
+    name: str,
+    default: Number,
+    smallest: Number | None = None,
+    largest: Number | None = None,
+    *,
+    widget: Callable[..., Any] = st.number_input,
+    **more: Any,
+) -> Number:
+    """A whole number if the default is one. For a slider, pass `widget=st.slider`."""
+
+    def parse(text: str) -> Number:
+        value = type(default)(text)
+        low = -_LARGEST_NUMBER if smallest is None else smallest
+        if not low <= value <= (_LARGEST_NUMBER if largest is None else largest):
+            raise ValueError(text)
+        return value
+
+    more.setdefault("step", 1 if isinstance(default, int) else 0.01)
+    return tied(widget, name, address.get(name, default, parse), default, label, smallest, largest, **more)
+
+
+def text(
+    label: str, name: str, default: str = "", *, widget: Callable[..., Any] = st.text_input, **more: Any
+) -> str:
+    """For several lines, pass `widget=st.text_area`."""
+
+    def parse(given: str) -> str:
+        if len(given) > (more.get("max_chars") or session.workspace().rights.typed_chars):
+            raise ValueError(given)
+        return given
+
+    return tied(widget, name, address.get(name, default, parse), default, label, **more)
+
+
+def tabs(name: str, labels: Mapping[str, str]) -> Sequence[DeltaGenerator]:
+    """Tabs from {value: label}, the first of them the default. Each tab's `.open` tells whether it shows."""
+    first, value_of = next(iter(labels)), {label: value for value, label in labels.items()}
+    key = session.showing(f"{address.key(name)}-{session.language()}", labels[chosen(name, labels, first)])
+    return st.tabs(
+        list(value_of), key=key, on_change=lambda: address.put(name, value_of[st.session_state[key]], first)
+    )
+
+
+def expander(label: str, name: str, default: bool = False, **more: Any) -> DeltaGenerator:
+    """An expander that stays open. Use it where opening shows a result, and a plain one for options."""
+    return toggle(label, name, default, widget=st.expander, **more)  # type: ignore[return-value]

@@ -1,0 +1,112 @@
+// The only code that writes the address bar. Most values come from address.py. A component that changes a
+// value without asking Python, such as a text box or a slider, calls `put`.
+
+const WRITE_EVERY_MS = 350; // Safari allows about three changes of address a second
+const MAX_ADDRESS_BYTES = 500_000; // browsers refuse an address not far above this
+
+const pages = new Map(); // by path: how many arrivals Python has counted, and the values given to `put`
+let python = null; // the newest values from Python
+let report = null; // sends an arrival to Python
+let arrival = null; // an address that Python has not taken yet; nothing is written meanwhile
+let written = { at: 0, href: null };
+
+/** Set a value of the page that is showing, or a list of values. `usual` is left out of the address. */
+export function put(name, value, usual = null) {
+  const isUsual = JSON.stringify(value) === JSON.stringify(usual);
+  page(pathNow()).own[name] = value === null || isUsual ? [] : [value].flat().map(String);
+  changed();
+}
+
+/** Hand a value back to Python, when the component that set it is gone for good. */
+export function release(name) {
+  delete page(pathNow()).own[name];
+  changed();
+}
+
+export function connect(data, send) {
+  if (send) report = send;
+  if (data.session === python?.session && data.version < python.version) return;
+  const newSession = data.session !== python?.session;
+  python = data;
+  const known = page(data.path);
+  if (data.arrivals > known.arrivals && !newSession) known.own = {};
+  if (newSession) for (const other of pages.values()) other.arrivals = 0;
+  known.arrivals = data.arrivals;
+  // A new session has seen only the query, and after a restart of the server only an old copy of it.
+  if (newSession && !same(pairsInAddress(), pairsOf({ ...data.values, ...data.everywhere }))) arrive();
+  if (arrival?.id === data.report) arrival = null;
+  changed();
+}
+
+function page(path) {
+  return pages.get(path) ?? pages.set(path, { arrivals: 0, own: {} }).get(path);
+}
+
+function pathNow() {
+  return location.pathname.split("/").pop();
+}
+
+function pairsOf(values) {
+  return Object.entries(values).flatMap(([name, texts]) => texts.map((text) => [name, text]));
+}
+
+function pairsInAddress() {
+  const parts = [location.search, location.hash.slice(1), history.state?.tooLong ?? ""];
+  return parts.flatMap((part) => [...new URLSearchParams(part)]);
+}
+
+function same(pairs, others) {
+  const sorted = (list) => JSON.stringify(list.toSorted(([a], [b]) => a.localeCompare(b)));
+  return sorted(pairs) === sorted(others);
+}
+
+function arrive() {
+  arrival = { id: `${Date.now()}-${Math.random()}`, pathname: location.pathname, pairs: pairsInAddress() };
+}
+
+function changed() {
+  written.href = null;
+  tick();
+}
+
+/** The first page answers at any address that names no other page. */
+function isShowing() {
+  return python.path === pathNow() || (python.path === "" && !pages.has(pathNow()) && written.at === 0);
+}
+
+function tick() {
+  if (arrival && arrival.pathname !== location.pathname) arrival = null;
+  if (!python || !isShowing()) return;
+  if (!arrival) return write();
+  if (!report || arrival.sentTo === python.session) return;
+  arrival.sentTo = python.session;
+  report({ id: arrival.id, session: python.session, path: python.path, pairs: arrival.pairs });
+}
+
+/** Values go in the query while they fit, then after the "#". What fits neither survives only in this tab. */
+function write() {
+  if (written.href === location.href || Date.now() - written.at < WRITE_EVERY_MS) return;
+  const [query, fragment, tooLong] = [[], [], []];
+  const fits = (part, text, limit) => [...part, text].join("&").length <= limit;
+  for (const entry of Object.entries({ ...python.everywhere, ...python.values, ...page(python.path).own })) {
+    const text = new URLSearchParams(pairsOf(Object.fromEntries([entry]))).toString();
+    if (!text) continue;
+    if (fits(query, text, python.maxQueryBytes)) query.push(text);
+    else (fits(fragment, text, MAX_ADDRESS_BYTES) ? fragment : tooLong).push(text);
+  }
+  const url = new URL(`./${python.path}`, location.href);
+  [url.search, url.hash] = [query.join("&"), fragment.join("&")];
+  if (url.href !== location.href || tooLong.join("&") !== (history.state?.tooLong ?? "")) {
+    history.replaceState({ tooLong: tooLong.join("&") }, "", url);
+    written.at = Date.now();
+  }
+  written.at ||= 1;
+  written.href = location.href;
+}
+
+// A link that differs only after the "#" also fires popstate.
+addEventListener("popstate", () => {
+  arrive();
+  if (python?.path === pathNow()) tick();
+});
+setInterval(tick, 100); // Streamlit changes the address on a page switch, and no event tells of that
