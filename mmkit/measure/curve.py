@@ -55,12 +55,15 @@ def tokens_by_size(tokenizer: Tokenizer, texts_or_counts: Iterable[str] | Counts
         texts_or_counts = token_counts(tokenizer, texts_or_counts)
     uses = texts_or_counts.tolist()
     total = sum(uses)
+    saved = [0] * (steps.largest + 1)
     for id_ in reversed(range(steps.smallest, steps.largest)):
-        left, right = steps.parts(id_)
-        uses[left] += uses[id_]
-        uses[right] += uses[id_]
-    saved = np.array([0] * steps.smallest + uses[steps.smallest :] + [0], np.int64)
-    return total + saved[::-1].cumsum()[::-1]
+        parts = steps.parts(
+            id_
+        )  # two, or up to four where an extension adds a character in place of its bytes
+        saved[id_] = uses[id_] * (len(parts) - 1)
+        for part in parts:
+            uses[part] += uses[id_]
+    return total + np.array(saved, np.int64)[::-1].cumsum()[::-1]
 
 
 def rare_by_size(tokenizer: Tokenizer, counts: Counts, min_uses: int) -> Counts:

@@ -25,8 +25,9 @@ def test_on_paper():
     assert rare_by_size(AB, token_counts(AB, texts), 2)[259:].tolist() == [0, 0, 2]
 
 
-def test_counts_of_parts_add_up_and_stay_unchanged():
-    texts = ["abab" + "한" * 9] * 21_000  # more than one chunk
+def test_counts_of_parts_add_up_and_stay_unchanged(monkeypatch):
+    monkeypatch.setattr("mmkit.measure.curve._CHUNK_CHARS", 1000)
+    texts = ["abab" + "한" * 9] * 210  # more than one chunk
     counts = token_counts(AB, texts[:1]) + token_counts(AB, texts[1:])
     assert tokens_by_size(AB, counts).tolist() == tokens_by_size(AB, iter(texts)).tolist()
     assert counts.sum() == AB.count_tokens(texts)
