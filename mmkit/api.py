@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mmkit.corpus.audit import warning_about
 from mmkit.corpus.corpus import Corpus
 from mmkit.measure import doctor as checking
 from mmkit.measure import metrics
@@ -53,37 +54,41 @@ def train(
     memory: str | int | None = None,
 ) -> Tokenizer:
     """Train on the corpus's training part. What it holds out stays unseen, for `measure_tokenizer`."""
-    return training.train(
-        index(vocab_size),  # also a NumPy integer
-        _corpus(corpus),
-        recipe=recipe,
-        part="train",
-        special_tokens=special_tokens,
-        normalizer=normalizer,
-        min_frequency=min_frequency,
-        memory_bytes=_bytes(memory),
-    )
+    with warning_about(_corpus(corpus)) as text:
+        return training.train(
+            index(vocab_size),  # also a NumPy integer
+            text,
+            recipe=recipe,
+            part="train",
+            special_tokens=special_tokens,
+            normalizer=normalizer,
+            min_frequency=min_frequency,
+            memory_bytes=_bytes(memory),
+        )
 
 
 def extend(
     tokenizer: TokenizerLike, add: int, corpus: CorpusLike = "sample", *, memory: str | int | None = None
 ) -> Tokenizer:
-    """A byte-level BPE with `add` more merges, learnt on the corpus's training part."""
+    """A BPE with `add` more tokens, learnt on the corpus's training part."""
     from mmkit.training import extension as extending
 
-    return extending.extend(
-        load_tokenizer(tokenizer), index(add), _corpus(corpus), part="train", memory_bytes=_bytes(memory)
-    )
+    with warning_about(_corpus(corpus)) as text:
+        return extending.extend(
+            load_tokenizer(tokenizer), index(add), text, part="train", memory_bytes=_bytes(memory)
+        )
 
 
 def measure_tokenizer(tokenizer: TokenizerLike, corpus: CorpusLike = "sample") -> metrics.Measurement:
     """Compression and the other measures on the validation part, overall and in `.by_source`."""
-    return metrics.measure(load_tokenizer(tokenizer), _corpus(corpus))
+    with warning_about(_corpus(corpus)) as text:
+        return metrics.measure(load_tokenizer(tokenizer), text)
 
 
 def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:
     """Validation chars/token at each vocabulary size, from one training."""
-    return sweeping.sweep(sizes, _corpus(corpus))
+    with warning_about(_corpus(corpus)) as text:
+        return sweeping.sweep(sizes, text)
 
 
 def doctor(tokenizer: TokenizerLike) -> list[checking.Finding]:
@@ -101,7 +106,8 @@ def export(
     """Write the lab's artifacts to the folder `out`, as `mm lab` does."""
     from mmkit.lab.export import export_artifacts
 
-    done = export_artifacts(Path(out), _corpus(corpus), borrowed=borrowed, data=data)
+    with warning_about(_corpus(corpus)) as text:
+        done = export_artifacts(Path(out), text, borrowed=borrowed, data=data)
     for warning in done.warnings:
         warnings.warn(str(warning), stacklevel=2)
     return done.folder
@@ -113,4 +119,7 @@ def check(
     """Recompute a lab's folder, as `mm check` does. Each step has `.file`, `.ok` and `.findings`."""
     from mmkit.lab.check import check_folder
 
-    return check_folder(folder, None if corpus is None else _corpus(corpus), borrowed=borrowed)
+    if corpus is None:
+        return check_folder(folder, None, borrowed=borrowed)
+    with warning_about(_corpus(corpus)) as text:
+        return check_folder(folder, text, borrowed=borrowed)

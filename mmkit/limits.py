@@ -50,3 +50,10 @@ MAX_SUBMISSION_BYTES = 256 * 2**20  # what is unpacked of one zipped submission
 
 MAX_COMPARED_TOKENIZERS = 20
 MAX_RESERVED_TOKENS = 10_000  # spare ids; Llama 3 keeps about 250
+
+MAX_MODEL_CONFIG_BYTES = 2**20  # a config.json is a few kilobytes
+MAX_TOKEN_BYTES = 4096  # finding the merge that makes a token takes time quadratic in its length
+MAX_TEMPLATE_CHARS = 200_000  # the longest published chat templates have about 20,000
+MAX_TEMPLATE_SECONDS = 2  # of processor time, for one chat
+MAX_TEMPLATE_MEMORY_BYTES = 512 * 2**20
+MAX_CHAT_CHARS = 2 * MAX_TYPED_CHARS  # what a chat template may write
