@@ -8,17 +8,35 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
 from mmkit.tokenizer.spans import Split, from_pieces
 
-_ITEM = re.compile(r"[^\s,;\[\](){}]+")
-_ID = re.compile("[0-9]{1,9}")
+# The ids in a printed BatchEncoding or in JSON. They run up to the next key, or to the end of the dictionary.
+_IDS_IN_A_DICT = re.compile(r"""["'](?:input_|token_)?ids["']\s*:((?:(?!["']\w+["']\s*:)[^}])*)""")
+# What Python and its array libraries print around the numbers.
+_WRAPPING = re.compile(
+    r"""
+      \b(?:device|dtype|shape|size)=(?:\([^()]{0,80}\)|[^\s,()>]+)  # device='cuda:0', shape=(1, 2)
+    | (?<![\w.])[A-Za-z_][\w.]*(?:\(|\s?=)                          # tensor(, np.int64(, input_ids =
+    | <tf\.Tensor: | Out\s?\[\d*\]: | >>>
+    """,
+    re.VERBOSE,
+)
+_ITEM = re.compile(r"""[^\s,，;\[\](){}>"']+""")
+_ID = re.compile(r"([0-9]{1,9})(?:\.0*)?")  # an array of floats prints 87 as "87."
 
 
 def parse_ids(text: str) -> list[int]:
-    """Whole numbers between commas, spaces or brackets: "1 87", "[1, 87]", "tensor([[1, 87]])"."""
-    items = [item for item in _ITEM.findall(text) if item not in ("tensor", "array")]
-    for item in items:
-        if not _ID.fullmatch(item):
+    """The ids in a typed list, or in a printed list, tensor, array or BatchEncoding.
+
+    The rows of a batch follow one another.
+    """
+    text = " ".join(_IDS_IN_A_DICT.findall(text)) or text
+    ids = []
+    for item in _ITEM.findall(_WRAPPING.sub(" ", text)):
+        if item in ("...", "…"):
+            raise InputError("split.ids_shortened")
+        if not (found := _ID.fullmatch(item)):
             raise InputError("split.not_an_id", item=item[:40])
-    return list(map(int, items))
+        ids.append(int(found[1]))
+    return ids
 
 
 def decoded(tokenizer: Tokenizer, ids: Sequence[int]) -> str:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from mmkit.errors import InputError
@@ -5,9 +6,42 @@ from mmkit.tokenizer.ids import decoded, parse_ids, split_of_ids
 from tests.tokenizer.kinds import kind
 
 
-@pytest.mark.parametrize("text", ["1 87", "[1, 87]", "tensor([[ 1,\n 87]])", "1;87,"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 87",
+        "[1, 87]",
+        "1;87,",
+        "1，87",
+        "['1', '87']",
+        "tensor([[ 1,\n 87]])",
+        "tensor([1, 87], device='cuda:0')",
+        "tensor([[ 1],\n        [87]], device='mps:0', dtype=torch.int32)",
+        "tensor([ 1., 87.])",
+        "torch.LongTensor([1, 87])",
+        "[tensor(1, device='cuda:1'), tensor(87, device='cuda:1')]",
+        "[[ 1 87]]",
+        "array([ 1, 87], shape=(2,), dtype=uint16)",
+        "[np.int64(1), np.int64(87)]",
+        "Array([ 1, 87], dtype=int32)",
+        "<tf.Tensor: shape=(1, 2), dtype=int32, numpy=array([[ 1, 87]], dtype=int32)>",
+        "tf.Tensor([[ 1 87]], shape=(1, 2), dtype=int32)",
+        "Out[12]: [1, 87]",
+        "input_ids = [1, 87]",
+        "{'input_ids': [1, 87], 'token_type_ids': [0, 0], 'attention_mask': [1, 1]}",
+        "{'attention_mask': tensor([[1, 1]]), 'input_ids': tensor([[ 1, 87]], device='cuda:0')}",
+        "[{'input_ids': [1], 'labels': [-100]}, {'input_ids': [87], 'labels': [87]}]",
+        '{"ids": [1, 87], "pieces": ["<s>", "7"], "tokens": 2}',
+    ],
+)
 def test_ids_as_people_paste_them(text):
     assert parse_ids(text) == [1, 87]
+
+
+def test_a_printed_array_is_read_unless_its_middle_was_left_out():
+    assert parse_ids(repr(np.arange(600, dtype=np.uint16).reshape(3, -1))) == list(range(600))
+    with pytest.raises(InputError, match="tolist"):
+        parse_ids(repr(np.arange(6_000)))
 
 
 @pytest.mark.parametrize("item", ["-100", "1.5", "안녕", "²", "9" * 5000])
