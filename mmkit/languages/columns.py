@@ -1,83 +1,74 @@
 """Which column of a table holds which language: by the names in its header, else by the script of its text."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from mmkit import limits
-from mmkit.corpus.columns import folded, is_bookkeeping
+from mmkit.corpus.columns import folded
 from mmkit.corpus.formats.tables import Row, looks_like_names
-from mmkit.corpus.repairs import compose_hangul
 from mmkit.errors import InputError
-from mmkit.languages.parallel_text import ENGLISH
+from mmkit.languages import names
+from mmkit.languages.names import LATIN, OTHER
+from mmkit.languages.parallel_text import ENGLISH, KOREAN
 
-# A language's code, then what else people call its column. Its name on a page is parity.language_CODE.
-LANGUAGES = {
-    "ko": "kor kr korean 한국어 한국 한글 국문 국어",
-    "en": "eng english 영어 영문",
-    "ja": "jpn jp japanese 일본어 일어 일문 日本語",
-    "zh": "zho chi cn chinese 중국어 중문 中文",
-    "ru": "rus russian 러시아어 русский",
-    "de": "deu ger german 독일어 deutsch",
-    "fr": "fra fre french 프랑스어 français",
-    "es": "spa spanish 스페인어 español",
-    "vi": "vie vietnamese 베트남어",
-    "th": "tha thai 태국어",
-    "ar": "ara arabic 아랍어",
-}
-_CODE_OF = {name: code for code, names in LANGUAGES.items() for name in (code, *names.split())}
-# In the order of trial: Korean may hold Hanja, Japanese does, and any of them may hold Latin letters.
-_SCRIPTS = {
-    "ko": "[가-힣ㄱ-ㅣ]",
-    "ja": "[ぁ-ヿ]",
-    "zh": "[一-鿿]",
-    "ru": "[Ѐ-ӿ]",
-    "th": "[ก-๛]",
-    "ar": "[ء-ي]",
-}
-_LATIN, _OTHER = "latin", "other"
-_PLAINLY_ENGLISH = re.compile(
-    r"\b(the|and|is|are|to|of|you|it|this|that|for|with|have|not|my)\b", re.IGNORECASE
-)
 _MAX_TITLE_ROWS = 20
+_MAX_LABELLED_ROWS = 2  # title rows that fill several cells, such as "작성자, Kim"
 _MAX_CODE_CHARS = 24
+_USUAL_HEADINGS = {"원문", "번역", "번역문", "source", "src", "target", "tgt", "text", "translation"}
 
 
 @dataclass(frozen=True)
 class Layout:
     start: int  # the index of the first row of sentences
     header: Row | None
-    columns: dict[str, int]  # by language
-    guessed: bool  # by script
+    columns: dict[str, int]  # each language's column
+    guessed: bool  # the languages were told by their script, and not by the header
 
 
 def find_layout(rows: Sequence[Row], file: str) -> Layout | None:
-    """From a table's first filled rows. None unless it has English and another language."""
-    for index, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
-        named = list(map(_named_language, row))
-        if ENGLISH in named and len(set(named) - {None}) > 1:
+    """The layout of a table, from its first filled rows. None unless it has English and another language."""
+    for index in range(min(len(rows), _MAX_TITLE_ROWS + 1)):
+        if _is_header(rows, index):
             return _by_names(rows, index, file)
-    return _by_script(rows, file)
+    # Columns of single words are usually names or ids, so they count only in a table without sentences.
+    return _by_script(rows, file, _are_sentences) or _by_script(rows, file, _are_varied)
 
 
-def _named_language(cell: str) -> str | None:
-    """The headings "ko", "ko-KR", "kor_Hang", "Korean sentence" and "한국어(원문)" all name Korean."""
-    words = re.findall(r"[^\W_]+", folded(cell))
-    codes = {_CODE_OF[word] for word in words if word in _CODE_OF}
-    return codes.pop() if len(codes) == 1 and len(words) <= 3 and not is_bookkeeping(cell) else None
+def unconfirmed_english(rows: Sequence[Row]) -> int | None:
+    """For a table without a layout: a column in Latin letters that stands beside another script."""
+    scripts = [names.usual_script(cells) if _are_varied(cells) else None for cells in _columns(rows)]
+    has_other = bool(set(scripts) - {LATIN, OTHER, None})
+    return scripts.index(LATIN) if LATIN in scripts and has_other else None
+
+
+def _is_header(rows: Sequence[Row], index: int) -> bool:
+    """Whether a row names English and another language, and is not a pair of sentences about languages."""
+    row = rows[index]
+    named = {at: code for at, cell in enumerate(row) if (code := _heading_code(cell))}
+    headings = [row[at] for at in named]
+    if ENGLISH not in named.values() or len(set(named.values())) < 2 or not looks_like_names(headings):
+        return False
+    filled_above = [above for above in rows[:index] if all(_scripts(above, named))]
+    could_be_a_pair = len(set(_scripts(row, named))) > 1 and not all(map(names.exact_language, headings))
+    if could_be_a_pair:  # such as "한국어 좋아요, I like English"
+        return not filled_above
+    return len(filled_above) <= _MAX_LABELLED_ROWS and all(map(looks_like_names, filled_above))
+
+
+def _heading_code(cell: str) -> str | None:
+    return names.named_language(cell) or (folded(cell) if names.looks_like_a_code(cell) else None)
 
 
 def _by_names(rows: Sequence[Row], index: int, file: str) -> Layout:
     header, columns = rows[index], dict[str, int]()
     for at, cell in enumerate(header):
-        cells, code = _cells(rows[index + 1 :], at), _named_language(cell)
-        script = _column_script(cells)
-        if code is None and re.fullmatch("[a-z]{2}([-_][a-z]{2,4})?", folded(cell)) and _are_sentences(cells):
-            code = None if is_bookkeeping(cell) else folded(cell)  # a language that has no name here
+        cells, code = _cells(rows[index + 1 :], at), _heading_code(cell)
+        script = names.usual_script(cells)
         if code is None or (cells and script is None):  # such as a count headed "ko length"
             continue
-        if code in (ENGLISH, "ko") and script not in (None, _LATIN if code == ENGLISH else code):
+        if code not in names.LANGUAGES and not _are_sentences(cells):  # such as labels headed "qa"
+            continue
+        if code in (ENGLISH, KOREAN) and script not in (None, LATIN if code == ENGLISH else code):
             raise InputError("parity.wrong_language", file=file, column=cell.strip())
         if code in columns:
             code = _variety(code, cell, header[columns[code]], file)
@@ -86,41 +77,40 @@ def _by_names(rows: Sequence[Row], index: int, file: str) -> Layout:
 
 
 def _variety(code: str, cell: str, other: str, file: str) -> str:
-    """zh-TW beside zh-CN keeps its own name. English is the yardstick, so there can be only one."""
+    """A second column of a language keeps its heading, as zh-TW does beside zh-CN.
+
+    All ratios are taken against English, so a second English column is refused.
+    """
     if code == ENGLISH or folded(cell) in (code, folded(other)):
         raise InputError("parity.same_language", file=file, first=other.strip(), second=cell.strip())
     return cell.strip()[:_MAX_CODE_CHARS]
 
 
-def _by_script(rows: Sequence[Row], file: str) -> Layout | None:
+def _by_script(rows: Sequence[Row], file: str, is_text: Callable[[Sequence[str]], bool]) -> Layout | None:
     columns: dict[str, int] = {}
-    for at in range(max(map(len, rows), default=0)):
-        cells = _cells(rows, at)
-        script = _column_script(cells)
-        if script is None or not _are_sentences(cells):
-            continue
-        is_english = script == _LATIN and 4 * sum(map(bool, map(_PLAINLY_ENGLISH.search, cells))) >= len(
-            cells
-        )
-        code = ENGLISH if is_english else script
-        if code in (_LATIN, _OTHER):
+    for at, cells in enumerate(_columns(rows)):
+        code = names.usual_script(cells)
+        if code == LATIN and names.reads_as_english(cells):
+            code = ENGLISH
+        if code is None or code in (LATIN, OTHER) or not is_text(cells):
             continue
         if code in columns:
-            raise InputError(
-                "parity.same_language", file=file, first=f"#{columns[code] + 1}", second=f"#{at + 1}"
-            )
+            first, second = f"#{columns[code] + 1}", f"#{at + 1}"
+            raise InputError("parity.same_language", file=file, first=first, second=second)
         columns[code] = at
     if ENGLISH not in columns or len(columns) < 2:
         return None
-
-    def is_data(row: Row) -> bool:
-        """A header such as "원문, 번역문" or "source, target" is in one script, and a title in one cell."""
-        scripts = {_script(row[at]) if at < len(row) else None for at in columns.values()}
-        return len(scripts - {None}) > 1
-
-    start = next((index for index, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]) if is_data(row)), 0)
+    candidates = enumerate(rows[: _MAX_TITLE_ROWS + 1])
+    start = next((index for index, row in candidates if _is_pair(row, columns.values())), 0)
     header = rows[start - 1] if start and looks_like_names(rows[start - 1]) else None
     return _checked(Layout(start, header, columns, guessed=True), file)
+
+
+def _is_pair(row: Row, columns: Collection[int]) -> bool:
+    """A title fills one cell. A header is in one script, or has usual headings, as in "원문, target"."""
+    cells = [row[at] for at in columns if at < len(row)]
+    is_header = all(folded(cell) in _USUAL_HEADINGS or names.exact_language(cell) for cell in cells)
+    return len(set(_scripts(row, columns)) - {None}) > 1 and not is_header
 
 
 def _checked(layout: Layout, file: str) -> Layout:
@@ -131,23 +121,24 @@ def _checked(layout: Layout, file: str) -> Layout:
     return layout
 
 
+def _scripts(row: Row, columns: Collection[int]) -> list[str | None]:
+    return [names.script(row[at]) if at < len(row) else None for at in columns]
+
+
+def _columns(rows: Sequence[Row]) -> list[list[str]]:
+    return [_cells(rows, at) for at in range(max(map(len, rows), default=0))]
+
+
 def _cells(rows: Sequence[Row], at: int) -> list[str]:
     return [row[at].strip() for row in rows if at < len(row) and row[at].strip()]
 
 
+def _are_varied(cells: Sequence[str]) -> bool:
+    """Whether most cells differ, as labels do not."""
+    return 2 * len(set(cells)) > len(cells) > 0
+
+
 def _are_sentences(cells: Sequence[str]) -> bool:
-    """Labels repeat, and names and ids are one short word."""
-    is_phrase = [" " in cell or (len(cell) > 3 and not cell.isascii()) for cell in cells]
-    return 2 * len(set(cells)) > len(cells) > 0 and 2 * sum(is_phrase) >= len(cells)
-
-
-def _script(cell: str) -> str | None:
-    cell = compose_hangul(cell)
-    found = next((code for code, letters in _SCRIPTS.items() if re.search(letters, cell)), None)
-    return found or (
-        _LATIN if re.search("[A-Za-z]", cell) else _OTHER if re.search(r"[^\W\d_]", cell) else None
-    )
-
-
-def _column_script(cells: Sequence[str]) -> str | None:
-    return Counter(map(_script, cells)).most_common(1)[0][0] if cells else None
+    """Whether the cells are varied, and at least half are longer than one short word."""
+    phrases = sum(" " in cell or (len(cell) > 3 and not cell.isascii()) for cell in cells)
+    return _are_varied(cells) and 2 * phrases >= len(cells)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from mmkit.figure_style import Palette, plain, styled
 from mmkit.i18n import Language, Message, msg
-from mmkit.languages.columns import LANGUAGES
+from mmkit.languages.names import LANGUAGES
 from mmkit.languages.parallel_text import ENGLISH, KOREAN
 from mmkit.languages.parity import PERCENTILES, Cost, Parity
 

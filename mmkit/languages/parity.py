@@ -2,25 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import eq
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
+from mmkit.languages import counts
 from mmkit.languages.parallel_text import ENGLISH, Kind, ParallelText, usual_text
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.pieces import pieces
 
 RESAMPLES = 2_000  # enough for the second decimal of a 95% interval to be stable
 PERCENTILES = (5, 25, 50, 75, 95)
 WORST_PAIRS = 5
 USUAL_WINDOW_TOKENS = 8_192
 MAX_PAIR_CHARS = 2_000  # a longer sentence is cut to this length where it is shown
-_SLICE_SENTENCES = 2_000
 
 
 @dataclass(frozen=True)
@@ -75,13 +73,6 @@ class Parity:
         return list(next(iter(self.costs.values()), ()))
 
 
-@dataclass(frozen=True)
-class _Encoded:
-    lengths: NDArray[np.int64]  # tokens by sentence
-    unknown: int
-    round_trips: int
-
-
 def parity(
     tokenizers: Tokenizer | Sequence[Tokenizer],
     text: ParallelText | None = None,
@@ -116,7 +107,9 @@ def bootstrap_intervals(lengths: NDArray[np.int64], english: int, seed: int) -> 
 def _costs(
     tokenizer: Tokenizer, text: ParallelText, seed: int, advance: Callable[[int], None]
 ) -> dict[str, Cost]:
-    encoded = {code: _encode(tokenizer, sentences, advance) for code, sentences in text.sentences.items()}
+    encoded = counts.shipped_counts(tokenizer, text) or {
+        code: counts.count(tokenizer, sentences, advance) for code, sentences in text.sentences.items()
+    }
     for code, language in encoded.items():
         if not language.lengths.any():
             raise InputError("parity.no_tokens", name=tokenizer.name, language=code)
@@ -151,22 +144,6 @@ def _costs(
             worst=() if code == ENGLISH else tuple(pairs[1:]),
         )
     return costs
-
-
-def _encode(tokenizer: Tokenizer, sentences: Sequence[str], advance: Callable[[int], None]) -> _Encoded:
-    unknown_id, lengths, unknown, round_trips = pieces(tokenizer).unknown_id, list[int](), 0, 0
-    for start in range(0, len(sentences), _SLICE_SENTENCES):
-        texts = sentences[start : start + _SLICE_SENTENCES]
-        encoded = tokenizer.encode_batch(texts)
-        intact = list(map(eq, texts, tokenizer.backend.decode_batch(encoded, skip_special_tokens=False)))
-        lengths += map(len, encoded)
-        round_trips += sum(intact)
-        if unknown_id is not None:  # a sentence that says "<unk>" and comes back whole has lost nothing
-            unknown += sum(
-                ids.count(unknown_id) for ids, whole in zip(encoded, intact, strict=True) if not whole
-            )
-        advance(len(texts))
-    return _Encoded(np.array(lengths, np.int64), unknown, round_trips)
 
 
 def _training_share(tokenizer: Tokenizer, sentences: Sequence[str]) -> float:

@@ -9,35 +9,35 @@ from playwright.sync_api import expect
 from mmkit.languages.parity import Parity
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
-from tests.browser.driver import serve, settle
+from mmkit.ui.markup import area
+from tests.browser.driver import serve
+from tests.browser.test_split import wait_for_address
 
 
-def test_it_opens_on_ntrex_with_minimind(visit, expected):
+def test_choices_are_in_the_address_and_only_a_click_stores_a_result(visit, server, expected):
     page, counts = visit("/languages"), expected["minimind_tokens_on_ntrex"]
-    expect(page.locator(".mm-card").first).to_contain_text(
-        f"Korean {counts['ko']:,} tokens, English {counts['en']:,}"
-    )
-    expect(page.get_by_text("NTREX-128, 1,997")).to_be_visible()
-    page.get_by_text("Japanese", exact=True).and_(page.locator("p")).click()
-    page.get_by_text("512", exact=True).click()
-    fitting = 512 * 1997 // counts["ja"]
-    expect(page.get_by_text(f"and {fitting} in Japanese")).to_be_visible()
+    totals = f"Korean {counts['ko']:,} tokens, English {counts['en']:,}"
+    expect(page.locator(".mm-card").first).to_contain_text(totals)
+    page.get_by_role("radio", name="Japanese").click()
+    page.get_by_role("radio", name="512", exact=True).click()
+    expect(page.get_by_text(f"and {512 * 1997 // counts['ja']} in Japanese")).to_be_visible()
+    wait_for_address(page, language="ja", window="512")
 
-
-def test_an_uploaded_table_is_counted_drawn_and_kept(visit, server):
-    page = visit("/languages", "ko")
-    page.get_by_text("내장 문장 쌍", exact=True).click()
-    expect(page.get_by_text("모델이 작성한")).to_be_visible()
-    page.get_by_text("내 표", exact=True).click()
+    page.get_by_role("radio", name="Your table").click()
     content = "한국어;영어\r\n**똠**방각하;Hi\r\n좋은 아침;Good morning\r\n".encode("cp949")
-    upload = page.locator(".st-key-languages-upload input[type=file]")
+    upload = page.locator(f"{area('languages-upload')} input[type=file]")
     upload.set_input_files({"name": "내 표.csv", "mimeType": "text/csv", "buffer": content})
-    expect(page.get_by_text("내 표.csv(내 표, 2행)")).to_be_visible()
-    settle(page)
+    expect(page.get_by_text("내 표.csv (rows: 2)")).to_be_visible()
+    page.wait_for_function("() => location.search.includes('table=')")
+    page.reload()
+    expect(page.get_by_text("With minimind, 512 tokens hold")).to_be_visible()
+    assert load_result(Workspace(server.home), "parity", Parity) is None
+
+    page.get_by_role("button", name="Keep for the export").click()
+    expect(page.get_by_role("button", name="Kept for the export")).to_be_disabled()
     kept = load_result(Workspace(server.home), "parity", Parity)
-    name, costs = next(iter(kept.costs.items()))
-    worst = page.locator(f".st-key-languages-other [data-tokenizer={name}]")
-    expect(worst.locator("[data-token-id]")).to_have_count(costs["ko"].worst[0].tokens)
+    worst = page.locator(f"{area('languages-other')} [data-tokenizer=minimind]")
+    expect(worst.locator("[data-token-id]")).to_have_count(kept.costs["minimind"]["ko"].worst[0].tokens)
     assert "".join(worst.locator(".tv-char").all_text_contents()) == "**똠**방각하"
 
 

@@ -9,10 +9,11 @@ import tokenizers
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
 from mmkit.languages import figures
-from mmkit.languages.parallel_text import ParallelText, built_in_pairs
+from mmkit.languages.counts import SHIPPED_FOR, count, shipped_counts
+from mmkit.languages.parallel_text import ParallelText, built_in_pairs, ntrex
 from mmkit.languages.parity import Parity, bootstrap_intervals, parity
-from mmkit.languages.task import TextChoice, keep_parity, run_parity
-from mmkit.store.results import load_result
+from mmkit.languages.task import TextChoice, instant_parity, is_kept, run_parity
+from mmkit.store.results import Origin, load_stored
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
@@ -126,15 +127,29 @@ def test_figures_plot_the_counts_and_keep_names_as_text(language):
     assert all(sentence.render(language) for sentence in figures.sentences(result))
 
 
-def test_the_result_is_written_only_when_it_changes(mm, workspace):
+def test_the_command_stores_its_result_with_its_tokenizer(mm, workspace):
     mm("parity", "bytes")
-    kept, path = load_result(workspace, "parity", Parity), workspace.results / "parity.json"
-    assert kept == parity(bytes_tokenizer(), built_in_pairs())
-    written = path.stat().st_ino, path.stat().st_mtime_ns
-    keep_parity(workspace, kept)
-    assert (path.stat().st_ino, path.stat().st_mtime_ns) == written
+    kept, tokenizer = load_stored(workspace, "parity", Parity), bytes_tokenizer()
+    assert kept.result == parity(tokenizer, built_in_pairs())
+    assert kept.origin == Origin(None, (tokenizer.sha256,))
+    assert is_kept(workspace, kept.result, [tokenizer])
     mm("parity", "sample-1024")
-    assert list(load_result(workspace, "parity", Parity).costs) == ["sample-1024"]
+    assert not is_kept(workspace, kept.result, [tokenizer])
+
+
+@pytest.mark.parametrize("name", SHIPPED_FOR)
+def test_the_shipped_counts_are_current(pinned_data, name):
+    tokenizer, text = load_tokenizer(name), ntrex()
+    shipped = shipped_counts(tokenizer, text)
+    assert shipped, "run: python -m mmkit.languages.counts"
+    for code, sentences in text.sentences.items():
+        np.testing.assert_equal(vars(shipped[code]), vars(count(tokenizer, sentences)))
+
+
+def test_only_the_built_in_pairs_and_shipped_counts_need_no_job(pinned_data):
+    assert instant_parity([letters()], TextChoice(built_in=True)).kind == "built_in"
+    assert instant_parity([bytes_tokenizer()], TextChoice()).kind == "ntrex"
+    assert instant_parity([bytes_tokenizer(), letters("minimind")], TextChoice()) is None
 
 
 def test_a_workspace_that_cannot_be_written_costs_only_a_warning(mm, workspace):

@@ -10,6 +10,7 @@ import pytest
 
 from mmkit import limits
 from mmkit.errors import InputError
+from mmkit.languages.figures import language_name
 from mmkit.languages.table import read_parallel_table
 
 KOREAN = ["똠얌꿍을 먹었어요.", '"네, 맞아요"라고 했다.', "첫 줄이고\n둘째 줄이다.", "내일 봐요!"]
@@ -81,8 +82,9 @@ def test_cells_stay_text(read):
 
 
 def test_other_languages_are_taken_by_their_code(read):
-    text = read("a.csv", "pt,zh-CN,zh-TW,en\nbom dia,早上好,早安,good morning\n")
-    assert list(text.sentences) == ["en", "zh", "pt", "zh-TW"]
+    text = read("a.csv", "sv,zh-CN,zh-TW,en\ngod morgon,早上好,早安,good morning\n")
+    assert list(text.sentences) == ["en", "zh", "sv", "zh-TW"]
+    assert list(read("a.csv", "sv,en\ngod morgon,good morning\n").sentences) == ["en", "sv"]
 
 
 def test_what_was_guessed_or_left_out_is_said(read):
@@ -97,7 +99,7 @@ def test_what_was_guessed_or_left_out_is_said(read):
     [
         ("", "no English column"),
         ("ko,ja\n안녕,こんにちは\n", "no English column"),
-        ("좋은 아침,Guten Morgen\n잘 자요,Gute Nacht\n", "no English column"),
+        ("좋은 아침,Guten Morgen\n잘 자요,Gute Nacht\n", "Column #2 .* do not show that it is English"),
         ("ko,en\n", "no row with a sentence"),
         ("en,ko\n안녕,Hello\n", "headings are swapped"),
         ("ko,en,English\n안녕,Hello,Hi\n", "the same language"),
@@ -124,3 +126,66 @@ def test_the_command_takes_a_table(mm, tmp_path):
     assert (korean["text"], korean["tokens"]) == ("mine.csv", len("".join(KOREAN).encode()))
     missing = mm("parity", "bytes", "--table", tmp_path / "none.csv")
     assert (missing.status, missing.out, "none.csv" in missing.err) == (2, "", True)
+
+
+SHORT = [
+    ["안녕하세요.", "Hello there."],
+    ["감사합니다.", "Thanks a lot."],
+    ["좋은 아침이에요.", "Good morning."],
+]
+SHORT += [
+    ["배가 고파요.", "I am hungry."],
+    ["저는 학생입니다.", "I am a student."],
+    ["어디 가세요?", "Where do we go?"],
+]
+WORDS = [["안녕", "Hello"], ["네", "Yes"], ["미안", "Sorry"], ["사과", "Apple"]]
+ABOUT_LANGUAGES = [
+    ["한국 사람도 해요?", "Koreans speak English?"],
+    ["한국어 좋아요", "I like English"],
+    ["한국어", "English"],
+    ["영어 해요?", "Try it"],
+]
+
+
+@pytest.mark.parametrize(
+    "header", [[], [["원문", "번역문"]], [["원문", "target"]], [["한국어", "translation"]]]
+)
+@pytest.mark.parametrize("rows", [SHORT, WORDS], ids=["short", "words"])
+def test_short_pairs_are_told_by_their_script(read, header, rows):
+    text = read("a.csv", delimited(header + rows))
+    assert list(map(list, zip(*text.sentences.values(), strict=True))) == rows
+
+
+@pytest.mark.parametrize("place", [1, 4, 6])
+@pytest.mark.parametrize("pair", ABOUT_LANGUAGES, ids=lambda pair: pair[1])
+def test_a_pair_about_languages_is_no_header(read, pair, place):
+    rows = [*SHORT[:place], pair, *SHORT[place:]]
+    assert read("a.csv", delimited([["원문", "번역문"], *rows])).sentences["en"] == [en for _, en in rows]
+
+
+def test_labelled_rows_above_the_header_are_left_out_and_said(read):
+    text = read("a.csv", delimited([["작성자", "Kim"], *HEADED]))
+    assert (text.sentences["en"], "The header is in row 2" in str(text.notes[-1])) == (ENGLISH, True)
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "word"),
+    [
+        ("it", "Italian", "Ciao"),
+        ("pt", "Portuguese", "Olá"),
+        ("nl", "Dutch", "Hallo"),
+        ("pl", "Polish", "Cześć"),
+        ("tr", "Turkish", "Merhaba"),
+        ("hi", "Hindi", "नमस्ते"),
+    ],
+)
+def test_a_language_is_known_by_its_code_and_its_name(read, code, name, word):
+    for heading in (code, code.upper(), name, f"text_{code}"):
+        assert read("a.csv", f"en,{heading}\nHi,{word}\n").sentences == {"en": ["Hi"], code: [word]}
+    assert str(language_name(code)) == name
+
+
+def test_another_encoding_can_be_named(mm, tmp_path):
+    (tmp_path / "ru.csv").write_bytes("ru,en\nПривет,Hello\n".encode("cp1251"))
+    ran = mm("parity", "bytes", "--table", tmp_path / "ru.csv", "--encoding", "cp1251", "--json")
+    assert ran.json["ru"]["tokens"] == len("Привет".encode())

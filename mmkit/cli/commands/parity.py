@@ -18,24 +18,31 @@ from mmkit.languages.figures import (
     rows,
     window_sentence,
 )
-from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity
-from mmkit.languages.task import TextChoice, keep_parity, run_parity
+from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity, parity
+from mmkit.languages.task import TextChoice, keep_parity
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.load import load_tokenizer
 
 Table = Annotated[
     Path | None,
     typer.Option(
-        metavar="PATH", help="Your own CSV, TSV or xlsx: a column a language (ko, en, ...), a row a sentence."
+        metavar="PATH", help="Your own CSV, TSV or xlsx, with a column for each language (ko, en, ...)."
     ),
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The table's encoding, such as cp932. Default: detected.")
 ]
 
 
-def command(ref: TokenizerRef, table: Table = None, as_json: AsJson = False) -> None:
+def command(
+    ref: TokenizerRef, table: Table = None, encoding: Encoding = None, as_json: AsJson = False
+) -> None:
     """Count tokens on the same sentences in several languages: NTREX, your table, or the built-in pairs."""
-    workspace, choice = Workspace(), TextChoice(table=user_path(table) if table else None)
+    workspace, choice = Workspace(), TextChoice(table=user_path(table) if table else None, encoding=encoding)
     with progress_bar() as progress:
-        result = run_parity([ref], choice, workspace=workspace, progress=progress)
+        tokenizer = load_tokenizer(ref, progress=progress)
+        result = parity(tokenizer, choice.read(workspace, progress), progress=progress)
     for remark in result.notes:
         note(remark)
     if as_json:
@@ -46,7 +53,7 @@ def command(ref: TokenizerRef, table: Table = None, as_json: AsJson = False) -> 
     for caution in cautions(result):
         warn(caution)
     try:
-        keep_parity(workspace, result)
+        keep_parity(workspace, result, [tokenizer])
     except InputError as error:
         warn(msg("parity.not_kept", cause=error.message))
 

@@ -10,18 +10,21 @@ from mmkit.languages.parallel_text import ENGLISH
 from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import split
-from mmkit.ui import charts, session
+from mmkit.ui import address, charts, controls, session
+from mmkit.ui.languages.computing import keep_button
 from mmkit.ui.text import Card, cards, escape, lead, md, notice, t, table
 from mmkit.ui.token_view.view import token_view
 
 _WINDOWS = (512, 2_048, USUAL_WINDOW_TOKENS, 32_768, 131_072)
 
 
-def overview(result: Parity) -> None:
+def overview(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     code, language, palette = figures.main_language(result), session.language(), session.palette()
     lead(figures.headline(result))
     cards([_card(result, name, code) for name in result.costs])
-    st.caption(escape(figures.credit(result).render(language)))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(escape(figures.credit(result).render(language)))
+        keep_button(result, tokenizers)
     for remark in result.notes:
         notice(remark)
     for caution in figures.cautions(result):
@@ -37,7 +40,7 @@ def overview(result: Parity) -> None:
         notice(reason)
 
 
-@st.fragment
+@address.fragment
 def closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     """One language against English: by sentence, in a context window, and pair by pair."""
     code, language, palette = _pick_language(result), session.language(), session.palette()
@@ -48,24 +51,22 @@ def closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
         charts.show(figures.spread_figure(result, code, language, palette), key="languages-spread")
     with window:
         st.subheader(md("parity.window_title"), anchor=False, help=md("parity.window_help"))
-        tokens = st.session_state.get("languages-window", USUAL_WINDOW_TOKENS)
+        tokens = controls.chosen("window", _WINDOWS, USUAL_WINDOW_TOKENS)
         st.text(figures.window_sentence(result, code, tokens).render(language))
         charts.show(figures.window_figure(result, code, tokens, language, palette), key="languages-fit")
-        st.segmented_control(
+        controls.segmented(
             md("parity.window_size"),
+            "window",
             _WINDOWS,
-            default=USUAL_WINDOW_TOKENS,
+            USUAL_WINDOW_TOKENS,
             format_func="{:,}".format,
-            key="languages-window",
-            required=True,
             label_visibility="collapsed",
-            persist_state="session",
         )
     _pairs(result, tokenizers, code)
 
 
 def all_figures(result: Parity) -> None:
-    with st.expander(md("parity.all_figures")):
+    with controls.expander(md("parity.all_figures"), "figures"):
         table(
             [
                 {
@@ -75,9 +76,7 @@ def all_figures(result: Parity) -> None:
                     t("parity.ratio_title"): f"{row['ratio_to_en']:.3f}",
                     t("parity.column_interval"): f"{row['ratio_low']:.3f} – {row['ratio_high']:.3f}",
                     t("parity.column_rate"): f"{row['chars_per_token']:.2f}",
-                    t(
-                        "parity.column_unknown"
-                    ): f"{result.costs[row['tokenizer']][row['language']].unknown:,}",
+                    t("parity.column_unknown"): f"{round(row['unknown_rate'] * row['tokens']):,}",
                     t("parity.column_changed"): f"{round((1 - row['round_trip_rate']) * result.sentences):,}",
                 }
                 for row in figures.rows(result)
@@ -100,38 +99,22 @@ def _pick_language(result: Parity) -> str:
     usual = figures.main_language(result)
     if len(labels) == 1:
         return usual
-    chosen = st.segmented_control(
-        md("parity.closer_look"),
-        labels,
-        default=usual,
-        format_func=labels.__getitem__,
-        key=f"languages-one-{'-'.join(labels)}",
-        required=True,
-        persist_state="session",
+    return controls.segmented(
+        md("parity.closer_look"), "language", labels, usual, format_func=labels.__getitem__
     )
-    return chosen or usual
 
 
 def _pairs(result: Parity, tokenizers: Sequence[Tokenizer], code: str) -> None:
     st.subheader(md("parity.pairs_title"), anchor=False, help=md("parity.pairs_help"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = list(result.costs)
-        name = st.selectbox(md("parity.ranked_by"), names, width=260)
+        name = controls.selectbox(md("parity.ranked_by"), "ranked_by", result.costs, width=260)
         cost = result.costs[name][code]
-        pairs = [*cost.worst, cost.typical]
-        labels = [md("parity.pair_worst", rank=rank) for rank in range(1, len(pairs))] + [
-            md("parity.pair_typical")
+        pairs = {str(rank): pair for rank, pair in enumerate(cost.worst, 1)} | {"typical": cost.typical}
+        labels = {rank: md("parity.pair_worst", rank=rank) for rank in pairs}
+        labels["typical"] = md("parity.pair_typical")
+        pair = pairs[
+            controls.segmented(md("parity.which_pair"), "pair", pairs, format_func=labels.__getitem__)
         ]
-        index = st.segmented_control(
-            md("parity.which_pair"),
-            range(len(pairs)),
-            default=0,
-            format_func=labels.__getitem__,
-            key=f"languages-pair-{len(pairs)}",
-            required=True,
-            persist_state="session",
-        )
-    pair = pairs[index or 0]
     counts = {
         "tokens": pair.tokens,
         "english": pair.english_tokens,

@@ -1,42 +1,39 @@
 """Choosing the parallel text of the Languages page: NTREX, the built-in pairs, or the user's table."""
 
+import hashlib
+from pathlib import Path
+
 import streamlit as st
 
 from mmkit.i18n import msg
 from mmkit.languages.parallel_text import NTREX_FILES
 from mmkit.languages.task import TextChoice, download_ntrex
 from mmkit.store import pinned
+from mmkit.store.atomic import write_bytes
 from mmkit.store.paths import user_path
-from mmkit.ui import jobs, session
+from mmkit.ui import address, controls, jobs, session
 from mmkit.ui.text import md, notice, t
 
 _KINDS = ("ntrex", "built_in", "table")
-_SLOT, _TABLE = "ntrex", "languages-table"
+_SLOT = "ntrex"
 
 
 def pick_kind() -> str:
-    """NTREX once it is here. The choice follows that until the user makes another."""
+    """The default is NTREX once it has been downloaded, and the built-in pairs until then."""
     usual = "ntrex" if pinned.on_disk(NTREX_FILES) else "built_in"
-    st.session_state["languages-kind"] = st.session_state.get("languages-chosen", usual)
     labels = {kind: md(f"parity.choose_{kind}") for kind in _KINDS}
-    return (
-        st.segmented_control(
-            md("parity.choose_text"),
-            _KINDS,
-            format_func=labels.__getitem__,
-            key="languages-kind",
-            required=True,
-            help=md("parity.choose_help"),
-            on_change=lambda: st.session_state.update(
-                {"languages-chosen": st.session_state["languages-kind"]}
-            ),
-        )
-        or usual
+    return controls.segmented(
+        md("parity.choose_text"),
+        "text",
+        _KINDS,
+        usual,
+        format_func=labels.__getitem__,
+        help=md("parity.choose_help"),
     )
 
 
 def text_choice(kind: str) -> TextChoice | None:
-    """Draws whatever this kind of text still needs. None until the user has given a table."""
+    """Draws whatever this kind of text still needs. Returns None until the user has given a table."""
     if kind == "table":
         return _own_table()
     if not pinned.on_disk(NTREX_FILES):
@@ -58,11 +55,13 @@ def _offer_download() -> None:
 
 
 def _download() -> None:
-    st.session_state.pop("languages-chosen", None)
+    address.put("text", None)
     jobs.start(_SLOT, download_ntrex, workspace=session.workspace())
 
 
 def _own_table() -> TextChoice | None:
+    table_id = address.get("table", "")
+    path = _table_named(table_id)
     with st.container(horizontal=True):
         st.file_uploader(
             md("parity.upload"),
@@ -71,23 +70,51 @@ def _own_table() -> TextChoice | None:
             on_change=_take_upload,
         )
         if session.workspace().rights.server_paths:
-            st.text_input(
-                md("parity.path"),
-                key="languages-path",
-                placeholder=t("parity.path_hint"),
-                on_change=_take_path,
-            )
-    if path := st.session_state.get(_TABLE):
-        return TextChoice.of_table(path)
-    notice(msg("parity.table_help"))
+            is_typed = path and not path.is_relative_to(session.workspace().uploads)
+            key = session.showing("languages-path", str(path) if is_typed else "")
+            hint = t("parity.path_hint")
+            st.text_input(md("parity.path"), key=key, placeholder=hint, on_change=_take_path, args=(key,))
+        encoding = controls.text(
+            md("parity.encoding"), "encoding", placeholder=t("parity.encoding_hint"), max_chars=30, width=140
+        )
+    if path:
+        return TextChoice.of_table(path, encoding.strip() or None)
+    notice(msg("parity.table_gone" if table_id else "parity.table_help"))
     return None
+
+
+def _table_named(table_id: str) -> Path | None:
+    """The address names a table by an id, so that a link can open only what this person has given before."""
+    workspace = session.workspace()
+    tables = {_id_of(path): path for path in workspace.uploads.glob("*/*")}
+    if workspace.rights.server_paths:
+        tables |= {note.name: Path(note.read_text("utf-8")) for note in _typed_paths().glob("[!.]*")}
+    return tables.get(table_id)
+
+
+def _id_of(path: Path) -> str:
+    return hashlib.sha256(bytes(path)).hexdigest()[:16]
+
+
+def _typed_paths() -> Path:
+    """A folder with one small file for each path that the owner has typed, named by the path's id."""
+    return session.workspace().cache / "parallel-tables"
 
 
 def _take_upload() -> None:
     upload = st.session_state["languages-upload"]
-    st.session_state[_TABLE] = session.store_upload(upload) if upload else None
+    _use_table(session.store_upload(upload) if upload else None)
 
 
-def _take_path() -> None:
-    typed = st.session_state["languages-path"].strip().strip('"')  # Windows' "Copy as path" adds the marks
-    st.session_state[_TABLE] = user_path(typed) if typed else None
+def _take_path(key: str) -> None:
+    typed = st.session_state[key].strip().strip('"')  # Windows' "Copy as path" adds quotation marks
+    path = user_path(typed) if typed else None
+    if path:
+        write_bytes(_typed_paths() / _id_of(path), str(path).encode())
+    _use_table(path)
+
+
+def _use_table(path: Path | None) -> None:
+    address.put("table", _id_of(path) if path else None)
+    for name in ("encoding", "language", "pair"):  # these belong to the table before
+        address.put(name, None)

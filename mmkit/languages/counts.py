@@ -1,0 +1,76 @@
+"""How many tokens each sentence takes. For the built-in tokenizers on NTREX, the counts are shipped.
+
+`python -m mmkit.languages.counts` writes the shipped counts again. A test fails when they are stale.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from operator import eq
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.languages.parallel_text import ParallelText, ntrex
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.pieces import pieces
+from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS
+
+SHIPPED_FOR = (MINIMIND, OURS, BYTES)
+_SHIPPED = Path(__file__).with_name("ntrex_counts.npz")
+_SLICE_SENTENCES = 2_000
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One language under one tokenizer."""
+
+    lengths: NDArray[np.int64]  # the tokens of each sentence
+    unknown: int  # how many of all the tokens are the unknown token
+    round_trips: int  # how many sentences decode to exactly their text
+
+
+def count(
+    tokenizer: Tokenizer, sentences: Sequence[str], advance: Callable[[int], None] = lambda _: None
+) -> Counts:
+    """Encode each sentence alone. `advance` is told how many more are done."""
+    unknown_id, lengths, unknown, round_trips = pieces(tokenizer).unknown_id, list[int](), 0, 0
+    for start in range(0, len(sentences), _SLICE_SENTENCES):
+        texts = sentences[start : start + _SLICE_SENTENCES]
+        encoded = tokenizer.encode_batch(texts)
+        intact = list(map(eq, texts, tokenizer.backend.decode_batch(encoded, skip_special_tokens=False)))
+        lengths += map(len, encoded)
+        round_trips += sum(intact)
+        if unknown_id is not None:  # a sentence that says "<unk>" and comes back whole has lost nothing
+            damaged = (ids for ids, whole in zip(encoded, intact, strict=True) if not whole)
+            unknown += sum(ids.count(unknown_id) for ids in damaged)
+        advance(len(texts))
+    return Counts(np.array(lengths, np.int64), unknown, round_trips)
+
+
+def shipped_counts(tokenizer: Tokenizer, text: ParallelText) -> dict[str, Counts] | None:
+    """The counts by language, if they are shipped for this very tokenizer.json and this text."""
+    table = _shipped().get(tokenizer.sha256) if text.kind == "ntrex" else None
+    if table is None:
+        return None
+    rows = zip(text.sentences, table.astype(np.int64), strict=True)
+    return {code: Counts(row[2:], int(row[0]), int(row[1])) for code, row in rows}
+
+
+@cache
+def _shipped() -> dict[str, NDArray[np.uint16]]:
+    with np.load(_SHIPPED) as tables:
+        return dict(tables)
+
+
+def _table(tokenizer: Tokenizer, text: ParallelText) -> NDArray[np.uint16]:
+    """A row for each language: its unknown tokens, its round trips, and then each sentence's tokens."""
+    counted = (count(tokenizer, sentences) for sentences in text.sentences.values())
+    return np.array([[counts.unknown, counts.round_trips, *counts.lengths] for counts in counted], np.uint16)
+
+
+if __name__ == "__main__":
+    tables = {tokenizer.sha256: _table(tokenizer, ntrex()) for tokenizer in map(load_tokenizer, SHIPPED_FOR)}
+    np.savez_compressed(_SHIPPED, allow_pickle=False, **tables)
