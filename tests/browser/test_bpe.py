@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from mmkit.training import reference
+from tests.browser.test_split import ON_THE_FIRST_SCREEN, wait_for_address
 
 TRAINING, ENCODING = "[data-player=train]", "[data-player=encode]"
 EVERY_STEP = """player => {
@@ -38,7 +39,7 @@ def check_every_step(page, trained_on, text):
     return training
 
 
-def test_the_lesson_plays_by_button_slider_and_key(visit):
+def test_the_lesson_plays_by_button_slider_and_key_on_any_text(visit):
     page = visit("/bpe")
     player = page.locator(TRAINING)
     expect(player.locator(".bpe-side")).to_contain_text("3 pairs tie at 4")
@@ -59,9 +60,8 @@ def test_the_lesson_plays_by_button_slider_and_key(visit):
     check_every_step(page, *(box.input_value() for box in boxes(page).all()))
     expect(page.locator(".mm-table")).to_contain_text("[UNK] 학교에 [UNK]")
 
-
-def test_it_follows_an_ime_and_copes_with_any_text(visit):
-    page = visit("/bpe", "ko")
+    page.get_by_role("radio", name="한국어").click()
+    expect(player).to_contain_text("합칠 쌍이 바닥났습니다")
     boxes(page).first.fill("")
     expect(page.locator(TRAINING)).to_have_count(0)
     expect(page.locator(ENCODING)).to_be_visible()
@@ -82,3 +82,38 @@ def test_it_follows_an_ime_and_copes_with_any_text(visit):
     expect(page.locator(f"{TRAINING} [data-token-id]")).to_have_count(1_500)
     page.get_by_role("button", name="반복되는 어미").click()
     expect(boxes(page).last).to_have_value("읽었다 걸었습니다")
+
+
+def test_a_talk_fits_the_projector_follows_a_clicker_and_is_in_the_address(page, visit, new_page):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    player = visit("/bpe?present=true", "ko").locator(TRAINING)
+    for language, label in (("ko", "다음"), ("en", "Next")):
+        page.evaluate("(hash) => { location.hash = hash }", f"lang={language}&step=0")
+        expect(player.locator("[data-action=next]")).to_have_text(label)
+        for key, step in (("ArrowLeft", 0), ("PageDown", 1), ("ArrowRight", 2), ("PageUp", 1)):
+            page.keyboard.press(key)
+            expect(player).to_have_attribute("data-step", str(step))
+            shown = "textarea, .bpe-buttons button, .bpe-story p, .bpe-token, .bpe-counts li, .bpe-side > p"
+            page.wait_for_function(ON_THE_FIRST_SCREEN, arg=shown)
+            assert player.locator(".bpe-text").evaluate("(text) => text.scrollHeight <= text.clientHeight")
+
+    boxes(page).fill("가나 가나다")
+    expect(player.locator("[data-token-id]")).to_have_count(16)
+    page.keyboard.press("PageDown")
+    expect(player).to_have_attribute("data-step", "0")
+    boxes(page).blur()
+    page.keyboard.press("PageDown")
+    page.get_by_role("radio", name="Encode and decode").click()
+    boxes(page).and_(page.get_by_label("New text")).fill("나가")
+    expect(page.locator(f"{ENCODING} [data-token-id]")).to_have_count(6)
+    boxes(page).blur()
+    page.keyboard.press("ArrowRight")
+    wait_for_address(page, text="가나 가나다", new="나가", part="encode", step="1", encode_step="1")
+
+    other = new_page()
+    other.goto(page.url)
+    expect(other.locator(ENCODING)).to_have_attribute("data-step", "1")
+    expect(other.locator(".bpe-text")).to_have_text(page.locator(".bpe-text").text_content())
+    other.get_by_role("radio", name="Train").click()
+    expect(other.locator(TRAINING)).to_have_attribute("data-step", "1")
+    expect(boxes(other)).to_have_value("가나 가나다")

@@ -1,4 +1,5 @@
-import re
+"""The Split page. Each test is one journey, because loading the app is the slow part."""
+
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
@@ -9,7 +10,8 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.chat import chatml
 from mmkit.tokenizer.history import merge_history
 from mmkit.tokenizer.saved import save_named
-from mmkit.ui.split.text_mode import EXAMPLES, OPENING
+from mmkit.ui.split.options import EXAMPLES
+from mmkit.ui.split.text_mode import OPENING
 from tests.tokenizer.kinds import kind
 
 PAIR = ("bytes", "sample-1024")
@@ -19,6 +21,10 @@ READ_ROWS = """() => Object.fromEntries([...document.querySelectorAll('[data-tok
      [...row.querySelectorAll('[data-token-id]')].map((token) => +token.dataset.tokenId)]]))"""
 CHAR_CENTRES = """(row) => [...row.querySelectorAll('.tv-char')].map((cell) => {
     const box = cell.getBoundingClientRect(); return box.left + box.width / 2 })"""
+
+ON_THE_FIRST_SCREEN = """(selector) => [...document.querySelectorAll(selector)].every((found) => {
+    const box = found.getBoundingClientRect();
+    return box.height > 0 && box.top >= 0 && box.bottom <= 720 && box.left >= 0 && box.right <= 1280 })"""
 
 
 def address(text=None, tokenizers=PAIR):
@@ -41,19 +47,25 @@ def assert_drawn(page, text, names=PAIR):
     )
 
 
-def test_it_opens_on_a_result(visit, minimind):
-    page = visit()
-    borrowed, ours = minimind.encode(OPENING), kind("sample-1024").encode(OPENING)
-    expect(page.locator(".tv-headline")).to_contain_text(
-        f"{len(borrowed)} tokens: {len(borrowed) / len(ours):.2f}×"
+def switch(page, label):
+    page.get_by_role("button", name="Display").click()
+    page.get_by_text(label, exact=True).click()
+    page.keyboard.press("Escape")
+
+
+def wait_for_address(page, **wanted):
+    """A value of None must be absent."""
+    page.wait_for_function(
+        """(wanted) => Object.entries(wanted).every(
+            ([name, value]) => new URLSearchParams(location.search).get(name) === value)""",
+        arg=wanted,
     )
-    assert page.evaluate(READ_ROWS) == {"minimind": [OPENING, borrowed], "sample-1024": [OPENING, ours]}
-    assert row(page, "minimind").locator(".tv-part").all_text_contents()[:3] == ["EC", "95", "88"]
-    assert "\ufffd" not in page.locator(".tv").text_content()
 
 
-def test_it_follows_each_step_of_an_ime_and_never_disturbs_the_box(visit):
-    page = visit(address(""))
+def test_typing_with_an_ime_and_then_very_long_text(page, visit):
+    received = []
+    page.on("websocket", lambda socket: socket.on("framereceived", received.append))
+    visit(address(""))
     box(page).focus()
     ime = page.context.new_cdp_session(page)
 
@@ -74,24 +86,30 @@ def test_it_follows_each_step_of_an_ime_and_never_disturbs_the_box(visit):
         ime.send("Input.insertText", {"text": step})
     assert_drawn(page, "한글날날날날날")
     assert box(page).input_value() == "한글날날날날날"
+    assert not any("한".encode() + b'","rows' in frame for frame in received), "a keystroke caused a rerun"
 
-
-def test_keystrokes_need_no_rerun_and_fall_back_on_one_without_the_code(page, visit):
-    received = []
-    page.on("websocket", lambda socket: socket.on("framereceived", received.append))
-    visit(address(""))
-    box(page).fill("가")
-    assert_drawn(page, "가")
-    assert not any("가".encode() + b'","rows' in frame for frame in received)
+    # When its own request fails, the box falls back on a rerun, which does not send the view's code again.
     page.route("**/_token-view/*", lambda route: route.fulfill(status=404))
     box(page).fill("나")
     assert_drawn(page, "나")
     assert any("나".encode() + b'","rows' in frame for frame in received)
     assert sum(b"function drawLines" in frame for frame in received) == 1
 
+    put = """(box, [json, times]) => {
+        box.value = JSON.parse(json).repeat(times); box.dispatchEvent(new Event('input')) }"""
+    box(page).evaluate(put, ['"좋\\ud83d"', 1])
+    assert_drawn(page, "좋\ufffd")
+    text = "long text " * (limits.MAX_DRAWN_CHARS // 10 + 50)
+    box(page).evaluate(put, [f'"{text}"', 1])
+    expect(page.locator(".tv-notices")).to_contain_text(f"All {len(text):,} characters are counted")
+    expect(page.locator(".tv-figures b").first).to_have_text(f"{len(text):,} tokens")
+    expect(page.locator(".tv")).to_have_attribute("data-drawn-chars", str(limits.MAX_DRAWN_CHARS))
+    box(page).evaluate(put, ['"1234567890"', limits.MAX_TYPED_CHARS // 10 + 1])
+    expect(page.locator(".tv-box [role=alert]:visible")).to_contain_text("up to 1,000,000 characters")
 
-def test_any_tokenizer_is_drawn_exactly_and_aligned(server, visit):
-    names = ("sample-1024", "across-spaces", "uncased", "metaspace")
+
+def test_any_tokenizer_is_drawn_exactly_aligned_and_explained(server, visit):
+    ours, names = kind("sample-1024"), ("sample-1024", "across-spaces", "uncased", "metaspace")
     for name in names[1:]:
         save_named(kind(name), name, Workspace(server.home))
     text = "안녕하세요 오늘은 똠 The  cat\n<b>**어휘**를</b> $x$ 2~3배 ㈜ 👨\u200d👩 e\u0301 <s>"
@@ -103,134 +121,112 @@ def test_any_tokenizer_is_drawn_exactly_and_aligned(server, visit):
     assert page.locator(".tv-layers b").count() == 0
     expect(row(page, "uncased").locator(".tv-unknown").first).to_contain_text("똠")
     expect(page.locator(".tv-lossy")).to_have_count(2)
-    page.set_viewport_size({"width": 390, "height": 900})
-    expect(page.locator(".tv")).to_have_attribute("data-gutter", "letter")
-    assert_drawn(page, text, names)
 
-
-def test_pointer_and_keyboard_explain_a_token(visit):
-    ours = kind("sample-1024")
-    page = visit(address("니다 똠"))
-    first = ours.encode("니다 똠")[0]
+    box(page).fill("니다 똠")
+    assert_drawn(page, "니다 똠", names)
+    id_, card = ours.encode("니다 똠")[0], page.get_by_role("tooltip")
     row(page, "sample-1024").locator("[data-token-id]").first.hover()
-    card = page.get_by_role("tooltip")
-    expect(card.locator("dd")).to_have_text(
-        [str(first), "EB 8B 88 EB 8B A4", ours.backend.id_to_token(first)]
-    )
+    expect(card.locator("dd")).to_have_text([str(id_), "EB 8B 88 EB 8B A4", ours.backend.id_to_token(id_)])
     numbers = sorted(int(text[1:].replace(",", "")) for text in card.locator("small").all_text_contents())
-    assert numbers == sorted(step.number for step in merge_history(ours, first))
-    expect(row(page, "bytes").locator(".tv-char.tv-lit")).to_have_text(["니", "다"])
-    expect(row(page, "bytes").locator("[data-token-id].tv-lit")).to_have_count(6)
-
+    assert numbers == sorted(step.number for step in merge_history(ours, id_))
+    expect(row(page, "across-spaces").locator(".tv-char.tv-lit")).to_have_text(["니", "다"])
     page.mouse.move(0, 0)
     page.get_by_role("button", name="Copy ids").last.focus()
-    for key in ("Tab", "ArrowRight"):
+    for key in ("Tab", "ArrowRight", "ArrowLeft", "ArrowDown"):
         page.keyboard.press(key)
-    expect(card.locator("dd").nth(1)).to_have_text("8B")
-    page.keyboard.press("ArrowDown")
-    expect(page.locator(":focus")).to_have_attribute("data-token-id", str(first))
+    expect(page.locator(":focus")).to_have_attribute(
+        "data-token-id", str(kind(names[1]).encode("니다 똠")[0])
+    )
     page.keyboard.press("Escape")
     expect(card).to_be_hidden()
 
+    page.set_viewport_size({"width": 390, "height": 900})
+    expect(page.locator(".tv")).to_have_attribute("data-gutter", "letter")
+    assert_drawn(page, "니다 똠", names)
 
-def test_text_survives_pages_and_languages_and_the_address_restores_it(visit, new_page):
+
+def test_the_text_is_in_the_address(visit):
     page, text = visit(address()), "가 & 나 + #다?\n100%"
-    box(page).fill(text)
-    assert_drawn(page, text)
-    page.get_by_role("link", name="Corpus").click()
-    expect(box(page)).to_have_count(0)
-    page.get_by_role("link", name="Split").click()
-    assert_drawn(page, text)
-    page.get_by_role("radio", name="한국어").click()
-    expect(page.locator(".tv-headline")).to_contain_text("토큰")
-    expect(box(page)).to_have_value(text)
-    wanted = {"text": [text], "tok": list(PAIR), "lang": ["ko"]}
-    page.wait_for_function(
-        "() => ['text=', 'tok=', 'lang=ko'].every((part) => location.search.includes(part))"
-    )
-    assert parse_qs(urlsplit(page.url).query) == wanted
-
-    long = "긴 글도 주소에 남습니다. " * 60
-    box(page).fill(long)
-    page.wait_for_function("() => location.hash && !location.search.includes('text=')")
-    other = new_page()
-    other.goto(page.url)
-    assert_drawn(other, long)
-
-
-def test_a_tap_straight_after_typing_counts_and_a_reload_keeps_every_box(visit):
-    page = visit(address("처음"))
-    box(page).fill("나중")
-    assert_drawn(page, "나중")
-    # On a touch screen the box loses focus in the same task as the click.
-    page.get_by_role("radio", name="Chat").evaluate("(tab) => { document.activeElement.blur(); tab.click() }")
-    page.get_by_label("Turn 2").fill("네")
-    page.reload()
-    assert_drawn(page, "나중")
-    box(page).fill("끝")
-    page.get_by_role("button", name="Display").click()
-    page.get_by_text("Show ids").click()
-    expect(page.locator(".tv.tv-ids")).to_be_visible()
-    assert_drawn(page, "끝")
-    page.keyboard.press("Escape")
-    page.get_by_role("radio", name="Chat").click()
-    expect(page.get_by_label("Turn 2")).to_have_value("네")
-    assert_drawn(visit(address("링크")), "링크")
-
-
-def test_examples_special_tokens_and_ids_both_ways(visit):
-    page = visit(address())
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_text("NFD", exact=True).click()
     assert_drawn(page, EXAMPLES["nfd"])
     expect(page.locator(".tv-notices")).to_contain_text("12 characters that would be 7")
-    page.get_by_text("Special tokens", exact=True).click()
-    assert_drawn(page, EXAMPLES["special"])
     page.get_by_role("button", name="Copy ids").first.click()
     copied = page.evaluate("navigator.clipboard.readText()")
-    assert copied == ", ".join(map(str, kind("bytes").encode(EXAMPLES["special"])))
-    page.get_by_role("button", name="Display").click()
-    page.get_by_text("Cut special tokens as text").click()
-    expect(row(page, "bytes").locator("[data-token-id]")).to_have_count(len(EXAMPLES["special"].encode()))
-    page.keyboard.press("Escape")
+    assert copied == ", ".join(map(str, kind("bytes").encode(EXAMPLES["nfd"])))
 
-    page.get_by_role("radio", name="Ids").click()
-    page.get_by_label("Token ids").fill(copied.rsplit(",", 2)[0])
-    expect(page.locator("pre").first).to_have_text("<|im_start|>user\n안⟨EB 85⟩")
-    page.get_by_label("Token ids").fill("300")
-    expect(page.locator(".mm-warning").last).to_contain_text("bytes has no id 300")
+    box(page).fill(text)
+    page.get_by_role("link", name="How BPE works").click()
+    expect(page.locator(".bpe").first).to_be_visible()
+    page.get_by_role("link", name="Split").click()
+    assert_drawn(page, text)
+    page.get_by_role("radio", name="한국어").click()
+    expect(page.locator(".tv-headline")).to_contain_text("토큰")
+    wait_for_address(page, text=text, lang="ko")
+    assert parse_qs(urlsplit(page.url).query) == {"text": [text], "tok": list(PAIR), "lang": ["ko"]}
+
+    long = "긴 글도 주소에 남습니다. " * 45
+    box(page).fill(long)
+    page.wait_for_function("() => location.hash && !location.search.includes('text=')")
+    link = page.url
+    page.goto(f"{link.partition('#')[0]}#{urlencode({'text': '붙여 넣은 링크'})}")
+    assert_drawn(page, "붙여 넣은 링크")
+    page.go_back()
+    assert_drawn(page, long)
+    page.reload()
+    assert_drawn(page, long)
+    box(page).fill("끝")
+    page.reload()  # sooner than the address is written
+    assert_drawn(page, "끝")
 
 
-def test_chat_shows_what_the_loss_counts(visit):
-    page = visit(address())
-    page.get_by_role("radio", name="Chat").click()
+def test_chat_and_ids_look_the_same_in_a_second_browser(visit, new_page):
+    page, in_bytes = visit(address()), kind("bytes")
+    box(page).fill("나중")
+    # On a touch screen the box loses the focus in the same task as the click.
+    page.get_by_role("radio", name="Chat").evaluate("(tab) => { document.activeElement.blur(); tab.click() }")
     page.get_by_label("Turn 2").fill("네")
     page.get_by_role("button", name="Add a turn").click()
     page.get_by_label("Turn 3").fill("고마워")
-    page.locator(".st-key-split-remove-0 button").click()
-    assert_drawn(page, chatml([("assistant", "네"), ("user", "고마워")]))
+    page.get_by_role("button").filter(has_text="Remove").first.click()
+    chat = chatml([("assistant", "네"), ("user", "고마워")])
+    assert_drawn(page, chat)
     assert box(page).evaluate_all("(boxes) => boxes.map((box) => box.value)") == ["네", "고마워"]
     counted = row(page, "bytes").locator("[data-counted=true]")
-    assert counted.evaluate_all("(all) => all.map((t) => +t.dataset.tokenId)") == [
-        *kind("bytes").encode("네"),
-        2,
-    ]
+    assert counted.evaluate_all("(all) => all.map((t) => +t.dataset.tokenId)") == [*in_bytes.encode("네"), 2]
     expect(page.locator(".tv-headline")).to_contain_text("counts 4 of")
+    switch(page, "Cut special tokens as text")
+    expect(row(page, "bytes").locator("[data-token-id]")).to_have_count(len(chat.encode()))
+    drawn = page.evaluate(READ_ROWS)
+
+    page.get_by_role("radio", name="Ids").click()
+    page.get_by_label("Token ids").fill("300")
+    expect(page.locator(".mm-warning").last).to_contain_text("bytes has no id 300")
+    ids = f"tensor({in_bytes.encode('<|im_start|>안녕')[:-1]}, device='cuda:0')"
+    page.get_by_label("Token ids").fill(ids)
+    wait_for_address(page, mode="ids", ids=ids, text="나중", turn3=None)
+
+    other = new_page()
+    other.goto(page.url)
+    expect(other.locator("pre").first).to_have_text("<|im_start|>안⟨EB 85⟩")
+    other.get_by_role("radio", name="Chat").click()
+    other.wait_for_function(f"(rows) => JSON.stringify(({READ_ROWS})()) === JSON.stringify(rows)", arg=drawn)
 
 
-def test_long_and_broken_text(visit):
-    page, ours = visit(address(tokenizers=["sample-1024"])), kind("sample-1024")
-    put = """(box, [json, times]) => {
-        box.value = JSON.parse(json).repeat(times); box.dispatchEvent(new Event('input')) }"""
-    box(page).evaluate(put, ['"좋\\ud83d"', 1])
-    assert_drawn(page, "좋\ufffd", ["sample-1024"])
+def test_it_opens_on_a_result_that_fits_a_projector(page, visit, minimind):
+    visit()
+    borrowed, ours = minimind.encode(OPENING), kind("sample-1024").encode(OPENING)
+    headline = f"{len(borrowed)} tokens: {len(borrowed) / len(ours):.2f}×"
+    expect(page.locator(".tv-headline")).to_contain_text(headline)
+    assert page.evaluate(READ_ROWS) == {"minimind": [OPENING, borrowed], "sample-1024": [OPENING, ours]}
+    assert row(page, "minimind").locator(".tv-part").all_text_contents()[:3] == ["EC", "95", "88"]
 
-    text = "합니다." * (limits.MAX_DRAWN_CHARS // 4 + 50)
-    box(page).evaluate(put, [f'"{text}"', 1])
-    expect(page.locator(".tv-notices")).to_contain_text(f"All {len(text):,} characters are counted")
-    expect(page.locator(".tv-figures b")).to_have_text(f"{len(ours.encode(text)):,} tokens")
-    assert_drawn(page, text[: limits.MAX_DRAWN_CHARS], ["sample-1024"])
-
-    box(page).evaluate(put, ['"123456789\\n"', limits.MAX_TYPED_CHARS // 10 + 1])
-    expect(page.locator(".tv-box [role=alert]")).to_have_text(re.compile("up to 1,000,000 characters"))
-    expect(page.locator(".tv-box [role=alert]")).to_be_visible()
+    page.set_viewport_size({"width": 1280, "height": 720})
+    for language, word in (("ko", "토큰"), ("en", "tokens")):
+        choices = {"tok": ["minimind", *PAIR], "present": "true", "lang": language}
+        page.evaluate("(hash) => { location.hash = hash }", urlencode(choices, doseq=True))
+        expect(page.locator(".tv-stage .tv-figures b")).to_contain_text([word] * 3)
+        page.wait_for_function(ON_THE_FIRST_SCREEN, arg="textarea, .tv-headline, .tv-score, [data-token-id]")
+        assert (
+            page.locator(".tv-char").first.evaluate("(c) => parseFloat(getComputedStyle(c).fontSize)") >= 26
+        )

@@ -3,6 +3,7 @@
 const SIGNS = { " ": "", "\n": "↵", "\t": "⇥" };
 const INVISIBLE = /[\p{C}\p{M}\p{Z}]/u;
 const MAX_CHIP_CELLS = 9; // a token named outside the text is shortened in the middle beyond this
+const [SMALLEST_TYPE_REM, LARGEST_TYPE_REM] = [0.7, 1.4]; // of the text on a projector
 const utf8 = new TextEncoder();
 
 function el(tag, className, ...children) {
@@ -151,6 +152,17 @@ function stage(text, label, describe) {
     for (const token of drawn) token.node.classList.remove("bpe-lit");
     for (const token of drawn) for (const found of test(token)) found.node.classList.add("bpe-lit");
   }
+
+  // Finds the largest type at which the text fits before any merge, when it is longest. stage.css uses it.
+  box.fit = () => {
+    const shown = [...box.children];
+    box.replaceChildren(...text.draw(0).nodes);
+    for (let rem = LARGEST_TYPE_REM; rem >= SMALLEST_TYPE_REM; rem *= 0.96) {
+      box.style.setProperty("--fitted", `${rem}rem`);
+      if (box.scrollHeight <= box.clientHeight) break;
+    }
+    box.replaceChildren(...shown);
+  };
 
   return { box, caption, show, light };
 }

@@ -8,12 +8,13 @@ from mmkit import limits
 from mmkit.figure_style import BLUE, GREY
 from mmkit.i18n import msg
 from mmkit.training import reference
-from mmkit.ui import session
+from mmkit.ui import address, controls, session
 from mmkit.ui.bpe.cuts import compare_cuts, verdict
 from mmkit.ui.bpe.player import encoding_player, training_player
 from mmkit.ui.bpe.walkthrough import Training, record_encoding, record_training, summary
 from mmkit.ui.text import lead, md, notice, t, table
-from mmkit.ui.token_view.view import set_text, text_box, token_view
+from mmkit.ui.token_view.toolbar import presenting_toolbar
+from mmkit.ui.token_view.view import address_text, set_text, text_box, token_view
 
 # A text to train on and one to encode, each model-written to make one point.
 EXAMPLES = {
@@ -23,55 +24,47 @@ EXAMPLES = {
     "runs": ("ㅋㅋㅋ 진짜 웃겨 ㅋㅋㅋㅋㅋ 진짜 ㅋㅋㅋㅋ", "ㅋㅋㅋㅋㅋㅋㅋ 대박 🤣"),
     "english": ("she walks, he talks, they walked and talked, we are walking", "he is talking 한국어"),
 }
-_FIRST = EXAMPLES["syllables"]
+PARTS = ("train", "encode", "cuts")
+# The two texts, by their names in the address.
+_USUAL = dict(zip(("text", "new"), EXAMPLES["syllables"], strict=True))
 
 
-def train() -> Training:
+@address.fragment
+def whole_lesson() -> None:
+    """All three parts, one under another."""
     st.subheader(md("bpe.train_title"), anchor=False, help=md("bpe.train_help"))
-    text = _typed("bpe-train", _FIRST[0], t("bpe.train_label"))
+    training = record_training(_typed("text"))
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
         st.caption(md("bpe.examples"), width="content")
-        for name in EXAMPLES:
-            st.button(md(f"bpe.example_{name}"), key=f"bpe-{name}", on_click=_use_example, args=(name,))
-    training = record_training(text)
+        _examples()
     lead(summary(training))
-    if text:
-        training_player(training, key="bpe-training")
-    return training
-
-
-def encode(training: Training) -> str:
+    if training.replay.text:
+        training_player(training)
     st.subheader(md("bpe.encode_title"), anchor=False, help=md("bpe.encode_help"))
-    text = _typed("bpe-new", _FIRST[1], t("bpe.encode_label"))
-    if not text:
-        lead(msg("bpe.encode_empty"))
-        return text
-    replay = record_encoding(text, training.merges)
-    applied = len(set(replay.joined_by) - {0})
-    counts = {"merges": len(training.merges), "bytes": replay.lengths[0], "tokens": len(replay.ids)}
-    lead(msg("bpe.encode_summary", applied=applied, **counts))
-    encoding_player(training, replay, key="bpe-encoding")
-    return text
+    if text := _new_text():
+        _encode(training, text)
+        st.subheader(md("bpe.cuts_title"), anchor=False, help=md("bpe.cuts_help"))
+        _cuts(training, text)
 
 
-def compare(training: Training, text: str) -> None:
-    st.subheader(md("bpe.cuts_title"), anchor=False, help=md("bpe.cuts_help"))
-    cuts = compare_cuts(training, text, session.language())
-    splits, colours = [cut.split for cut in cuts], (GREY, GREY, BLUE)
-    token_view(splits, key="bpe-cuts", headline=verdict(cuts), scores=False, merges=False, colours=colours)
-    table(
-        [
-            {
-                t("bpe.column_method"): cut.split.name,
-                t("bpe.column_vocabulary"): cut.vocab_size,
-                t("bpe.column_tokens"): len(cut.split.ids),
-                t("bpe.column_unknown"): cut.unknown,
-                t("bpe.column_decoded"): f"{'✓' if cut.split.lossless else '✗'} {cut.decoded}",
-                t("bpe.column_at_scale"): msg(f"bpe.scale_{cut.method}"),
-            }
-            for cut in cuts
-        ]
-    )
+@address.fragment
+def one_part() -> None:
+    """The layout for a projector: one part fills the screen."""
+    with presenting_toolbar():
+        labels = {name: md(f"bpe.part_{name}") for name in PARTS}
+        part = controls.segmented(
+            md("bpe.part"), "part", PARTS, format_func=labels.__getitem__, label_visibility="collapsed"
+        )
+        with st.popover(md("bpe.examples")):
+            _examples()
+    if part == "train":
+        training = record_training(_typed("text"))
+        if training.replay.text:
+            training_player(training)
+        lead(summary(training))
+    elif text := _new_text():
+        training = record_training(address_text("text", _USUAL["text"])[: limits.MAX_WALKTHROUGH_CHARS])
+        (_encode if part == "encode" else _cuts)(training, text)
 
 
 def source_code() -> None:
@@ -80,15 +73,56 @@ def source_code() -> None:
         st.code(inspect.getsource(reference), language="python")
 
 
-def _typed(key: str, default: str, label: str) -> str:
+def _new_text() -> str:
+    if not (text := _typed("new")):
+        lead(msg("bpe.encode_empty"))
+    return text
+
+
+def _encode(training: Training, text: str) -> None:
+    replay = record_encoding(text, training.merges)
+    applied = len(set(replay.joined_by) - {0})
+    counts = {"merges": len(training.merges), "bytes": replay.lengths[0], "tokens": len(replay.ids)}
+    lead(msg("bpe.encode_summary", applied=applied, **counts))
+    encoding_player(training, replay)
+
+
+def _cuts(training: Training, text: str) -> None:
+    cuts = compare_cuts(training, text, session.language())
+    splits, colours = [cut.split for cut in cuts], (GREY, GREY, BLUE)
+    token_view(splits, key="bpe-cuts", headline=verdict(cuts), scores=False, merges=False, colours=colours)
+    rows = [
+        {
+            t("bpe.column_method"): cut.split.name,
+            t("bpe.column_vocabulary"): cut.vocab_size,
+            t("bpe.column_tokens"): len(cut.split.ids),
+            t("bpe.column_unknown"): cut.unknown,
+            t("bpe.column_decoded"): f"{'✓' if cut.split.lossless else '✗'} {cut.decoded}",
+        }
+        for cut in cuts
+    ]
+    if not session.presenting():
+        for row, cut in zip(rows, cuts, strict=True):
+            row[t("bpe.column_at_scale")] = msg(f"bpe.scale_{cut.method}")
+    table(rows)
+
+
+def _typed(name: str) -> str:
     # The box takes far more than is used, so that a long paste gives a result and a notice, not a refusal.
-    text, limit = text_box(key, default, label=label, rows=1), limits.MAX_WALKTHROUGH_CHARS
+    label, limit = t(f"bpe.label_{name}"), limits.MAX_WALKTHROUGH_CHARS
+    text = text_box(f"bpe-{name}", _USUAL[name], label=label, rows=1, url_param=name)
     with st.container():  # always there, so that the player below keeps its place
         if len(text) > limit:
             notice(msg("bpe.cut_short", limit=limit, chars=len(text)))
     return text[:limit]
 
 
-def _use_example(name: str) -> None:
-    set_text("bpe-train", EXAMPLES[name][0])
-    set_text("bpe-new", EXAMPLES[name][1])
+def _examples() -> None:
+    for name in EXAMPLES:
+        st.button(md(f"bpe.example_{name}"), key=f"bpe-{name}", on_click=_use_example, args=(name,))
+
+
+def _use_example(example: str) -> None:
+    for name, text in zip(_USUAL, EXAMPLES[example], strict=True):
+        set_text(f"bpe-{name}", text)
+        address.put(name, text, _USUAL[name])  # while presenting, one of the two boxes is not drawn

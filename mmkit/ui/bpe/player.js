@@ -10,7 +10,11 @@ export default function ({ parentElement, data, key }) {
   if (old?.source === source) return;
   const trace = JSON.parse(source);
   const subject = JSON.stringify([trace.replay.text, trace.merges]);
-  if (positions.get(key)?.subject !== subject) positions.set(key, { subject, step: 0, speed: 1 });
+  const [known, { name, step, arrivals }] = [positions.get(key), trace.start];
+  // A new address brings its own step. Otherwise the player stays where it was, unless its text has changed.
+  if (!known || arrivals > known.arrivals) positions.set(key, { name, step, speed: 1 });
+  else if (known.subject !== subject) known.step = 0;
+  Object.assign(positions.get(key), { subject, arrivals });
 
   const root = Object.assign(el("div", "bpe"), { source, tabIndex: -1 });
   root.dataset.player = trace.rounds ? "train" : "encode";
@@ -18,9 +22,28 @@ export default function ({ parentElement, data, key }) {
   if (old) old.replaceWith(root);
   else parentElement.append(root);
   start();
+  if (trace.presenting) fillScreen(root);
 }
 
-// What both players are made of.
+// Makes the panels end at the bottom of the first screen, and the text as large as its panel has room for.
+function fillScreen(root) {
+  const [body, main] = [root.querySelector(".bpe-body"), root.closest(":streamlit(main)")];
+  let fittedFor = null;
+  const fit = () => {
+    if (!root.isConnected) return observer.disconnect();
+    const top = Math.round(body.getBoundingClientRect().top + main.scrollTop);
+    const space = `${top} ${innerWidth} ${innerHeight}`;
+    if (space === fittedFor) return;
+    fittedFor = space;
+    root.style.setProperty("--top", `${top}px`);
+    root.querySelector(".bpe-text").fit();
+  };
+  const observer = new ResizeObserver(() => requestAnimationFrame(fit));
+  for (const watched of [main, root.closest(":streamlit(page)")]) observer.observe(watched);
+  fit();
+}
+
+// The parts that both players have.
 function common({ replay, tokens, merges, base, words }) {
   const say = (name, values) => el("p", "", ...fill(words[name], values));
   const idOf = (merge) => base + merge - 1;

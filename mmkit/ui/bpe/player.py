@@ -2,44 +2,37 @@
 
 import re
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import orjson
-import streamlit as st
 
-from mmkit.i18n import catalogue
 from mmkit.training import reference
-from mmkit.ui import session
+from mmkit.ui import address, assets, session
 from mmkit.ui.bpe.walkthrough import Replay, Training
+from mmkit.ui.token_view.data import script_words
 
 _STRAY_BYTES = re.compile("([\udc80-\udcff]+)")  # "surrogateescape" turns stray bytes into these code points
 
 
-def _read(*files: str) -> str:
-    return "".join(Path(__file__).with_name(file).read_text(encoding="utf-8") for file in files)
-
-
-_player = st.components.v2.component(
-    "bpe_player",
-    js=_read("draw.js", "controls.js", "player.js"),
-    css=_read("player.css"),
-    isolate_styles=False,
+_player = assets.component(
+    "bpe_player", __file__, "draw.js", "controls.js", "player.js", "player.css", "stage.css"
 )
 
 
-def training_player(training: Training, *, key: str) -> None:
+def training_player(training: Training) -> None:
     rounds = [vars(round_) for round_ in training.rounds]
-    _play(training, training.replay, key, rounds=rounds, repeated=training.repeated)
+    _play(training, training.replay, "step", rounds=rounds, repeated=training.repeated)
 
 
-def encoding_player(training: Training, replay: Replay, *, key: str) -> None:
-    _play(training, replay, key, decoded=reference.decode(replay.ids, training.merges))
+def encoding_player(training: Training, replay: Replay) -> None:
+    _play(training, replay, "encode_step", decoded=reference.decode(replay.ids, training.merges))
 
 
-def _play(training: Training, replay: Replay, key: str, **own: Any) -> None:
+def _play(training: Training, replay: Replay, url_param: str, **own: Any) -> None:
+    """The browser owns the step, and writes it into the address under `url_param`."""
     base = len(reference.BASE)
     byte_ids = {reference.ID_OF_BYTE[byte] for byte in (training.replay.text + replay.text).encode()}
+    step = address.get(url_param, 0, int)
     data = own | {
         "replay": asdict(replay),
         "merges": training.merges,
@@ -47,18 +40,13 @@ def _play(training: Training, replay: Replay, key: str, **own: Any) -> None:
         "tokens": {
             id_: _token(training.tokens[id_]) for id_ in (*byte_ids, *range(base, len(training.tokens)))
         },
-        "words": _templates("bpe.view_"),
+        "words": script_words("bpe", session.language()),
+        # No recording has more steps than this, and the browser stops at the last one.
+        "start": {"name": url_param, "step": max(0, min(step, 10_000)), "arrivals": address.arrivals()},
+        "presenting": session.presenting(),
     }
-    _player(key=key, data=orjson.dumps(data, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS))
-
-
-def _templates(prefix: str) -> dict[str, str]:
-    """The sentences whose keys begin so, unformatted: the browser fills in the figures of the step it shows."""
-    area, start = prefix.split(".")
-    entries, language = catalogue(area), session.language()
-    return {
-        name.removeprefix(start): texts[language] for name, texts in entries.items() if name.startswith(start)
-    }
+    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
+    _player(key=f"bpe-{url_param}", data=orjson.dumps(data, option=options))
 
 
 def _token(piece: bytes) -> dict[str, Any]:

@@ -1,11 +1,9 @@
 // A text area that reports every step of an IME. The browser owns the text: Python's copy is always a little
 // behind, and writing it back would double or drop the syllable being composed.
 
-const held = (window.mmkitBoxes ??= heldAcrossReloads()); // by key, so that the text outlives a page switch
+const address = await import(new URL("_shared/address.js", location.href));
+const held = (window.mmkitBoxes ??= typedJustBeforeReload()); // by key, so that the text outlives a page switch
 const links = (window.mmkitLinks ??= new Map()); // by key: what a box and the view that it paints share
-const MAX_QUERY_BYTES = 4000; // proxies refuse long request lines; longer text goes after the "#"
-const MAX_FRAGMENT_BYTES = 500_000; // browsers refuse an address not far above this
-const ADDRESS_EVERY_MS = 400; // Safari allows about three history changes a second
 const CHARS_PER_REST_MS = 100; // a long text is sent less often, since each sending is counted whole
 
 export default function ({ parentElement, data, setStateValue }) {
@@ -32,8 +30,9 @@ export default function ({ parentElement, data, setStateValue }) {
     }, text.length / CHARS_PER_REST_MS);
   }
 
-  area.oninput = () => {
-    held.set(data.key, { text: area.value, revision: box.revision });
+  area.oninput = (event) => {
+    held.set(data.key, { text: area.value, revision: box.revision, at: event ? Date.now() : held.get(data.key)?.at });
+    if (data.address) address.put(data.address.name, area.value.toWellFormed(), data.address.usual);
     const live = data.live && link.paint && box.failedUrl !== data.live.url && area.value.length <= data.live.maxChars;
     link.text = live ? area.value.toWellFormed() : null;
     if (!live) return send();
@@ -66,25 +65,18 @@ export default function ({ parentElement, data, setStateValue }) {
   }
 
   if (!(box.revision >= data.revision)) {
-    const own = held.get(data.key) ?? fromFragment(data);
+    const own = held.get(data.key);
     const start = own?.revision >= data.revision ? own : { text: data.seed, revision: data.revision };
     [area.value, box.revision, box.sent] = [start.text, start.revision, data.seed];
     area.oninput();
   }
-
-  if (data.address) {
-    const path = location.pathname;
-    // Polled, also while the page shows no box, because Streamlit rewrites the address with its own old copy.
-    link.poll ??= setInterval(() => {
-      if (location.pathname === path) showInAddress(link, held.get(data.key).text, data.address);
-    }, ADDRESS_EVERY_MS);
-  }
 }
 
-/** The address holds only one box's text, a moment late. A link that is followed still starts from its own text. */
-function heldAcrossReloads() {
+/** The address follows a keystroke a moment late, so a reload within that moment would lose the keystroke. */
+function typedJustBeforeReload() {
   addEventListener("pagehide", () => {
-    sessionStorage.mmkitBoxes = JSON.stringify([...window.mmkitBoxes].map(([key, { text }]) => [key, text]));
+    const recent = [...window.mmkitBoxes].filter(([, { at }]) => Date.now() - at < 2000);
+    sessionStorage.mmkitBoxes = JSON.stringify(recent.map(([key, { text }]) => [key, text]));
   });
   const reloaded = performance.getEntriesByType("navigation")[0]?.type === "reload";
   try {
@@ -102,20 +94,4 @@ function build(parent) {
   label.append(document.createElement("span"), area);
   box.append(Object.assign(document.createElement("p"), { role: "alert", hidden: true }));
   return parent.appendChild(box);
-}
-
-function fromFragment({ address }) {
-  const text = address && new URLSearchParams(location.hash.slice(1)).get(address.name);
-  return text ? { text, revision: 0 } : null;
-}
-
-function showInAddress(link, text, { name, usual }) {
-  if (link.shown?.text === text && link.shown.href === location.href) return;
-  const url = new URL(location.href);
-  const encoded = new URLSearchParams({ [name]: text }).toString();
-  url.searchParams.delete(name);
-  url.hash = encoded.length > MAX_QUERY_BYTES && encoded.length <= MAX_FRAGMENT_BYTES ? encoded : "";
-  if (text !== usual && encoded.length <= MAX_QUERY_BYTES) url.searchParams.set(name, text);
-  if (url.href !== location.href) history.replaceState(history.state, "", url);
-  link.shown = { text, href: location.href };
 }

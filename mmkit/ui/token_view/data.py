@@ -28,6 +28,7 @@ def view_json(
     notices: Sequence[Message] = (),
     scores: bool = True,
     compact: bool = False,
+    stage: bool = False,
     show_ids: bool = False,
     whitespace: bool = True,
     merges: bool = True,
@@ -37,6 +38,7 @@ def view_json(
 ) -> bytes:
     """The drawing of `splits`. With `merges=False`, a token's card does not show the merges that built it.
 
+    `stage` is the layout for a projector, in which the rows grow or shrink to fill the rest of the screen.
     `box` is the key of the text box that redraws this view by itself.
     """
     best = _winner(splits)
@@ -48,7 +50,13 @@ def view_json(
         if mask is not None:
             row["counted"] = "".join("01"[counted] for counted in mask[: len(row["ids"])])
             row["loss"] = msg("split.loss_count", count=sum(mask)).render(language)
-    switches = {"scores": scores, "compact": compact, "ids": show_ids, "whitespace": whitespace}
+    switches = {
+        "scores": scores,
+        "compact": compact,
+        "stage": stage,
+        "ids": show_ids,
+        "whitespace": whitespace,
+    }
     data = {
         "text": splits[0].text[: max(split.spanned_chars for split in splits)] if splits else "",
         "rows": rows,
@@ -56,7 +64,7 @@ def view_json(
         "notices": [notice.render(language) for notice in notices],
         "options": switches | {"chat": bool(loss_masks)},
         "highlight": sorted(highlight),
-        "words": _words(language),
+        "words": script_words("split", language),
         "box": box,
         # Streamlit skips data that it has sent before, but the box may have redrawn the view since then.
         "serial": box and next(_SERIALS),
@@ -65,9 +73,10 @@ def view_json(
 
 
 @cache
-def _words(language: Language) -> dict[str, str]:
-    names = [key.removeprefix("view_") for key in catalogue("split") if key.startswith("view_")]
-    return {name: msg(f"split.view_{name}").render(language) for name in names}
+def script_words(area: str, language: Language) -> dict[str, str]:
+    """An area's `view_` sentences for JavaScript. They are unformatted, since the browser fills them in."""
+    entries = catalogue(area).items()
+    return {key.removeprefix("view_"): texts[language] for key, texts in entries if key.startswith("view_")}
 
 
 def _score(split: Split, language: Language) -> dict[str, Any]:

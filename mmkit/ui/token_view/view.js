@@ -9,7 +9,9 @@ const GAP_PX = 3; // between two tokens: their margins in view.css
 const FIRST_LINES = 24; // drawn at once; the rest of a long text follows the first paint
 const LINES_PER_TASK = 200;
 const MAX_CACHED = 20_000;
-const MARKS = ["special", "unknown", "changed", "dropped", "broken"];
+const LETTER_GUTTER_EM = 1.6;
+const STAGE_SIZES_REM = [1.4, 1.25, 1.1, 1, 0.92, 0.85, 0.78, 0.72, 0.66];
+const WIDE = matchMedia("(min-width: 769px)"); // where stage.css applies
 const views = new WeakMap();
 const links = (window.mmkitLinks ??= new Map()); // see box.js
 
@@ -66,78 +68,19 @@ const widthInEm = ({ root, probe }) => root.clientWidth / (probe.getBoundingClie
 const shortName = (name) => name.split(/[\\/]/).at(-1); // without its Hub owner
 const letterOf = (rowIndex) => String.fromCharCode(65 + rowIndex);
 
-/** Fills a part of the view, unless it already shows this. */
-function refill(part, content, build) {
-  const signature = JSON.stringify(content);
-  if (part.signature !== signature) part.replaceChildren(...build(content));
-  part.signature = signature;
-}
-
-function drawFrame(view) {
-  const { rows, options, words, headline, notices } = view.data;
-  for (const name of ["compact", "ids", "whitespace"]) view.root.classList.toggle(`tv-${name}`, options[name]);
-  refill(view.headline, headline, (text) => (text ? [text] : []));
-  refill(view.notices, notices, (texts) => texts.map((text) => element("p", "", text)));
-  const most = Math.max(1, ...rows.map((row) => row.count));
-  refill(view.scores, [options.scores && rows.map((row) => row.name), words.copy], ([names]) =>
-    (names || []).map((_, rowIndex) => scoreCard(view, rowIndex)),
-  );
-  [...view.scores.children].forEach((card, rowIndex) => fillScore(card, rows[rowIndex], most, words));
-  const marks = MARKS.filter((mark) => rows.some((row) => Object.values(row.marks).includes(mark)));
-  const kinds = [
-    ...(rows.some((row) => row.spans.some((span) => span.exact)) ? ["part"] : []),
-    ...marks,
-    ...(rows.some((row) => row.counted) ? ["counted", "ignored"] : []),
-  ];
-  const entries = options.scores && view.chars.length ? [...kinds, "hint"] : marks;
-  refill(view.legend, entries.map((kind) => [kind, words[kind]]), (pairs) =>
-    pairs.map(([kind, text]) => element("span", `tv-key-${kind}`, text)),
-  );
-}
-
-function scoreCard(view, rowIndex) {
-  const { name } = view.data.rows[rowIndex];
-  const button = element("button", "", view.data.words.copy);
-  button.onclick = async () => {
-    await copy(view.data.rows[rowIndex].ids.join(", "), button);
-    button.textContent = view.data.words.copied;
-    setTimeout(() => (button.textContent = view.data.words.copy), 1500);
-  };
-  const title = Object.assign(element("span", "", shortName(name)), { title: name });
-  const figures = element("div", "tv-figures", element("b"), element("span"));
-  const header = element("header", "", element("i", "", letterOf(rowIndex)), title, button);
-  return element("div", "tv-score", header, figures, element("div", "tv-bar"), element("footer"));
-}
-
-function fillScore(card, row, most, words) {
-  const [, figures, bar, footer] = card.children;
-  card.style.setProperty("--colour", row.colour);
-  card.classList.toggle("tv-lossy", row.damage.length > 0);
-  [figures.firstChild.textContent, figures.lastChild.textContent] = [row.countLabel, row.rate];
-  bar.style.width = `${(100 * row.count) / most}%`;
-  footer.textContent = [row.best && `✓ ${words.fewest}`, ...row.damage, row.loss].filter(Boolean).join(" · ");
-}
-
-async function copy(text, button) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  // A room is served over plain HTTP, where there is no clipboard object.
-  const area = button.parentElement.appendChild(element("textarea", "", text));
-  area.select();
-  document.execCommand("copy");
-  area.remove();
-  button.focus();
-}
-
 function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
   const { chars, root, layers } = view;
   const { rows, options } = view.data;
   release(view);
-  const gutterEm = rows.length < 2 ? 0 : widthEm > 44 ? 7 : 1.6;
+  const onStage = options.stage && WIDE.matches;
+  const gutterEm = rows.length < 2 ? 0 : widthEm > 44 && !onStage ? 7 : LETTER_GUTTER_EM;
   view.widthEm = widthEm;
   view.widths = columnWidths(chars, rows, options.ids);
   view.lefts = [0];
   for (const width of view.widths) view.lefts.push(view.lefts.at(-1) + width);
-  view.starts = lineStarts(chars, rows, view.lefts, Math.max(widthEm - gutterEm - 1, 8), options.chat);
+  const breakAt = (em) => lineStarts(chars, rows, view.lefts, Math.max(em - gutterEm - 1, 8), options.chat);
+  layers.style.removeProperty("--size");
+  view.starts = onStage ? fillScreen(view, breakAt) : breakAt(widthEm);
   const lineCount = view.starts.length - 1;
   root.classList.toggle("tv-long", lineCount > FIRST_LINES);
   root.dataset.gutter = gutterEm > 2 ? "name" : gutterEm ? "letter" : "none";
@@ -161,10 +104,31 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
   drawFrom(0, FIRST_LINES);
 }
 
+/** Gives the rows the largest type at which they end on the first screen. Returns where their lines start. */
+function fillScreen({ root, layers, legend, probe, data }, breakAt) {
+  layers.style.display = "grid"; // it is hidden while empty, and would have no place to measure
+  const [{ top, width }, rem] = [layers.getBoundingClientRect(), probe.getBoundingClientRect().width];
+  const scrolled = root.closest(":streamlit(main)").scrollTop;
+  const roomPx = innerHeight - top - scrolled - legend.offsetHeight - rem / 2;
+  const { pitch } = rowHeights(data);
+  for (const size of STAGE_SIZES_REM) {
+    const starts = breakAt(width / (size * rem));
+    const fits = ((starts.length - 1) * pitch - LINE_GAP_EM) * size * rem <= roomPx;
+    if (!fits && size !== STAGE_SIZES_REM.at(-1)) continue;
+    layers.style.setProperty("--size", `${size}rem`);
+    return starts;
+  }
+}
+
+/** The height of each row, and the distance from one line to the next, in em. */
+function rowHeights({ rows, options }) {
+  const heights = rows.map((row) => TEXT_HEIGHT_EM + STRIP_HEIGHT_EM * (row.hasParts + options.ids));
+  return { heights, pitch: sum(heights) + ROW_GAP_EM * rows.length + (rows.length > 1 ? LINE_GAP_EM : ROW_GAP_EM) };
+}
+
 /** Gives each row its layer and its spans by line. A span belongs to the line on which it starts. */
 function arrangeLayers({ layers, data, starts }, lineCount) {
-  const heights = data.rows.map((row) => TEXT_HEIGHT_EM + STRIP_HEIGHT_EM * (row.hasParts + data.options.ids));
-  const pitch = sum(heights) + ROW_GAP_EM * heights.length + (heights.length > 1 ? LINE_GAP_EM : ROW_GAP_EM);
+  const { heights, pitch } = rowHeights(data);
   while (layers.children.length > data.rows.length) layers.lastChild.remove();
   data.rows.forEach((row, rowIndex) => {
     const layer = layers.children[rowIndex] ?? layers.appendChild(element("div", "tv-layer"));

@@ -1,12 +1,11 @@
 """A text box that follows a Korean IME, and splits drawn one under another, aligned by character.
 
-Call both inside a fragment, so that a keystroke reruns nothing else.
+Call both inside an `address.fragment`, so that a keystroke reruns nothing else.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -15,45 +14,47 @@ import streamlit as st
 from mmkit import limits
 from mmkit.i18n import msg
 from mmkit.tokenizer.spans import Split, well_formed
-from mmkit.ui import session
+from mmkit.ui import address, assets, session
 from mmkit.ui.token_view.data import view_json
 from mmkit.ui.token_view.live import MAX_LIVE_CHARS, offer
 
-
-def _read(*files: str) -> str:
-    return "".join(Path(__file__).with_name(file).read_text(encoding="utf-8") for file in files)
-
-
-# Outside a shadow root, tokens can be found in the page and IMEs meet an ordinary text area.
-_component = partial(st.components.v2.component, isolate_styles=False)
-_box = _component("token_view_box", js=_read("box.js"), css=_read("box.css"))
+_box = assets.component("token_view_box", __file__, "box.js", "box.css")
 # Streamlit sends a component's code with every update. Once a box has reported that the browser holds the
-# view's, a line that calls it is enough.
+# view's code, one line that calls it is enough.
 _VIEW_LOADED = "token-view-loaded"
-_view_with_code = _component(
+_STYLE = orjson.dumps(assets.read(__file__, "view.css", "stage.css")).decode()
+_view_with_code = st.components.v2.component(
     "token_view",
-    js=f"const STYLE = {orjson.dumps(_read('view.css')).decode()};\n"
-    + _read("layout.js", "card.js", "view.js"),
+    js=f"const STYLE = {_STYLE};\n" + assets.read(__file__, "layout.js", "card.js", "scores.js", "view.js"),
+    isolate_styles=False,
 )
-_view_by_call = _component(
-    "token_view_call", js="export default (component) =>\n  window.mmkitTokenView(component);"
+_view_by_call = st.components.v2.component(
+    "token_view_call",
+    js="export default (component) =>\n  window.mmkitTokenView(component);",
+    isolate_styles=False,
 )
 
 
 @dataclass
 class _BoxText:
-    """A box's text, mirrored because Streamlit forgets a component on another page."""
+    """Python's copy of a box's text. Streamlit forgets a component's value while it is not on the page."""
 
-    seed: str  # what the box is given
-    text: str  # what it has become
-    revision: int = 0  # the browser takes the seed only when this goes up
+    seed: str  # the text that the box was given
+    text: str  # the text that the box has reported since
+    revision: int  # the browser takes the seed only when this goes up
+    arrivals: int  # `address.arrivals()` when the seed was given
 
 
 def set_text(key: str, text: str) -> None:
-    """Replace what is in a box. For a button's callback: a write while someone types would break the IME."""
-    old = st.session_state.get(f"{key}:kept")
+    """Replace what is in a box. Call it for a click only: a write while someone types would break the IME."""
     text = _as_in_a_box(text)
-    st.session_state[f"{key}:kept"] = _BoxText(text, text, old.revision + 1 if old else 1)
+    # A time is higher than any revision that the browser holds, also from before a restart of the server.
+    st.session_state[f"{key}:kept"] = _BoxText(text, text, time.time_ns() // 1000, address.arrivals())
+
+
+def address_text(url_param: str, default: str) -> str:
+    """The text of a box that is tied to the address, whether or not the box is drawn."""
+    return _as_in_a_box(address.get(url_param, default))
 
 
 def text_box(
@@ -66,18 +67,15 @@ def text_box(
     url_param: str | None = None,
     paint: Callable[[str], bytes] | None = None,
 ) -> str:
-    """The text as it stands, with the syllable being composed. Past `max_chars` the box refuses to send it.
+    """The text as it stands, with the syllable being composed. The address holds it under `url_param`.
+
+    Past `max_chars`, or the visitor's own limit, the box keeps the text but refuses to send it.
 
     `paint` turns a text into `view_json(..., box=key)`. With it, keystrokes redraw that view without a rerun,
     so the text returned may be an older one, which the view then paints over.
     """
-    kept: _BoxText | None = st.session_state.get(f"{key}:kept")
-    if kept is None:
-        given = st.query_params.get(url_param, default) if url_param else default
-        seed = _as_in_a_box(given)[:max_chars]
-        kept = st.session_state[f"{key}:kept"] = _BoxText(seed, seed)
-    if key not in st.session_state:  # back from another page
-        kept.seed = kept.text
+    max_chars = min(max_chars, session.workspace().rights.typed_chars)
+    kept = _kept_text(key, default, url_param)
     data = {
         "key": key,
         "seed": kept.seed,
@@ -86,18 +84,32 @@ def text_box(
         "rows": rows,
         "maxChars": max_chars,
         "tooLong": msg("split.too_long", limit=max_chars).render(session.language()),
-        "live": paint and {"url": offer(key, paint), "maxChars": MAX_LIVE_CHARS},
-        "address": url_param and {"name": url_param, "usual": default},
+        "live": paint and {"url": offer(key, paint), "maxChars": min(MAX_LIVE_CHARS, max_chars)},
+        # Python does not learn the text of a box that paints by itself, so that box writes the address.
+        "address": paint and url_param and {"name": url_param, "usual": default},
     }
-    typed = _box(key=key, data=data, on_typed_change=lambda: None).get("typed")
-    if isinstance(typed, dict):
-        st.session_state[_VIEW_LOADED] = typed.get("viewLoaded") is True
-    match typed:
-        case {"text": str(text), "revision": int(revision)} if revision >= kept.revision:
-            kept.text = well_formed(text[:max_chars])
-            if revision > kept.revision:  # the browser outlived its session
-                kept.seed, kept.revision = kept.text, revision
-    return kept.text
+    match _box(key=key, data=data, on_typed_change=lambda: None).get("typed"):
+        case {"text": str(text), "revision": int(revision), "viewLoaded": loaded}:
+            st.session_state[_VIEW_LOADED] = loaded is True
+            if revision >= kept.revision:
+                kept.text = well_formed(text[:max_chars])
+    if url_param and not paint:
+        address.put(url_param, kept.text[:max_chars], default)
+    return kept.text[:max_chars]
+
+
+def _kept_text(key: str, default: str, url_param: str | None) -> _BoxText:
+    """The box's text so far. A box that is tied to the address starts again whenever a new address arrives."""
+    name = f"{key}:kept"
+    if name not in st.session_state:
+        seed = address_text(url_param, default) if url_param else _as_in_a_box(default)
+        st.session_state[name] = _BoxText(seed, seed, 0, address.arrivals())
+    elif url_param and st.session_state[name].arrivals != address.arrivals():
+        set_text(key, address_text(url_param, default))
+    kept = st.session_state[name]
+    if key not in st.session_state:  # the box was off the page, and is drawn anew
+        kept.seed = kept.text
+    return kept
 
 
 def _as_in_a_box(text: str) -> str:
@@ -107,8 +119,8 @@ def _as_in_a_box(text: str) -> str:
 def token_view(splits: Sequence[Split], *, key: str, colours: Sequence[str] = (), **options: Any) -> None:
     """Draw splits of one text. Each token is one element with `data-token-id`, under its `data-tokenizer`.
 
-    `colours` is for rows that are no tokenizers, and should use up none of the palette. The options are those of
-    `view_json`.
+    `colours` is for rows that are not tokenizers, and so take no colour from the palette. The options are
+    those of `view_json`.
     """
     colours = colours or [session.palette()(split.name) for split in splits]
     draw(view_json(splits, session.language(), colours, **options), key=key)
