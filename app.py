@@ -16,7 +16,8 @@ PAGES = {
         "export": "download",
         "corpus": "library_books",
     },
-    "explore": {"vocabulary": "grid_on", "bpe": "merge", "languages": "translate", "decide": "balance"},
+    "understand": {"bpe": "merge", "vocabulary": "grid_on", "languages": "translate"},
+    "model": {"decide": "balance"},
 }
 
 

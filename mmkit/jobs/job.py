@@ -18,6 +18,7 @@ import mmkit
 from mmkit.i18n import Message, msg
 from mmkit.jobs.worker import to_line
 from mmkit.progress import Clock, Step
+from mmkit.store.workspace import Workspace
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
 # A worker that has grown past this is replaced after its job, which hands the memory back.
@@ -31,9 +32,10 @@ def request_line(task: Callable[..., Any], arguments: Mapping[str, object]) -> b
 
 class Job:
     def __init__(
-        self, task: Callable[..., Any], arguments: Mapping[str, object], *, guest: bool = False
+        self, task: Callable[..., Any], arguments: Mapping[str, object], *, owner: Workspace | None = None
     ) -> None:
-        self.task, self.request, self.guest = task, request_line(task, arguments), guest
+        self.task, self.request, self.owner = task, request_line(task, arguments), owner or Workspace()
+        self.goes_first = self.owner.rights.jobs_go_first
         self.state: State = "waiting"
         self.step: Step | None = None
         self.amount: Message | None = None  # the step in words, with the time left
@@ -62,6 +64,7 @@ class Job:
             while "step" in (answer := json.loads(line := worker.receive())):
                 self.step = _STEP.validate_python(answer["step"])
                 self.amount = clock.describe(self.step)
+        worker.memory_bytes = answer.get("memory_bytes", 0)
         if "result" in answer:
             self.result = TypeAdapter(get_type_hints(self.task)["return"]).validate_python(answer["result"])
             self.result_bytes = len(line)
@@ -82,19 +85,21 @@ class Job:
 
 
 class Worker:
-    """A fresh interpreter, never a fork, kept between jobs so that its libraries are loaded once."""
+    """A fresh interpreter, never a fork, kept between jobs so that its libraries are loaded once.
+
+    In a virtual environment on Windows, the process that is started is only a launcher of the real worker.
+    So the worker lowers its own priority and reports its own memory, and `kill` ends the children too.
+    """
 
     def __init__(self, *, low_priority: bool) -> None:
         search_path = [str(Path(mmkit.__file__).parent.parent), os.environ.get("PYTHONPATH")]
+        self.memory_bytes = 0
         self._process = psutil.Popen(
-            [sys.executable, "-P", "-m", "mmkit.jobs.worker", str(os.getpid())],
+            [sys.executable, "-P", "-m", "mmkit.jobs.worker", str(os.getpid()), *["low"] * low_priority],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))},
         )
-        if low_priority:
-            with suppress(psutil.Error):
-                self._process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
 
     def send(self, line: bytes) -> None:
         self._process.stdin.write(line)
@@ -104,15 +109,13 @@ class Worker:
         return self._process.stdout.readline()
 
     def is_fit(self) -> bool:
-        try:
-            return self._process.poll() is None and self._process.memory_info().rss < _RETIRE_ABOVE_BYTES
-        except psutil.Error:
-            return False
+        return self._process.poll() is None and self.memory_bytes < _RETIRE_ABOVE_BYTES
 
     def kill(self) -> None:
         with suppress(psutil.Error):
             for process in [*self._process.children(recursive=True), self._process]:
-                process.kill()
+                with suppress(psutil.NoSuchProcess):  # a launcher ends as soon as its child has
+                    process.kill()
             self._process.wait()
 
     def close(self) -> None:

@@ -1,21 +1,22 @@
-"""A bounded queue of jobs before a few workers. Jobs belong to the server, so they outlive a reload."""
+"""A bounded queue of jobs that a few workers serve. Jobs belong to the server, so they outlive a reload."""
 
 import logging
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from mmkit import limits
 from mmkit.errors import InputError
-from mmkit.i18n import msg
+from mmkit.i18n import Message, msg
 from mmkit.jobs.job import Job, Worker
 
+# The presenter and the guests each have this much, so that guests never push out the presenter's results.
 _KEPT_JOBS = 1024
 _KEPT_RESULT_BYTES = 64 * 2**20
 
 
 class JobQueue:
-    """Jobs by key. With `patience_seconds`, one that nobody has watched that long gives way to those waiting."""
+    """Jobs by key. A job that nobody has watched for `patience_seconds` is dropped if others are waiting."""
 
     def __init__(self, workers: int, *, patience_seconds: float | None = None) -> None:
         self.low_priority = False  # in a shared room, typing comes before training
@@ -37,14 +38,14 @@ class JobQueue:
         """Queue `job` in place of any other under `key`. The presenter's go before guests'."""
         with self._lock:
             self._make_way()
-            if job.guest and len(self._waiting) >= limits.MAX_WAITING_JOBS:
+            if not job.goes_first and len(self._waiting) >= limits.MAX_WAITING_JOBS:
                 raise InputError("jobs.queue_full", limit=limits.MAX_WAITING_JOBS)
             self.forget(key)
             self._jobs[key] = job
-            self._waiting = sorted([*self._waiting, job], key=lambda waiting: waiting.guest)
-            self._trim()
+            self._waiting = sorted([*self._waiting, job], key=lambda waiting: not waiting.goes_first)
+            self._trim(job.goes_first)
             # The presenter has a worker in reserve, so that a talk never waits for the audience.
-            if self._busy < self._size + (not job.guest):
+            if self._busy < self._size + job.goes_first:
                 self._busy += 1
                 threading.Thread(target=self._serve, daemon=True).start()
         return job
@@ -53,6 +54,17 @@ class JobQueue:
         with self._lock:
             if job := self._jobs.pop(key, None):
                 job.cancel()
+
+    def forget_where(self, condition: Callable[[Job], bool]) -> None:
+        with self._lock:
+            for key in [key for key, job in self._jobs.items() if condition(job)]:
+                self.forget(key)
+
+    def cancel_where(self, condition: Callable[[Job], bool], reason: Message) -> None:
+        """Unfinished jobs end with `reason`, which their owner sees on coming back."""
+        with self._lock:
+            for job in filter(condition, self._jobs.values()):
+                job.cancel(reason)
 
     def ahead_of(self, job: Job) -> int:
         with self._lock:
@@ -65,15 +77,14 @@ class JobQueue:
 
     def close(self) -> None:
         with self._lock:
-            for key in list(self._jobs):
-                self.forget(key)
+            self.forget_where(lambda job: True)
             while self._idle:
                 self._idle.pop().close()
 
     def _serve(self) -> None:
         while True:
             with self._lock:
-                if not self._waiting or (self._busy > self._size and self._waiting[0].guest):
+                if not self._waiting or (self._busy > self._size and not self._waiting[0].goes_first):
                     self._busy -= 1
                     return
                 job = self._waiting.pop(0)
@@ -103,16 +114,22 @@ class JobQueue:
         if not self._waiting:
             return
         for key, job in list(self._jobs.items()):
-            if job.finished.is_set():
+            if job.finished.is_set() or (job.goes_first and not self._waiting[0].goes_first):
                 continue
+            ran_seconds = now - job.started_at if job.state == "running" else -1
             if self._patience_seconds and now - job.watched_at > self._patience_seconds:
                 self.forget(key)
-            elif job.guest and job.state == "running" and now - job.started_at > limits.GUEST_JOB_SECONDS:
+            elif not job.goes_first and ran_seconds > limits.GUEST_JOB_SECONDS:
                 job.cancel(msg("jobs.too_long", minutes=limits.GUEST_JOB_SECONDS // 60))
 
-    def _trim(self) -> None:
+    def _trim(self, goes_first: bool) -> None:
+        """Drop the results that were looked at longest ago."""
         finished = sorted(
-            (key for key, job in self._jobs.items() if job.finished.is_set()),
+            (
+                key
+                for key, job in self._jobs.items()
+                if job.finished.is_set() and job.goes_first == goes_first
+            ),
             key=lambda key: -self._jobs[key].watched_at,
         )
         kept_bytes = 0
@@ -122,6 +139,6 @@ class JobQueue:
                 del self._jobs[key]
 
 
-# Apart, so that a page never waits for its figures behind somebody's long training.
+# There are two queues, so that a page never waits for its figures behind somebody's long training.
 ASKED = JobQueue(workers=1)
 FOR_PAGES = JobQueue(workers=2, patience_seconds=10)

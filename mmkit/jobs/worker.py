@@ -11,6 +11,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, get_type_hints
 
@@ -50,7 +51,7 @@ def _answer(request: dict[str, Any], progress: Progress) -> dict[str, object]:
             return {"result": to_jsonable_python(task(**arguments, progress=progress))}
     except InputError as error:
         return {"error": error.message}
-    except Exception as error:  # a fault of ours: the page gets a sentence and the terminal the details
+    except Exception as error:  # this is a bug, so the page gets a sentence and the terminal the details
         traceback.print_exc()
         return {"error": msg("jobs.crashed", cause=type(error).__name__)}
 
@@ -64,6 +65,9 @@ def _leave_with(server: psutil.Process) -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends its workers
     threading.Thread(target=_leave_with, args=(psutil.Process(int(sys.argv[1])),), daemon=True).start()
+    if "low" in sys.argv[2:]:
+        with suppress(psutil.Error):
+            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # what a library prints must not get among the answers
         sending = threading.Lock()
@@ -74,7 +78,8 @@ def main() -> None:
                 answers.flush()
 
         for line in sys.stdin.buffer:
-            send(_answer(json.loads(line), _throttled(send)))
+            answer = _answer(json.loads(line), _throttled(send))
+            send({**answer, "memory_bytes": psutil.Process().memory_info().rss})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ def guest_workspace(home: Path, visitor: str) -> Workspace:
 
 
 def mark_seen(workspace: Workspace) -> None:
-    if workspace.guest and workspace.root.is_dir():
+    if workspace.rights.idle_seconds and workspace.root.is_dir():
         with suppress(OSError):
             (workspace.root / "seen").touch()
 
@@ -32,18 +32,19 @@ def _size_bytes(folder: Path) -> int:
 
 
 def check_room(workspace: Workspace, more_bytes: int = 0) -> None:
-    """Refuse if a guest cannot store this much more. Their cache goes first."""
-    if not workspace.guest:
+    """Refuse if a guest cannot store this much more. Their cache is emptied first, in case that makes room."""
+    limit = workspace.rights.storage_bytes
+    if limit is None:
         return
     with explained():
         if not workspace.root.is_dir():
             if len(list(workspace.root.parent.glob("*"))) >= limits.MAX_GUESTS:
                 raise InputError("store.room_full", limit=limits.MAX_GUESTS)
             workspace.root.mkdir(parents=True, exist_ok=True)
-    if _size_bytes(workspace.root) + more_bytes > limits.GUEST_STORAGE_BYTES:
+    if _size_bytes(workspace.root) + more_bytes > limit:
         shutil.rmtree(workspace.cache, ignore_errors=True)
-        if _size_bytes(workspace.root) + more_bytes > limits.GUEST_STORAGE_BYTES:
-            raise InputError("store.guest_full", limit_mib=limits.GUEST_STORAGE_BYTES // 2**20)
+        if _size_bytes(workspace.root) + more_bytes > limit:
+            raise InputError("store.guest_full", limit_mib=limit // 2**20)
 
 
 def remove_idle_guests(home: Path) -> None:

@@ -23,6 +23,7 @@ class PinnedFile:
     path: str
     size_bytes: int
     sha256: str
+    address: str = ""  # for a file that is not on GitHub
 
     @property
     def name(self) -> str:
@@ -33,7 +34,9 @@ class PinnedFile:
     def url(self) -> str:
         if mirror := settings.data_url():
             return f"{mirror}/{self.name}"
-        return f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{self.path}"
+        return (
+            self.address or f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{self.path}"
+        )
 
     @property
     def location(self) -> Path:

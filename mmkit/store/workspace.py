@@ -17,7 +17,7 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 @dataclass(frozen=True)
 class Workspace:
     root: Path = field(default_factory=settings.home)
-    presenter: Path | None = None  # set for a guest, who may read what the presenter saved there
+    presenter: Path | None = None  # set for a guest, who may read what the presenter shares there
 
     @property
     def guest(self) -> bool:
@@ -31,6 +31,10 @@ class Workspace:
     @property
     def tokenizers(self) -> Path:
         return self.root / "tokenizers"
+
+    @property
+    def shared(self) -> Path:
+        return self.root / "shared"
 
     @property
     def uploads(self) -> Path:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from mmkit.errors import InputError
 from mmkit.ui import address, session
 
 Value = TypeVar("Value")
@@ -121,14 +122,11 @@ def number(
 def text(
     label: str, name: str, default: str = "", *, widget: Callable[..., Any] = st.text_input, **more: Any
 ) -> str:
-    """For several lines, pass `widget=st.text_area`."""
-
-    def parse(given: str) -> str:
-        if len(given) > (more.get("max_chars") or session.workspace().rights.typed_chars):
-            raise ValueError(given)
-        return given
-
-    return tied(widget, name, address.get(name, default, parse), default, label, **more)
+    """For several lines, pass `widget=st.text_area`. Too long a text stays in its box, and stops the page."""
+    typed = tied(widget, name, address.get(name, default), default, label, **more)
+    if len(typed) > (limit := more.get("max_chars") or session.workspace().rights.typed_chars):
+        raise InputError("shell.too_long", limit=limit)
+    return typed
 
 
 def tabs(name: str, labels: Mapping[str, str]) -> Sequence[DeltaGenerator]:

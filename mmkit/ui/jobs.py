@@ -24,7 +24,7 @@ _POLL_SECONDS, _LIVE_POLL_SECONDS, _GUEST_POLL_SECONDS = 0.25, 0.6, 1.0
 
 
 def start(slot: str, task: Callable[..., object], /, **arguments: object) -> None:
-    """Start the job that a button asked for, in place of the slot's last one."""
+    """Start the job that a button asked for. A slot names a place on a page, and holds one job at a time."""
     _submit(ASKED, _slot_key(slot), task, arguments)
 
 
@@ -54,19 +54,25 @@ def computed(task: Callable[..., Result], /, **arguments: object) -> Result | No
     return result
 
 
+def forget_those_using(name: str) -> None:
+    """Stop this person's jobs whose arguments hold `name`, and drop their results."""
+    for queue in (ASKED, FOR_PAGES):
+        queue.forget_where(lambda job: job.owner == session.workspace() and name.encode() in job.request)
+
+
 def _slot_key(slot: str) -> Hashable:
     return session.workspace().root, slot
 
 
 def _submit(queue: JobQueue, key: Hashable, task: Callable[..., object], arguments: dict[str, object]) -> Job:
     check_room(session.workspace())
-    job = queue.submit(key, Job(task, arguments, guest=session.workspace().guest))
+    job = queue.submit(key, Job(task, arguments, owner=session.workspace()))
     job.finished.wait(_QUICK_SECONDS)
     return job
 
 
 def _stamps(value: object) -> Iterator[object]:
-    """What tells that a corpus or a saved tokenizer among the arguments has changed under its name."""
+    """Times and sizes of the corpora and saved tokenizers among the arguments, so that a change is noticed."""
     if isinstance(value, Corpus):
         with suppress(InputError, OSError):  # the job itself will name the fault
             for file in (*value.files("all"), *value.files("val")) if value.train or value.val else ():
@@ -82,7 +88,7 @@ def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None
     if not job.finished.is_set():
         own_pace = _LIVE_POLL_SECONDS if live else _POLL_SECONDS
         with st.container(key=f"job-{name}"):
-            st.fragment(_watch, run_every=_GUEST_POLL_SECONDS if job.guest else own_pace)(
+            st.fragment(_watch, run_every=own_pace if job.goes_first else _GUEST_POLL_SECONDS)(
                 queue, key, name, live
             )
         return None

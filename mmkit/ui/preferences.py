@@ -1,12 +1,12 @@
 """What a person chose in the app, kept in their workspace so that it outlives reloads and restarts."""
 
-import json
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.store.atomic import json_bytes, write_bytes
+from mmkit.store.json_files import read_json
 from mmkit.store.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -24,10 +24,8 @@ _ADAPTER = TypeAdapter(Preferences)
 
 
 def read_preferences(workspace: Workspace) -> Preferences:
-    try:
-        return _ADAPTER.validate_python(json.loads((workspace.root / _FILE).read_bytes()))
-    except (OSError, ValueError):  # two clicks make these choices again, so a damaged file is no error
-        return Preferences()
+    path = workspace.root / _FILE
+    return read_json(path, Preferences, versions=(FORMAT_VERSION,)) if path.is_file() else Preferences()
 
 
 def write_preferences(workspace: Workspace, preferences: Preferences) -> None:

@@ -1,6 +1,5 @@
 """Who is looking at the page: their language, workspace, corpus and tokenizers."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -13,10 +12,10 @@ from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
-from mmkit.i18n import LANGUAGES, Language
+from mmkit.i18n import LANGUAGES, Language, Message
 from mmkit.store import guests, settings
-from mmkit.store.atomic import write_bytes
-from mmkit.store.workspace import Workspace, safe_name
+from mmkit.store.uploads import keep_upload
+from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import known_tokenizers, last_trained, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named
@@ -26,11 +25,19 @@ from mmkit.ui.room import visitors
 
 
 def refresh() -> None:
-    """Read the workspace again. A full run does; a fragment's, such as a keystroke's, touches no file."""
+    """Read the workspace again. Only a full run does this, so a fragment's rerun touches no file."""
     visitor = st.context.headers.get(visitors.HEADER, visitors.OWNER)
     space = Workspace() if visitor == visitors.OWNER else guests.guest_workspace(settings.home(), visitor)
     guests.mark_seen(space)
-    st.session_state.update(workspace=space, preferences=read_preferences(space), loaded={})
+    try:
+        preferences, fault = read_preferences(space), None
+    except InputError as error:
+        preferences, fault = Preferences(), error.message
+    st.session_state.update(workspace=space, preferences=preferences, preferences_fault=fault, loaded={})
+
+
+def preferences_fault() -> Message | None:
+    return st.session_state["preferences_fault"]
 
 
 def language() -> Language:
@@ -92,13 +99,13 @@ def use_corpus(corpus: Corpus) -> None:
 
 
 def tokenizer_names() -> list[str]:
-    """What can be picked now: MiniMind only once it is here."""
+    """The names that can be picked now. MiniMind is among them only once it has been downloaded."""
     ready = tokenizer(MINIMIND).name == MINIMIND
     return [name for name in known_tokenizers(workspace()) if ready or name != MINIMIND]
 
 
 def tokenizer(ref: str) -> Tokenizer:
-    """The tokenizer that `ref` names. While MiniMind is missing, its name gives the stand-in, as "bytes"."""
+    """The tokenizer that `ref` names. While MiniMind is missing, "bytes" stands in for it."""
     loaded = st.session_state["loaded"]
     if ref not in loaded:
         missing = ref == MINIMIND and not minimind.attempt().wait().ready
@@ -107,7 +114,7 @@ def tokenizer(ref: str) -> Tokenizer:
 
 
 def borrowed() -> Tokenizer:
-    """The reference: the user's choice while it loads, else MiniMind or its stand-in."""
+    """The tokenizer to compare with: the user's choice if it can be loaded, or else MiniMind."""
     if chosen := _preferences().borrowed:
         with suppress(InputError):
             return tokenizer(chosen)
@@ -135,12 +142,4 @@ def upload_limit_mib() -> int:
 
 
 def store_upload(upload: UploadedFile) -> Path:
-    """Keep an upload under its own name, in a folder named by its content, so that none replaces another."""
-    if upload.size > upload_limit_mib() * 2**20:
-        raise InputError("store.upload_too_large", name=upload.name, limit_mib=upload_limit_mib())
-    content = upload.getvalue()
-    path = workspace().uploads / hashlib.sha256(content).hexdigest()[:12] / safe_name(upload.name)
-    if not path.is_file():
-        guests.check_room(workspace(), upload.size)
-        write_bytes(path, content)
-    return path
+    return keep_upload(upload.name, upload.getvalue(), workspace())

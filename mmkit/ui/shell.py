@@ -1,19 +1,16 @@
-"""What stands around every page: styles, the sidebar, the stand-in's notice, and faults as messages."""
-
-import shutil
+"""What stands around every page: styles, the sidebar, notices, and errors as messages."""
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.tokenizer.saved import BYTES
-from mmkit.ui import address, assets, controls, minimind, session
+from mmkit.ui import address, assets, minimind, session, sidebar
 from mmkit.ui.adding import add_tokenizer
+from mmkit.ui.room import open_files
 from mmkit.ui.text import escape, md, notice
 
-_LANGUAGE_NAMES = {"ko": "한국어", "en": "English"}
 _document = assets.component("shell", __file__, "static/shell.js")
 
 
@@ -22,6 +19,7 @@ def prepare() -> None:
     # The icon is set before the navigation, or the browser asks Google for the page's icon to use as the tab's.
     icon = assets.read(__file__, "static/icon.svg")
     st.set_page_config(page_icon=icon, layout="wide", initial_sidebar_state=250)
+    open_files.close_loop_with_page()
     session.refresh()
 
 
@@ -31,14 +29,17 @@ def run(page: StreamlitPage) -> None:
     assets.style(__file__, "static/shell.css", "static/presenting.css", "static/korean.css")
     choices = {"language": session.language(), "presenting": session.presenting(), "page": page.url_path}
     _document(key="unseen-shell", data={**choices, "borrowed": session.borrowed().name})
-    _sidebar()
     if toast := st.session_state.pop("toast", None):
         st.toast(escape(toast))
     notices = st.container(key="notices")  # always there, so that the page below keeps its place and state
     try:
         with explained():
-            if session.borrowed().name == BYTES:
-                with notices:
+            with st.sidebar:
+                sidebar.draw()
+            with notices:
+                if cause := session.preferences_fault():
+                    notice(msg("shell.damaged_preferences", cause=cause), "warning")
+                if session.borrowed().name == BYTES:
                     _stand_in_notice()
             page.run()
     except InputError as error:
@@ -56,37 +57,6 @@ def explain(error: Exception) -> bool:
     return isinstance(error, InputError)
 
 
-def _sidebar() -> None:
-    with st.sidebar:
-        controls.tied(
-            st.segmented_control,
-            *("lang", session.language(), None, md("shell.language"), _LANGUAGE_NAMES),
-            format_func=_LANGUAGE_NAMES.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            width="stretch",
-        )
-        controls.toggle(md("shell.present"), "present")
-        borrowed = session.showing("borrowed", session.borrowed().name)
-        st.selectbox(
-            md("shell.borrowed"),
-            session.tokenizer_names(),
-            key=borrowed,
-            help=md("shell.borrowed_help"),
-            on_change=lambda: session.use_borrowed(st.session_state[borrowed]),
-        )
-        if session.workspace().guest:
-            st.caption(md("shell.guest"))
-            if session.workspace().uploads.is_dir():
-                st.button(md("shell.delete_uploads"), on_click=_delete_uploads)
-
-
-def _delete_uploads() -> None:
-    shutil.rmtree(session.workspace().uploads, ignore_errors=True)
-    if session.corpus().train:
-        session.use_corpus(Corpus())
-
-
 def _stand_in_notice() -> None:
     attempt = minimind.attempt()
     if attempt.ready and session.tokenizer("minimind").name != BYTES:
@@ -95,10 +65,11 @@ def _stand_in_notice() -> None:
         notice(msg("shell.stand_in_meanwhile"))
         st.fragment(_await_minimind, run_every=1)()
         return
-    guest = session.workspace().guest
+    may_retry = session.workspace().rights.downloads
+    cause = attempt.error if may_retry else msg("shell.ask_presenter")
     with st.container(horizontal=True, vertical_alignment="center", key="stand-in"):
-        notice(msg("shell.stand_in", cause=msg("shell.ask_presenter") if guest else attempt.error), "warning")
-        if not guest:
+        notice(msg("shell.stand_in", cause=cause), "warning")
+        if may_retry:
             st.button(md("shell.retry"), icon=":material/refresh:", on_click=minimind.retry)
         with st.popover(md("shell.upload_minimind"), icon=":material/upload:"):
             add_tokenizer("stand-in", session.use_borrowed)

@@ -1,26 +1,61 @@
 """Words on a page. Whatever is given here is drawn as text, never read as Markdown or HTML."""
 
 import html
+import os
 import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import streamlit as st
 
-from mmkit.i18n import Message, msg
+from mmkit.i18n import Message, catalogue, msg
+from mmkit.store import settings
+from mmkit.store.workspace import Workspace
 from mmkit.ui import session
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit finds links, :emoji: and arrows even in escaped text. A word joiner inside them is invisible.
 _FOUND_ANYWAY = re.compile(r"(?<=:)(?=[\w/+-])|(?<=www)(?=\.)|(?<=@)|(?<=[-<>~])(?=[->=])")
 _FIGURE = re.compile(r"[-+−±≈<>]?\s?[\d.,]*\d\s?\S{0,6}( .{0,24})?|[–—-]?")
+_PACKAGE = Path(__file__).parents[1]
 _MARKS = {"info": "i", "warning": "!", "error": "×", "success": "✓"}
+
+
+def said(message: Message) -> str:
+    """A message as plain text for this viewer. A guest is not shown where the server keeps its files."""
+    text = on_page(message).render(session.language())
+    return text if session.workspace().rights.server_paths else without_paths(text, session.workspace())
+
+
+def on_page(message: Message) -> Message:
+    """A sentence NAME that advises a command-line flag may have a twin, NAME_on_page, that names a control."""
+    area, name = message.key.split(".", 1)
+    key = f"{message.key}_on_page" if f"{name}_on_page" in catalogue(area) else message.key
+    return Message(key, {k: on_page(v) if isinstance(v, Message) else v for k, v in message.params.items()})
+
+
+def without_paths(text: str, workspace: Workspace) -> str:
+    """A guest's own file keeps its name, and any other path in the server's folders becomes "…"."""
+    if os.sep not in text:
+        return text
+    text = re.sub(re.escape(f"{workspace.root}{os.sep}") + r"(uploads.[0-9a-f]{12}.)?", "", text)
+    ours = (
+        workspace.presenter,
+        settings.cache_dir(),
+        settings.data_folder(),
+        tempfile.gettempdir(),
+        _PACKAGE,
+    )
+    folders = sorted((str(folder) for folder in ours if folder), key=len, reverse=True)
+    return re.sub(rf"(?:{'|'.join(map(re.escape, folders))})(?:[/\\]\S*[\w/])?(?!\w)", "…", text)
 
 
 def t(key: str, /, **params: object) -> str:
     """Plain text in the viewer's language."""
-    return msg(key, **params).render(session.language())
+    return said(msg(key, **params))
 
 
 def escape(text: str) -> str:
@@ -34,13 +69,8 @@ def md(key: str, /, **params: object) -> str:
 
 
 def safe(value: object) -> str:
-    """A message or any value as HTML text. A guest is not shown where the server keeps its files."""
-    if not isinstance(value, Message):
-        return html.escape(str(value))
-    text, workspace = value.render(session.language()), session.workspace()
-    for folder in (workspace.root, workspace.presenter) if workspace.guest else ():
-        text = text.replace(str(folder), "…")
-    return html.escape(text)
+    """A message or any value as HTML text."""
+    return html.escape(said(value) if isinstance(value, Message) else str(value))
 
 
 def header(title_key: str, question_key: str) -> None:

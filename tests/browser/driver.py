@@ -15,11 +15,21 @@ from playwright.sync_api import Browser, Page, Playwright
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE_MS = 90_000  # never a measure of speed: only how long a broken page may hold up the run
+# Never a measure of speed: only how long a broken page may hold up the run.
+PATIENCE_MS = 1000 * float(os.environ.get("BROWSER_PATIENCE_SECONDS", 90))
+_START_SECONDS = 90
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-_IDLE = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
-    && document.querySelector('.mm-header, .mm-error, [data-testid=stException]')
-    && !document.querySelector('.mm-job, [data-testid=stSkeleton]')"""
+# One run often starts the next, so the page must stay idle for a few checks in a row.
+_IDLE = """(checks) => {
+    const idle = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
+        && (document.documentElement.dataset.address === 'current'
+            || document.querySelector('[data-testid=stException]'))
+        && !document.querySelector('.mm-job, [data-testid=stSkeleton]');
+    window.idleChecks = idle ? (window.idleChecks ?? 0) + 1 : 0;
+    if (window.idleChecks < checks) return false;
+    window.idleChecks = 0;
+    return true;
+}"""
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,8 @@ def launch(playwright: Playwright) -> Browser:
 
 
 def settle(page: Page) -> None:
-    """Wait until the page has run and none of its jobs is still going."""
-    for _ in range(2):  # twice, since one run often starts the next
-        page.wait_for_timeout(150)
-        page.wait_for_function(_IDLE, timeout=PATIENCE_MS)
+    """Wait until the page has run, none of its jobs is still going, and its address is up to date."""
+    page.wait_for_function(_IDLE, arg=6, polling=30, timeout=PATIENCE_MS)
 
 
 def free_port() -> int:
@@ -67,7 +75,7 @@ def serve(
         arguments = [*command, "app", "--port", str(port), "--no-browser"]
         process = subprocess.Popen(arguments, cwd=folder, env=env, stdout=sink, stderr=sink)
     try:
-        deadline = time.monotonic() + PATIENCE_MS / 1000
+        deadline = time.monotonic() + _START_SECONDS
         while b"Workspace:" not in log.read_bytes():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The app did not start:\n{log.read_text(encoding='utf-8')}")

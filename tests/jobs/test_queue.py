@@ -1,4 +1,6 @@
+import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -7,9 +9,14 @@ import pytest
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
+from mmkit.jobs import job as job_module
+from mmkit.jobs import queue as queue_module
 from mmkit.jobs.job import Job
 from mmkit.jobs.queue import JobQueue
+from mmkit.store.guests import guest_workspace
 from tests.jobs import tasks
+
+GUEST = guest_workspace(Path("room"), "one")
 
 
 @pytest.fixture
@@ -40,11 +47,25 @@ def test_results_and_faults_come_back_typed(queue):
     assert "ZeroDivisionError" in str(finish(queue, tasks.crash).error)
 
 
-def test_cancel_ends_the_worker(queue):
+@pytest.mark.skipif(sys.platform == "win32", reason="a shell script plays the launcher")
+def test_priority_memory_and_cancel_reach_the_worker_behind_a_launcher(queue, tmp_path, monkeypatch):
+    launcher = tmp_path / "python"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    monkeypatch.setattr(job_module, "_RETIRE_ABOVE_BYTES", 15 * 2**20)  # more than a shell, less than Python
+    queue.low_priority = True
+    [retired] = finish(queue, tasks.echo, corpus=Corpus()).result
     job = lingering(queue, "slow")
+    worker = psutil.Process(job.step.detail)
     assert (job.state, str(job.amount)) == ("running", "1 of 4")
+    assert (worker.pid != retired, worker.parent().pid != psutil.Process().pid) == (True, True)
+    assert worker.nice() >= 15
     job.cancel()
-    assert (job.state, psutil.pid_exists(job.step.detail)) == ("cancelled", False)
+    with suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() - job.started_at < 60
+    assert job.state == "cancelled"
 
 
 def test_a_killed_worker_is_one_message_and_the_next_job_runs(queue):
@@ -57,18 +78,32 @@ def test_a_killed_worker_is_one_message_and_the_next_job_runs(queue):
 
 def test_guests_wait_in_a_bounded_queue_and_the_presenter_does_not(queue, monkeypatch):
     monkeypatch.setattr(limits, "MAX_WAITING_JOBS", 2)
-    lingering(queue, "first", guest=True)
-    waiting = [queue.submit(key, Job(tasks.linger, {}, guest=True)) for key in "ab"]
+    lingering(queue, "first", owner=GUEST)
+    waiting = [queue.submit(key, Job(tasks.linger, {}, owner=GUEST)) for key in "ab"]
     with pytest.raises(InputError, match="already waiting"):
-        queue.submit("c", Job(tasks.linger, {}, guest=True))
+        queue.submit("c", Job(tasks.linger, {}, owner=GUEST))
     assert finish(queue, tasks.echo, corpus=Corpus()).state == "done"
     assert [(job.state, queue.ahead_of(job)) for job in waiting] == [("waiting", 0), ("waiting", 1)]
 
 
 def test_a_guests_long_job_gives_way_only_when_others_wait(queue, monkeypatch):
     monkeypatch.setattr(limits, "GUEST_JOB_SECONDS", 0)
-    first = lingering(queue, "first", guest=True)
+    first = lingering(queue, "first", owner=GUEST)
     assert queue.get("first").state == "running"
-    queue.submit("second", Job(tasks.linger, {}, guest=True))
+    queue.submit("second", Job(tasks.linger, {}, owner=GUEST))
     queue.get("second")
     assert "others are waiting" in str(first.error)
+
+
+def test_guests_push_out_neither_the_presenters_results_nor_their_unwatched_job(queue, monkeypatch):
+    monkeypatch.setattr(queue_module, "_KEPT_JOBS", 1)
+    curve = finish(queue, tasks.echo, corpus=Corpus())
+    for key in range(4):
+        assert queue.submit(key, Job(tasks.refuse, {}, owner=GUEST)).finished.wait(120)
+    assert (queue.get("echo"), queue.get(0)) == (curve, None)
+
+    monkeypatch.setattr(queue, "_patience_seconds", 1e-9)
+    unwatched = lingering(queue, "slow")
+    queue.submit("waits", Job(tasks.linger, {}, owner=GUEST))
+    queue.get("waits")
+    assert unwatched.state == "running"

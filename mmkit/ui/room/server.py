@@ -5,24 +5,31 @@ import gc
 import socket
 import threading
 import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
 
 import streamlit as st
 from starlette.middleware import Middleware
 
+from mmkit.i18n import msg
+from mmkit.jobs.job import Job
 from mmkit.jobs.queue import ASKED, FOR_PAGES
 from mmkit.store import settings
-from mmkit.store.guests import remove_idle_guests
+from mmkit.store.guests import guest_workspace, remove_idle_guests
 from mmkit.ui import minimind
-from mmkit.ui.room import visitors
+from mmkit.ui.room import open_files, visitors
 
-_CLEAN_EVERY_SECONDS = 3600
+_CLEAN_EVERY_SECONDS, _WATCH_EVERY_SECONDS = 3600, 15
 
 
 def is_shared() -> bool:
     return settings.shared() or not visitors.is_loopback(st.get_option("server.address"))
+
+
+def has_guests() -> bool:
+    """Whether the room is shared, or a guest has come through a proxy."""
+    return _open_room.cache_info().currsize > 0
 
 
 def _url(host: str) -> str:
@@ -36,7 +43,7 @@ def _own_url() -> str:
     return _url("127.0.0.1" if address in (None, "", "0.0.0.0", "::") else address)
 
 
-def _network_urls() -> list[str]:
+def network_urls() -> list[str]:
     import psutil
 
     if st.get_option("server.address") not in (None, "", "0.0.0.0", "::"):
@@ -53,7 +60,7 @@ def _network_urls() -> list[str]:
 def _open_room() -> None:
     """Runs once: at start if the address is known to be shared, else when the first guest comes."""
     ASKED.low_priority = FOR_PAGES.low_priority = True
-    print(f"  Shared room. Visitors open: {'  '.join(_network_urls())}")
+    print(f"  Shared room. Visitors open: {'  '.join(network_urls())}")
     print(f"  Presenter's link, keep it secret: {_own_url()}?presenter={visitors.SECRET}\n", flush=True)
 
 
@@ -63,8 +70,25 @@ async def _clean_up() -> None:
         await asyncio.sleep(_CLEAN_EVERY_SECONDS)
 
 
+def stop_jobs_of_absent(present: Iterable[str]) -> None:
+    here = {guest_workspace(settings.home(), visitor) for visitor in present}
+
+    def is_absent(job: Job) -> bool:
+        return not job.goes_first and not job.finished.is_set() and job.owner not in here
+
+    ASKED.cancel_where(is_absent, msg("jobs.left"))
+    FOR_PAGES.forget_where(is_absent)  # a page starts these again by itself
+
+
+async def _watch_guests() -> None:
+    while True:
+        await asyncio.sleep(_WATCH_EVERY_SECONDS)
+        await asyncio.to_thread(stop_jobs_of_absent, visitors.PRESENCE.present())
+
+
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
+    open_files.allow_more()
     minimind.attempt()
     print(f"\n  Korean Tokenizer Lab: {_own_url()}\n  Workspace: {settings.home()}\n", flush=True)
     if is_shared():
@@ -73,12 +97,12 @@ async def lifespan(app: object) -> AsyncIterator[None]:
         url = _own_url() + (f"?presenter={visitors.SECRET}" if is_shared() else "")
         threading.Timer(0.3, webbrowser.open, [url]).start()
     FOR_PAGES.warm_up()
-    gc.freeze()  # the libraries loaded so far need no collector, so its pauses between keystrokes stay short
-    cleaning = asyncio.create_task(_clean_up())
+    gc.freeze()  # the collector now skips the libraries loaded so far, which keeps its pauses short
+    chores = asyncio.gather(_clean_up(), _watch_guests(), return_exceptions=True)
     try:
         yield
     finally:
-        cleaning.cancel()
+        chores.cancel()
         ASKED.close()
         FOR_PAGES.close()
 

@@ -11,6 +11,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mmkit import limits
+from mmkit.ui.room.presence import Presence
 
 HEADER = "x-mmkit-visitor"  # set here and nowhere else; the pages read it
 OWNER = "owner"
@@ -18,6 +19,8 @@ SECRET = secrets.token_urlsafe(18)
 _VISITOR_COOKIE, _PRESENTER_COOKIE = "mmkit_visitor", "mmkit_presenter"
 _COOKIE_SECONDS = 30 * 24 * 3600
 _FORM_OVERHEAD_BYTES = 2**16
+_FORWARDING = re.compile(r"forwarded|via|x-forwarded-.*|x-original-.*|.*-(real|client|connecting)-ip")
+PRESENCE = Presence()
 
 
 def is_loopback(host: str | None) -> bool:
@@ -33,9 +36,14 @@ def _is_secret(text: str) -> bool:
 
 
 def _is_local(connection: HTTPConnection) -> bool:
-    # The sockets tell the truth however the server was started; the Host header exposes a proxy or a tunnel.
+    """Whether a browser on this machine asks directly. A proxy on this machine shows only in the headers."""
     sockets = [connection.scope.get(end) or (None,) for end in ("server", "client")]
-    return all(is_loopback(host) for host in (sockets[0][0], sockets[1][0], connection.url.hostname))
+    origin, host = connection.headers.get("origin"), connection.headers.get("host")
+    return (
+        all(is_loopback(name) for name in (sockets[0][0], sockets[1][0], connection.url.hostname))
+        and not any(map(_FORWARDING.fullmatch, connection.headers))
+        and origin in (None, f"http://{host}", f"https://{host}")
+    )
 
 
 class IdentifyVisitor:
@@ -52,21 +60,43 @@ class IdentifyVisitor:
             reply.set_cookie(_PRESENTER_COOKIE, SECRET, _COOKIE_SECONDS, httponly=True)
             return await reply(scope, receive, send)
 
+        # Everyone gets the cookie: behind a proxy, a guest may be recognised only when their page connects.
         visitor = connection.cookies.get(_VISITOR_COOKIE, "")
-        if _is_secret(connection.cookies.get(_PRESENTER_COOKIE, "")) or (
-            _is_local(connection) and not self.is_shared()
-        ):
-            visitor = OWNER
-        else:
-            self.on_guest()
-            length = connection.headers.get("content-length", "")
-            if length.isdigit() and int(length) > limits.GUEST_UPLOAD_BYTES + _FORM_OVERHEAD_BYTES:
-                return await PlainTextResponse("The upload is too large.", 413)(scope, receive, send)
-            if not re.fullmatch(r"[0-9a-f]{32}", visitor):
-                visitor = secrets.token_hex(16)
-                send = _with_cookie(send, visitor)
+        if not re.fullmatch(r"[0-9a-f]{32}", visitor):
+            visitor = secrets.token_hex(16)
+            send = _with_cookie(send, visitor)
+        is_presenter = _is_secret(connection.cookies.get(_PRESENTER_COOKIE, ""))
+        if is_presenter or (_is_local(connection) and not self.is_shared()):
+            MutableHeaders(scope=scope)[HEADER] = OWNER
+            return await self.app(scope, receive, send)
         MutableHeaders(scope=scope)[HEADER] = visitor
+        self.on_guest()
+        return await self._serve_guest(visitor, connection, receive, send)
+
+    async def _serve_guest(
+        self, visitor: str, connection: HTTPConnection, receive: Receive, send: Send
+    ) -> None:
+        scope = connection.scope
+        if scope["type"] == "websocket":
+            page = PRESENCE.open(visitor)
+            try:
+                return await self.app(scope, receive, send)
+            finally:
+                PRESENCE.close(page)
+        if scope["method"] == "DELETE":  # the guest took a file out of an upload field
+            PRESENCE.release(visitor, scope["path"])
+        elif scope["method"] == "PUT" and not _may_upload(visitor, connection):
+            return await PlainTextResponse("Your uploads are too large.", 413)(scope, receive, send)
         return await self.app(scope, receive, send)
+
+
+def _may_upload(visitor: str, connection: HTTPConnection) -> bool:
+    length = connection.headers.get("content-length", "")
+    return (
+        length.isdecimal()
+        and int(length) <= limits.GUEST_UPLOAD_BYTES + _FORM_OVERHEAD_BYTES
+        and PRESENCE.hold(visitor, connection.scope["path"], int(length))
+    )
 
 
 def _with_cookie(send: Send, visitor: str) -> Send:

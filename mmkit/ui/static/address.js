@@ -1,14 +1,16 @@
 // The only code that writes the address bar. Most values come from address.py. A component that changes a
 // value without asking Python, such as a text box or a slider, calls `put`.
 
-const WRITE_EVERY_MS = 350; // Safari allows about three changes of address a second
+// Safari allows 100 changes of address in 30 seconds, so after a few at once they are spaced out.
+const [WRITES_AT_ONCE, WRITE_EVERY_MS] = [10, 350];
 const MAX_ADDRESS_BYTES = 500_000; // browsers refuse an address not far above this
 
 const pages = new Map(); // by path: how many arrivals Python has counted, and the values given to `put`
 let python = null; // the newest values from Python
 let report = null; // sends an arrival to Python
 let arrival = null; // an address that Python has not taken yet; nothing is written meanwhile
-let written = { at: 0, href: null };
+let written = null; // the address as it was last written, or null once a value has changed
+let nextWriteAt = 0;
 
 /** Set a value of the page that is showing, or a list of values. `usual` is left out of the address. */
 export function put(name, value, usual = null) {
@@ -36,6 +38,7 @@ export function connect(data, send) {
   if (newSession && !same(pairsInAddress(), pairsOf({ ...data.values, ...data.everywhere }))) arrive();
   if (arrival?.id === data.report) arrival = null;
   changed();
+  tick();
 }
 
 function page(path) {
@@ -62,16 +65,17 @@ function same(pairs, others) {
 
 function arrive() {
   arrival = { id: `${Date.now()}-${Math.random()}`, pathname: location.pathname, pairs: pairsInAddress() };
+  changed();
 }
 
 function changed() {
-  written.href = null;
-  tick();
+  written = null;
+  document.documentElement.dataset.address = "behind";
 }
 
 /** The first page answers at any address that names no other page. */
 function isShowing() {
-  return python.path === pathNow() || (python.path === "" && !pages.has(pathNow()) && written.at === 0);
+  return python.path === pathNow() || (python.path === "" && !pages.has(pathNow()) && nextWriteAt === 0);
 }
 
 function tick() {
@@ -85,7 +89,7 @@ function tick() {
 
 /** Values go in the query while they fit, then after the "#". What fits neither survives only in this tab. */
 function write() {
-  if (written.href === location.href || Date.now() - written.at < WRITE_EVERY_MS) return;
+  if (written === location.href || Date.now() < nextWriteAt) return;
   const [query, fragment, tooLong] = [[], [], []];
   const fits = (part, text, limit) => [...part, text].join("&").length <= limit;
   for (const entry of Object.entries({ ...python.everywhere, ...python.values, ...page(python.path).own })) {
@@ -98,10 +102,11 @@ function write() {
   [url.search, url.hash] = [query.join("&"), fragment.join("&")];
   if (url.href !== location.href || tooLong.join("&") !== (history.state?.tooLong ?? "")) {
     history.replaceState({ tooLong: tooLong.join("&") }, "", url);
-    written.at = Date.now();
+    nextWriteAt += WRITE_EVERY_MS;
   }
-  written.at ||= 1;
-  written.href = location.href;
+  nextWriteAt = Math.max(nextWriteAt, Date.now() - WRITES_AT_ONCE * WRITE_EVERY_MS);
+  written = location.href;
+  document.documentElement.dataset.address = "current";
 }
 
 // A link that differs only after the "#" also fires popstate.

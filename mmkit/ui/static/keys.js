@@ -2,7 +2,7 @@
 
 const DIRECTIONS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 };
 const TEXT_BOXES = "textarea, [contenteditable], input:not([type=range], [type=checkbox], [type=radio])";
-const USES_ARROWS = "select, [role=listbox], [role=menu], [role=tablist], [role=radiogroup], [role=grid]";
+const USES_ARROWS = "select, [role=listbox], [role=menu], [role=tablist], [role=radiogroup], [role=grid], [data-token-id]";
 
 let listener = null;
 

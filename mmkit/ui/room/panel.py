@@ -1,0 +1,67 @@
+"""The presenter's controls of a shared room: the join address as a QR code, and what guests may use."""
+
+from urllib.parse import urlsplit
+
+import segno
+import streamlit as st
+
+from mmkit.i18n import msg
+from mmkit.tokenizer import saved
+from mmkit.tokenizer.hub import fetched_hub_ids
+from mmkit.ui import session
+from mmkit.ui.room import server, visitors
+from mmkit.ui.text import escape, md, notice, safe, t
+
+
+def room_buttons() -> None:
+    if session.workspace().rights.shares and server.has_guests():
+        if st.button(md("room.join"), icon=":material/qr_code_2:", width="stretch"):
+            st.dialog(md("room.join_title"), width="medium")(_join_code)()
+        with st.popover(md("room.sharing"), icon=":material/share:", width="stretch", key="sharing"):
+            _sharing_switches()
+
+
+def join_address(typed: str) -> str:
+    """An address without its password, query and fragment, where the presenter's secret could stand."""
+    parts = urlsplit(typed.strip() if "//" in typed else f"http://{typed.strip()}")
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".replace(visitors.SECRET, "")
+
+
+def _join_code() -> None:
+    # Behind a proxy, only the address that the presenter's browser used is known to work from outside.
+    here = (st.context.url or "").rpartition("/")[0] + "/"
+    offered = [url for url in (here, *server.network_urls()) if not _is_local(url)] or server.network_urls()
+    code = st.container()
+    typed = st.selectbox(md("room.address"), dict.fromkeys(offered), accept_new_options=True)
+    try:
+        url = join_address(typed or "")
+        picture = segno.make_qr(url).svg_data_uri(border=4, light="white", omitsize=True)
+    except ValueError:  # it is no address, or too long for a QR code
+        notice(msg("room.bad_address"), "error")
+        return
+    code.html(
+        f'<figure class="mm-join"><img src="{safe(picture)}" alt="{safe(t("room.join_title"))}">'
+        f"<figcaption>{safe(url)}</figcaption></figure>"
+    )
+    if _is_local(url):
+        notice(msg("room.only_here"), "warning")
+
+
+def _is_local(url: str) -> bool:
+    host = urlsplit(url).hostname
+    return host is None or visitors.is_loopback(host)
+
+
+def _sharing_switches() -> None:
+    workspace = session.workspace()
+    st.caption(md("room.sharing_about"))
+    for one in saved.saved_tokenizers(workspace).values():
+        arguments = (one.name, not one.shared, workspace)
+        key = session.showing(f"room-{one.name}", one.shared)
+        st.toggle(escape(one.name), key=key, on_change=saved.set_shared, args=arguments)
+    for hub_id in fetched_hub_ids():
+        shared = saved.is_hub_id_shared(hub_id, workspace)
+        key = session.showing(f"room-hub-{hub_id}", shared)
+        st.toggle(
+            escape(hub_id), key=key, on_change=saved.set_hub_id_shared, args=(hub_id, not shared, workspace)
+        )

@@ -1,0 +1,92 @@
+"""Sharing, renaming and deleting saved tokenizers."""
+
+import json
+
+import pytest
+
+from mmkit.errors import InputError
+from mmkit.store import settings
+from mmkit.store.guests import guest_workspace
+from mmkit.tokenizer import saved
+from mmkit.tokenizer.formats.files import folder_files, remember_training, save_tokenizer
+from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
+
+
+@pytest.fixture
+def guest(workspace):
+    return guest_workspace(workspace.root, "one")
+
+
+@pytest.fixture
+def private(workspace):
+    ours = load_tokenizer("sample-1024")
+    tokenizer = ours.changed(
+        info={**ours.info, "corpus": "secret.txt", "base": "/home/secret/base", "mix": {"secret.txt": 1}},
+        config={**ours.config, "name_or_path": "/home/secret", "vocab_file": "secret.txt"},
+        extra_files={"extension.json": json.dumps({"base": "/home/secret/base"}).encode()},
+    )
+    saved.save_named(tokenizer, "mine", workspace)
+    return tokenizer
+
+
+def test_a_guest_sees_a_tokenizer_only_while_it_is_shared(workspace, guest, private):
+    for shared in (False, True, False):
+        saved.set_shared("mine", shared, workspace)
+        assert (
+            ("mine" in known_tokenizers(guest)) == saved.saved_tokenizers(workspace)["mine"].shared == shared
+        )
+    with pytest.raises(InputError):
+        load_tokenizer("mine", workspace=guest)
+
+
+def test_what_a_guest_gets_names_no_file(workspace, guest, private):
+    saved.set_shared("mine", True, workspace)
+    theirs = load_tokenizer("mine", workspace=guest)
+    on_disk = [path.read_bytes() for path in saved.saved_tokenizers(guest)["mine"].folder.iterdir()]
+    assert [content for content in (*on_disk, *folder_files(theirs).values()) if b"secret" in content] == []
+    assert (theirs.source, theirs.info["recipe"], theirs.trained_on) == (private.source, "minimind", None)
+    assert theirs.role("eos") == private.role("eos")
+    assert load_tokenizer("mine").info["corpus"] == "secret.txt"
+
+
+def test_another_tokenizer_under_a_shared_name_is_private(workspace, guest, private):
+    saved.set_shared("mine", True, workspace)
+    save_tokenizer(load_tokenizer("bytes"), workspace.tokenizers / "mine")
+    assert saved.saved_tokenizers(guest) == {}
+
+
+def test_a_guest_changes_nothing_of_the_presenters(workspace, guest, private):
+    saved.set_shared("mine", True, workspace)
+    for change, arguments in (
+        (saved.set_shared, [False]),
+        (saved.rename_named, ["x"]),
+        (saved.delete_named, []),
+    ):
+        with pytest.raises(InputError):
+            change("mine", *arguments, guest)
+    saved.set_hub_id_shared("org/private", True, guest)
+    assert not saved.may_use_hub_id("org/private", guest)
+    saved.set_hub_id_shared("org/private", True, workspace)
+    assert saved.may_use_hub_id("org/private", guest)
+
+
+def test_renaming_keeps_the_sharing_and_replaces_no_other(workspace, guest, private):
+    saved.set_shared("mine", True, workspace)
+    saved.save_named(load_tokenizer("bytes"), "other", workspace)
+    for taken in ("OTHER", "MiniMind", "../up"):
+        with pytest.raises(InputError, match="name"):
+            saved.rename_named("mine", taken, workspace)
+    assert saved.rename_named("mine", "Mine", workspace) == "Mine"
+    assert saved.rename_named("Mine", " 내 것 ", workspace) == "내 것"
+    assert (set(saved.saved_tokenizers(workspace)), list(saved.saved_tokenizers(guest))) == (
+        {"내 것", "other"},
+        ["내 것"],
+    )
+
+
+def test_deleting_leaves_no_copy_and_no_record_of_the_text(workspace, private):
+    saved.set_shared("mine", True, workspace)
+    remember_training(private)
+    assert list(settings.cache_dir().rglob("*.npy"))
+    saved.delete_named("mine", workspace)
+    assert [path for path in workspace.root.parent.rglob("*") if path.is_file()] == []
