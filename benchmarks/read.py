@@ -1,6 +1,6 @@
 """Time and peak memory of reading each format, at the usual size and at ten times it.
 
-python -m benchmarks.read [--megabytes 10]
+python -m benchmarks.read [--megabytes 10] [--only NAME ...]
 
 Each reading is a process of its own. The peer is a bare `json.loads` loop, which checks and repairs nothing.
 """
@@ -18,7 +18,9 @@ import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, starmap
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -33,7 +35,7 @@ def grown(megabytes: float) -> list[str]:
         word
         for text in Corpus().texts("all")
         for word in text.split()
-        if word.encode("cp949", "ignore").decode("cp949") == word
+        if word.encode("cp949", "ignore").decode("cp949") == word and not set(word) & set('<>&{"')
     ]
     rng, texts, size_bytes = random.Random(0), [], 0
     while size_bytes < megabytes * 1e6:
@@ -87,6 +89,41 @@ def _xlsx(path: Path, texts: list[str]) -> None:
     book.save(path)
 
 
+def _arrow(path: Path, texts: list[str]) -> None:
+    import pyarrow
+
+    table = pyarrow.table({"text": texts})
+    with pyarrow.ipc.new_stream(str(path), table.schema) as writer:
+        writer.write_table(table, max_chunksize=1000)  # the batch size of `datasets`
+
+
+def _nested(path: Path, texts: list[str]) -> None:
+    """One object, laid out as the National Institute of Korean Language's news corpus is."""
+    paragraphs = [{"id": f"N.{n}", "form": text} for n, text in enumerate(texts)]
+    documents = [
+        {"id": f"N.{n}", "metadata": {"date": "20200101"}, "paragraph": paragraphs[n : n + 12]}
+        for n in range(0, len(texts), 12)
+    ]
+    path.write_bytes(json.dumps({"id": "N", "document": documents}, ensure_ascii=False).encode())
+
+
+def _laid_out(heading: str, record: Callable[[int, str], str]) -> Callable[[Path, list[str]], None]:
+    def write(path: Path, texts: list[str]) -> None:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(chain([heading], starmap(record, enumerate(texts, 1))))
+
+    return write
+
+
+def _conllu(number: int, text: str) -> str:
+    rows = (f"{n}\t{word}\t{word}\tNOUN\t_\t_\t0\tdep\t_\t_\n" for n, word in enumerate(text.split(), 1))
+    return f"# sent_id = {number}\n# text = {text}\n{''.join(rows)}\n"
+
+
+def _entities(number: int, text: str) -> str:
+    return f"## s-{number}\t{text}\n" + "\tO\n".join(text) + "\tO\n\n"
+
+
 WRITERS: dict[str, Callable[[Path, list[str]], object]] = {
     "clean.jsonl": lambda path, texts: path.write_bytes(_jsonl(texts)),
     "clean.txt": lambda path, texts: path.write_bytes("\n".join(texts).encode()),
@@ -106,7 +143,29 @@ WRITERS: dict[str, Callable[[Path, list[str]], object]] = {
     "packed.zip": _zip,
     "table.parquet": _parquet,
     "table.xlsx": _xlsx,
+    "table.arrow": _arrow,
+    "nested.json": _nested,
+    "reviews.txt": _laid_out("", lambda n, text: f"{n % 5}\t{text}\n"),
+    "paragraphs.txt": _laid_out("", lambda n, text: f"{text}\n\n"),
+    "kakaotalk-pc.txt": _laid_out("", lambda n, text: f"[가람] [오후 3:00] {text}\r\n"),
+    "kakaotalk-ios.txt": _laid_out("", lambda n, text: f"2024. 3. 1. 오후 3:00, 가람 : {text}\r\n"),
+    "wiki_00": _laid_out("", lambda n, text: f'<doc id="{n}">\n{text}\n' if n % 20 == 1 else f"{text}\n"),
+    "treebank.conllu": _laid_out("", _conllu),
+    "klue-ner.tsv": _laid_out("", _entities),
+    "cues.srt": _laid_out("", lambda n, text: f"{n}\r\n00:00:01,000 --> 00:00:02,000\r\n{text}\r\n\r\n"),
+    "cues.vtt": _laid_out("WEBVTT\n\n", lambda n, text: f"00:01.000 --> 00:02.000\n{text}\n\n"),
+    "cues.smi": _laid_out("<SAMI><BODY>\n", lambda n, text: f"<SYNC Start={n}><P Class=KRCC>{text}\r\n"),
 }
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "reviews.txt": {"field": "#2"},
+    "paragraphs.txt": {"record": "paragraph"},
+}
+
+
+def _read(path: Path, progress: Progress) -> int:
+    corpus = Corpus(train=(str(path),), **OPTIONS.get(path.name, {}))
+    return sum(sum(map(len, batch.texts)) for batch in corpus.batches("all", progress))
 
 
 def _peer(path: Path, progress: Progress) -> int:
@@ -116,9 +175,7 @@ def _peer(path: Path, progress: Progress) -> int:
 
 WORK: dict[str, Callable[[Path, Progress], int]] = {
     "peer": _peer,
-    "read": lambda path, progress: sum(
-        sum(map(len, b.texts)) for b in Corpus(train=(str(path),)).batches("all", progress)
-    ),
+    "read": _read,
     "report": lambda path, progress: describe(Corpus(train=(str(path),)), progress=progress).chars,
 }
 
@@ -135,10 +192,12 @@ def child(work: str, path: Path) -> None:
     print(json.dumps([time.process_time() - started, max(sizes) / 2**20, chars]))
 
 
-def measured(megabytes: float) -> Iterator[tuple[str, tuple[float, float]]]:
+def measured(megabytes: float, only: list[str]) -> Iterator[tuple[str, tuple[float, float]]]:
     """Seconds of CPU and peak MiB of each row."""
     texts = grown(megabytes)
     for name, write in WRITERS.items():
+        if only and name not in (*only, "clean.jsonl"):
+            continue
         rows = {"read": f"`{name}`"}
         if name == "clean.jsonl":
             rows = {"peer": "`json.loads` loop", "report": "`mm corpus`'s report", **rows}
@@ -159,20 +218,21 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--megabytes", type=float, default=10, help="of UTF-8 text, at the usual size")
+    parser.add_argument("--only", nargs="+", default=[], choices=WRITERS, help="these files, beside JSONL")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
         child(options.child[0], Path(options.child[1]))
         return
-    usual, tenfold = (dict(measured(options.megabytes * scale)) for scale in (1, 10))
+    usual, tenfold = (dict(measured(options.megabytes * scale, options.only)) for scale in (1, 10))
     peer_seconds = next(iter(tenfold.values()))[0]
-    print(
-        f"| Reading | {options.megabytes:g} MB | {options.megabytes * 10:g} MB | Growth in time | Time / peer's |"
-    )
-    print("|---|---|---|---|---|")
+    sizes = f"{options.megabytes:g} MB | {options.megabytes * 10:g} MB"
+    print(f"| Reading | {sizes} | Growth in time | Time / peer's | Speed / JSONL's |")
+    print("|---|---|---|---|---|---|")
     for label, (seconds, _) in tenfold.items():
         sizes = " | ".join(f"{s:.2f} s, {mib:.0f} MiB" for s, mib in (usual[label], tenfold[label]))
-        print(f"| {label} | {sizes} | {seconds / usual[label][0]:.1f}x | {seconds / peer_seconds:.2f} |")
+        ratios = f"{seconds / peer_seconds:.2f} | {tenfold['`clean.jsonl`'][0] / seconds:.2f}"
+        print(f"| {label} | {sizes} | {seconds / usual[label][0]:.1f}x | {ratios} |")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+import sys
 import tempfile
 import zipfile
 import zlib
@@ -15,34 +16,35 @@ from pathlib import Path
 from typing import IO, Any
 
 from mmkit import limits
-from mmkit.corpus.paths import SUFFIXES, has_corpus_suffix, is_clutter, nfc
+from mmkit.corpus.paths import SUFFIXES, dataset_extras, is_clutter, is_corpus_file, nfc
 from mmkit.errors import InputError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 BLOCK_BYTES = 2**19  # a block and its records stay in the processor's cache
-_SUSPECT_RATIO = 20  # prose packs about 5:1
-_MAX_LAYERS = 4  # a zip of gzip files has two; an archive that holds itself has no end
+_SUSPECT_RATIO = 20  # prose packs about 5:1, so a file that packs this well is measured before it is read
+_MAX_LAYERS = 4  # a zip of gzip files has two layers, and an archive that holds itself has no last one
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a zip entry
-
-
-def _open_zstd(stream: IO[bytes]) -> Any:
-    import pyarrow  # unlike the zstandard package, it notices a stream that was cut short
-
-    return pyarrow.CompressedInputStream(stream, "zstd")
 
 
 _COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
-    "zstd": _open_zstd,
+    # `zstd --long=31` writes a window of 2 GiB, which a reader must allow expressly.
+    "zstd": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
     "bzip2": bz2.open,
     "xz": lzma.open,
 }
-# Content decides, since a browser may unpack a download and keep its name.
+# The content decides, and not the name, since a browser may unpack a download and keep its name.
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
     "bzip2": rb"BZh\d1AY&SY",
     "xz": rb"\xfd7zXZ\x00",
     "zip": rb"PK\x03\x04|PK\x05\x06",
+    "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
     "parquet": rb"PAR1[\x00-\x1f]",
 }
 _FOREIGN_SIGNATURES = {
@@ -51,7 +53,6 @@ _FOREIGN_SIGNATURES = {
     "tar": rb"(?s).{257}ustar(\x00|  \x00)",
     "7z": rb"7z\xbc\xaf",
     "rar": rb"Rar!\x1a",
-    "Arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
     "pickle": rb"\x80[\x02-\x05]",
 }
 
@@ -75,7 +76,7 @@ class DiskFile:
         return next((min(stream.tell(), self.size_bytes) for stream in self._streams if not stream.closed), 0)
 
     def read_bytes(self) -> int:
-        """For progress: it never falls."""
+        """The furthest position so far, for a progress bar that never goes back."""
         self._read_bytes = max(self._read_bytes, self.position())
         return self._read_bytes
 
@@ -98,7 +99,7 @@ class Member:
     disk: DiskFile
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packing: tuple[str, ...] = ()
-    kind: str = "text"  # or "xlsx", "parquet", or "ignored"
+    kind: str = "text"  # or "xlsx", "parquet", "arrow" or "ignored"
     counted_bytes: int = 0  # towards the unpacking limit
 
     def blocks(self) -> Iterator[bytes]:
@@ -118,7 +119,7 @@ class Member:
         return is_new
 
     def _count_all(self) -> None:
-        """Unpacking alone reaches the limit in a second, where parsing the records would take a minute."""
+        """Unpack the rest without parsing it. That reaches the limit in a second, where parsing takes a minute."""
         done = 0
         with self.open() as stream:
             while block := stream.read(BLOCK_BYTES):
@@ -137,7 +138,15 @@ class Member:
 def _undamaged(name: str) -> Iterator[None]:
     try:
         yield
-    except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (
+        EOFError,
+        OSError,
+        ValueError,
+        zlib.error,
+        lzma.LZMAError,
+        zstd.ZstdError,
+        zipfile.BadZipFile,
+    ) as error:
         if isinstance(error, OSError) and error.errno:  # the disk's fault, not the archive's
             raise
         raise InputError("corpus.damaged", file=name) from error
@@ -146,7 +155,7 @@ def _undamaged(name: str) -> Iterator[None]:
 
 
 def members(disk: DiskFile) -> Iterator[Member]:
-    """Each is readable until the next is asked for."""
+    """The streams in a file. Each can be read until the next is asked for."""
     return _unpacked(Member(disk.name, disk, disk.open))
 
 
@@ -183,11 +192,16 @@ def _zip_members(member: Member) -> Iterator[Member]:
             archive = zipfile.ZipFile(stream)
         if "xl/workbook.xml" in archive.namelist():
             member.disk.unpack(sum(entry.file_size for entry in archive.infolist()))
+            with _undamaged(member.name), archive.open("xl/workbook.xml") as workbook:
+                if b"purl.oclc.org/ooxml/spreadsheetml" in workbook.read(4096):
+                    raise InputError("corpus.strict_xlsx", file=member.name)
             yield replace(member, kind="xlsx")
             return
-        named = sorted(((_entry_name(entry), entry) for entry in archive.infolist()), key=lambda x: x[0])
+        named = sorted(((entry_name(entry), entry) for entry in archive.infolist()), key=lambda x: x[0])
         named = [(name, entry) for name, entry in named if not entry.is_dir() and not is_clutter(name)]
-        wanted = {entry for name, entry in named if has_corpus_suffix(name[-1])}
+        extras = dataset_extras([name[-1] for name, _ in named])
+        named = [(name, entry) for name, entry in named if name[-1] not in extras]
+        wanted = {entry for name, entry in named if is_corpus_file(name[-1])}
         if not wanted or {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # docx, hwpx, ods
             raise InputError("corpus.nothing_in_archive", file=member.name, kinds=" ".join(SUFFIXES))
         if any(entry.flag_bits & _ENCRYPTED for entry in wanted):
@@ -204,7 +218,7 @@ def _zip_members(member: Member) -> Iterator[Member]:
             yield from _unpacked(inner) if entry in wanted else [replace(inner, kind="ignored")]
 
 
-def _entry_name(entry: zipfile.ZipInfo) -> list[str]:
+def entry_name(entry: zipfile.ZipInfo) -> list[str]:
     """macOS writes names in UTF-8 and Korean Windows in CP949, both without saying so."""
     name = entry.filename
     for encoding in () if entry.flag_bits & _UTF8_NAME else ("utf-8", "cp949"):

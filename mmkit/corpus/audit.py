@@ -56,7 +56,8 @@ class Audit:
                     for _ in corpus.batches(files[0]):
                         pass
         logs = [self._logs[files] for files in sorted(self._logs)]
-        return notes(*logs) + overlap_warning(self._texts["val"].share_in(self._texts["all"]))
+        misread = [warning for log in logs for warning in log.warnings]
+        return notes(*logs) + misread + overlap_warning(self._texts["val"].share_in(self._texts["all"]))
 
     def _has_read(self, files: _Files) -> bool:
         return set(files[1]) <= {path for side, paths in self._logs if side == files[0] for path in paths}

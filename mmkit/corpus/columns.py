@@ -1,34 +1,67 @@
-"""Which column or key holds the text, and which the source."""
+"""Which columns or keys look like text, and how they are offered to the user."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
-from mmkit.corpus.log import Log
+from mmkit.corpus.log import Candidate, Log
 from mmkit.corpus.paths import nfc
 from mmkit.errors import InputError
-from mmkit.i18n import msg
 
 TEXT, SOURCE = "text", "source"
 CHAT_KEYS = ("conversations", "messages")
+Columns = Mapping[str, Sequence[object]]  # the first cells under each name
+
 _BOOKKEEPING = re.compile(
-    r"(.*[_ ])?(id|idx|index|no|guid|uuid|url|link|label|date|time|timestamp|lang|language|split|source)\d*"
-    r"|번호|순번|날짜|일자|출처|라벨|레이블"
+    r"(.*[_ .])?(id|idx|index|no|guid|uuid|url|link|label|date|time|timestamp|lang|language|split|source)\d*"
+    r"|번호|순번|날짜|일자|출처|라벨|레이블|타임스탬프"
 )
 _WORD = re.compile(r"[A-Za-z]{2}|[^\W\d\x00-\x7f]")
-_MAX_NAMED, _MAX_NAME_CHARS = 30, 60
+NUMBER = re.compile(r"\W*\d(?:[\d\W년월일T]|오전|오후|[AP]M|GMT)*+")  # or a date, with its time
+_MAX_NAMED, _MAX_SHOWN_CHARS = 30, 60
 
 
 class ColumnError(InputError):
-    """The text's column must be chosen, from `columns`."""
+    """The text's columns must be chosen, from `candidates`."""
 
-    def __init__(self, key: str, columns: Sequence[str], /, **params: object) -> None:
-        self.columns = tuple(map(nfc, columns[:_MAX_NAMED]))
-        super().__init__(
-            key, columns=", ".join(f"“{name[:_MAX_NAME_CHARS]}”" for name in self.columns), **params
-        )
+    def __init__(self, key: str, columns: Columns, /, **params: object) -> None:
+        self.candidates = candidates(columns)
+        self.columns = tuple(candidate.name for candidate in self.candidates)
+        samples = "".join(f"\n  {shown(c.name)} ({c.share:.0%}): {c.sample}" for c in self.candidates)
+        super().__init__(key, columns=quoted(self.columns), samples=samples, **params)
 
 
+def shown(text: str) -> str:
+    """The text on one short line."""
+    line = nfc(" ".join(text[: 10 * _MAX_SHOWN_CHARS].split()))
+    return line if len(line) <= _MAX_SHOWN_CHARS else line[:_MAX_SHOWN_CHARS] + "…"
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(f"“{shown(name)}”" for name in names)
+
+
+def strings(cells: Iterable[object]) -> list[str]:
+    return [cell for cell in cells if isinstance(cell, str) and cell.strip()]
+
+
+def chars(cells: Iterable[object]) -> int:
+    return sum(map(len, strings(cells)))
+
+
+def candidates(columns: Columns) -> list[Candidate]:
+    """The largest columns in the file's order, each with its first text and its share of their characters."""
+    sizes = {name: chars(cells) for name, cells in columns.items()}
+    largest, total = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MAX_NAMED], sum(sizes.values()) or 1
+    return [
+        Candidate(nfc(name), shown(next(iter(strings(cells)), "")), sizes[name] / total)
+        for name, cells in columns.items()
+        if name in largest
+    ]
+
+
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """`Text`, ` TEXT ` and `text` are one name."""
     return unicodedata.normalize("NFKC", name).strip().strip("\ufeff").casefold()
@@ -49,65 +82,45 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(folded(name)))
 
 
-def text_columns(columns: Mapping[str, Sequence[object]]) -> list[str]:
-    """Those whose first cells are mostly words. Numbers, dates, ids and labels are not text."""
+def text_columns(columns: Columns) -> Columns:
+    """The columns whose first cells are mostly words. Numbers, dates, ids and labels are not text."""
     cells = {name: [cell for cell in column if cell not in (None, "")] for name, column in columns.items()}
-    filled = [
-        name
+    worded = {
+        name: sum(map(has_words, cells[name])) / len(cells[name])
         for name in columns
         if cells[name] and (not is_bookkeeping(name) or _is_original(name, cells[name]))
-    ]
-    wordy = [name for name in filled if 2 * sum(map(_has_words, cells[name])) >= len(cells[name])]
-    return wordy or [name for name in filled if any(map(_has_words, cells[name]))]
+    }
+    names = [name for name in worded if worded[name] >= 0.5] or [name for name in worded if worded[name]]
+    return {name: columns[name] for name in names}
 
 
 def _is_original(name: str, cells: Sequence[object]) -> bool:
     """Beside a translation, `source` holds sentences rather than the names of a few domains."""
-    return folded(name) == SOURCE and 2 * len({cell for cell in map(str, cells) if " " in cell}) > len(cells)
+    sentences = {cell for cell in strings(cells) if " " in cell}
+    return folded(name).rpartition(".")[2] == SOURCE and 2 * len(sentences) > len(cells)
 
 
-def _has_words(cell: object) -> bool:
-    if isinstance(cell, list):
-        return any(isinstance(item, str) and _WORD.search(item) for item in cell)
-    return isinstance(cell, str) and bool(_WORD.search(cell))
+def has_words(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_WORD.search(cell)) and not NUMBER.fullmatch(cell)
 
 
-def _longest_chars(cells: Sequence[object]) -> int:
-    """Of the phrases among the cells, however deep they lie."""
-    longest = 0
-    while cells:
-        longest = max([longest, *(len(cell) for cell in cells if isinstance(cell, str) and " " in cell)])
-        cells = [
-            *(item for cell in cells if isinstance(cell, dict) for item in cell.values()),
-            *(item for cell in cells if isinstance(cell, list) for item in cell),
-        ]
-    return longest
+def offer(columns: Columns, log: Log) -> None:
+    """Keep the first table's columns of text, so that the page can offer them."""
+    if not log.candidates:
+        log.candidates = candidates(text_columns(columns))
 
 
-def _with_nested(candidates: list[str], columns: Mapping[str, Sequence[object]]) -> list[str]:
-    """A title or a model's name is not the only text, if longer text lies nested beside it."""
-    plain_chars = max((_longest_chars(columns[name]) for name in candidates), default=0)
-    nested = {
-        name: [cell for cell in cells if isinstance(cell, dict | list)] for name, cells in columns.items()
-    }
-    return [name for name in columns if name in candidates or _longest_chars(nested[name]) > plain_chars]
-
-
-def choose(columns: Mapping[str, Sequence[object]], field: str | None, log: Log) -> str:
-    """The text's column, given the first cells of each."""
-    file = log.file.name
-    chats = () if field else (find(columns, key) for key in CHAT_KEYS)
-    chosen = find(columns, field or TEXT) or next(
-        (key for key in chats if key and any(isinstance(cell, list) for cell in columns[key])), None
+def no_such_column(field: str, columns: Columns, log: Log) -> ColumnError:
+    return ColumnError(
+        "corpus.no_such_column", text_columns(columns) or columns, file=log.file.name, field=field
     )
-    if chosen is None:
-        candidates = _with_nested(text_columns(columns), columns)
-        if field:
-            raise ColumnError("corpus.no_such_column", candidates or list(columns), file=file, field=field)
-        if len(candidates) != 1:
-            key = "corpus.several_columns" if candidates else "corpus.no_text_column"
-            raise ColumnError(key, candidates or list(columns), file=file)
-        chosen = candidates[0]
-        log.guess(msg("corpus.column_taken", file=file, column=nfc(chosen)[:_MAX_NAME_CHARS]))
-    log.file.column = nfc(chosen).strip()[:_MAX_NAME_CHARS]
-    return chosen
+
+
+def note_fields(fields: Sequence[str], found: Sequence[str], columns: Columns, log: Log) -> None:
+    """Each file needs one of the fields, and each field must be in some file of the corpus."""
+    if not found:
+        raise no_such_column(fields[0], columns, log)
+    log.missing |= dict.fromkeys(found)
+    for field in fields:
+        if field not in log.missing:
+            log.missing[field] = no_such_column(field, columns, log)

@@ -12,9 +12,10 @@ from typing import Any, Literal
 import xxhash
 
 from mmkit.corpus import open_korean
+from mmkit.corpus.formats.choice import format_name
 from mmkit.corpus.log import Log
 from mmkit.corpus.mix import Mix, checked_mix, source_names
-from mmkit.corpus.options import RECORD_KINDS, Options
+from mmkit.corpus.options import Options
 from mmkit.corpus.paths import Found, find_files, inner_name, nfc
 from mmkit.corpus.reader import Batch, read_batches
 from mmkit.corpus.selection import is_held_out, is_sampled
@@ -66,8 +67,8 @@ class Corpus:
             if self.group_by and not self.val:
                 raise InputError("corpus.mix_and_group")
             object.__setattr__(self, "train", paths)
-        if self.record not in RECORD_KINDS:
-            raise InputError("corpus.unknown_record", name=self.record)
+        object.__setattr__(self, "format", self.format and format_name(self.format))
+        Options(encoding=self.encoding, record=self.record)  # it refuses unknown names
         if self.is_built_in and self.name not in BUILT_IN:
             raise InputError("corpus.unknown", name=self.name)
         if not self.is_built_in and self.name in BUILT_IN:
@@ -91,7 +92,7 @@ class Corpus:
     @property
     def options(self) -> Options:
         if self.is_built_in:
-            return Options(raw=self.raw)
+            return Options(encoding="utf-8", raw=self.raw)
         chosen = (self.fields, self.format, self.encoding, self.record, self.header, self.group_by)
         return Options(*chosen, raw=self.raw)
 
@@ -115,14 +116,17 @@ class Corpus:
         return [file.path for file in self._found(part) if file.wanted]
 
     def size_bytes(self, part: Part) -> int:
-        """Of the files that are read for the part, as they lie on disk."""
+        """The size on disk of the files that are read for the part."""
         with explained():
             return sum(file.stat().st_size for file in self.files(part))
 
-    def batches(self, part: Part, progress: Progress = silent) -> Iterator[Batch]:
-        """No batch is empty, and a part without records is an error."""
+    def batches(self, part: Part, progress: Progress = silent, *, in_order: bool = False) -> Iterator[Batch]:
+        """No batch is empty, and a part without records is an error.
+
+        Records of one source are batched together, unless `in_order` asks for the exact order of the files.
+        """
         log = Log(self.skip_bad)
-        batches = self._selected(part, log, progress)
+        batches = self._selected(part, log, self.read(part, log, progress, in_order=in_order))
         if audit := self._tell_audit(part):
             batches = audit.passing(self, part, batches, log)
         return batches
@@ -131,7 +135,7 @@ class Corpus:
         return (text for batch in self.batches(part) for text in batch.texts)
 
     def fingerprint(self, part: Part) -> str:
-        """Changes when the part's text may have; for caches. Quick after the first call."""
+        """A key for caches, which changes whenever the part's text may have. Only the first call reads the files."""
         self._tell_audit(part)
         side = part if self.holds_out or part == "val" else "all"
         sample = (self.fraction, self.seed) if self.fraction < 1 and part != "val" else None
@@ -145,9 +149,14 @@ class Corpus:
         options = (self.holds_out and part != "all", self.options, self.skip_bad, shares)
         return xxhash.xxh3_128_hexdigest(ascii((_READER_VERSION, side, sample, options, content)).encode())
 
-    def read(self, part: Part, log: Log, progress: Progress = silent) -> Iterator[Batch]:
+    def read(
+        self, part: Part, log: Log, progress: Progress = silent, *, in_order: bool = False
+    ) -> Iterator[Batch]:
         """Every record of the part's files, before any is held out or sampled. Repairs go into `log`."""
-        return read_batches(self._found(part, progress), self.options, log, progress)
+        files, options = self._found(part, progress), self.options
+        if self.mix and any(file.source for file in files):
+            options = replace(options, group_by=None)
+        return read_batches(files, options, log, progress, in_order=in_order)
 
     def select(self, part: Part, texts: list[str]) -> list[str]:
         """Those records of the part's files that belong to it."""
@@ -158,10 +167,12 @@ class Corpus:
         return texts
 
     def why_empty(self, part: Part, log: Log) -> InputError:
-        """For a part in which a whole pass found no record."""
+        """The error for a part in which a whole pass found no record."""
         records = sum(file.records for file in log.files)
         if not records:
             names = ", ".join(file.name for file in log.files[:3]) + (", …" if len(log.files) > 3 else "")
+            if log.warnings and self.format:
+                return InputError("corpus.not_that_format", file=names, format=self.format)
             if log.skipped:
                 return InputError("corpus.all_broken", count=log.repairs["skipped"], fault=log.skipped[0])
             return InputError("corpus.empty", files=names)
@@ -174,9 +185,9 @@ class Corpus:
             audit.used(self, part)
         return audit
 
-    def _selected(self, part: Part, log: Log, progress: Progress) -> Iterator[Batch]:
+    def _selected(self, part: Part, log: Log, batches: Iterator[Batch]) -> Iterator[Batch]:
         is_empty = True
-        for batch in self.read(part, log, progress):
+        for batch in batches:
             if texts := self.select(part, batch.texts):
                 is_empty = False
                 yield Batch(texts, batch.source)

@@ -1,13 +1,17 @@
-"""What one pass over some files met and mended, and how to tell the user."""
+"""What one pass over some files found and repaired, and the sentences that tell the user."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Literal, NamedTuple
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 
-Repair = Literal["skipped", "composed", "kept_decomposed", "surrogates", "blank", "title_rows", "ignored"]
+Repair = Literal[
+    "skipped", "composed", "kept_decomposed", "surrogates", "blank", "title_rows", "placeholders", "ignored"
+]
 _MAX_EXAMPLES = 5
 
 
@@ -15,7 +19,19 @@ class Records(NamedTuple):
     """A run of records as a format's reader found them."""
 
     texts: list[str]
-    sources: list[str] | None = None  # one a text; None or "" where the file is the source
+    sources: list[str] | None = None  # one for each text; None or "" where the file is the source
+
+    def keeping(self, kept: Sequence[object]) -> "Records":
+        return Records(list(compress(self.texts, kept)), self.sources and list(compress(self.sources, kept)))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column or path that the user may choose."""
+
+    name: str
+    sample: str
+    share: float  # of the characters of all candidates, in the file's first records
 
 
 @dataclass
@@ -40,10 +56,15 @@ class Log:
     skipped: list[Message] = field(default_factory=list)  # the first few broken records
     ignored: list[str] = field(default_factory=list)  # the first few files and sheets of another kind
     guesses: list[Message] = field(default_factory=list)  # the first few choices made for the user
+    warnings: list[Message] = field(default_factory=list)  # the first few files that look misread
+    candidates: list[Candidate] = field(default_factory=list)  # of the first file that has columns
+    # For each field that was asked for, the error to raise if no file has it, or None once one has.
+    missing: dict[str, InputError | None] = field(default_factory=dict)
+    is_grouped: bool = False  # whether some file had the column to group by
 
     @property
     def file(self) -> FileLog:
-        """The one being read."""
+        """The file that is being read."""
         return self.files[-1]
 
     def broken(self, number: int, reason: Message, unit: Literal["line", "row"] = "line") -> None:
@@ -54,6 +75,14 @@ class Log:
         self.repairs["skipped"] += 1
         if len(self.skipped) < _MAX_EXAMPLES:
             self.skipped.append(fault)
+
+    def count(self, repair: Repair, times: int) -> None:
+        if times:
+            self.repairs[repair] += times
+
+    def warn(self, warning: Message) -> None:
+        if len(self.warnings) < _MAX_EXAMPLES:
+            self.warnings.append(warning)
 
     def ignore(self, name: str) -> None:
         self.repairs["ignored"] += 1

@@ -11,6 +11,7 @@ from pathlib import Path
 import orjson
 import xxhash
 
+from mmkit.corpus.formats.treebanks import ENTITY_MARK
 from mmkit.corpus.repairs import compose_hangul
 from mmkit.corpus.selection import is_held_out
 from mmkit.i18n import msg
@@ -19,14 +20,13 @@ from mmkit.store import pinned, settings
 from mmkit.store.atomic import write_bytes
 
 NAME = "open-korean"
-_RECIPE_VERSION = 1  # names the cached build, so a change to the sentences that are taken must raise it
-_ENTITY_MARK = re.compile(r"(?:<([^<>]+))?:(?:PS|LC|OG|DT|TI|QT)>")  # one mark lacks its opening
+_RECIPE_VERSION = 1  # part of the cached build's name: raise it when other sentences are taken
 
 
 def _klue(content: str) -> Iterable[str]:
     if content.startswith("["):
         return (pair[key] for pair in json.loads(content) for key in ("premise", "hypothesis"))
-    return (_ENTITY_MARK.sub(r"\1", line) for line in re.findall(r"(?m)^## klue-[^\t\n]*\t(.*)", content))
+    return (ENTITY_MARK.sub(r"\1", line) for line in re.findall(r"(?m)^## klue-[^\t\n]*\t(.*)", content))
 
 
 def _kaist(content: str) -> Iterable[str]:

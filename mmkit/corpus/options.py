@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from mmkit.errors import InputError
+
 RECORD_KINDS = ("line", "paragraph", "file")
 
 
 @dataclass(frozen=True)
 class Options:
-    """An empty choice is made from the file itself."""
+    """A choice that is left empty is made from the file itself."""
 
     fields: tuple[str, ...] = ()
     format: str | None = None
@@ -16,3 +18,16 @@ class Options:
     header: bool | None = None
     group_by: str | None = None
     raw: bool = False
+
+    def __post_init__(self) -> None:
+        if self.record not in RECORD_KINDS:
+            raise InputError("corpus.unknown_record", name=self.record)
+        try:
+            "a".encode(self.encoding or "utf-8", "replace")
+        except (LookupError, ValueError) as error:
+            raise InputError("corpus.unknown_encoding", name=self.encoding) from error
+
+    @property
+    def header_name(self) -> str | None:
+        """A name by which a table's header can be recognised."""
+        return next((field for field in self.fields if not field.startswith("#")), None)

@@ -1,6 +1,7 @@
 """From files, folders and globs to a list of files, in the same order on every system."""
 
 import glob
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
@@ -9,7 +10,12 @@ from typing import NamedTuple
 from mmkit.errors import InputError, explained
 
 PACKED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt", ".csv", ".tsv", ".xlsx", ".parquet", ".zip")
+SUFFIXES = (
+    *(".jsonl", ".ndjson", ".json", ".txt", ".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".feather"),
+    *(".conllu", ".srt", ".smi", ".sami", ".vtt", ".zip"),
+)
+_WIKIEXTRACTOR_NAME = re.compile(r"wiki_\d+")
+_DATASET_METADATA = {"state.json", "dataset_info.json", "dataset_dict.json"}
 
 
 class Found(NamedTuple):
@@ -36,6 +42,19 @@ def has_corpus_suffix(name: str) -> bool:
     return PurePath(name).suffix.lower() in (*SUFFIXES, *PACKED_SUFFIXES)
 
 
+def is_corpus_file(name: str) -> bool:
+    """Whether a file of this name is read when it lies in a folder or a zip."""
+    return has_corpus_suffix(name) or bool(_WIKIEXTRACTOR_NAME.fullmatch(name))
+
+
+def dataset_extras(names: Sequence[str]) -> set[str]:
+    """Among these file names, those that the `datasets` library keeps beside its rows: metadata and caches."""
+    if not any(name.endswith(".arrow") for name in names):
+        return set()
+    caches = {name for name in names if re.fullmatch(r"cache-\w+\.arrow", name)}
+    return _DATASET_METADATA | (caches if _DATASET_METADATA & set(names) else set())
+
+
 def is_clutter(parts: Iterable[str]) -> bool:
     """Whether a path is one that a system or Excel leaves behind."""
     return any(part.startswith((".", "~$", "__MACOSX")) and part not in {".", ".."} for part in parts)
@@ -43,7 +62,9 @@ def is_clutter(parts: Iterable[str]) -> bool:
 
 def find_files(patterns: Sequence[str]) -> list[Found]:
     with explained():
-        return [found for pattern in patterns for found in _find(pattern)]
+        files = [found for pattern in patterns for found in _find(pattern)]
+    extras = dataset_extras([file.path.name for file in files])
+    return [file for file in files if file.path.name not in extras]
 
 
 def _find(pattern: str) -> list[Found]:
@@ -73,7 +94,7 @@ def _below(path: Path, *, may_be_empty: bool = False) -> list[Found]:
     if not path.is_dir():
         raise InputError("corpus.not_a_file", path=nfc(str(path)))
     found = [
-        Found(file, nfc(Path(path.name, file.relative_to(path)).as_posix()), has_corpus_suffix(file.name))
+        Found(file, nfc(Path(path.name, file.relative_to(path)).as_posix()), is_corpus_file(file.name))
         for file in _sorted(path.rglob("*"))
         if not is_clutter(file.relative_to(path).parts) and file.is_file()
     ]

@@ -1,26 +1,16 @@
-"""From files to batches of repaired records: which reader a file needs, and whose each record is."""
+"""From files to batches of repaired records, each with its source."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
-
-import orjson
 
 from mmkit import limits
 from mmkit.corpus.archives import DiskFile, Member, members
-from mmkit.corpus.columns import is_bookkeeping
-from mmkit.corpus.decoding import TextFile, open_text
-from mmkit.corpus.formats.delimited import first_rows, is_even, read_delimited
-from mmkit.corpus.formats.jsons import read_json_document, read_json_lines
-from mmkit.corpus.formats.parquet import read_parquet
-from mmkit.corpus.formats.plain import read_plain
-from mmkit.corpus.formats.tables import looks_like_names, named_header
-from mmkit.corpus.formats.xlsx import read_xlsx
+from mmkit.corpus.formats.choice import read_member
 from mmkit.corpus.log import FileLog, Log, Records
 from mmkit.corpus.options import Options
 from mmkit.corpus.paths import Found, inner_name, nfc
 from mmkit.corpus.repairs import repaired
+from mmkit.corpus.templates import template_warning
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
@@ -29,42 +19,36 @@ OTHER_SOURCES = "(other)"
 _BATCH_CHARS = 2**20
 _MAX_SOURCE_CHARS = 60
 
-_BINARY_READERS = {"xlsx": read_xlsx, "parquet": read_parquet}
-_TEXT_READERS: dict[str, Callable[[TextFile, str | None], Iterator[Records]]] = {
-    "JSONL": read_json_lines,
-    "JSON": read_json_document,
-    "CSV": read_delimited,
-    "TSV": read_delimited,
-    "text": read_plain,
-}
-_TABLES = {".csv": "CSV", ".tsv": "TSV", ".tab": "TSV"}
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_OPENS_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*\Z))')
-_OPENS_OBJECT = re.compile(r'\s*\{\s*"[^"\n]*"\s*:')
-_OPENS_MARKUP = re.compile(r"\s*<(\?xml|!doctype html|html)\b", re.IGNORECASE)
-_LFS_POINTER = "version https://git-lfs.github.com/spec/"
-
 
 class Batch(NamedTuple):
     texts: list[str]
     source: str  # the domain or file that these records came from
 
 
-def read_batches(files: Sequence[Found], options: Options, log: Log, progress: Progress) -> Iterator[Batch]:
-    """Records in the files' order, except that those of about a million characters are grouped by source."""
+def read_batches(
+    files: Sequence[Found], options: Options, log: Log, progress: Progress, *, in_order: bool = False
+) -> Iterator[Batch]:
+    """Records in the files' order, except that those of about a million characters are grouped by source.
+
+    With `in_order` nothing is grouped, and a batch's source is its file's.
+    """
+    runs = _read_files(files, options, log, progress)
+    if in_order:
+        return (Batch(records.texts, source) for records, source in runs if records.texts)
+    return _grouped(runs)
+
+
+def _grouped(runs: Iterable[tuple[Records, str]]) -> Iterator[Batch]:
     known: set[str] = set()
     pending: dict[str, list[str]] = {}
     pending_chars = 0
-    for records, stem, step in _read_files(files, next(iter(options.fields), None), log):
-        records = repaired(records, log, raw=options.raw)
-        log.file.records += len(records.texts)
+    for records, file_source in runs:
         for source, texts in _by_source(records).items():
-            source = nfc(source).strip()[:_MAX_SOURCE_CHARS] or stem
+            source = nfc(source).strip()[:_MAX_SOURCE_CHARS] or file_source
             if len(known) < limits.MAX_SOURCES:
                 known.add(source)
             pending.setdefault(source if source in known else OTHER_SOURCES, []).extend(texts)
         pending_chars += sum(map(len, records.texts))
-        progress(step)
         if pending_chars >= _BATCH_CHARS:
             yield from (Batch(texts, source) for source, texts in pending.items())
             pending, pending_chars = {}, 0
@@ -80,74 +64,45 @@ def _by_source(records: Records) -> dict[str, list[str]]:
     return groups
 
 
-def _read_files(files: Sequence[Found], field: str | None, log: Log) -> Iterator[tuple[Records, str, Step]]:
+def _read_files(
+    files: Sequence[Found], options: Options, log: Log, progress: Progress
+) -> Iterator[tuple[Records, str]]:
+    """Runs of records, each with the source of those that name none."""
     for file in files:
         if not file.wanted:
             log.ignore(file.name)
     with explained():
-        disks = [DiskFile(file.path, file.name) for file in files if file.wanted]
-    stage, done, total = msg("corpus.reading"), 0, sum(disk.size_bytes for disk in disks)
-    for disk, source in zip(disks, (file.source for file in files if file.wanted), strict=True):
+        disks = [(DiskFile(file.path, file.name), file.source) for file in files if file.wanted]
+    stage, done, total = msg("corpus.reading"), 0, sum(disk.size_bytes for disk, _ in disks)
+    for disk, source in disks:
         with explained(disk.name):
             for member in members(disk):
-                if member.kind == "ignored":
-                    log.ignore(member.name)
-                    continue
-                log.files.append(FileLog(member.name, member.kind))
-                stem = source or inner_name(member.name).stem
-                for records in _read_member(member, field, log):
-                    records = Records(records.texts) if source else records
-                    yield records, stem, Step(stage, done + disk.read_bytes(), total, "bytes")
-                log.file.format = ", ".join((log.file.format, *reversed(member.packing)))
+                for records in _read_member(member, options, log):
+                    progress(Step(stage, done + disk.read_bytes(), total, "bytes"))
+                    yield (
+                        (Records(records.texts), source)
+                        if source
+                        else (records, inner_name(member.name).stem)
+                    )
         done += disk.size_bytes
-    if log.files:
-        yield Records([]), "", Step(stage, total, total, "bytes")
+    progress(Step(stage, total, total, "bytes"))
+    if error := next(filter(None, log.missing.values()), None):
+        raise error
+    if options.group_by and not log.is_grouped and any(file.records for file in log.files):
+        raise InputError("corpus.no_such_group", field=options.group_by)
 
 
-def _read_member(member: Member, field: str | None, log: Log) -> Iterator[Records]:
-    if member.kind in _BINARY_READERS:
-        return _BINARY_READERS[member.kind](member, field, log)
-    file = open_text(member, log)
-    log.file.format = _text_format(file, field)
-    return _TEXT_READERS[log.file.format](file, field)
-
-
-def _text_format(file: TextFile, field: str | None) -> str:
-    """By the name's ending, unless the content plainly says otherwise."""
-    name, head = file.member.name, file.head()
-    suffix = inner_name(name).suffix.lower()
-    if head.startswith(_LFS_POINTER) or (_OPENS_MARKUP.match(head) and suffix != ".txt"):
-        raise InputError("corpus.placeholder", file=name)
-    if suffix in (".xlsx", ".parquet") and head:
-        raise InputError("corpus.damaged", file=name)
-    first, second, *_ = [*head.lstrip().split("\n", 2), "", ""]
-    if _OPENS_ARRAY.match(head):
-        return "JSON"
-    if _OPENS_OBJECT.match(head):
-        has_lines = _is_object(second) or (_is_object(first) and bool(second.strip()))
-        is_one_value = first.strip() == "{" or (suffix == ".json" and not has_lines)
-        return "JSON" if is_one_value else "JSONL"
-    if suffix in _JSON_SUFFIXES:
-        return "JSON" if first.startswith("[") and not _is_object(second) else "JSONL"
-    return _TABLES.get(suffix) or _table_in_disguise(file, head, field) or "text"
-
-
-def _is_object(line: str) -> bool:
-    with suppress(orjson.JSONDecodeError):
-        return isinstance(orjson.loads(line), dict)
-    return False
-
-
-def _table_in_disguise(file: TextFile, head: str, field: str | None) -> str | None:
-    """Excel's "Unicode text" and many corpora are tables named .txt. Only a header makes one a table."""
-    for separator, kind in (("\t", "TSV"), (",", "CSV"), (";", "CSV")):
-        rows = first_rows(head, separator) if separator in head else []
-        index = named_header(rows, field)
-        if not is_even(rows[index:]):
-            continue
-        header, *below = rows[index:]
-        if looks_like_names(header) and (index is not None or any(map(is_bookkeeping, header))):
-            return kind
-        if separator == "\t" and len(below) > 1:
-            file.log.guess(msg("corpus.tabs_kept", file=file.member.name))
-    return None
+def _read_member(member: Member, options: Options, log: Log) -> Iterator[Records]:
+    if member.kind == "ignored":
+        log.ignore(member.name)
+        return
+    log.files.append(file := FileLog(member.name, member.kind))
+    for records in read_member(member, options, log):
+        records = repaired(records, log, raw=options.raw)
+        if not file.records and not options.format and (warning := template_warning(records.texts, file)):
+            log.warn(warning)
+        file.records += len(records.texts)
+        yield records
+    if options.format and not file.records:
+        log.warn(msg("corpus.nothing_in_format", file=file.name, format=file.format))
+    file.format = ", ".join((file.format, *reversed(member.packing)))

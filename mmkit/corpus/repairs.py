@@ -1,8 +1,7 @@
-"""The only changes ever made to a record's text, behind one quick check a run."""
+"""The only changes that are made to a record's text. One quick check of a whole run usually finds none."""
 
 import re
 import unicodedata
-from itertools import compress
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def repaired(records: Records, log: Log, *, raw: bool) -> Records:
     texts, sources = records
     if not all(map(str.strip, texts)):
         kept = list(map(str.strip, texts))
-        texts, sources = list(compress(texts, kept)), sources and list(compress(sources, kept))
+        texts, sources = records.keeping(kept)
         log.repairs["blank"] += len(kept) - len(texts)
     try:
         points = _code_points(texts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.log import FileLog, Log, Repair, notes
+from mmkit.corpus.log import Candidate, FileLog, Log, Repair, notes
 from mmkit.corpus.repeats import Repeats, overlap_warning
 from mmkit.corpus.scripts import ScriptCounter
 from mmkit.i18n import Message
@@ -45,6 +45,7 @@ class CorpusReport:
     chars_by_script: dict[str, int]
     file_count: int
     files: list[FileLog]  # the first of them
+    candidates: list[Candidate]  # the columns or paths with text, in the first file that has any
     repairs: dict[Repair, int]
     notes: list[Message]  # repairs, and choices made for the user
     warnings: list[Message]  # what would spoil a measurement
@@ -108,7 +109,7 @@ def describe(corpus: Corpus, *, progress: Progress = silent) -> CorpusReport:
     sides: list[_Side] = ["train", "val"] if corpus.train or corpus.is_built_in else ["val"]
     passes = [sides] if corpus.holds_out else [[side] for side in sides]
     tallies, scripts = {"train": _Tally(), "val": _Tally()}, ScriptCounter()
-    logs, warnings = [], []
+    logs, warnings = list[Log](), list[Message]()
     for served in passes:
         logs.append(log := Log(corpus.skip_bad))
         for batch in corpus.read(served[0], log, progress):
@@ -119,7 +120,7 @@ def describe(corpus: Corpus, *, progress: Progress = silent) -> CorpusReport:
         empty = [corpus.why_empty(side, log) for side in served if not tallies[side].records]
         if len(empty) == len(served):
             raise empty[0]
-        warnings += [error.message for error in empty]
+        warnings += [*log.warnings, *(error.message for error in empty)]
     train, val = tallies["train"], tallies["val"]
     overlap_share = val.repeats.share_in(train.repeats)
     files = [file for log in logs for file in log.files]
@@ -133,6 +134,7 @@ def describe(corpus: Corpus, *, progress: Progress = silent) -> CorpusReport:
         chars_by_script=scripts.chars(),
         file_count=len(files),
         files=files[:_MAX_LISTED_FILES],
+        candidates=next((log.candidates for log in logs if log.candidates), []),
         repairs=dict(sum((log.repairs for log in logs), Counter())),
         notes=notes(*logs),
         warnings=warnings + overlap_warning(overlap_share),

@@ -38,6 +38,16 @@ def test_control_codes_in_a_source_do_not_reach_the_terminal(mm, tmp_path):
         (["--corpus", "wiki"], "no corpus called “wiki”"),
         (["--corpus", "sample", "--train", "a.txt"], "cannot be combined"),
         (["--train", "missing.txt"], "missing.txt does not exist"),
+        (["--mix", "a.txt"], "not PATH=SHARE"),
+        (["--mix", "a.txt=1", "--mix", "./a.txt=2"], "twice"),
+        (["--mix", "a.txt=1", "--train", "a.txt"], "in place of --train"),
+        (["--mix", "a.txt=1", "--group-by", "domain"], "cannot also be grouped"),
+        *(
+            (["--mix", f"a=b.txt={share}"], "share of a=b.txt")
+            for share in ("0", "-1", "nan", "inf", "x", "")
+        ),
+        (["--train", "a.txt", "--format", "docx"], "KakaoTalk"),
+        (["--train", "a.txt", "--record", "page"], "line, paragraph or file"),
         (["--train", ""], "path is empty"),
         *((["--sample", fraction], "above 0 and at most 1") for fraction in ("0", "1.5", "-1", "nan")),
     ],

@@ -7,10 +7,13 @@ import sys
 from dataclasses import replace
 
 import pytest
+from pydantic import TypeAdapter
 from xxhash import xxh3_64_intdigest
 
+import mmkit
 from mmkit import limits
 from mmkit.corpus import corpus as corpus_module
+from mmkit.corpus.audit import CorpusWarning
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 
@@ -85,6 +88,46 @@ def test_interleaved_sources_make_few_batches(saved):
     assert batches == [(TEXTS[0::3], "뉴스"), (TEXTS[1::3], "대화"), (TEXTS[2::3], "모음")]
 
 
+def test_records_can_keep_the_exact_order_of_the_file(saved):
+    corpus = saved("a.csv", "text,source\n가,a\n나,b\n다,a\n")
+    assert [text for batch in corpus.batches("all", in_order=True) for text in batch.texts] == [
+        "가",
+        "나",
+        "다",
+    ]
+
+
+def test_each_path_of_a_mix_is_one_source_with_its_share(saved, tmp_path):
+    saved("ko/a.txt", "하나"), saved("ko/b.csv", "text,source\n둘,뉴스"), saved("en.txt.gz", "one")
+    corpus = Corpus(mix={tmp_path / "ko": 70, tmp_path / "en.txt.gz": 30})
+    assert corpus.shares == {"ko": 0.7, "en": 0.3}
+    assert list(corpus.batches("all")) == [(["하나", "둘"], "ko"), (["one"], "en")]
+    stored = TypeAdapter(Corpus)
+    assert stored.validate_json(stored.dump_json(corpus)) == corpus
+    even = corpus.with_shares({"ko": 1, "en": 1})
+    assert even.shares == {"ko": 0.5, "en": 0.5} and even.mixed_sources() == corpus.mixed_sources()
+    assert even.fingerprint("train") != corpus.fingerprint("train")
+    assert even.fingerprint("val") == corpus.fingerprint("val")
+
+
+def test_mixed_sources_are_named_apart():
+    paths = ["data/ko/train.txt", "data/en/train.txt", "code/*.py", "a.txt", "a.csv"]
+    assert list(Corpus(mix=dict.fromkeys(paths, 1)).shares) == [
+        "ko/train",
+        "en/train",
+        "code",
+        "a.txt",
+        "a.csv",
+    ]
+
+
+def test_a_function_of_the_api_warns_its_caller(saved):
+    corpus = saved("a.jsonl", '{"text": "가"}\n{', skip_bad=True)
+    with pytest.warns(CorpusWarning) as caught:
+        mmkit.measure_tokenizer("bytes", Corpus(val=corpus.train, skip_bad=True))
+    assert (str(caught[0].message), caught[0].filename) == ("Broken records skipped: 1.", __file__)
+
+
 def test_sources_beyond_the_limit_are_counted_together(saved):
     lines = (json.dumps({"text": text, "source": f"site {n}"}) for n, text in enumerate(TEXTS))
     batches = list(saved("a.jsonl", "\n".join(lines)).batches("all"))
@@ -110,6 +153,12 @@ def test_the_fingerprint_follows_content_and_options(saved, monkeypatch, tick_ns
         {"raw": True},
         {"skip_bad": True},
         {"field": "x"},
+        {"field": ["x", "y"]},
+        {"format": "srt"},
+        {"encoding": "cp949"},
+        {"record": "file"},
+        {"header": False},
+        {"group_by": "x"},
         {"fraction": 0.5},
         {"fraction": 0.5, "seed": 1},
     ]
@@ -122,7 +171,7 @@ def test_the_fingerprint_follows_content_and_options(saved, monkeypatch, tick_ns
 def test_reading_text_loads_no_heavy_library():
     code = (
         "import sys; from mmkit.corpus.corpus import Corpus; list(Corpus().texts('all'));"
-        "print(sorted({'pyarrow', 'openpyxl', 'pandas', 'requests'} & set(sys.modules)))"
+        "print(sorted({'pyarrow', 'openpyxl', 'pandas', 'requests', 'chardet'} & set(sys.modules)))"
     )
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b"[]"

@@ -1,8 +1,10 @@
 """Broken records, damaged files and the limits: each is one message that names the cause."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import zipfile
 
 import openpyxl
@@ -65,7 +67,6 @@ BROKEN_AT_LINE_3 = {
     "abyss.jsonl": (between(b"[" * 100_000), "64 levels"),
     "number.json": (f'[{{"text": "{ONE}"}},\n\n{{"text": 5}},\n{{"text": "{TWO}"}}]', "neither a string"),
     "bytes.txt": (f"{ONE}\n\n".encode() + b"\xb0\xa1\n" + TWO.encode(), "not valid UTF-8"),
-    "cp949.txt": (f"{ONE}\n\n".encode("cp949") + b"\xff\n" + TWO.encode("cp949"), "not valid CP949"),
     "bytes.csv": (f"text\n{ONE}\n".encode() + b"\xff\n" + TWO.encode(), "not valid UTF-8"),
     "wide.csv": (f"id,text\n1,{ONE}\n2,따옴표, 없음\n3,{TWO}\n", "2 columns, but this row has 3"),
     "short.csv": (f"text,id\n{ONE},1\n줄바꿈\n{TWO},3\n", "2 columns, but this row has 1"),
@@ -83,6 +84,39 @@ def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
     assert describe(lenient).repairs["skipped"] == 1
 
 
+def test_a_damaged_line_of_cp949_is_named_once_the_encoding_is_known(saved):
+    damaged = f"{ONE}\n\n".encode("cp949") + b"\xff\n" + TWO.encode("cp949")
+    assert "--encoding NAME" in fault(saved("a.txt", damaged))
+    assert "line 3: its bytes are not valid CP949" in fault(saved("a.txt", damaged, encoding="cp949"))
+    assert list(saved("a.txt", damaged, encoding="ms949", skip_bad=True).texts("all")) == [ONE, TWO]
+    assert "line 3003: its bytes are not valid CP949" in fault(
+        saved("a.txt", f"{ONE}\n".encode("cp949") * 3000 + damaged)
+    )
+
+
+def test_any_encoding_can_be_named(saved):
+    text = "今日は学校で日本語と歴史を勉強しました。"
+    assert "--encoding cp932" in fault(saved("a.txt", text.encode("cp932") * 3))
+    assert list(saved("a.txt", text.encode("cp932"), encoding="cp932").texts("all")) == [text]
+    assert "utf-16-le" in fault(saved("a.txt", text.encode("utf-16-le"), encoding="utf-16"))
+    for name in ("klingon", "hex", "rot13", "a\0"):
+        with pytest.raises(InputError, match="no encoding called"):
+            saved("a.txt", "", encoding=name)
+
+
+def test_zstd_with_a_long_window_is_read(saved):
+    parameters = zstandard.ZstdCompressionParameters(window_log=31, enable_ldm=True)
+    packer = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    packed = packer.compress(PROSE) + packer.flush()
+    assert zstandard.get_frame_parameters(packed).window_size == 2**31
+    assert list(saved("a.txt.zst", packed).texts("all")) == PROSE.decode().splitlines()
+
+
+def test_a_strict_workbook_is_refused_by_name(saved):
+    workbook = '<workbook xmlns="http://purl.oclc.org/ooxml/spreadsheetml/main" conformance="strict"/>'
+    assert "Strict Open XML" in fault(saved("a.xlsx", zipped(workbook, "xl/workbook.xml")))
+
+
 def test_line_numbers_hold_across_blocks_and_quoted_line_breaks(saved, monkeypatch):
     monkeypatch.setattr(archives, "BLOCK_BYTES", 101)
     assert "line 501:" in fault(saved("a.jsonl", '{"text": "가나"}\r\n' * 500 + "{"))
@@ -98,6 +132,8 @@ def test_a_json_array_that_is_cut_short_cannot_be_skipped(saved):
 PACKED = {
     "a.txt.gz": gzip.compress(PROSE),
     "a.txt.zst": zstandard.compress(PROSE),
+    "a.txt.bz2": bz2.compress(PROSE),
+    "a.txt.xz": lzma.compress(PROSE),
     "a.zip": zipped(PROSE),
     "a.parquet": parquet(PROSE.decode().split("\n")),
     "a.xlsx": xlsx(ONE),

@@ -17,6 +17,7 @@ import pytest
 import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import feather
 
 from mmkit.corpus import archives
 from mmkit.corpus.columns import ColumnError
@@ -128,7 +129,7 @@ BINARY_FILES = {
 ENCODINGS = {
     "UTF-8": lambda text: text.encode(),
     "UTF-8 (BOM)": lambda text: text.encode("utf-8-sig"),
-    "UTF-16-LE": lambda text: codecs.BOM_UTF16_LE + text.encode("utf-16-le"),
+    "UTF-16": lambda text: codecs.BOM_UTF16_LE + text.encode("utf-16-le"),
     "UTF-16-BE": lambda text: text.encode("utf-16-be"),
     "CP949": lambda text: text.replace("\n", "\r\n").encode("cp949"),
 }
@@ -247,9 +248,11 @@ def test_several_text_columns_are_named_and_one_can_be_chosen(saved, name):
     assert raised.value.columns == ("Q", "A")
     assert "“Q”, “A”" in str(raised.value) and "--field" in str(raised.value)
     assert read(saved(name, content, field="a")) == ["아직이요."]
-    with pytest.raises(ColumnError) as raised:
-        read(saved(name, content, field="answer"))
-    assert "no column “answer”" in str(raised.value)
+    assert "Q (55%): 밥 먹었어?" in str(raised.value)
+    assert read(saved(name, content, field=["A", "Q"])) == QA[1][1:]
+    for field in ("answer", ["Q", "answer"]):
+        with pytest.raises(ColumnError, match="no column “answer”"):
+            read(saved(name, content, field=field))
 
 
 def test_two_columns_of_one_name_are_chosen_by_number(saved):
@@ -309,10 +312,63 @@ def test_the_header_is_told_from_titles_and_cells_that_look_like_it(saved, conte
     assert list(saved("a.csv", content).texts("all")) == ["안녕 세상", "잘 가요"]
 
 
+def test_an_ambiguous_first_row_is_noted_and_can_be_settled(saved):
+    short, long = "좋아요\n정말 재미있었다\n", "어떻게 보셨나요?\n정말 재미있었다\n"
+    assert "--no-header" in str(describe(saved("a.csv", short)).notes[0])
+    assert read(saved("a.csv", short, header=False)) == short.splitlines()
+    assert "--header" in str(describe(saved("a.csv", long)).notes[0])
+    assert read(saved("a.csv", long, header=True)) == ["정말 재미있었다"]
+    assert read(saved("a.csv", "text\n가나\n", header=False)) == ["text", "가나"]
+    assert read(saved("a.txt", "pos\t좋아요\npos\t최고\n", field="#2")) == ["좋아요", "최고"]
+    assert read(saved("a.csv", "id,Q,A\n1,가나,다라\n", field="#3")) == ["다라"]
+
+
+def test_a_survey_has_its_question_for_a_header(saved):
+    rows = [
+        ["타임스탬프", "수업은 어땠나요? 자유롭게 적어 주세요."],
+        ["2024. 3. 1 오후 3:00:00", "좋았어요."],
+    ]
+    for name, content in {"a.csv": delimited(rows), "a.xlsx": workbook(a=rows)}.items():
+        assert read(saved(name, content)) == ["좋았어요."]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_dates_that_python_cannot_hold_are_no_obstacle(saved, name):
+    never, day = pa.array([2**62], pa.timestamp("us", "Mars/Olympus")), pa.array([2**30], pa.date32())
+    post = pa.StructArray.from_arrays([never, day, pa.array(["본문 한 줄입니다."])], ["at", "day", "body"])
+    table, out = pa.table({"at": never, "day": day, "post": post}), io.BytesIO()
+    (pq.write_table if name == "a.parquet" else feather.write_feather)(table, out)
+    for field in (None, "body", "post.body"):
+        assert read(saved(name, out.getvalue(), field=field)) == ["본문 한 줄입니다."]
+
+
+GROUPED = [{"text": "가나", "분야": "뉴스", "source": "x"}, {"text": "다라", "분야": "대화", "source": "x"}]
+GROUPED_ROWS = [list(GROUPED[0]), *(list(record.values()) for record in GROUPED)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", jsonl(GROUPED)),
+        ("a.json", json.dumps({"data": [{"text": r["text"], "meta": {"분야": r["분야"]}} for r in GROUPED]})),
+        ("a.csv", delimited(GROUPED_ROWS)),
+        ("a.xlsx", workbook(a=GROUPED_ROWS)),
+        ("a.parquet", parquet(**{key: [record[key] for record in GROUPED] for key in GROUPED[0]})),
+    ],
+    ids=range(5),
+)
+def test_records_are_grouped_by_any_column(saved, name, content):
+    assert list(saved(name, content, group_by="분야").batches("all")) == [
+        (["가나"], "뉴스"),
+        (["다라"], "대화"),
+    ]
+    with pytest.raises(InputError, match="“domain” to group by"):
+        read(saved(name, content, group_by="domain"))
+
+
 def test_a_short_field_does_not_stand_in_for_nested_text(saved):
     chat = jsonl([{"model": "some-13b", "dialogue": [{"role": "user", "content": "오늘 뭐 먹지?"}]}])
-    with pytest.raises(ColumnError, match=r"model.*dialogue"):
-        list(saved("a.jsonl", chat).texts("all"))
+    assert read(saved("a.jsonl", chat)) == ["오늘 뭐 먹지?"]
     assert list(saved("a.jsonl", chat, field="dialogue").texts("all")) == ["오늘 뭐 먹지?"]
     tagged = jsonl([{"body": "오늘 뭐 먹지?", "meta": {"topic": "점심 메뉴"}}])
     assert list(saved("b.jsonl", tagged).texts("all")) == ["오늘 뭐 먹지?"]

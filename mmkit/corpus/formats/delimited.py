@@ -10,13 +10,16 @@ from itertools import chain, islice
 from typing import Any
 
 from mmkit import limits
+from mmkit.corpus.columns import is_bookkeeping, offer
 from mmkit.corpus.decoding import UNDECODED, TextFile, too_long
-from mmkit.corpus.formats.tables import SAMPLE_ROWS, Row, looks_like_names, named_header, read_table
+from mmkit.corpus.formats.cells import read_table
+from mmkit.corpus.formats.tables import SAMPLE_ROWS, Row, looks_like_names, named_header, sample_columns
 from mmkit.corpus.log import Records
+from mmkit.corpus.options import Options
 from mmkit.i18n import msg
 
 SEPARATORS = (",", "\t", ";", "|")
-ONE_COLUMN = "\udfff"  # no decoded text holds it, so a comma in a file of one column stays text
+ONE_COLUMN = "\udfff"  # a separator that no text holds, so that commas in a single column stay text
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _QUOTED = r'"(?:[^"]++|"")*+(?:"|\Z)'
 _QUOTED_TSV = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)(?:[\t\n]|\Z))*+')
@@ -35,7 +38,7 @@ def first_rows(head: str, separator: str, **dialect: Any) -> list[Row]:
 
 
 def find_separator(head: str, field: str | None, usual: str) -> str:
-    """The one that gives a known header, else the one that gives rows of one width."""
+    """The separator that gives a known header, else the one that gives rows of one width."""
     if hint := _EXCEL_HINT.match(head):
         return hint[1]
     tables = {sep: first_rows(head, sep, skipinitialspace=True) for sep in (usual, *SEPARATORS)}
@@ -64,13 +67,32 @@ def _evenness(rows: list[Row]) -> float:
     return max(widths.values()) / len(rows) + (0.5 if len(rows[0]) > 1 and looks_like_names(rows[0]) else 0)
 
 
-def read_delimited(file: TextFile, field: str | None) -> Iterator[Records]:
-    return read_table(delimited_rows(file, field), field, file.log, "line")
+def table_in_disguise(file: TextFile, options: Options) -> str | None:
+    """Excel's "Unicode text" and many corpora are tables named .txt. A header or an option shows that."""
+    is_asked = options.header is not None or any(field.startswith("#") for field in options.fields)
+    for separator, kind in (("\t", "TSV"), (",", "CSV"), (";", "CSV")):
+        rows = first_rows(file.head, separator) if separator in file.head else []
+        if is_asked and _evenness(rows) > 0.7:
+            return kind
+        index = named_header(rows, options.header_name)
+        if not is_even(rows[index:]):
+            continue
+        header, *below = rows[index:]
+        if looks_like_names(header) and (index is not None or any(map(is_bookkeeping, header))):
+            return kind
+        if separator == "\t" and len(below) > 1:
+            file.log.guess(msg("corpus.tabs_kept", file=file.member.name))
+            offer(sample_columns(rows, Options(header=False)), file.log)
+    return None
+
+
+def read_delimited(file: TextFile, options: Options) -> Iterator[Records]:
+    return read_table(delimited_rows(file, options.header_name), options, file.log, "line")
 
 
 def delimited_rows(file: TextFile, field: str | None) -> Iterator[tuple[int, Row]]:
     """Every row, with the number of the line where it begins."""
-    head, usual = file.head(), "\t" if file.log.file.format == "TSV" else ","
+    head, usual = file.head, "\t" if file.log.file.format == "TSV" else ","
     separator = find_separator(head, field, usual)
     dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
     if "\t" in (separator, usual) and separator in ("\t", ONE_COLUMN) and not _is_quoted_tsv(file):

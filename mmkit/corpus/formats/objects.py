@@ -1,102 +1,221 @@
-"""From parsed records with named fields, as JSON and Parquet have them, to their texts."""
+"""From parsed records with named fields, as JSON, Parquet and Arrow have them, to their texts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
 from typing import Any, Literal
 
 from mmkit import limits
-from mmkit.corpus.columns import CHAT_KEYS, SOURCE, TEXT, choose, find
+from mmkit.corpus.columns import (
+    CHAT_KEYS,
+    SOURCE,
+    TEXT,
+    Columns,
+    chars,
+    find,
+    note_fields,
+    offer,
+    shown,
+    text_columns,
+)
 from mmkit.corpus.decoding import too_long
+from mmkit.corpus.formats.chats import is_turn, texts_of
+from mmkit.corpus.formats.json_paths import choose_path, is_label, is_readable, prose_columns, survey
+from mmkit.corpus.formats.json_walk import BrokenRecord, Step, Walk, folded_path, path_pattern
 from mmkit.corpus.log import Log, Records
+from mmkit.corpus.options import Options
 from mmkit.i18n import Message, msg
 
 SAMPLE_RECORDS = 200
-_CONTENT_KEYS = ("content", "value", "text")  # of a chat's turn (ShareGPT says "value"), or a part of one
+Unit = Literal["line", "row"]
 
 
-@dataclass
 class Objects:
-    """Takes the text out of one file's records. The first of them settle which key holds it."""
+    """Takes the text out of one file's records. The first of them settle which paths hold it."""
 
-    field: str | None
-    log: Log
-    unit: Literal["line", "row"] = "line"
-    key: str | None = None
+    def __init__(
+        self, sample: Sequence[Any], options: Options, log: Log, *, is_document: bool = False
+    ) -> None:
+        self.options, self.log = options, log
+        values = [item for value in sample[:SAMPLE_RECORDS] for item in _items(value, None)]
+        records = [value for value in values if type(value) is dict]
+        self.is_settled = bool(records)  # bare strings say nothing about the objects that may follow
+        # In {"version": 1, "data": [...]}, the records are the items of the wrapper "data".
+        self.wrapper = _wrapper(records[0], options.fields) if is_document and records else None
+        self.prefix = f"{self.wrapper}." if self.wrapper else ""
+        if self.wrapper:
+            records = [item for item in records[0][self.wrapper][:SAMPLE_RECORDS] if type(item) is dict]
+        keys = list(dict.fromkeys(key for record in records for key in record))
+        named = None if options.fields else _usual_key(records, keys)
+        self.columns: Columns = {} if named and log.candidates else survey(records, self.prefix)
+        offer(self.columns, log)
+        if options.fields:
+            paths = {field: self._whole_path(field, keys) for field in options.fields}
+        else:
+            path = self.prefix + named if named else choose_path(records, self.prefix, self.columns, log)
+            paths = {path: path}
+        # If every field is a key of the records themselves, a record without any of them is broken.
+        own = [find(keys, path.removeprefix(self.prefix)) if path else None for path in paths.values()]
+        self.keys = [key for key in keys if key in own] if all(own) else []
+        source = options.group_by or self.prefix + SOURCE
+        self.walk = Walk(
+            {field: path_pattern(path or field, is_whole=bool(path)) for field, path in paths.items()},
+            path_pattern(
+                source, is_whole=not options.group_by or bool(find(keys, source) and not self.wrapper)
+            ),
+            is_grouped=bool(options.group_by),
+        )
+        log.file.column = ", ".join(shown(path or field) for field, path in paths.items() if records)
 
-    def settle(self, values: Sequence[Any]) -> None:
-        if self.key is None:
-            columns: dict[str, list[object]] = {}
-            for value in values[:SAMPLE_RECORDS]:
-                for name, cell in value.items() if isinstance(value, dict) else ():
-                    columns.setdefault(name, []).append(cell)
-            if columns:
-                self.key = choose(columns, self.field, self.log)
+    def _whole_path(self, field: str, keys: Sequence[str]) -> str | None:
+        """A field that is a whole path means that path alone, although it may also be the end of others."""
+        if key := find(keys, field):
+            return self.prefix + key
+        return (
+            field
+            if any(f"{folded_path(p)}.".startswith(f"{folded_path(field)}.") for p in self.columns)
+            else None
+        )
 
-    def records(self, values: Sequence[Any], numbers: Sequence[int]) -> Records:
-        self.settle(values)
-        texts: list[str] = []
-        sources: list[str] = []
+    def records(
+        self, values: Sequence[Any], numbers: Sequence[int], unit: Unit = "line", *, may_be_cut: bool = False
+    ) -> Records:
+        """With `may_be_cut`, the values are pieces of a larger one, so that a missing key is no fault."""
+        walk, wrapper = self.walk, None if self.options.group_by else self.wrapper
+        step, kinds = walk.root[wrapper] if wrapper else walk.root, set(map(type, values))
+        if wrapper or list in kinds:
+            lists = [_items(value, wrapper) for value in values]
+            numbers = [number for number, items in zip(numbers, lists, strict=True) for _ in items]
+            values = [item for items in lists for item in items]
+        if self.keys and (columns := _columns(values)) and (flat := self.flat(columns, step)):
+            return flat
+        ends = []
         for value, number in zip(values, numbers, strict=True):
-            found, source = self._record(value)
-            if isinstance(found, Message):
-                self.log.broken(number, found, self.unit)
-            else:
-                texts += found
-                sources += [source] * len(found)
-        return Records(texts, sources if any(sources) else None)
+            before = len(walk.texts)
+            try:
+                if type(value) is not dict:
+                    walk.add(_bare_texts(value))
+                else:
+                    walk.collect(value, step)
+                    if not (may_be_cut or walk.faults) and (len(walk.texts) == before or not walk.texts[-1]):
+                        self._without_text(value, step, before)
+            except BrokenRecord as broken:
+                del walk.texts[before:], walk.sources[before:]
+                walk.faults.append(broken.reason)
+            while walk.faults:
+                self.log.broken(number, walk.faults.pop(0), unit)
+            ends.append(len(walk.texts))
+        records = Records(walk.texts, walk.sources if any(walk.sources) else None)
+        walk.texts, walk.sources = [], []
+        if not _may_be_too_long(records.texts):
+            return records
+        fits = [len(text.encode(errors="replace")) <= limits.MAX_RECORD_BYTES for text in records.texts]
+        for index in (index for index, fit in enumerate(fits) if not fit):
+            self.log.broken(numbers[bisect_right(ends, index)], too_long(), unit)
+        return records.keeping(fits)
 
-    def _record(self, value: Any) -> tuple[list[str] | Message, str]:
-        if isinstance(value, Message):  # why its reader could not parse it
-            return value, ""
-        if isinstance(value, list) and len(value) > 1 and any(isinstance(cell, str) for cell in value):
-            return msg("corpus.unnamed_cells"), ""  # any of them may be a label
-        if not isinstance(value, dict):
-            found = _texts(value) if isinstance(value, str | list) else None
-            return msg("corpus.not_a_record") if found is None else found, ""
-        key, source_key = _keys(tuple(value), self.key or TEXT, self.field is None)
-        if key is None:
-            return msg("corpus.missing_key", key=self.key or TEXT), ""
-        if value[key] is None and self.field is None:  # a table of records and chats has both columns
-            key = _keys(tuple(name for name in value if value[name] is not None), key, True)[0] or key
-        found = _texts(value[key])
-        if found is None:
-            return msg("corpus.not_a_string", key=key), ""
-        if any(map(_is_too_long, found)):
-            return too_long(), ""
-        source = value.get(source_key)
-        return found, str(source) if isinstance(source, str | int) else ""
-
-
-@lru_cache(maxsize=256)
-def _keys(names: tuple[str, ...], key: str, may_differ: bool) -> tuple[str | None, str | None]:
-    """A record's text and source keys. One file may mix plain records with chats."""
-    found = (find(names, name) for name in ((key, TEXT, *CHAT_KEYS) if may_differ else (key,)))
-    text_key, source_key = next((name for name in found if name is not None), None), find(names, SOURCE)
-    return text_key, source_key if source_key != text_key else None
-
-
-def _is_too_long(text: str) -> bool:
-    limit = limits.MAX_RECORD_BYTES
-    return len(text) > limit // 4 and len(text.encode(errors="replace")) > limit
-
-
-def _texts(value: Any) -> list[str] | None:
-    """A string, or one for each turn of a chat. None if the value is something else."""
-    if isinstance(value, str):
-        return [value]
-    if value is None or value != value:  # pandas writes an empty cell as null or NaN
-        return [""]
-    if not isinstance(value, list):
-        return None
-    texts: list[str] = []
-    for item in value:
-        if isinstance(item, dict):
-            key = next(filter(None, (_keys(tuple(item), name, False)[0] for name in _CONTENT_KEYS)), None)
-            if key is None and not {"type", "tool_calls"} & item.keys():  # a picture or a call has no text
-                return None
-            item = item.get(key)
-        if (found := _texts(item)) is None:
+    def flat(self, columns: Mapping[str, list[Any]], step: Step) -> Records | None:
+        """The usual case, without a Python call for each record: nothing is nested, and every text is a string."""
+        names = [key for key in columns if step[key].field]
+        labels = [key for key in columns if step[key].is_source][:1]
+        kinds = {key: set(map(type, cells)) for key, cells in columns.items()}
+        if any(kinds[key] != {str} for key in names + labels) or any(
+            k & {dict, list} for k in kinds.values()
+        ):
             return None
-        texts += found
-    return texts or [""]
+        texts = _in_turn([columns[key] for key in names])
+        if not texts or _may_be_too_long(texts):
+            return None
+        self.walk.has_source |= bool(labels)
+        return Records(texts, _in_turn([columns[labels[0]]] * len(names)) if labels else None)
+
+    def finish(self) -> None:
+        """Tell the log which of the fields were met so far."""
+        if self.options.fields and self.is_settled:
+            found = [field for field in self.options.fields if field in self.walk.found]
+            note_fields(self.options.fields, found, self.columns, self.log)
+        self.log.is_grouped |= self.walk.has_source
+
+    def _without_text(self, record: dict[str, Any], step: Step, before: int) -> None:
+        """One file may mix plain records with chats, unless the user named the field."""
+        walk = self.walk
+        if self.keys and not self.options.fields and record.get(self.keys[0]) is None:
+            filled = [key for key in record if record[key] is not None]
+            if key := next(filter(None, (find(filled, name) for name in (TEXT, *CHAT_KEYS))), None):
+                if (found := texts_of(record[key], 2)) is None:
+                    raise BrokenRecord(msg("corpus.not_a_string", key=key))
+                del walk.texts[before:], walk.sources[before:]
+                walk.add(found, walk.source_of(record, step))
+        if len(walk.texts) == before:
+            if self.keys:
+                raise BrokenRecord(msg("corpus.missing_key", key=self.keys[0]))
+            walk.add([""])
+
+
+def _items(value: Any, wrapper: str | None) -> list[Any]:
+    """The records in a value: those in its wrapper, those of a list of objects that is no chat, or itself."""
+    if type(value) is dict and type(value.get(wrapper)) is list:
+        return value[wrapper]  # type: ignore[no-any-return]
+    if type(value) is list and value and type(value[0]) is dict and not is_turn(value[0]):
+        return value
+    return [value]
+
+
+def _columns(values: Sequence[Any]) -> dict[str, list[Any]] | None:
+    """None unless the values are objects with the same keys."""
+    if set(map(type, values)) == {dict} and set(map(len, values)) == {len(values[0])}:
+        with suppress(KeyError):
+            return {key: list(map(itemgetter(key), values)) for key in values[0]}
+    return None
+
+
+def _in_turn(columns: list[list[str]]) -> list[str]:
+    return columns[0] if len(columns) == 1 else list(chain.from_iterable(zip(*columns, strict=True)))
+
+
+def _may_be_too_long(texts: list[str]) -> bool:
+    return max(map(len, texts), default=0) > limits.MAX_RECORD_BYTES // 4
+
+
+def _bare_texts(value: Any) -> list[str]:
+    """The texts of a record that is not an object."""
+    if isinstance(value, Message):  # it says why the record could not be parsed
+        raise BrokenRecord(value)
+    if type(value) is list and len(value) > 1 and any(type(cell) is str for cell in value):
+        raise BrokenRecord(msg("corpus.unnamed_cells"))  # any of them may be a label
+    if type(value) not in (str, list) or (found := texts_of(value, 1)) is None:
+        raise BrokenRecord(msg("corpus.not_a_record"))
+    return found
+
+
+def _usual_key(records: Sequence[dict[str, Any]], keys: Sequence[str]) -> str | None:
+    """`text`, or a key that holds a chat."""
+    if not records:
+        return TEXT
+    for name in (TEXT, *CHAT_KEYS):
+        key = find(keys, name)
+        cells = [record[key] for record in records if key in record]
+        if any(is_readable(cell) and (name == TEXT or type(cell) is list) for cell in cells):
+            return key
+    return None
+
+
+def _wrapper(document: dict[str, Any], fields: Sequence[str]) -> str | None:
+    """The key of a document's only list of objects, unless the text lies beside that list."""
+    lists = [
+        key for key, value in document.items() if type(value) is list and value and type(value[0]) is dict
+    ]
+    if len(lists) != 1 or any(find(document, name) for name in fields or (TEXT, *CHAT_KEYS)):
+        return None
+    key = lists[0]
+    if fields:
+        return key if all(find(document[key][0], field) for field in fields) else None
+    beside = prose_columns(survey([{k: v for k, v in document.items() if k not in (key, "description")}]))
+    beside_chars = sum(chars(cells) for path, cells in beside.items() if not is_label(path))
+    if not beside_chars:
+        return None if is_label(key) and beside else key
+    items = [item for item in document[key][:SAMPLE_RECORDS] if type(item) is dict]
+    is_larger = sum(map(chars, text_columns(survey(items)).values())) > 3 * beside_chars
+    return key if is_larger and _usual_key(items, list(items[0])) and not is_label(key) else None

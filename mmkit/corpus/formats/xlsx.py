@@ -10,26 +10,28 @@ from typing import Any
 
 from mmkit.corpus.archives import Member
 from mmkit.corpus.columns import TEXT, ColumnError, text_columns
-from mmkit.corpus.formats.tables import SAMPLE_ROWS, ErrorCell, Row, read_table, row_naming, sample_columns
+from mmkit.corpus.formats.cells import read_table
+from mmkit.corpus.formats.tables import SAMPLE_ROWS, ErrorCell, Row, column_index, row_naming, sample_columns
 from mmkit.corpus.log import Log, Records
+from mmkit.corpus.options import Options
 from mmkit.errors import InputError
 
 _MAX_SHEET_ROWS = 2**20  # the format's own limit
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
 
 
-def read_xlsx(member: Member, field: str | None, log: Log) -> Iterator[Records]:
+def read_xlsx(member: Member, options: Options, log: Log) -> Iterator[Records]:
     with _sheets(member) as sheets:
         samples = {sheet: _first_rows(sheet, member.name) for sheet in sheets}
         filled = [sheet for sheet in sheets if samples[sheet]]
         shown = {sheet: samples[sheet] for sheet in filled if sheet.sheet_state == "visible"}
-        chosen = _sheets_with_text(shown, field, member.name)
+        chosen = _sheets_with_text(shown, options, member.name)
         for sheet in filled:
             if sheet not in chosen:
                 log.ignore(f"{member.name} [{sheet.title}]")
                 continue
             log.file.name = f"{member.name} [{sheet.title}]" if len(filled) > 1 else member.name
-            yield from read_table(_rows(sheet, member.name), field, log, "row")
+            yield from read_table(_rows(sheet, member.name), options, log, "row")
         log.file.name = member.name
 
 
@@ -55,16 +57,23 @@ def _first_rows(sheet: Any, name: str) -> list[Row]:
     return list(islice((row for _, row in _rows(sheet, name) if any(map(str.strip, row))), SAMPLE_ROWS))
 
 
-def _sheets_with_text(samples: dict[Any, list[Row]], field: str | None, name: str) -> list[Any]:
-    """Those with the column that was asked for. Without one, sheets must agree on what their text is."""
-    if named := [sheet for sheet, rows in samples.items() if row_naming(rows, field or TEXT) is not None]:
+def _sheets_with_text(samples: dict[Any, list[Row]], options: Options, name: str) -> list[Any]:
+    """The sheets with a column that was asked for. If none was, they must agree on what their text is."""
+    fields = options.fields or (TEXT,)
+    if named := [s for s, rows in samples.items() if any(row_naming(rows, f) is not None for f in fields)]:
         return named
-    columns = {sheet: text_columns(sample_columns(rows, field)) for sheet, rows in samples.items()}
-    candidates = list(dict.fromkeys(column for names in columns.values() for column in names))
-    if len(candidates) > 1 and not field:
+    columns = {sheet: sample_columns(rows, options) for sheet, rows in samples.items()}
+    wordy = {sheet: text_columns(columns[sheet]) for sheet in samples}
+    candidates = {column: cells for found in wordy.values() for column, cells in found.items()}
+    if len(candidates) > 1 and not options.fields:
         raise ColumnError("corpus.several_columns", candidates, file=name)
-    wanted = field or next(iter(candidates), None)
-    return [sheet for sheet, names in columns.items() if wanted in names] or list(samples)[:1]
+
+    def has_text(sheet: Any) -> bool:
+        names = list(columns[sheet])
+        indexes = (column_index(names, field) for field in options.fields or candidates)
+        return any(index is not None and names[index] in wordy[sheet] for index in indexes)
+
+    return list(filter(has_text, samples)) or list(samples)[:1]
 
 
 def _rows(sheet: Any, name: str) -> Iterator[tuple[int, Row]]:

@@ -1,0 +1,68 @@
+"""Text among tags and times: subtitles in SRT, WebVTT and SMI, and wikiextractor's <doc> files."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+
+from mmkit.corpus.decoding import TextFile
+from mmkit.corpus.log import Records
+from mmkit.corpus.options import Options
+
+_TIME = r"(?:\d+:)?\d+:\d+(?:[,.]\d+)?"
+_TIMING = rf" *{_TIME} *--> *-?\d.*"
+OPENS_SRT = re.compile(rf"\s*(?:\d+ *\n+)?{_TIMING}\n")
+OPENS_WEBVTT = re.compile(r"\s*WEBVTT(?:[ \t\n]|\Z)")
+OPENS_SMI = re.compile(r"(?is)\s*(?:<!--.*?-->\s*)?<(?:sami|sync)\b")
+OPENS_DOC = re.compile(r'\s*<doc id="[^"\n]*"[^\n]*>\n')
+
+# Only known tags are removed, since Korean writes the title of a film or a song as <기생충> or <Dynamite>.
+_TAG_NAMES = (
+    "a|b|i|u|s|p|c|v|q|em|strong|big|small|sub|sup|font|span|div|lang|ruby|rt|rp|ul|ol|li|dl|dt|dd|h[1-6]"
+    "|ref|references|templatestyles|nowiki|onlyinclude|includeonly|noinclude|section|poem|body|sami"
+)
+_TAG = re.compile(rf"<(?:/?(?i:{_TAG_NAMES})(?:[ ./][^<>\n]*)?|{_TIME})>")
+_POSITION = re.compile(r"\{\\[^{}\n]*\}")  # such as {\an8}, which SRT files borrow from another format
+_BREAK = re.compile(r"<[Bb][Rr] */?> *")
+_ENTITY = re.compile(r"&(?:#?\w+;|nbsp)")
+_SRT_CUE_START = re.compile(rf"\n(?:\d+ *\n)?{_TIMING}")
+_WEBVTT_CUE = re.compile(rf"\n{_TIMING}((?:\n(?!{_TIMING}).+)*)")
+_SMI_CUE_START = re.compile(r"(?i)<(?:sync\b[^>]*>\s*(?:<p\b[^>]*>)?|p\b[^>]*>)")
+_SMI_OTHER = re.compile(r"(?is)<(?:!--.*?-->|/sync>|sami\b.*?(?=<sync|\Z))")
+_DOC_TAG = re.compile(r"\n</?doc\b.*")
+_BETWEEN = "\udfff"  # no decoded text holds it, so cues can be joined by it and cleaned in one step
+
+
+def read_srt(file: TextFile, options: Options) -> Iterator[Records]:
+    for text in file.texts(rb"\n\n(?=\d+ *\n *\d+:)"):
+        yield _cues(_SRT_CUE_START.split("\n" + _POSITION.sub("", text)))
+
+
+def read_webvtt(file: TextFile, options: Options) -> Iterator[Records]:
+    for text in file.texts(rb"\n\n"):
+        yield _cues(_WEBVTT_CUE.findall("\n" + text))
+
+
+def read_smi(file: TextFile, options: Options) -> Iterator[Records]:
+    """Each language of a moment is a cue. As in HTML, only <br> breaks a line."""
+    for text in file.texts(rb"(?=<(?i:sync)\b)"):
+        yield _cues(_SMI_CUE_START.split(_SMI_OTHER.sub("", text).replace("\n", " ")))
+
+
+def read_docs(file: TextFile, options: Options) -> Iterator[Records]:
+    for text in file.texts(rb"\n"):
+        text = _unescaped(_DOC_TAG.sub("", "\n" + text))  # wikiextractor escapes the tags that it keeps
+        yield Records(list(filter(str.strip, _untagged(text).split("\n"))))
+
+
+def _cues(cues: Iterable[str]) -> Records:
+    """A cue without text only clears the screen, so it is not counted as a blank record."""
+    text = _unescaped(_untagged(_BETWEEN.join(cues)).replace("&nbsp;", " "))
+    return Records(list(filter(None, map(str.strip, text.split(_BETWEEN)))))
+
+
+def _untagged(text: str) -> str:
+    return _TAG.sub("", _BREAK.sub("\n", text)) if "<" in text else text
+
+
+def _unescaped(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text

@@ -1,0 +1,28 @@
+"""Signs that a file is in a layout that we do not know, so that its records are not the text itself."""
+
+import re
+
+from mmkit.corpus.columns import shown
+from mmkit.corpus.log import FileLog
+from mmkit.i18n import Message, msg
+
+_SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
+# A time of day or a date near the start, a tag at the start, or an annotation after a tab.
+_TEMPLATE = re.compile(
+    r".{0,40}?(?:\d:\d\d|\d{4}[-./] ?\d\d?[-./] ?\d)"
+    r"|\s*(?:</?[A-Za-z][^<>]{0,200}>|\[[^\]]{1,40}\]|[{\[][\d.]+[}\]]|\d+$)"
+    r"|.{0,40}\t[A-Z][A-Z_+-]*$"
+)
+
+
+def template_warning(texts: list[str], file: FileLog) -> Message | None:
+    """Judged on a file's first records. Only plain text is searched for a template."""
+    sample = texts[:_SAMPLE_RECORDS]
+    if len(sample) < _MIN_RECORDS:
+        return None
+    if 2 * sum(len(text.partition("\t")[0].strip()) < 2 and len(text) < 12 for text in sample) > len(sample):
+        return msg("corpus.one_character", file=file.name)
+    alike = list(filter(_TEMPLATE.match, sample)) if file.format == "text" else []
+    if 2 * len(alike) > len(sample):
+        return msg("corpus.template", file=file.name, example=shown(max(alike[:3], key=len)))
+    return None

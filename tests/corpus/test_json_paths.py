@@ -1,0 +1,130 @@
+"""Text anywhere in JSON, in documents of any size."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmkit import limits
+from mmkit.corpus import archives
+from mmkit.corpus.columns import ColumnError
+from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.report import describe
+from mmkit.errors import InputError
+
+A, B, C = "아침에 창문을 열었다.", "동네 빵집은 일찍 연다.", "오늘은 걸어서 가기로 했다."
+
+
+def read(corpus):
+    return list(corpus.texts("all"))
+
+
+@pytest.fixture
+def streamed(monkeypatch):
+    """Makes a document of a few kilobytes count as too large to parse whole."""
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 1000)
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 128)
+
+
+@pytest.mark.parametrize(
+    ("value", "field", "texts"),
+    [
+        ({"a": [{"b": [[{"c": A}], [{"c": B}]]}]}, "a.b.c", [A, B]),
+        ({"a": {"c": A, "replies": [{"x": {"C": B}}]}, "b": {"c": C}}, "c", [A, B, C]),
+        ({"a": {"b": {"c": A}, "bb": {"c": B}}}, "b.c", [A]),
+        ({"c": A, "meta": {"c": B}}, "c", [A]),
+        ({"data": [{"c": A, "notes": [{"c": B}]}]}, "c", [A]),
+        ({"a.b": A, "x": {"a": {"b": B}}}, "a.b", [A]),
+        ({"x": {"a.b": {"c": A}}}, "a.b.c", [A]),
+        ({"q": [{"ask": A, "answer": {"t": B}}, {"ask": C}]}, ["t", "ask"], [A, B, C]),
+        ({"translation": {"ko": A, "en": B, "n": 1}}, "translation", [A, B]),
+        ({"log": {"turns": [{"from": "human", "value": A}]}}, "turns", [A]),
+        ({"messages": [{"role": "assistant", "reasoning_content": A, "content": B}]}, None, [A, B]),
+        ({"messages": [{"role": "assistant", "content": None, "reasoning_content": A}]}, None, [A]),
+        ({"talk": {"id": "t1", "content": {"HS01": A, "SS01": B, "HS02": ""}}}, None, [A, B]),
+        ({"id": {"0": 1, "1": 2}, "text": {"0": A, "1": B}}, None, [A, B]),
+        ({"d1": {"body": A, "topic": "생활"}, "d2": {"body": B}}, None, [A, B]),
+        ({"documents": [{"text": [[{"index": 0, "sentence": A}], [{"sentence": B}]]}]}, None, [A, B]),
+        ({"body": A, "tags": [{"text": f"서울 근교 맛집 {n}"} for n in range(9)]}, None, [A]),
+        ({"body": A, "keywords": ["서울 근교 맛집 추천"] * 9, "when": ["2024년 3월 1일"] * 9}, None, [A]),
+        ({"title": "아주 긴 제목이 붙은 아침 기사", "content": A}, None, [A]),
+        ({"description": "A small set.", "data": [{"text": "가"}, {"text": "나"}]}, None, ["가", "나"]),
+        ([[{"id": "a", "body": A}], [{"id": "b", "body": B}]], None, [A, B]),
+    ],
+)
+def test_the_strings_at_a_path(saved, value, field, texts):
+    for name, indent in (("a.json", 1), ("a.json", None), ("a.jsonl", 1)):
+        assert read(saved(name, json.dumps(value, indent=indent), field=field)) == texts
+
+
+def test_the_path_that_was_taken_is_told_with_the_text_that_was_not(saved):
+    report = describe(saved("a.json", json.dumps({"talk": [{"said": A}] * 9, "summary": B})))
+    assert report.files[0].column == "talk.said" and report.records == 9
+    assert "“talk.said” was taken" in str(report.notes[0]) and "“summary”" in str(report.notes[1])
+
+
+def test_several_paths_of_prose_are_listed_and_each_can_be_chosen(saved):
+    content = json.dumps({"data": [{"context": A * 3, "qas": [{"id": "q1", "question": A}]}]})
+    with pytest.raises(ColumnError) as raised:
+        read(saved("a.json", content))
+    assert f"data.qas.question (25%): {A}" in str(raised.value)
+    assert [read(saved("a.json", content, field=path)) for path in raised.value.columns] == [[A * 3], [A]]
+
+
+def test_the_files_of_a_folder_are_read_by_one_path(saved, tmp_path):
+    for name, turns in (("d/1.json", 9), ("d/2.json", 1)):
+        saved(name, json.dumps({"talk": [{"said": A}] * turns, "summary": B}))
+    assert read(Corpus(train=tmp_path / "d")) == [A] * 10
+
+
+def test_a_number_at_a_path_costs_only_itself(saved):
+    content = json.dumps({"a": {"b": [{"c": A}, {"c": 5}, {"c": B}]}})
+    assert read(saved("a.json", content, field="c", skip_bad=True)) == [A, B]
+
+
+@given(
+    st.lists(
+        st.lists(st.text('가😀a "\\\n{[', min_size=1).filter(str.strip), max_size=60), min_size=1, max_size=6
+    ),
+    st.sampled_from([None, 1]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_a_streamed_document_gives_each_text_with_its_group(
+    saved, streamed, paragraphs, indent, is_ascii, is_listed
+):
+    paragraphs = [[A] * 40, *paragraphs]
+    documents = [
+        {"meta": {"topic": n}, "p": [{"n": 1.5, "form": t} for t in texts]}
+        for n, texts in enumerate(paragraphs)
+    ]
+    value = {"ids": list(range(300)), "document": documents}
+    content = json.dumps([value] if is_listed else value, indent=indent, ensure_ascii=is_ascii)
+    batches = saved("a.json", content, field="p.form", group_by="topic").batches("all")
+    assert list(batches) == [(texts, str(n)) for n, texts in enumerate(paragraphs) if texts]
+
+
+def test_a_streamed_document_is_searched_for_its_prose(saved, streamed):
+    content = json.dumps(
+        {"ids": ["ab"] * 500, "data": [{"body": A}] * 50, "more": [{"note": B}] * 9}, ensure_ascii=False
+    )
+    corpus = saved("a", content)
+    assert read(corpus) == [A] * 50 and "“more.note”" in str(describe(corpus).notes[-1])
+    assert read(saved("a", content, field="note")) == [B] * 9
+    with pytest.raises(ColumnError, match="no column “nothing”"):
+        read(saved("a", content, field="nothing"))
+
+
+def test_faults_in_a_streamed_document(saved, streamed):
+    start = '{"data": [' + f'{{"text": "{A}"}},\n' * 100
+    report = describe(corpus := saved("a.json", start + r'{"text": "\ud83d\u0041\\ud83d \ude00"}]}'))
+    assert read(corpus)[-1] == "\ufffdA\\ud83d \ufffd" and report.repairs == {"surrogates": 2}
+    for end, cause in {
+        '{"text": "가': "ends before it is complete",
+        "{text}]}": r"after line (9\d|10[01]): not valid JSON",
+        "[" * 70: "64 levels",
+        f'{{"text": "{A * 99}"}}]}}': "longer than the limit",
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            read(saved("a.json", start + end))
