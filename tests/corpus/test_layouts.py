@@ -70,7 +70,8 @@ CHATS = {
 }
 CUES = ["첫 줄\n둘째 줄", "2024", "<기생충> 봤어 & 좋았어"]
 SUBTITLES = {
-    "SRT": '1\n00:00:01,000 --> 00:00:02,000 X1:10 X2:20\n{\\an8}<i>첫 줄</i>\n<FONT color="#fff">둘째 줄</FONT>\n\n\n'
+    "SRT": "1\n00:00:01,000 --> 00:00:02,000 X1:10 X2:20\n{\\an8}<i>첫 줄</i>\n"
+    '<FONT color="#fff">둘째 줄</FONT>\n\n\n'
     "2 \n0:00:03.0-->0:00:04.0\n2024\n3\n00:00:05,000 --> 00:00:06,000\n\n"
     "4\n00:00:07,000 --> 00:00:08,000\n<기생충> 봤어 & 좋았어",
     "WebVTT": "WEBVTT - 1화\nKind: captions\n\nSTYLE\n::cue { color: red }\n\nNOTE 읽지 않는다\n\n"
@@ -88,7 +89,8 @@ def token(index, form, misc="_"):
 
 SENTENCES = ["비가 온다.", "난 간다"]
 TREEBANKS = {
-    "comments": f"# newdoc\n# text = 비가 온다.\n# text_en = It rains.\n{token(1, '비가')}\n# text = 난 간다\n{token(1, '난')}",
+    "comments": f"# newdoc\n# text = 비가 온다.\n# text_en = It rains.\n{token(1, '비가')}\n"
+    f"# text = 난 간다\n{token(1, '난')}",
     "tokens": f"# sent_id = 1\n{token(1, '비가')}{token(2, '온다', 'SpaceAfter=No')}{token(3, '.')}\n"
     f"{token('1-2', '난')}{token(1, '나')}{token(2, 'ㄴ')}{token(2.1, '빈')}{token(3, '간다')}\n",
     "entities": "## 컬럼명 : CHAR\tNE_TAG\n## s-0\t<비:OG>가 온다.\n비\tB-OG\n가\tO\n\n난\tO\n \tO\n간\tO\n다\tO\n",

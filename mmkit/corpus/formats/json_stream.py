@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from mmkit import limits
@@ -14,6 +15,7 @@ from mmkit.i18n import msg
 _SURROGATES = re.compile(rb"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 _HAS_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _UNFINISHED_ESCAPES = re.compile(rb"(?i)(?:\\+ud[89ab]..)?(?:\\+(?:u.{0,3})?)?\Z")
+_SLICE_BYTES = 2**13
 Carry = Callable[[dict[str, Any], list[str]], dict[str, Any]]
 
 
@@ -28,7 +30,7 @@ def pieces(blocks: Iterable[bytes], carry: Carry, log: Log) -> Iterator[Any]:
     above: list[tuple[Any, Any]] = []  # the open containers, each with the key of the next
     key, cut_depth = None, 0
     for events in _events(blocks, log):
-        for event, value in events:
+        for event, value in chain.from_iterable(events):
             if event == "map_key":
                 key = value
             elif event == "string":
@@ -77,25 +79,31 @@ def _continued(above: list[tuple[Any, Any]], node: Any, carry: Carry) -> tuple[l
     return news[0], news[-1]  # type: ignore[return-value]
 
 
-def _events(blocks: Iterable[bytes], log: Log) -> Iterator[list[tuple[str, Any]]]:
+def _events(blocks: Iterable[bytes], log: Log) -> Iterator[Iterable[list[tuple[str, Any]]]]:
+    """For each block, the parser's events in short lists, which stay in the processor's cache."""
     import ijson
 
     events = ijson.sendable_list()
     parser, silent_bytes = ijson.basic_parse_coro(events, multiple_values=True), 0
-    try:
-        for block in _without_lone_surrogates(blocks, log):
-            parser.send(block)
-            silent_bytes = 0 if events else silent_bytes + len(block)
-            if silent_bytes > limits.MAX_RECORD_BYTES:
-                raise BrokenRecord(too_long())
-            if events:
+
+    def parsed(block: bytes) -> Iterator[list[tuple[str, Any]]]:
+        nonlocal silent_bytes
+        try:
+            for at in range(0, len(block), _SLICE_BYTES):
+                parser.send(part := block[at : at + _SLICE_BYTES])
+                silent_bytes = 0 if events else silent_bytes + len(part)
+                if silent_bytes > limits.MAX_RECORD_BYTES:
+                    raise BrokenRecord(too_long())
                 yield events
                 events.clear()
-        parser.close()
-    except (ijson.JSONError, ArithmeticError, ValueError) as error:
-        is_cut = "premature EOF" in str(error)
-        raise BrokenRecord(msg("corpus.cut_json" if is_cut else "corpus.bad_json_here")) from error
-    yield events
+            if not block:
+                parser.close()
+                yield events
+        except (ijson.JSONError, ArithmeticError, ValueError) as error:
+            is_cut = "premature EOF" in str(error)
+            raise BrokenRecord(msg("corpus.cut_json" if is_cut else "corpus.bad_json_here")) from error
+
+    return map(parsed, chain(filter(None, _without_lone_surrogates(blocks, log)), [b""]))
 
 
 def _without_lone_surrogates(blocks: Iterable[bytes], log: Log) -> Iterator[bytes]:
@@ -110,7 +118,5 @@ def _without_lone_surrogates(blocks: Iterable[bytes], log: Log) -> Iterator[byte
         block = held + block
         end = _UNFINISHED_ESCAPES.search(block, max(len(block) - 64, 0)).start()  # type: ignore[union-attr]
         block, held = block[:end], block[end:]
-        if block:  # an empty block would tell the parser that the file has ended
-            yield _SURROGATES.sub(mended, block) if _HAS_SURROGATE.search(block) else block
-    if held:
-        yield held
+        yield _SURROGATES.sub(mended, block) if _HAS_SURROGATE.search(block) else block
+    yield held

@@ -69,27 +69,31 @@ class Walk:
 
     def collect(self, value: Any, step: Step, source: str = "", depth: int = 1) -> None:
         """With a grouping, the innermost object that has its key gives a text's source."""
-        if depth > limits.MAX_JSON_DEPTH:
+        objects, depth = (value, depth + 1) if type(value) is list else ((value,), depth)
+        if depth > limits.MAX_JSON_DEPTH and (
+            depth > limits.MAX_JSON_DEPTH + 1 or dict in map(type, objects)
+        ):
             raise BrokenRecord(too_deep())
-        if type(value) is list:
-            for item in value:
-                if type(item) is dict or type(item) is list:
-                    self.collect(item, step, source, depth + 1)
-            return
-        if self.is_grouped or depth == 1:
-            source = self.source_of(value, step) or source
-        for key, item in value.items():
-            inner = step[key]
-            if inner.field is None:
-                if type(item) is dict or type(item) is list:
-                    self.collect(item, inner, source, depth + 1)
-            elif type(item) is str:
-                self.texts.append(item)
-                self.sources.append(source)
-            elif (found := texts_of(item, depth + 1)) is not None:
-                self.add(found, source)
-            else:
-                self.faults.append(msg("corpus.not_a_string", key=key))
+        texts, sources, outer = self.texts, self.sources, source
+        has_source = self.is_grouped or depth == 1
+        for found in objects:
+            if type(found) is not dict:
+                if type(found) is list:
+                    self.collect(found, step, outer, depth)
+                continue
+            if has_source:
+                source = self.source_of(found, step) or outer
+            for key, item in found.items():
+                if type(item) is str:
+                    if step[key].field:
+                        texts.append(item)
+                        sources.append(source)
+                elif step[key].field:
+                    if (inner := texts_of(item, depth + 1)) is None:
+                        self.faults.append(msg("corpus.not_a_string", key=key))
+                    self.add(inner or [], source)
+                elif type(item) is dict or type(item) is list:
+                    self.collect(item, step[key], source, depth + 1)
 
     def add(self, texts: list[str], source: str = "") -> None:
         self.texts += texts
