@@ -144,11 +144,14 @@ def open_text(member: Member, log: Log, encoding: str | None = None) -> TextFile
 def _detected(member: Member) -> str:
     import chardet
 
+    sample = _sample(member)
+    # chardet names no encoding for a file with one damaged byte, or for CP949 with few different syllables.
+    closest = min(("utf-8", "cp949"), key=lambda name: sample.decode(name, "replace").count("\ufffd"))
     found = chardet.detect(
-        _sample(member),
+        sample,
         max_bytes=_SAMPLE_BYTES,
         include_encodings=(*_KOREAN, *_FOREIGN),
-        no_match_encoding="utf-8",  # a damaged file is then read until its first broken line, which is named
+        no_match_encoding=closest,
         compat_names=False,
     )
     if found["encoding"] is None:
@@ -164,4 +167,5 @@ def _sample(member: Member) -> bytes:
     first = next(blocks, b"")
     data = b"".join(islice(dropwhile(bytes.isascii, chain([first], blocks)), 2)) or first
     start = _BEYOND_ASCII.search(data).start()  # type: ignore[union-attr]
-    return data[start - start % 4096 :]  # an even start keeps the units of UTF-16 and UTF-32 whole
+    start -= start % 4096  # this keeps the units of UTF-16 and UTF-32 whole
+    return data[start : start + _SAMPLE_BYTES + 1]  # the byte beyond tells chardet that the file goes on

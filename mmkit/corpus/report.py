@@ -31,6 +31,7 @@ class PartReport:
     longest_chars: int
     duplicates: int  # records that repeat an earlier one; they are counted, never dropped
     records_by_source: dict[str, int]
+    chars_by_source: dict[str, int]
     preview: list[Excerpt]  # the first records of each source in turn
 
 
@@ -38,13 +39,14 @@ class PartReport:
 class CorpusReport:
     name: str
     holds_out: bool
+    shares: dict[str, float]  # of the sources of a mix
     train: PartReport
     val: PartReport
     overlap_share: float  # of the different validation records, those that are training text too
     is_estimate: bool  # whether duplicates and overlap come from a sample of a very large corpus
     chars_by_script: dict[str, int]
     file_count: int
-    files: list[FileLog]  # the first of them
+    files: list[FileLog]  # the first few of them
     candidates: list[Candidate]  # the columns or paths with text, in the first file that has any
     repairs: dict[Repair, int]
     notes: list[Message]  # repairs, and choices made for the user
@@ -64,17 +66,21 @@ class CorpusReport:
         train, val = self.train.records_by_source, self.val.records_by_source
         return {source: (train.get(source, 0), val.get(source, 0)) for source in (*train, *val)}
 
+    def share_in_files(self, source: str) -> float:
+        """The source's share of the training characters, before a mix weights them."""
+        return self.train.chars_by_source.get(source, 0) / (self.train.chars or 1)
+
 
 class _Tally:
     def __init__(self) -> None:
-        self.records = Counter[str]()
-        self.chars = self.size_bytes = self.longest_chars = 0
+        self.records, self.chars = Counter[str](), Counter[str]()
+        self.size_bytes = self.longest_chars = 0
         self.repeats = Repeats()
         self.firsts: dict[str, list[str]] = {}
 
     def add(self, texts: list[str], source: str) -> None:
         self.records[source] += len(texts)
-        self.chars += sum(map(len, texts))
+        self.chars[source] += sum(map(len, texts))
         self.size_bytes += len("".join(texts).encode())
         self.longest_chars = max(self.longest_chars, *map(len, texts))
         self.repeats.add(texts)
@@ -91,11 +97,12 @@ class _Tally:
         ]
         return PartReport(
             records=records,
-            chars=self.chars,
+            chars=self.chars.total(),
             size_bytes=self.size_bytes,
             longest_chars=self.longest_chars,
             duplicates=min(self.repeats.duplicates(), max(records - 1, 0)),
             records_by_source=dict(self.records),
+            chars_by_source=dict(self.chars),
             preview=in_turn[:PREVIEW_RECORDS],
         )
 
@@ -127,6 +134,7 @@ def describe(corpus: Corpus, *, progress: Progress = silent) -> CorpusReport:
     return CorpusReport(
         name=corpus.name,
         holds_out=corpus.holds_out,
+        shares=corpus.shares,
         train=train.report(),
         val=val.report(),
         overlap_share=overlap_share,

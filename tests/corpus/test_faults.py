@@ -67,6 +67,7 @@ BROKEN_AT_LINE_3 = {
     "abyss.jsonl": (between(b"[" * 100_000), "64 levels"),
     "number.json": (f'[{{"text": "{ONE}"}},\n\n{{"text": 5}},\n{{"text": "{TWO}"}}]', "neither a string"),
     "bytes.txt": (f"{ONE}\n\n".encode() + b"\xb0\xa1\n" + TWO.encode(), "not valid UTF-8"),
+    "cp949.txt": (f"{ONE}\n\n".encode("cp949") + b"\xff\n" + TWO.encode("cp949"), "not valid CP949"),
     "bytes.csv": (f"text\n{ONE}\n".encode() + b"\xff\n" + TWO.encode(), "not valid UTF-8"),
     "wide.csv": (f"id,text\n1,{ONE}\n2,따옴표, 없음\n3,{TWO}\n", "2 columns, but this row has 3"),
     "short.csv": (f"text,id\n{ONE},1\n줄바꿈\n{TWO},3\n", "2 columns, but this row has 1"),
@@ -84,14 +85,8 @@ def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
     assert describe(lenient).repairs["skipped"] == 1
 
 
-def test_a_damaged_line_of_cp949_is_named_once_the_encoding_is_known(saved):
-    damaged = f"{ONE}\n\n".encode("cp949") + b"\xff\n" + TWO.encode("cp949")
-    assert "--encoding NAME" in fault(saved("a.txt", damaged))
-    assert "line 3: its bytes are not valid CP949" in fault(saved("a.txt", damaged, encoding="cp949"))
-    assert list(saved("a.txt", damaged, encoding="ms949", skip_bad=True).texts("all")) == [ONE, TWO]
-    assert "line 3003: its bytes are not valid CP949" in fault(
-        saved("a.txt", f"{ONE}\n".encode("cp949") * 3000 + damaged)
-    )
+def test_cp949_with_very_few_different_syllables_is_read(saved):
+    assert list(saved("a.txt", PROSE.decode().encode("cp949")).texts("all")) == PROSE.decode().splitlines()
 
 
 def test_any_encoding_can_be_named(saved):

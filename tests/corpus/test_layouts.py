@@ -77,7 +77,8 @@ SUBTITLES = {
     "WebVTT": "WEBVTT - 1화\nKind: captions\n\nSTYLE\n::cue { color: red }\n\nNOTE 읽지 않는다\n\n"
     "intro\n00:01.000 --> 00:02.000 align:start\n<v 가람>첫 <00:01.500><c.red>줄</c></v>\n둘째 줄\n\n"
     "00:00:03.000 --> 00:00:04.000\n \n2024\n\n00:05.000 --> 00:06.000\n&lt;기생충&gt; 봤어 &amp; 좋았어\n",
-    "SMI": "<SAMI>\n<HEAD><TITLE>제목</TITLE><STYLE><!--\nP { margin: 0 }\n--></STYLE></HEAD>\n<BODY>\n<!-- 만든 이 -->\n"
+    "SMI": "<SAMI>\n<HEAD><TITLE>제목</TITLE><STYLE><!--\nP { margin: 0 }\n--></STYLE></HEAD>\n"
+    "<BODY>\n<!-- 만든 이 -->\n"
     '<SYNC Start=1><P Class=KRCC>\n<font color="red">첫 줄</font><br>\n둘째 줄\n<sync start="2"><p class=KRCC>&nbsp\n'
     "<Sync Start=3><P Class=KRCC>2024</P><P Class=ENCC><기생충> 봤어 &amp; 좋았어</P></Sync>\n</BODY>\n</SAMI>\n",
 }

@@ -12,6 +12,7 @@ from mmkit.corpus import repeats
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.repairs import compose_hangul
 from mmkit.corpus.report import describe
+from mmkit.i18n import catalogue
 
 NFD = unicodedata.normalize("NFD", "한국어 공부")
 
@@ -85,3 +86,17 @@ def test_very_many_records_are_estimated_from_a_bounded_sample(monkeypatch):
     assert train.is_estimate and val.duplicates() == 0
     assert train.duplicates() == pytest.approx(10_000, rel=0.15)
     assert val.share_in(train) == pytest.approx(0.5, abs=0.05)
+
+
+def test_every_sentence_that_a_page_can_show_names_a_control_and_no_flag():
+    sentences = catalogue("corpus")
+    only_commands = {
+        "unknown",
+        "named_and_files",
+        "bad_fraction",
+        "unknown_record",
+        "mix_syntax",
+        "mix_and_train",
+    }
+    shown = [sentences.get(f"{name}_on_page", sentences[name]) for name in sentences.keys() - only_commands]
+    assert [entry["en"] for entry in shown if "--" in entry["en"] + entry["ko"]] == []

@@ -13,7 +13,7 @@ from mmkit.i18n import msg
 
 @with_corpus
 def command(corpus: Corpus, as_json: AsJson = False) -> None:
-    """Report a corpus: encoding, records, script mix, duplicates, overlap and every repair."""
+    """Report a corpus: format, encoding, records, script mix, duplicates, overlap and every repair."""
     with progress_bar() as progress:
         report = describe(corpus, progress=progress)
     if as_json:
@@ -58,11 +58,17 @@ def _print(report: CorpusReport) -> None:
         say()
         rows = ([source, f"{train:,}", f"{val:,}"] for source, (train, val) in report.sources.items())
         print_table(["Source", "Training", "Validation"], rows)
-    mix = (
+    if report.shares:
+        say()
+        print_table(
+            ["Source", "Share in the files", "Share in training"],
+            ([name, percent(report.share_in_files(name)), percent(s)] for name, s in report.shares.items()),
+        )
+    scripts = (
         f"{msg(f'corpus_page.script_{s}')} {percent(n / report.chars)}"
         for s, n in report.chars_by_script.items()
     )
-    say(f"\nScripts: {', '.join(mix)}")
+    say(f"\nScripts: {', '.join(scripts)}")
     say(
         f"Overlap: {about}{percent(report.overlap_share)} of the different validation records are training text"
     )

@@ -1,49 +1,50 @@
 """Choosing a corpus. A choice is read first, and replaces the corpus in use only if that succeeds."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.trial import Trial, try_corpus
-from mmkit.errors import InputError
-from mmkit.i18n import msg
-from mmkit.ui import jobs, session
+from mmkit.ui import address, jobs, session
+from mmkit.ui.corpus.files import FORM, files_form
+from mmkit.ui.corpus.own import Own, read_own, write_own
+from mmkit.ui.corpus.reading import reading_panel
 from mmkit.ui.text import escape, md, notice, t
 
-_CANDIDATE, _FORM_IS_OPEN = "corpus/candidate", "corpus/form_is_open"
+_BUILT_IN_CHOICE = "corpus/built_in_choice"
 
 
-def tried(corpus: Corpus) -> Trial | None:
-    return jobs.computed(try_corpus, corpus=corpus, download=session.workspace().rights.downloads)
-
-
-def choose_corpus() -> None:
-    sample, public, own = st.columns(3, border=True)
+def choose_corpus() -> Trial | None:
+    """Draws the choices, and gives the reading of the corpus in use once that is there."""
+    own = read_own()
+    sample, public, mine = st.columns(3, border=True)
     with sample:
         _describe("sample", md("corpus_page.blurb_sample"))
         _use_button(Corpus(), md("corpus_page.use_sample"))
     with public:
         _describe(open_korean.NAME, md("corpus_page.blurb_open"))
         _open_korean_button()
-    with own:
-        title = "corpus_page.own" if session.corpus().is_built_in else "corpus_page.own_in_use"
-        _describe(t(title), md("corpus_page.blurb_own"))
-        is_open = st.session_state.get(_FORM_IS_OPEN, False)
-        st.button(
-            md("corpus_page.close" if is_open else "corpus_page.choose_files"),
-            key="corpus/own",
-            icon=":material/expand_less:" if is_open else ":material/upload_file:",
-            on_click=_show_form,
-            args=(not is_open,),
-            width="stretch",
+    with mine:
+        is_open = _own_card(own)
+    with st.container():  # these containers are always there, so that what follows keeps its place
+        if is_open:
+            files_form(own.corpus)
+    panel, state = st.container(), st.container()
+    choice = (own.corpus if own.is_pending else None) or st.session_state.get(_BUILT_IN_CHOICE)
+    with state:
+        trial = jobs.computed(
+            try_corpus, corpus=choice or session.corpus(), download=session.workspace().rights.downloads
         )
-    if is_open:
-        _files_form()
-    with st.container():  # always there, so that the report below keeps its place
-        if candidate := st.session_state.get(_CANDIDATE):
-            _try(candidate)
+        if choice and trial and trial.report:
+            _adopt(choice)
+        if choice:
+            st.caption(md("corpus_page.still_using", name=session.corpus().name))
+    with panel:
+        if trial and trial.fault:
+            notice(trial.fault, "warning")
+        if own.corpus and own.corpus == (choice or session.corpus()):
+            reading_panel(own.corpus, trial)
+    return None if choice else trial
 
 
 def _describe(title: str, blurb: str) -> None:
@@ -52,19 +53,51 @@ def _describe(title: str, blurb: str) -> None:
         st.caption(blurb)
 
 
-def _show_form(is_open: bool) -> None:
-    st.session_state.update({_FORM_IS_OPEN: is_open, _CANDIDATE: None})
+def _own_card(own: Own) -> bool:
+    """Returns whether the form for new files is open."""
+    in_use = not session.corpus().is_built_in
+    _describe(t("corpus_page.own_in_use" if in_use else "corpus_page.own"), md("corpus_page.blurb_own"))
+    if own.corpus and not in_use and not own.is_pending:
+        _use_button(own.corpus, md("corpus_page.use_again", name=own.corpus.name))
+    is_open = address.get(FORM, False, address.parse_switch)
+    st.button(
+        md("corpus_page.close" if is_open else "corpus_page.choose_files"),
+        key="corpus/own",
+        icon=":material/expand_less:" if is_open else ":material/upload_file:",
+        on_click=address.put,
+        args=(FORM, not is_open, False),
+        width="stretch",
+    )
+    return is_open
 
 
 def _propose(corpus: Corpus) -> None:
-    st.session_state[_CANDIDATE] = corpus
+    own = read_own().corpus
+    if own:
+        write_own(own, is_pending=not corpus.is_built_in)
+    st.session_state[_BUILT_IN_CHOICE] = corpus if corpus.is_built_in else None
+
+
+def _adopt(corpus: Corpus) -> None:
+    if corpus.name != session.corpus().name:
+        st.session_state["toast"] = t("corpus_page.now_using", name=corpus.name)
+    session.use_corpus(corpus)
+    if not corpus.is_built_in:
+        write_own(corpus, is_pending=False)
+    st.session_state[_BUILT_IN_CHOICE] = None
+    st.rerun()
 
 
 def _use_button(corpus: Corpus, label: str, *, is_barred: bool = False) -> None:
-    in_use = session.corpus() == corpus
+    # While another choice cannot be read, the button of the corpus in use is the way to give that choice up.
+    in_use = (
+        session.corpus() == corpus
+        and not read_own().is_pending
+        and not st.session_state.get(_BUILT_IN_CHOICE)
+    )
     st.button(
         md("corpus_page.in_use") if in_use else label,
-        key=f"corpus/{corpus.name}",
+        key=f"corpus/use_{corpus.name if corpus.is_built_in else 'own'}",
         icon=":material/check:" if in_use else None,
         disabled=in_use or is_barred,
         on_click=_propose,
@@ -82,92 +115,3 @@ def _open_korean_button() -> None:
     else:
         megabytes = sum(file.size_bytes for file in open_korean.pinned_files()) / 1e6
         _use_button(corpus, md("corpus_page.download", megabytes=megabytes))
-
-
-def _files_form() -> None:
-    current = session.corpus()
-    with st.form("corpus/files"):
-        given = {}
-        for side, column in zip(("train", "val"), st.columns(2), strict=True):
-            with column:
-                uploads = st.file_uploader(
-                    md(f"corpus_page.upload_{side}"),
-                    key=f"corpus/upload_{side}",
-                    accept_multiple_files=True,
-                    help=md(f"corpus_page.help_{side}"),
-                    max_upload_size=session.upload_limit_mib(),
-                )
-                given[side] = uploads, _typed_path(side) if session.workspace().rights.server_paths else ""
-        with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            field = st.text_input(
-                md("corpus_page.field"),
-                key="corpus/field",
-                placeholder="text",
-                help=md("corpus_page.help_field"),
-                width=220,
-            )
-            skip_bad = st.checkbox(
-                md("corpus_page.skip_bad"), current.skip_bad, help=md("corpus_page.help_skip_bad")
-            )
-            raw = st.checkbox(md("corpus_page.raw"), current.raw, help=md("corpus_page.help_raw"))
-        if not st.form_submit_button(md("corpus_page.use_files"), type="primary"):
-            return
-    earlier = st.session_state.pop(_CANDIDATE, None)
-    try:
-        train, val = (
-            tuple(str(session.store_upload(upload)) for upload in uploads) or tuple(filter(None, [path]))
-            for uploads, path in given.values()
-        )
-    except InputError as error:
-        notice(error.message, "error")
-        return
-    if train:
-        chosen = earlier.field if earlier and earlier.train == train else None  # from the offer of columns
-        _propose(Corpus(train=train, val=val, field=field.strip() or chosen, raw=raw, skip_bad=skip_bad))
-    elif current.train:  # the form changes the options or the validation files of the corpus in use
-        _propose(
-            replace(
-                current,
-                val=val or current.val,
-                field=field.strip() or current.field,
-                raw=raw,
-                skip_bad=skip_bad,
-            )
-        )
-    else:
-        notice(msg("corpus_page.nothing_given"), "error")
-
-
-def _typed_path(side: str) -> str:
-    typed = st.text_input(
-        md(f"corpus_page.path_{side}"),
-        key=f"corpus/path_{side}",
-        placeholder=f"data/{side}/*.jsonl",
-        persist_state="session",
-    )
-    return typed.strip().strip('"')  # Windows copies a path with quotation marks
-
-
-def _try(candidate: Corpus) -> None:
-    trial = tried(candidate) if candidate != session.corpus() else None
-    if candidate == session.corpus() or (trial and trial.report):
-        session.use_corpus(candidate)
-        _show_form(False)
-        st.session_state["toast"] = t("corpus_page.now_using", name=candidate.name)
-        st.rerun()
-    if trial:
-        _column_choice(candidate, trial)
-    st.caption(md("corpus_page.still_using", name=session.corpus().name))
-
-
-def _column_choice(candidate: Corpus, trial: Trial) -> None:
-    file = trial.fault.params["file"] if trial.fault else candidate.name
-    if candidate.field:
-        notice(msg("corpus_page.lacks_column", file=file, field=candidate.field), "warning")
-    else:
-        notice(msg("corpus_page.which_column", file=file))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        column = st.selectbox(md("corpus_page.field"), trial.columns, key="corpus/column", width=320)
-        if st.button(md("corpus_page.use_column"), type="primary"):
-            _propose(replace(candidate, field=column))
-            st.rerun()

@@ -6,7 +6,7 @@ from mmkit.corpus import open_korean
 from mmkit.corpus.repeats import percent
 from mmkit.corpus.report import CorpusReport
 from mmkit.i18n import Message, msg
-from mmkit.ui import charts, session
+from mmkit.ui import charts, controls, session
 from mmkit.ui.corpus.figure import script_mix
 from mmkit.ui.text import Card, cards, escape, lead, md, notice, t, table
 
@@ -22,26 +22,31 @@ def show_report(report: CorpusReport) -> None:
         st.caption(md("corpus_page.about_sample"))
     if report.holds_out:
         st.caption(md("corpus.held_out"))
+    if (
+        not session.corpus().is_built_in
+    ):  # the first records show at a glance whether the files were read right
+        _preview(report)
     scripts, sources = st.columns(2, gap="large")
     with scripts:
         _heading("corpus_page.scripts")
         charts.show(script_mix(report, session.language()), key="corpus/scripts")
     with sources:
         _heading("corpus_page.by_source")
-        table(
-            [
-                {
-                    t("corpus_page.source"): source,
-                    t("corpus_page.train"): f"{train:,}",
-                    t("corpus_page.val"): f"{val:,}",
-                }
-                for source, (train, val) in report.sources.items()
-            ]
-        )
+        table([_source_row(report, source) for source in report.sources])
     if report.name == open_korean.NAME:
         _credits()
-    _preview(report)
+    if session.corpus().is_built_in:
+        _preview(report)
     _files(report)
+
+
+def _source_row(report: CorpusReport, source: str) -> dict[str, str]:
+    train, val = report.sources[source]
+    cells = {"source": source, "train": f"{train:,}", "val": f"{val:,}"}
+    if report.shares:
+        cells["share_in_files"] = percent(report.share_in_files(source))
+        cells["share_in_mix"] = percent(report.shares.get(source, 0))
+    return {t(f"corpus_page.{name}"): cell for name, cell in cells.items()}
 
 
 def _heading(key: str) -> None:
@@ -105,7 +110,7 @@ def _size(size_bytes: int) -> str:
 def _preview(report: CorpusReport) -> None:
     _heading("corpus_page.preview")
     columns = ("text", "source") if len(report.sources) > 1 else ("text",)
-    tabs = st.tabs([md("corpus_page.train"), md("corpus_page.val")])
+    tabs = controls.tabs("part", {side: md(f"corpus_page.{side}") for side in ("train", "val")})
     for tab, part in zip(tabs, (report.train, report.val), strict=True):
         with tab:
             table(
@@ -126,8 +131,8 @@ def _credits() -> None:
 
 
 def _files(report: CorpusReport) -> None:
-    with st.expander(
-        md("corpus_page.files", count=report.file_count), expanded=not session.corpus().is_built_in
+    with controls.expander(
+        md("corpus_page.files", count=report.file_count), "read", not session.corpus().is_built_in
     ):
         table(
             [

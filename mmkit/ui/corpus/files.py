@@ -1,0 +1,94 @@
+"""Giving files, and removing or deleting them again."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.i18n import msg
+from mmkit.store.uploads import delete_upload
+from mmkit.ui import address, jobs, session
+from mmkit.ui.corpus.own import is_upload, with_files, without, write_own
+from mmkit.ui.text import escape, md, notice, t
+
+FORM = "files"  # in the address while the form is open
+
+
+def files_form(own: Corpus | None) -> None:
+    with st.form("corpus/files"):
+        given = []
+        for side, column in zip(("train", "val"), st.columns(2), strict=True):
+            with column:
+                uploads = st.file_uploader(
+                    md(f"corpus_page.upload_{side}"),
+                    key=f"corpus/upload_{side}",
+                    accept_multiple_files=True,
+                    help=md(f"corpus_page.help_{side}"),
+                    max_upload_size=session.upload_limit_mib(),
+                )
+                given.append((uploads, _typed_paths(side) if session.workspace().rights.server_paths else []))
+        with st.container(horizontal=True):
+            is_new = st.form_submit_button(md("corpus_page.use_files"), type="primary")
+            is_added = bool(own) and st.form_submit_button(md("corpus_page.add_files", name=own and own.name))
+    if not (is_new or is_added):
+        return
+    try:
+        train, val = ([*(str(session.store_upload(u)) for u in uploads), *paths] for uploads, paths in given)
+        if own and is_added:
+            corpus = with_files(own, [*own.train, *train], [*own.val, *val])
+        elif train:  # new files start with no options, since those were chosen for the earlier ones
+            corpus = Corpus(train=tuple(train), val=tuple(val))
+        elif own and val:
+            corpus = with_files(own, own.train, val)
+        else:
+            notice(msg("corpus_page.nothing_given"), "error")
+            return
+        write_own(corpus, is_pending=True)
+    except InputError as error:
+        notice(error.message, "error")
+        return
+    address.put(FORM, None)
+    st.rerun()
+
+
+def _typed_paths(side: str) -> list[str]:
+    typed = st.text_input(
+        md(f"corpus_page.path_{side}"), key=f"corpus/path_{side}", placeholder=f"data/{side}/*.jsonl"
+    )
+    return list(filter(None, [typed.strip().strip('"')]))  # Windows copies a path with quotation marks
+
+
+def file_list(corpus: Corpus) -> None:
+    for side, paths in (("train", corpus.train), ("val", corpus.val)):
+        for index, path in enumerate(paths):
+            name = Path(path).name if is_upload(path) else path
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f"{md(f'corpus_page.{side}')}: {escape(name)}", width="stretch")
+                if side == "val" or len(paths) > 1:
+                    _file_button("remove", side, index, name, corpus, path)
+                if is_upload(path):
+                    _file_button("delete", side, index, name, corpus, path)
+
+
+def _file_button(action: str, side: str, index: int, name: str, corpus: Corpus, path: str) -> None:
+    if not st.button(
+        md(f"corpus_page.{action}"),
+        key=f"corpus/{action}_{side}_{index}",
+        help=md(f"corpus_page.help_{action}", name=name),
+        type="tertiary",
+        icon=":material/delete:" if action == "delete" else ":material/close:",
+    ):
+        return
+    if action == "delete":
+        jobs.forget_those_using(Path(path).parent.name)
+        delete_upload(Path(path), session.workspace())
+        if path in (*session.corpus().train, *session.corpus().val):
+            session.use_corpus(Corpus())
+        st.session_state["toast"] = t("shell.upload_deleted", name=name)
+    # One file may be given for both parts. Removing it from validation leaves it in training.
+    is_val_only = action == "remove" and side == "val" and path in corpus.train
+    rest = [other for other in corpus.val if other != path]
+    left = with_files(corpus, corpus.train, rest) if is_val_only else without(corpus, [path])
+    write_own(left, is_pending=left is not None)
+    st.rerun()

@@ -1,0 +1,142 @@
+"""The controls for how one's own files are read. Each change is tried at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from mmkit.corpus.columns import folded
+from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.formats.choice import FORMAT_NAMES
+from mmkit.corpus.log import Candidate
+from mmkit.corpus.options import RECORD_KINDS
+from mmkit.corpus.trial import Trial
+from mmkit.errors import InputError
+from mmkit.ui import controls, session
+from mmkit.ui.corpus.files import file_list
+from mmkit.ui.corpus.own import write_own
+from mmkit.ui.text import escape, md, notice, t
+
+_REFUSAL, _OFFER = "corpus/refusal", "corpus/offer"
+_HEADERS = {"detect": None, "yes": True, "no": False}
+_MAX_NAME_CHARS = 200
+
+
+def reading_panel(corpus: Corpus, trial: Trial | None) -> None:
+    with st.container(border=True):
+        files = trial.report.files if trial and trial.report else []
+        formats = " · ".join(dict.fromkeys(f"{file.format} ({file.encoding})" for file in files))
+        title = md("corpus_page.found", name=corpus.name, formats=formats) if files else escape(corpus.name)
+        st.markdown(f"**{title}**")
+        if refusal := st.session_state.pop(_REFUSAL, None):
+            notice(refusal, "error")
+        # The last offer stays while a change is being read, so that the next box can be ticked at once.
+        if trial and trial.candidates:
+            st.session_state[_OFFER] = corpus.train, trial.candidates
+        offered_for, offer = st.session_state.get(_OFFER, ((), []))
+        offer = offer if offered_for == corpus.train else []
+        _ticks(corpus, offer, corpus.fields or [c.name for c in offer if c.name in {f.column for f in files}])
+        with controls.expander(md("corpus_page.options"), "options"):
+            _options(corpus, offer)
+        if len(corpus.train) > 1:
+            _shares(corpus)
+        file_list(corpus)
+
+
+def _control(
+    widget: Callable[..., Any],
+    corpus: Corpus,
+    name: str,
+    value: object,
+    changes: Callable[[Any], dict[str, Any]],
+    /,
+    *args: object,
+    **more: Any,
+) -> None:
+    """A widget that shows `value`. `changes` turns its new value into new fields of the corpus."""
+    key = session.showing(f"corpus/{name}-{session.language()}", value)
+
+    def changed() -> None:
+        try:
+            write_own(replace(corpus, **changes(st.session_state[key])), is_pending=True)
+        except InputError as error:
+            st.session_state[_REFUSAL] = error.message
+
+    widget(*args, key=key, on_change=changed, **more)
+
+
+def _ticks(corpus: Corpus, offer: Sequence[Candidate], chosen: Sequence[str]) -> None:
+    def tick(candidate: Candidate) -> None:
+        others = [name for name in chosen if folded(name) != folded(candidate.name)]
+        label = f"**{escape(candidate.name)}** · {candidate.share:.0%} · {escape(candidate.sample)}"
+        _control(
+            st.checkbox,
+            corpus,
+            f"tick/{candidate.name}",
+            len(others) < len(chosen),
+            lambda is_on: {"field": [*others, candidate.name] if is_on else others},
+            label,
+        )
+
+    with st.container(gap="xxsmall"):
+        if offer:
+            st.caption(md("corpus_page.tick"))
+        for candidate in offer:
+            tick(candidate)
+
+
+def _options(corpus: Corpus, offer: Sequence[Candidate]) -> None:
+    def option(widget: Any, name: str, value: object, parse: Callable[[Any], object], **more: Any) -> None:
+        label, more["help"] = md(f"corpus_page.{name}"), md(f"corpus_page.help_{name}")
+        _control(widget, corpus, name, value, lambda new: {name: parse(new)}, label, **more)
+
+    def typed(name: str, placeholder: str) -> None:
+        value, more = getattr(corpus, name) or "", {"placeholder": placeholder, "max_chars": _MAX_NAME_CHARS}
+        option(st.text_input, name, value, lambda text: text.strip() or None, **more)
+
+    detected = t("corpus_page.detect")
+    first, second, third = st.columns(3)
+    with first:
+        formats = {"options": ["", *FORMAT_NAMES], "format_func": lambda name: name or detected}
+        option(st.selectbox, "format", corpus.format or "", lambda name: name or None, **formats)
+        typed("encoding", detected)
+    with second:
+        kinds = {kind: t(f"corpus_page.record_{kind}") for kind in RECORD_KINDS}
+        option(st.selectbox, "record", corpus.record, str, options=kinds, format_func=kinds.get)
+        header = next(name for name, value in _HEADERS.items() if value is corpus.header)
+        headers = {name: t(f"corpus_page.header_{name}") for name in _HEADERS}
+        option(st.selectbox, "header", header, _HEADERS.get, options=headers, format_func=headers.get)
+    with third:
+        names = list(dict.fromkeys([*corpus.fields, *(candidate.name for candidate in offer)]))
+        free = {"options": names, "accept_new_options": True, "placeholder": detected}
+        option(st.multiselect, "field", list(corpus.fields), list, **free)
+        typed("group_by", "source")
+    with st.container(horizontal=True, gap="medium"):
+        option(st.checkbox, "skip_bad", corpus.skip_bad, bool)
+        option(st.checkbox, "raw", corpus.raw, bool)
+
+
+def _shares(corpus: Corpus) -> None:
+    def share(name: str, path: str, value: float) -> None:
+        def changes(new: float) -> dict[str, Any]:
+            return {"mix": dict(corpus.mix) | {path: new}}
+
+        label = md("corpus_page.share_of", name=name)
+        _control(
+            st.number_input, corpus, f"share/{name}", value, changes, label, step=5.0, format="%g", width=200
+        )
+
+    even = dict.fromkeys(corpus.train, float(round(100 / len(corpus.train))) or 1.0)
+    _control(
+        st.toggle,
+        corpus,
+        "mix",
+        bool(corpus.mix),
+        lambda is_on: {"mix": even if is_on else ()},
+        md("corpus_page.mix"),
+        help=md("corpus_page.help_mix"),
+    )
+    with st.container(horizontal=True):
+        for name, (path, value) in zip(corpus.shares, corpus.mix, strict=True):
+            share(name, path, value)
