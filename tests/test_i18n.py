@@ -14,6 +14,8 @@ AREAS = sorted(path.stem for path in LOCALES.glob("*.toml"))
 ENTRIES = {f"{area}.{name}": entry for area in AREAS for name, entry in catalogue(area).items()}
 SOURCES = [ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("mmkit/**/*.py")]
 NODES = [node for path in SOURCES for node in ast.walk(ast.parse(path.read_bytes()))]
+# No code asks for these any more, but results that earlier releases stored do.
+KEPT_FOR_STORED_RESULTS = {"extend.not_byte_level"}
 SPEAKERS = {"msg", "t", "md", "InputError"}
 
 
@@ -74,10 +76,14 @@ def test_no_sentence_is_unused():
 
     def built(key):
         """A key such as f"recipes.about_{name}" counts only if the code also spells out that name."""
+        if key.endswith("_on_page"):  # a page shows this in place of the sentence that advises a flag
+            return key.removesuffix("_on_page") in ENTRIES
         matches = filter(None, (template.fullmatch(key) for template in templates))
         return any(set(match.groups()) <= texts | file_stems | fields_and_functions for match in matches)
 
-    assert [key for key in set(ENTRIES) - texts - in_scripts if not built(key)] == []
+    assert [
+        key for key in set(ENTRIES) - texts - in_scripts - KEPT_FOR_STORED_RESULTS if not built(key)
+    ] == []
 
 
 def test_a_count_of_one_takes_the_singular():
