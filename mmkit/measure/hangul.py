@@ -1,4 +1,4 @@
-"""Hangul syllables in a stream of tokens, and what each of the 11,172 costs."""
+"""Counts the Hangul syllables that tokens cut apart, and the tokens that each of the 11,172 takes."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.errors import InputError
+from mmkit.measure.encoding.rows import Rows
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces
 
@@ -16,44 +17,44 @@ FIRST_SYLLABLE, SYLLABLES = 0xAC00, 11_172
 ALL_SYLLABLES = "".join(map(chr, range(FIRST_SYLLABLE, FIRST_SYLLABLE + SYLLABLES)))
 # Decomposed, a syllable is an initial, a vowel and perhaps a final, each from its own range.
 _INITIALS, _VOWELS, _FINALS = (0x1100, 19), (0x1161, 21), (0x11A8, 27)
-_CHAR_BYTES = 3  # of a syllable or a jamo in UTF-8
-LOST, WHOLE, MANY = 0, 1, 3  # costs with a name; the map draws three tokens and more alike
+_CHAR_BYTES, _JAMO_LEAD_BYTE = 3, 0xE1  # in UTF-8, a syllable and a jamo each take three bytes
+LOST, WHOLE, MANY = 0, 1, 3  # a syllable's cost in tokens; MANY stands for three or more
 
 _COSTS: WeakKeyDictionary[Tokenizer, NDArray[np.int64]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """By cost, from `LOST` to `MANY`: how many of the syllables, and what share of those in a text."""
+    """For each cost from `LOST` to `MANY`: how many syllables have it, and their share of a text's syllables."""
 
     syllables: list[int]
     shares_of_text: list[float]
 
 
-def _within(codes: NDArray[np.int32], first: int, count: int) -> NDArray[np.bool_]:
-    return (codes >= first) & (codes < first + count)
+def count_fragments(tokens: Rows) -> tuple[int, int]:
+    """How many syllables these tokens' bytes spell, and how many of them have a token boundary inside."""
+    size = len(tokens.values)
+    stream = np.concatenate([tokens.values, np.zeros(3 * _CHAR_BYTES, np.uint8)])
+    starts_token = np.zeros(len(stream), bool)
+    starts_token[tokens.offsets] = True
+    composed = _starts_one_of(stream, FIRST_SYLLABLE, SYLLABLES)[:size]
+    syllables = np.count_nonzero(composed)
+    cut = np.count_nonzero(composed & (starts_token[1 : size + 1] | starts_token[2 : size + 2]))
+    if (stream == _JAMO_LEAD_BYTE).any():
+        loose = np.flatnonzero(_starts_one_of(stream, *_INITIALS))
+        loose = loose[_starts_one_of(stream, *_VOWELS)[loose + _CHAR_BYTES]]
+        ends = loose + _CHAR_BYTES * (2 + _starts_one_of(stream, *_FINALS)[loose + 2 * _CHAR_BYTES])
+        syllables += len(loose)
+        cut += np.count_nonzero(tokens.offsets[tokens.offsets.searchsorted(loose, "right")] < ends)
+    return int(syllables), int(cut)
 
 
-def count_fragments(tokens: Sequence[bytes]) -> tuple[int, int]:
-    """How many syllables these tokens spell, and how many of them have a token boundary inside."""
-    stream = np.frombuffer(b"".join(tokens) + bytes(3 * _CHAR_BYTES), np.uint8)
-    starts = np.flatnonzero(stream >> 4 == 0xE)
-
-    def code_at(at: NDArray[np.intp]) -> NDArray[np.int32]:
-        lead, middle, last = (stream[at + n].astype(np.int32) for n in range(_CHAR_BYTES))
-        whole = (lead >> 4 == 0xE) & (middle >> 6 == 2) & (last >> 6 == 2)
-        return whole * ((lead & 0xF) << 12 | (middle & 0x3F) << 6 | last & 0x3F)
-
-    codes = code_at(starts)
-    composed = starts[_within(codes, FIRST_SYLLABLE, SYLLABLES)]
-    loose = starts[_within(codes, *_INITIALS)]
-    loose = loose[_within(code_at(loose + _CHAR_BYTES), *_VOWELS)]
-    jamo = 2 + _within(code_at(loose + 2 * _CHAR_BYTES), *_FINALS)
-    first = np.concatenate([composed, loose])
-    last = np.concatenate([composed + _CHAR_BYTES, loose + jamo * _CHAR_BYTES]) - 1
-    ends = np.cumsum(np.fromiter(map(len, tokens), np.int64, len(tokens)))
-    cut = np.searchsorted(ends, first, "right") != np.searchsorted(ends, last, "right")
-    return len(first), int(cut.sum())
+def _starts_one_of(stream: NDArray[np.unsignedinteger], first: int, count: int) -> NDArray[np.bool_]:
+    """For each byte but the last two, whether one of `count` characters from `first` on starts there."""
+    low, high = (int.from_bytes(chr(code).encode()) for code in (first, first + count - 1))
+    three_bytes = (stream[:-2].astype(np.uint32) << 8 | stream[1:-1]) << 8 | stream[2:]
+    continues = stream & 0xC0 == 0x80
+    return (three_bytes >= low) & (three_bytes <= high) & continues[1:-1] & continues[2:]
 
 
 def syllable_costs(tokenizer: Tokenizer) -> NDArray[np.int64]:
@@ -62,7 +63,7 @@ def syllable_costs(tokenizer: Tokenizer) -> NDArray[np.int64]:
         table, encoded = pieces(tokenizer), _encode_each(tokenizer, ALL_SYLLABLES)
         costs = np.zeros(SYLLABLES, np.int64)
         for index, ids in enumerate(encoded):
-            parts = [table[id_] for id_ in ids if table[id_] != b" "]  # a lone word mark is the word's cost
+            parts = [table[id_] for id_ in ids if table[id_] != b" "]  # a lone word mark is not counted
             spelt = unicodedata.normalize("NFC", b"".join(parts).decode(errors="replace")).strip()
             costs[index] = len(parts) if spelt == ALL_SYLLABLES[index] else LOST
         _COSTS[tokenizer] = costs
@@ -80,10 +81,8 @@ def syllable_uses(texts: Iterable[str]) -> NDArray[np.int64]:
     """How often each syllable occurs, in Unicode's order."""
     uses = np.zeros(SYLLABLES, np.int64)
     for text in texts:
-        codes = np.frombuffer(text.encode("utf-32-le"), "<i4")
-        uses += np.bincount(
-            codes[_within(codes, FIRST_SYLLABLE, SYLLABLES)] - FIRST_SYLLABLE, minlength=SYLLABLES
-        )
+        counts = np.bincount(np.frombuffer(text.encode("utf-32-le"), "<u4"), minlength=0xFFFF)
+        uses += counts[FIRST_SYLLABLE : FIRST_SYLLABLE + SYLLABLES]
     return uses
 
 

@@ -1,10 +1,8 @@
-"""A tokenizer's compression of a corpus, and the figures that keep it honest; see docs/measures.md."""
+"""Measures how well a tokenizer compresses a corpus, and what it loses; see docs/measures.md."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from operator import eq
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +10,19 @@ from numpy.typing import NDArray
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
 from mmkit.i18n import msg
+from mmkit.measure import losses
+from mmkit.measure.encoding.chunks import Chunk, chunks
+from mmkit.measure.encoding.encoder import Encoder
+from mmkit.measure.encoding.rows import Rows
 from mmkit.measure.hangul import count_fragments
 from mmkit.progress import Progress, silent
-from mmkit.store.textset import MAX_HASHES, TextSet, hash_texts
+from mmkit.store.textset import MAX_HASHES, hash_texts
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.pieces import pieces, token_bytes
+from mmkit.tokenizer.pieces import token_bytes
 
 RENYI_ALPHA = 2.5  # above 1, so that a few very frequent tokens weigh more than many rare ones
-MAX_SOURCES = 40  # a folder of ten thousand files would need a row, and a count a token, for each
-OTHER_SOURCES = "…"
-_SLICE_CHARS = 2**18  # the encoder holds about 100 bytes a token, so a batch goes through it in slices
 SAMPLE = Corpus()
+_SPACES = [char for char in map(chr, range(0x3001)) if char.isspace()]  # U+3000 is the last one
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Measurement(Compression):
 
 @dataclass(frozen=True)
 class _Tally:
-    """What adds up over texts."""
+    """The counts behind a measurement. The tallies of several texts can be added up."""
 
     uses: NDArray[np.int64]  # by id
     records: int
@@ -61,8 +61,8 @@ class _Tally:
     fragments: int
     unknown: int
     round_trips: int
-    looked_up: int
-    trained_on: int
+    looked_up: int  # the records that could be looked up in the list of training records
+    trained_on: int  # those of them that are in it
 
     def __add__(self, other: "_Tally") -> "_Tally":
         return _Tally(**{name: value + getattr(other, name) for name, value in vars(self).items()})
@@ -71,13 +71,13 @@ class _Tally:
 def compression(
     tokenizer: Tokenizer, corpus: Corpus = SAMPLE, *, part: Part = "val", progress: Progress = silent
 ) -> Compression:
-    """Tokens, characters and bytes alone, which spares the decoding."""
-    tokens = chars = size = 0
-    for texts, _ in slices(corpus.batches(part, _as_measuring(tokenizer, progress))):
-        tokens += tokenizer.count_tokens(texts)
-        chars += sum(map(len, texts))
-        size += len("".join(texts).encode())
-    _check_counted(tokenizer, chars, tokens)
+    """Only the counts of tokens, characters and bytes. It is quicker than `measure`, which also decodes."""
+    encoder, tokens, chars, size = Encoder(tokenizer), 0, 0, 0
+    for chunk in chunks(corpus.batches(part, _as_measuring(tokenizer, progress))):
+        tokens += len(encoder(chunk).values)
+        chars += len(chunk.joined)
+        size += len(chunk.utf8.values)
+    check_counted(tokenizer, chars, tokens)
     return Compression(tokens, chars, size, chars / tokens, size / tokens)
 
 
@@ -90,35 +90,25 @@ def measure(
 
 def measure_batches(tokenizer: Tokenizer, batches: Iterable[Batch]) -> Measurement:
     """As `measure`, for texts that are in no file: `measure_batches(tokenizer, [Batch(texts, "notes")])`."""
-    tallies: dict[str, _Tally] = {}
-    for texts, source in slices(batches):
-        if source not in tallies and len(tallies) >= MAX_SOURCES:
-            source = OTHER_SOURCES
-        tally = _tally(tokenizer, texts)
-        tallies[source] = tallies[source] + tally if source in tallies else tally
-    total = sum(tallies.values(), _tally(tokenizer, []))
-    _check_counted(tokenizer, total.chars, int(total.uses.sum()))
+    encoder, tallies = Encoder(tokenizer), dict[str, _Tally]()
+    for chunk in chunks(batches):
+        for source, tally in _tallies(tokenizer, chunk, encoder(chunk)):
+            tallies[source] = tallies[source] + tally if source in tallies else tally
+    if not tallies:
+        raise InputError("measure.no_text")
+    first, *others = tallies.values()
+    total = sum(others, first)
+    check_counted(tokenizer, total.chars, int(total.uses.sum()))
     by_source = {source: _figures(tally, tokenizer.vocab_size) for source, tally in tallies.items()}
     return replace(_figures(total, tokenizer.vocab_size), by_source=by_source)
 
 
 def renyi_efficiency(uses: NDArray[np.int64], vocab_size: int) -> float:
-    """The Rényi entropy of the tokens' frequencies, over that of a vocabulary used evenly."""
+    """The Rényi entropy of the tokens' frequencies, divided by that of a vocabulary that is used evenly."""
     if vocab_size < 2 or np.count_nonzero(uses) < 2:
         return 0.0
     shares = uses[uses > 0] / uses.sum()
     return math.log(float((shares**RENYI_ALPHA).sum())) / (1 - RENYI_ALPHA) / math.log(vocab_size)
-
-
-def slices(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """The same records in batches small enough to encode at once. None is empty."""
-    for texts, source in batches:
-        start = chars = 0
-        for end, text in enumerate(texts, 1):
-            chars += len(text)
-            if chars >= _SLICE_CHARS or end == len(texts):
-                yield Batch(texts[start:end], source)
-                start, chars = end, 0
 
 
 def _as_measuring(tokenizer: Tokenizer, progress: Progress) -> Progress:
@@ -126,50 +116,56 @@ def _as_measuring(tokenizer: Tokenizer, progress: Progress) -> Progress:
     return lambda step: progress(replace(step, stage=stage))
 
 
-def _check_counted(tokenizer: Tokenizer, chars: int, tokens: int) -> None:
+def check_counted(tokenizer: Tokenizer, chars: int, tokens: int) -> None:
     if not chars:
         raise InputError("measure.no_text")
     if not tokens:
         raise InputError("measure.no_tokens", name=tokenizer.name)
 
 
-def _tally(tokenizer: Tokenizer, texts: Sequence[str]) -> _Tally:
-    bytes_by_id, encoded = token_bytes(tokenizer), tokenizer.encode_batch(texts)
-    ids, joined = list(chain.from_iterable(encoded)), "\n".join(texts)
-    uses = np.bincount(np.array(ids, np.int64), minlength=len(bytes_by_id))
-    chars = sum(map(len, texts))
-    return _Tally(
-        uses,
-        len(texts),
-        chars,
-        len(joined.encode()) - (len(joined) - chars),
-        len(joined.split()),
-        *count_fragments([bytes_by_id[id_] for id_ in ids]),
-        _unknown_tokens(tokenizer, uses, joined),
-        sum(map(eq, texts, tokenizer.backend.decode_batch(encoded, skip_special_tokens=False))),
-        *_trained_on(tokenizer.trained_on, texts),
-    )
+def _tallies(tokenizer: Tokenizer, chunk: Chunk, all_encoded: Rows) -> Iterator[tuple[str, _Tally]]:
+    is_space = chunk.is_any_of(_SPACES)
+    after_space = np.concatenate([[True], is_space])
+    after_space[chunk.char_offsets] = True
+    starts_word = after_space[:-1] & ~is_space
+    by_joining = losses.decodes_by_joining(tokenizer)
+    for source, start, end in chunk.spans:
+        texts, utf8, encoded = (
+            chunk.texts[start:end],
+            chunk.utf8.part(start, end),
+            all_encoded.part(start, end),
+        )
+        first_char, last_char = chunk.char_offsets[[start, end]].tolist()
+        spelt = losses.spelling(tokenizer, encoded)
+        if by_joining:
+            changed = losses.changed_bytes(utf8, spelt.grouped(encoded.offsets))
+        else:
+            changed = list(losses.changed_records(tokenizer, texts, encoded))
+        tally = _Tally(
+            np.bincount(encoded.values, minlength=len(token_bytes(tokenizer))),
+            len(texts),
+            last_char - first_char,
+            len(utf8.values),
+            int(np.count_nonzero(starts_word[first_char:last_char])),
+            *count_fragments(spelt),
+            losses.unknown_tokens(tokenizer, texts, encoded),
+            len(texts) - len(changed),
+            *trained_on(tokenizer, texts),
+        )
+        yield source, tally
 
 
-def _unknown_tokens(tokenizer: Tokenizer, uses: NDArray[np.int64], text: str) -> int:
-    id_ = pieces(tokenizer).unknown_id
-    if id_ is None:
-        return 0
-    added = pieces(tokenizer).added.get(id_)
-    spelt_out = text.count(added) if added else 0  # a text that says "<unk>" has lost nothing
-    return max(int(uses[id_]) - spelt_out, 0)
+def trained_on(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[int, int]:
+    """How many of the texts can be looked up among the training records, and how many are found there.
 
-
-def _trained_on(known: TextSet | None, texts: Sequence[str]) -> tuple[int, int]:
-    """How many of the texts the record can speak for, and how many of those it holds."""
-    if known is None or not len(known.hashes):
+    After a large corpus the tokenizer keeps only the smallest hashes, so a larger one cannot be looked up.
+    """
+    if tokenizer.trained_on is None or not len(known := tokenizer.trained_on.hashes):
         return 0, 0
     hashes = hash_texts(texts)
-    if len(known.hashes) == MAX_HASHES:
-        hashes = hashes[hashes <= known.hashes[-1]]
-    return len(hashes), int(
-        (known.hashes.take(known.hashes.searchsorted(hashes), mode="clip") == hashes).sum()
-    )
+    if len(known) == MAX_HASHES:
+        hashes = hashes[hashes <= known[-1]]
+    return len(hashes), int((known.take(known.searchsorted(hashes), mode="clip") == hashes).sum())
 
 
 def _ratio(part: int, whole: int) -> float:

@@ -1,7 +1,10 @@
 import json
 import math
+import random
 import unicodedata
+from functools import partial
 from itertools import accumulate, pairwise
+from operator import eq
 
 import numpy as np
 import pytest
@@ -12,7 +15,9 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers
 
 from mmkit.corpus.corpus import Batch, Corpus
 from mmkit.errors import InputError
-from mmkit.measure import metrics
+from mmkit.measure import losses, metrics
+from mmkit.measure.encoding import chunks, plain
+from mmkit.measure.encoding.rows import Rows
 from mmkit.measure.hangul import count_fragments
 from mmkit.measure.metrics import compression, measure, measure_batches, renyi_efficiency
 from mmkit.measure.wording import cautions, ranking, winner, written
@@ -21,6 +26,8 @@ from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.stretches import stretches
+from tests.tokenizer.kinds import KINDS, LINES, kind
 
 GA = lab_tokenizer("ga", [(b"\xea", b"\xb0"), (b"\xea\xb0", b"\x80")])  # 가 is whole, all else is bytes
 
@@ -95,7 +102,7 @@ def test_fragments_equal_a_plain_count(text, cuts):
     edges = [0, *sorted(cut for cut in cuts if cut < len(data)), len(data)]
     ends = accumulate(len(char.encode()) for char in text)
     cut = [bool({end - 1, end - 2} & cuts) for char, end in zip(text, ends, strict=True) if char in "가힣"]
-    assert count_fragments([data[a:b] for a, b in pairwise(edges)]) == (
+    assert count_fragments(Rows.of_bytes([data[a:b] for a, b in pairwise(edges)])) == (
         len(cut),
         sum(cut),
     )
@@ -106,14 +113,36 @@ def test_sources_add_up_however_they_are_batched(monkeypatch):
     whole = measure_batches(GA, batches)
     assert {name: part.tokens for name, part in whole.by_source.items()} == {"a": 3, "b": 10}
     assert (whole.tokens, whole.by_source["a"].fragment_share, whole.fragment_share) == (13, 0, 1 / 2)
-    monkeypatch.setattr(metrics, "_SLICE_CHARS", 1)
+    monkeypatch.setattr(chunks, "CHUNK_CHARS", 1)
     assert measure_batches(GA, batches) == whole
 
 
-def test_sources_beyond_the_limit_are_pooled():
-    result = measure_batches(GA, [Batch(["가"], f"file{n}") for n in range(100)])
-    assert len(result.by_source) == metrics.MAX_SOURCES + 1
-    assert result.by_source[metrics.OTHER_SOURCES].tokens == 100 - metrics.MAX_SOURCES
+@pytest.mark.parametrize("name", KINDS)
+def test_the_figures_of_any_kind_equal_a_plain_count(name):
+    tokenizer, texts = kind(name), [*LINES[:4], "", "3·1 사람 <m> <unk>", "똠 \u3000a\x1fb ", " 안녕"]
+    ids, result = tokenizer.encode_batch(texts), on(tokenizer, *texts)
+    assert result.tokens == sum(map(len, ids))
+    assert result.tokens_per_word == result.tokens / len(" ".join(texts).split())
+    assert result.round_trip_rate == sum(map(eq, texts, map(tokenizer.decode, ids))) / len(texts)
+
+
+@pytest.mark.parametrize("name", ["sample-1024", "byte-fallback", "metaspace", "wordpiece", "added"])
+@pytest.mark.parametrize("ending", ["", "  똠"])
+def test_a_long_record_is_measured_in_stretches_with_the_same_figures(name, ending, monkeypatch):
+    tokenizer, lengths = kind(name), []
+    texts = ("짧은 글", " ".join(random.Random(0).choices(LINES[0].split()[:-1], k=1500)) + ending)
+    whole, encode_batch = on(tokenizer, *texts), Tokenizer.encode_batch
+
+    def watched(self, texts):
+        lengths.extend(map(len, texts))
+        return encode_batch(self, texts)
+
+    monkeypatch.setattr(Tokenizer, "encode_batch", watched)
+    for module in (plain, losses):
+        monkeypatch.setattr(module, "SLICE_CHARS", 1000)
+        monkeypatch.setattr(module, "stretches", partial(stretches, chars=600))
+    assert on(tokenizer, *texts) == whole
+    assert max(lengths) < 1000
 
 
 def test_stored_padding_and_truncation_change_no_count():
@@ -157,9 +186,9 @@ def test_nothing_to_count_is_refused():
 
 def test_the_sample_equals_plain_tokenizers_and_the_lean_count():
     tokenizer, texts, steps = load_tokenizer("sample-1024"), list(Corpus().texts("val")), []
-    plain = tokenizers.Tokenizer.from_str(tokenizer.source)
+    oracle = tokenizers.Tokenizer.from_str(tokenizer.source)
     full, lean = measure(tokenizer, progress=steps.append), compression(tokenizer)
-    assert full.tokens == sum(len(plain.encode(text).ids) for text in texts)
+    assert full.tokens == sum(len(oracle.encode(text).ids) for text in texts)
     assert full.bytes == sum(len(text.encode()) for text in texts)
     assert vars(lean).items() <= vars(full).items()
     assert str(steps[-1].stage) == "Measuring sample-1024"

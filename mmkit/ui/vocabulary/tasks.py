@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
 from mmkit.measure.doctor import Finding, doctor
+from mmkit.measure.encoding.chunks import chunks
+from mmkit.measure.encoding.encoder import Encoder
 from mmkit.measure.hangul import syllable_uses
-from mmkit.measure.metrics import Measurement, measure, slices
+from mmkit.measure.metrics import Measurement, measure
 from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
@@ -65,8 +66,8 @@ def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent)
 
 def _count(tokenizer: Tokenizer, batches: Iterable[Batch], *, sampled: bool) -> TokenUse:
     uses, chars = np.zeros(len(token_bytes(tokenizer)), np.int64), 0
-    for texts, _ in slices(batches):
-        ids = np.fromiter(chain.from_iterable(tokenizer.encode_batch(texts)), np.int64)
-        uses += np.bincount(ids, minlength=len(uses))
-        chars += sum(map(len, texts))
+    encoder = Encoder(tokenizer)
+    for chunk in chunks(batches):
+        uses += np.bincount(encoder(chunk).values, minlength=len(uses))
+        chars += len(chunk.joined)
     return TokenUse(uses.tolist(), chars, sampled)

@@ -1,0 +1,111 @@
+"""A corpus in chunks of a few megabytes. What is worked out about a chunk's text serves every tokenizer."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.measure.encoding.rows import Offsets, Rows, offsets_of
+
+CHUNK_CHARS = 2**21
+_MAX_KNOWN_WORDS = 1_500_000  # about 200 MB; the numbering then starts again, so that memory stays flat
+
+
+class Span(NamedTuple):
+    """The records of a chunk, from `start` up to `end`, that share a source."""
+
+    source: str
+    start: int
+    end: int
+
+
+class KnownWords(dict[bytes, int]):
+    """A number for each distinct word met so far, from 0 up."""
+
+    def __missing__(self, word: bytes) -> int:
+        number = self[word] = len(self)
+        return number
+
+    def since(self, number: int) -> list[str]:
+        return [word.decode() for word in islice(reversed(self), len(self) - number)][::-1]
+
+
+class Chunk:
+    def __init__(self, batches: Sequence[tuple[list[str], str]], known_words: KnownWords) -> None:
+        self.known_words = known_words
+        self.texts = [text for texts, _ in batches for text in texts]
+        self.char_offsets = offsets_of(map(len, self.texts))
+        starts = offsets_of(len(texts) for texts, _ in batches).tolist()
+        self.spans = [Span(source, starts[n], starts[n + 1]) for n, (_, source) in enumerate(batches)]
+
+    @cached_property
+    def joined(self) -> str:
+        return "".join(self.texts)
+
+    @cached_property
+    def utf8(self) -> Rows:
+        return Rows.of_bytes(list(map(str.encode, self.texts)))
+
+    @cached_property
+    def codes(self) -> NDArray[np.uint32]:
+        """The code points of all records, end to end."""
+        return np.frombuffer(self.joined.encode("utf-32-le"), "<u4")
+
+    @cached_property
+    def alphabet(self) -> str:
+        """Each character that occurs, once."""
+        return "".join(map(chr, np.flatnonzero(np.bincount(self.codes)).tolist()))
+
+    def is_any_of(self, chars: Iterable[str]) -> NDArray[np.bool_]:
+        """For each of `codes`, whether it is one of these characters."""
+        table = np.zeros(0x110000, bool)
+        table[list(map(ord, chars))] = True
+        return table.take(self.codes)
+
+    @cached_property
+    def words(self) -> tuple[NDArray[np.int64], Offsets]:
+        """The number of every word in `known_words`, and where in that list each record starts.
+
+        A word starts with its space. Only a lone space between Hangul syllables or visible ASCII starts one,
+        because no normaliser joins such characters to a space or turns them into one.
+        """
+        text = self.utf8
+        data = np.concatenate([text.values, np.zeros(3, np.uint8)])
+        starts = np.zeros(len(text.values) + 1, bool)
+        starts[text.offsets] = True
+        spaces = np.flatnonzero(data == ord(" "))
+        after_word = _is_ascii(data, spaces - 1) | _is_syllable(data, spaces - 3)
+        before_word = (_is_ascii(data, spaces + 1) | _is_syllable(data, spaces + 1)) & ~starts[spaces + 1]
+        starts[spaces[after_word & before_word]] = True
+        offsets = np.flatnonzero(starts)
+        coded = Rows(text.values, offsets).as_arrow().dictionary_encode()
+        numbers = np.fromiter(map(self.known_words.__getitem__, coded.dictionary.to_pylist()), np.int64)
+        return numbers[np.from_dlpack(coded.indices)], offsets.searchsorted(text.offsets)
+
+
+def _is_ascii(data: NDArray[np.uint8], at: Offsets) -> NDArray[np.bool_]:
+    return (data[at] > 0x20) & (data[at] < 0x7F)
+
+
+def _is_syllable(data: NDArray[np.uint8], at: Offsets) -> NDArray[np.bool_]:
+    first_two = data[at].astype(np.uint16) << 8 | data[at + 1]
+    return (first_two >= 0xEAB0) & (first_two <= 0xED9D)
+
+
+def chunks(batches: Iterable[tuple[list[str], str]]) -> Iterator[Chunk]:
+    """The records of these batches in the same order. A batch is a list of texts and their source."""
+    pending, chars, known_words = [], 0, KnownWords()
+    for texts, source in batches:
+        if texts:
+            pending.append((texts, source))
+            chars += sum(map(len, texts))
+        if chars >= CHUNK_CHARS:
+            yield Chunk(pending, known_words)
+            pending, chars = [], 0
+            if len(known_words) > _MAX_KNOWN_WORDS:
+                known_words = KnownWords()
+    if pending:
+        yield Chunk(pending, known_words)
