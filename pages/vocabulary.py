@@ -3,14 +3,15 @@
 import streamlit as st
 
 from mmkit.ui import session
-from mmkit.ui.comparison.side_by_side import draw_comparison
+from mmkit.ui.comparison.side_by_side import comparison_table
+from mmkit.ui.comparison.tasks import is_quick
 from mmkit.ui.jobs import computed
 from mmkit.ui.pickers import pick_tokenizer
 from mmkit.ui.text import header, md
 from mmkit.ui.vocabulary.doctor_view import doctor_view
 from mmkit.ui.vocabulary.hangul_map import hangul_map
 from mmkit.ui.vocabulary.search import search_for, vocabulary_search
-from mmkit.ui.vocabulary.tasks import vocabulary_use
+from mmkit.ui.vocabulary.tasks import use_in_sample, vocabulary_use
 
 header("vocabulary.title", "vocabulary.question")
 left, right = st.columns(2, gap="medium")
@@ -18,23 +19,26 @@ with left:
     tokenizer = pick_tokenizer("vocabulary", session.borrowed().name, url_param="tok")
 with right:
     usual = session.borrowed().name if tokenizer.name == session.ours() else session.ours()
-    other = pick_tokenizer("vocabulary-beside", usual, label=md("vocabulary.beside"))
+    other = pick_tokenizer("vocabulary-beside", usual, url_param="with", label=md("vocabulary.beside"))
 both = list({tokenizer.name: tokenizer, other.name: other}.values())
 
-map_place = st.container()
-with st.container():  # below the map, which then stays still when the progress bar goes
-    refs = [each.name for each in both]
-    survey = computed(vocabulary_use, refs=refs, corpus=session.corpus(), workspace=session.workspace())
+corpus, map_place = session.corpus(), st.container()
+with st.container():  # the progress bar stands below the map, so that the map stays still when the bar goes
+    use = (
+        use_in_sample(tokenizer)
+        if is_quick(corpus)
+        else computed(vocabulary_use, ref=tokenizer.name, corpus=corpus, workspace=session.workspace())
+    )
 with map_place:
-    hangul_map(both, survey.syllable_uses if survey else None, search_for)
+    hangul_map(both, use.syllable_uses if use else None, search_for)
 
 st.header(md("vocabulary.tokens"), anchor=False)
-vocabulary_search(tokenizer, survey.token_use if survey else None)
+vocabulary_search(tokenizer, use.token_use if use else None)
 
 with st.container():
-    if survey:
+    if use:  # so that a visitor has one job at a time
         st.header(md("vocabulary.measures"), anchor=False)
-        draw_comparison(survey.measurements)
+        comparison_table([each.name for each in both])
 
 st.header(md("vocabulary.doctor"), anchor=False)
-doctor_view(tokenizer.name)
+doctor_view(tokenizer)

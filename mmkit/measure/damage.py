@@ -1,9 +1,9 @@
-"""What comes back when a text is encoded and decoded, why it differs, and how to show the difference."""
+"""Finds where encoding and decoding change a text, names the cause, and makes the difference visible."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -12,11 +12,13 @@ import tokenizers
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
+from mmkit.measure.encoding.pipeline import steps_of
+from mmkit.tokenizer.bytelevel import stored_bytes
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces
 
-JAMO = re.compile("[\u1100-\u11ff]")  # the conjoining kind, which a screen draws as if it were a syllable
-_LOOK_ALIKE = re.compile("[\u0300-\u036f\uf900-\ufaff]")  # loose accents; Hanja that NFC folds into a twin
+JAMO = re.compile("[\u1100-\u11ff]")  # conjoining jamo, which a screen draws as if they were a syllable
+_LOOK_ALIKE = re.compile("[\u0300-\u036f\uf900-\ufaff]")  # combining accents and compatibility Hanja
 _EASY_TO_MISS = re.compile(r"\A | \Z|  +")
 _EXCERPT_CHARS = 24
 _BATCH_TEXTS = 512
@@ -51,7 +53,7 @@ def beyond_spacing(before: str, after: str) -> bool:
 
 
 def find_damage(tokenizer: Tokenizer, texts: Iterable[str]) -> Damage | None:
-    """A short passage of `texts` that the tokenizer changes, and in more than its spacing if there is one."""
+    """A short passage of `texts` that the tokenizer changes. A change of spacing alone is the last choice."""
     spacing, remaining = None, iter(texts)
     while batch := list(islice(remaining, _BATCH_TEXTS)):
         for found in damaged(tokenizer, batch):
@@ -65,7 +67,7 @@ def _excerpt(tokenizer: Tokenizer, whole: Damage, differs: Differs) -> Damage:
     text = whole.before
     words = [word for word in dict.fromkeys(text.split()) if len(word) <= _EXCERPT_CHARS]
     windows = [text[at : at + _EXCERPT_CHARS] for at in range(0, len(text), _EXCERPT_CHARS // 2)]
-    # A window's own edges must not be the example, unless nothing else is.
+    # A space at a window's edge is lost only because the window was cut there, so it is tried last.
     for passages in (words, [window.strip() for window in windows], windows):
         if found := damaged(tokenizer, passages, differs):
             return found[0]
@@ -73,15 +75,20 @@ def _excerpt(tokenizer: Tokenizer, whole: Damage, differs: Differs) -> Damage:
 
 
 def normalised(tokenizer: Tokenizer, text: str) -> str:
+    """`text` after the tokenizer's normaliser. Spelling it out as bytes does not count as a change."""
     normalizer = tokenizer.backend.normalizer
-    return normalizer.normalize_str(text) if normalizer else text
+    if normalizer is None:
+        return text
+    text = normalizer.normalize_str(text)
+    in_bytes = any(step["type"] == "ByteLevel" for step in steps_of(normalizer))
+    return stored_bytes(text).decode(errors="replace") if in_bytes else text
 
 
 def cause(tokenizer: Tokenizer, text: str, differs: Differs) -> Message:
     """The stage of the tokenizer that damages `text` in the way that `differs` looks for."""
     if tokenizer.backend.decoder is None and not damaged(tokenizer, [text], _shorter):
         return msg("doctor.cause_no_decoder")
-    steps = _normalizer_steps(tokenizer.spec.get("normalizer"))
+    steps = [step for step in steps_of(tokenizer.backend.normalizer) if not _is_undone_by_decoding(step)]
     if names := [_step_name(step, text, differs) for step in steps if differs(text, _apply(step, text))]:
         return msg("doctor.cause_normalizer", steps=", ".join(names))
     try:
@@ -99,12 +106,8 @@ def _shorter(before: str, after: str) -> bool:
     return len(after) < len(before)
 
 
-def _normalizer_steps(spec: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
-    if spec and "normalizers" in spec:
-        for step in spec["normalizers"]:
-            yield from _normalizer_steps(step)
-    elif spec and "▁" not in (spec.get("prepend"), spec.get("content")):  # the decoder undoes this one
-        yield spec
+def _is_undone_by_decoding(step: dict[str, Any]) -> bool:
+    return step["type"] == "ByteLevel" or "▁" in (step.get("prepend"), step.get("content"))
 
 
 def _apply(step: dict[str, Any], text: str) -> str:
@@ -113,7 +116,7 @@ def _apply(step: dict[str, Any], text: str) -> str:
 
 
 def _step_name(step: dict[str, Any], text: str, differs: Differs) -> str:
-    """With the options that are to blame, unless the step does the damage without them too."""
+    """The step's name. If only its options do the damage, they are named too."""
     name = step.get("type", "?")
     if differs(text, _apply(step | {"lowercase": False, "strip_accents": False}, text)):
         return name
@@ -124,7 +127,7 @@ def _step_name(step: dict[str, Any], text: str, differs: Differs) -> str:
 
 
 def visible(text: str) -> str:
-    """`text` with what the eye would miss spelt out: loose jamo, odd spaces, controls and look-alikes."""
+    """`text` with loose jamo, unusual spaces, control characters and look-alikes spelt out."""
     return "".join(visible_chars(text)) or "∅"
 
 

@@ -37,8 +37,9 @@ _RANGES = {
 }
 _BIT = {name: 1 << n for n, name in enumerate([*_RANGES, "special"])}
 SCRIPTS = ("hangul", "hanja", "kana", "latin", "cyrillic", "digits", "symbols", "other", "special")
-_HEX = r"[0-9A-F]{2}(?: [0-9A-F]{2})*"
-_FRAGMENT = re.compile(rf"⟨({_HEX})⟩|\A(?=[89A-F])({_HEX})\Z")
+_HEX = r"(?:(?:0x|\\x)?[0-9A-F]{2} ?)+"
+# Bytes stand in brackets, or alone. Alone, they must start outside ASCII, or "10" could not be an id.
+_FRAGMENT = re.compile(rf"⟨({_HEX})⟩|<(0x[0-9A-F]{{2}})>|\A(?=[89A-F]|0x|\\x)({_HEX})\Z", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Index:
     """A vocabulary as arrays, so that a quarter of a million tokens are searched between two keystrokes."""
 
     folded: NDArray[np.uint8]  # every token's bytes, end to end, with ASCII in lower case
-    ends: Ids  # in `folded`; this and the rest are by id
+    ends: Ids  # where each token ends in `folded`; this and the fields below are indexed by id
     scripts: NDArray[np.uint16]
     chars: Ids  # a run of bytes that is part of one character counts as that character
     sizes: Ids  # in bytes; 0 for an id that the vocabulary skips
@@ -55,7 +56,7 @@ class Index:
         return self.scripts & _BIT[script] != 0
 
     def containing(self, needle: bytes) -> Ids:
-        """The id of each occurrence."""
+        """The id of the token around each occurrence of `needle`."""
         needle = needle.lower()
         at = np.flatnonzero(self.folded[: max(len(self.folded) - len(needle) + 1, 0)] == needle[0])
         for offset, byte in enumerate(needle[1:], 1):
@@ -77,7 +78,7 @@ class Query:
 @dataclass(frozen=True)
 class Found:
     ids: Ids
-    reasons: dict[int, str]  # for those that lead: "id", "exact", "stored" or "spells"
+    reasons: dict[int, str]  # why each close match comes first: "id", "exact", "stored" or "spells"
 
 
 ORDERS: dict[str, Callable[[Index, Ids], Ids]] = {
@@ -99,7 +100,7 @@ def _build(tokenizer: Tokenizer) -> Index:
     for name, ranges in _RANGES.items():
         for first, last in ranges:
             bit_of[first : last + 1] = _BIT[name]
-    # The NUL before each token has no script, and gives even an empty token a stretch to reduce.
+    # `reduceat` needs at least one item a token, so each token gets a NUL, which belongs to no script.
     texts = ["\0" + token.decode(errors="surrogateescape") for token in tokens]
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     starts = np.cumsum(lengths) - lengths
@@ -137,7 +138,7 @@ def search(tokenizer: Tokenizer, query: Query, uses: Ids | None = None) -> Found
 
 
 def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[int, str]]:
-    """Which tokens contain the text, and which are it: by id, exactly, as stored, or together."""
+    """Which tokens contain the text, and the closest matches with the reason for each."""
     tokens, index = token_bytes(tokenizer), index_of(tokenizer)
     spaced = text.replace("␣", " ")
     needles = {text.encode(), _unreadable(spaced), unicodedata.normalize("NFC", spaced).encode()}
@@ -147,11 +148,14 @@ def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[i
     alike = np.flatnonzero(containing & np.isin(index.sizes, [len(needle) for needle in needles])).tolist()
     number = re.fullmatch(r"\s*#?([0-9]{1,9})\s*", text)
     stored = tokenizer.backend.token_to_id(text)
+    # A number, or a word such as "face", can be read as bytes too. It counts so only if some token holds them.
+    is_ambiguous = text.isalpha() or text.isdigit()
+    is_hex = _FRAGMENT.search(text) and (not is_ambiguous or len(index.containing(_unreadable(text))))
     groups = {
         "id": [int(number[1])] if number and int(number[1]) < len(tokens) else [],
         "exact": [id_ for id_ in alike if tokens[id_] in needles],
         "stored": [] if stored is None else [stored],  # "é" is also how the byte E9 is stored
-        "spells": [] if number or _FRAGMENT.search(text) else _spelling(tokenizer, spaced),
+        "spells": [] if number or is_hex else _spelling(tokenizer, spaced),
     }
     reasons: dict[int, str] = {}
     for why, ids in groups.items():
@@ -160,11 +164,13 @@ def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[i
 
 
 def _unreadable(text: str) -> bytes:
-    """The reverse of `pieces.readable`. Hex that stands alone needs no brackets."""
-    marked = _FRAGMENT.sub(
-        lambda hex_: bytes.fromhex(hex_[1] or hex_[2]).decode(errors="surrogateescape"), text
-    )
-    return marked.encode(errors="surrogateescape")
+    """The bytes that a search stands for. It reverses `pieces.readable`, and takes hex in either case."""
+
+    def as_bytes(hex_: re.Match[str]) -> str:
+        digits = re.sub(r"0x|\\x", "", "".join(hex_.groups("")).lower())
+        return bytes.fromhex(digits).decode(errors="surrogateescape")
+
+    return _FRAGMENT.sub(as_bytes, text).encode(errors="surrogateescape")
 
 
 def _spelling(tokenizer: Tokenizer, text: str) -> list[int]:

@@ -1,11 +1,13 @@
-"""Measurements in words: each measure's name and format, and the cautions that go with a figure."""
+"""Puts measurements into words: each measure's name and format, the cautions, and the ranking."""
 
 from collections.abc import Mapping
 
 from mmkit.i18n import Message, msg
 from mmkit.measure.metrics import Measurement
 
-# In the order of every table. A measure's sentences are measure.name_NAME and measure.about_NAME.
+# In less text than this, a few words decide which of two similar tokenizers comes first.
+MIN_RANKED_CHARS = 5_000
+# Tables list the measures in this order. Their sentences are measure.name_NAME and measure.about_NAME.
 FORMATS = {
     "tokens": ",",
     "chars_per_token": ".4f",
@@ -28,7 +30,7 @@ def about(name: str) -> Message:
 
 
 def percent(share: float, decimals: int = 1) -> str:
-    """0% or 100% only if the share is exactly that: one lost record in a million must show."""
+    """Gives 0% or 100% only if the share is exactly that, so that one lost record in a million shows."""
     least = 10 ** -(decimals + 2)
     if share in (0, 1):
         return f"{share:.0%}"
@@ -45,23 +47,27 @@ def written(measurement: Measurement, name: str) -> str:
 
 
 def cautions(name: str, measurement: Measurement) -> list[Message]:
-    """Why this compression figure must not be taken at face value, if there is a reason."""
+    """The reasons why this compression figure must not be taken at face value."""
     found, records = [], measurement.records
     if measurement.training_share:
         seen = round(measurement.training_share * records)
         found.append(msg("measure.training_text", name=name, seen=seen, records=records))
     if not measurement.lossless:
-        changed, rate = (
-            round((1 - measurement.round_trip_rate) * records),
-            written(measurement, "unknown_rate"),
-        )
+        changed = round((1 - measurement.round_trip_rate) * records)
+        rate = written(measurement, "unknown_rate")
         key = "measure.lossy_unknown" if measurement.unknown_rate else "measure.lossy"
         found.append(msg(key, name=name, changed=changed, records=records, rate=rate))
     return found
 
 
+def is_too_short(measurements: Mapping[str, Measurement]) -> bool:
+    return any(measurement.chars < MIN_RANKED_CHARS for measurement in measurements.values())
+
+
 def winner(measurements: Mapping[str, Measurement]) -> str | None:
-    """Who needs the fewest tokens, of those that keep the text whole and were not trained on it."""
+    """The tokenizer with the fewest tokens, among those that keep the text whole and were not trained on it."""
+    if is_too_short(measurements):
+        return None
     fair = {name: m.tokens for name, m in measurements.items() if m.lossless and not m.training_share}
     return min(fair, key=fair.__getitem__, default=None)
 
@@ -69,6 +75,8 @@ def winner(measurements: Mapping[str, Measurement]) -> str | None:
 def ranking(measurements: Mapping[str, Measurement]) -> Message:
     """One sentence on two or more measurements of the same text."""
     best, tokens = winner(measurements), {name: m.tokens for name, m in measurements.items()}
+    if is_too_short(measurements):
+        return msg("measure.too_short", chars=next(iter(measurements.values())).chars, least=MIN_RANKED_CHARS)
     if best is None:
         return msg("measure.no_winner")
     shortest, longest = min(tokens, key=tokens.__getitem__), max(tokens, key=tokens.__getitem__)

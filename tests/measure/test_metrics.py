@@ -68,21 +68,27 @@ def test_renyi_efficiency_on_paper(uses, size, efficiency):
 
 
 def test_an_unknown_word_is_counted_and_never_wins_unmarked():
-    texts = ("똠얌꿍을 먹었다", "먹었다")  # [UNK]|먹|##었다 and 먹|##었다
+    texts = ("똠얌꿍을 먹었다", "먹었다") * 500  # [UNK]|먹|##었다 and 먹|##었다
     lossy, whole = on(wordpiece("먹", "##었다"), *texts), on(bytes_tokenizer(), *texts)
-    assert (lossy.tokens, lossy.unknown_rate, lossy.round_trip_rate) == (5, 1 / 5, 1 / 2)
+    assert (lossy.tokens, lossy.unknown_rate, lossy.round_trip_rate) == (2500, 1 / 5, 1 / 2)
     assert not lossy.lossless
-    assert "1 of 2 records" in str(cautions("pieces", lossy)[0])
+    assert "500 of 1,000 records" in str(cautions("pieces", lossy)[0])
     assert winner({"pieces": lossy, "bytes": whole}) == "bytes"
     assert ranking({"pieces": lossy, "bytes": whole}).key == "measure.winner_lossy"
     assert ranking({"a": lossy, "b": lossy}).key == "measure.no_winner"
 
 
 def test_the_ranking_follows_the_figures():
-    short, long = on(GA, "가가"), on(bytes_tokenizer(), "가가")
+    short, long = on(GA, "가" * 5000), on(bytes_tokenizer(), "가" * 5000)
     assert "ga needs the fewest tokens" in str(ranking({"bytes": long, "ga": short}))
     assert "3.00 times" in str(ranking({"bytes": long, "ga": short}))
     assert ranking({"a": short, "b": short}).key == "measure.tie"
+
+
+def test_a_tiny_validation_text_ranks_nothing():
+    both = {"ga": on(GA, "가" * 4999), "bytes": on(bytes_tokenizer(), "가" * 4999)}
+    assert winner(both) is None
+    assert "too short to rank tokenizers: in 4,999 characters" in str(ranking(both))
 
 
 def test_a_text_that_spells_the_unknown_token_has_lost_nothing():
@@ -154,11 +160,11 @@ def test_stored_padding_and_truncation_change_no_count():
 
 
 def test_training_text_is_marked_and_does_not_win():
-    trained = GA.changed(trained_on=TextSet().union(hash_texts(["가가", "없는 글"])))
-    seen = on(trained, "가가", "나", "다", "라")
+    trained = GA.changed(trained_on=TextSet().union(hash_texts(["가" * 5000, "없는 글"])))
+    seen = on(trained, "가" * 5000, "나", "다", "라")
     assert seen.training_share == 1 / 4
     assert "1 of the 4 records" in str(cautions("ga", seen)[0])
-    assert ranking({"ga": seen, "bytes": on(bytes_tokenizer(), "가가", "나", "다", "라")}).key == (
+    assert ranking({"ga": seen, "bytes": on(bytes_tokenizer(), "가" * 5000, "나", "다", "라")}).key == (
         "measure.winner_seen"
     )
     assert on(trained, "나").training_share == 0

@@ -1,4 +1,4 @@
-"""`mm measure`: a tokenizer's compression of held-out text, and the figures that keep it honest."""
+"""`mm measure`: how well a tokenizer compresses held-out text, and what it loses."""
 
 from dataclasses import asdict
 
@@ -9,7 +9,7 @@ from mmkit.measure.metrics import Measurement, measure
 from mmkit.measure.wording import FORMATS, cautions, label, written
 from mmkit.tokenizer.load import load_tokenizer
 
-# Short, so that a row fits a terminal of 80 columns.
+# These headings are short, so that a row fits a terminal of 80 columns.
 _SHORT = {
     "chars_per_token": "Chars/tok",
     "tokens_per_word": "Tok/word",
@@ -35,11 +35,15 @@ def command(ref: TokenizerRef, corpus: Corpus, as_json: AsJson = False) -> None:
     else:
         text = "training text" if result.training_share else "validation text"
         say(f"{tokenizer.name} ({tokenizer.vocab_size:,} tokens) on {corpus.name}, {text}")
-        say(f"{result.records:,} records, {result.chars:,} characters, {result.bytes:,} bytes\n")
+        records = f"{result.records:,} record{'s' * (result.records != 1)}"
+        say(f"{records}, {result.chars:,} characters, {result.bytes:,} bytes\n")
         print_table(("Measure", "Value"), [(label(name), written(result, name)) for name in FORMATS])
-        if len(result.by_source) > 1:
+        if len(result.by_source) > 1 or corpus.group_by:
             say()
-            print_table(("Source", *_SHORT.values()), map(_source_row, result.by_source.items()))
+            print_table(
+                (corpus.group_by or "Source", "Tokens", *_SHORT.values()),
+                map(_source_row, result.by_source.items()),
+            )
     for warning in warnings:
         warn(warning)
 
@@ -47,7 +51,7 @@ def command(ref: TokenizerRef, corpus: Corpus, as_json: AsJson = False) -> None:
 def _source_row(item: tuple[str, Measurement]) -> list[str]:
     source, figures = item
     mark = " (training text)" if figures.training_share else ""
-    return [source + mark, *(written(figures, name) for name in _SHORT)]
+    return [source + mark, written(figures, "tokens"), *(written(figures, name) for name in _SHORT)]
 
 
 def _as_json(result: Measurement) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """A corpus in chunks of a few megabytes. What is worked out about a chunk's text serves every tokenizer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -109,3 +110,13 @@ def chunks(batches: Iterable[tuple[list[str], str]]) -> Iterator[Chunk]:
                 known_words = KnownWords()
     if pending:
         yield Chunk(pending, known_words)
+
+
+def for_each_chunk(batches: Iterable[tuple[list[str], str]], work: Callable[[Chunk], None]) -> None:
+    """Does the work on each chunk in order, in a second thread, while this one reads the next chunk."""
+    with ThreadPoolExecutor(1) as thread:
+        working = thread.submit(lambda: None)
+        for chunk in chunks(batches):
+            working.result()
+            working = thread.submit(work, chunk)
+        working.result()

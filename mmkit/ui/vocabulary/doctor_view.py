@@ -1,28 +1,25 @@
-"""The doctor's findings: a before and after for each fault, and a line for each check that passed."""
+"""Draws the doctor's findings: the text before and after each fault, and a line for each check that passed."""
 
 from difflib import SequenceMatcher
-from pathlib import Path
+from functools import lru_cache
 
 import streamlit as st
 
 from mmkit.i18n import msg
 from mmkit.measure.damage import visible_chars
-from mmkit.measure.doctor import Finding, verdict
-from mmkit.ui import session
-from mmkit.ui.jobs import computed
+from mmkit.measure.doctor import Finding, doctor, verdict
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.ui import assets
 from mmkit.ui.text import lead, md, safe
-from mmkit.ui.vocabulary.tasks import examined
 
-_STYLE = Path(__file__).with_suffix(".css")
-_SHOWN_CHARS = 200  # a declared token can be any length, and a comparison takes its square
+_SHOWN_CHARS = 200  # a declared token can be of any length, and finding the differences takes quadratic time
+_findings = lru_cache(maxsize=32)(doctor)
 
 
-def doctor_view(name: str) -> None:
-    findings = computed(examined, ref=name, workspace=session.workspace())
-    if findings is None:
-        return
-    lead(verdict(name, findings))
-    st.html(_STYLE)
+def doctor_view(tokenizer: Tokenizer) -> None:
+    findings = _findings(tokenizer)
+    lead(verdict(tokenizer.name, findings))
+    assets.style(__file__, "doctor_view.css")
     if faults := "".join(_fault(finding) for finding in findings if not finding.ok):
         st.html(f'<div class="mm-faults">{faults}</div>')
         st.caption(md("doctor.legend"))

@@ -68,7 +68,7 @@ function build(data, pick) {
     canvas.onfocus = () => point(current ?? tiles[0], over);
     canvas.onclick = (event) => {
       point(under(event), over);
-      pick(current.index, event.pointerType !== "touch"); // a tap is also the only way to point
+      pick(current.index, event.pointerType !== "touch"); // a tap also points, so it must not scroll away
     };
     canvas.onkeydown = (event) => {
       if (event.key === "Escape") point(null);
@@ -109,7 +109,7 @@ function swatch(cost, text = "") {
   return made;
 }
 
-// The syllable, its cost under each tokenizer, and on the grid the rest of its block, enlarged.
+// The card shows the syllable and its cost under each tokenizer. On the grid, it also enlarges the syllable's block.
 function describe(index, { maps, uses, weighted, costNames, words }) {
   const first = index - (index % FINALS);
   const sides = maps.map(({ name, colour, costs }) => {
@@ -138,7 +138,7 @@ function tilesByJamo() {
   });
 }
 
-// Strips of tiles along the shorter side of what is left, each strip as near to squares as it can get.
+// A squarified treemap: each strip runs along the shorter side of the free area, and grows while its tiles get squarer.
 function tilesByUse(uses) {
   const total = uses.reduce((sum, count) => sum + count);
   const order = [...uses.keys()].filter((index) => uses[index]).sort((a, b) => uses[b] - uses[a]);
@@ -180,7 +180,7 @@ function percentages({ x, y, w, h }) {
 
 function paint({ figure, canvas }, tiles, costs, lettered) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((px) => Math.round(px * devicePixelRatio));
-  if (!width || !height) return; // on its way out of the page
+  if (!width || !height) return; // the canvas is being removed from the page
   Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
   // The legend's swatches carry the theme's colours, so the map cannot disagree with them.

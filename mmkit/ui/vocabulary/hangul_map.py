@@ -1,7 +1,6 @@
 """The 11,172 Hangul syllables coloured by their cost in tokens, for one or two tokenizers."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 import streamlit as st
@@ -10,32 +9,24 @@ from mmkit.i18n import Message, msg
 from mmkit.measure.hangul import LOST, MANY, WHOLE, Coverage, coverage, syllable_costs
 from mmkit.measure.wording import percent
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.ui import session
+from mmkit.ui import assets, controls, session
 from mmkit.ui.text import lead, md, t
 
 _KEY = "hangul-map"
-_MAX_COST = 9  # one digit a syllable; three jamo of three bytes each cost no more
-_map = st.components.v2.component(
-    "hangul_map",
-    js=Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
-    css=Path(__file__).with_suffix(".css").read_text(encoding="utf-8"),
-    isolate_styles=False,
-)
+_MAX_COST = 9  # each cost is sent as one digit; three jamo of three bytes each cost no more than this
+_map = assets.component("hangul_map", __file__, "hangul_map.js", "hangul_map.css")
 
 
 def hangul_map(
     tokenizers: Sequence[Tokenizer], uses: list[int] | None, on_pick: Callable[[str], None]
 ) -> None:
-    """`uses` counts each syllable in the validation text, once known. `on_pick` gets a clicked syllable."""
+    """`uses` counts each syllable in the validation text. `on_pick` is called with a syllable that is clicked."""
     uses = uses if uses and any(uses) else None
     headline, switch = st.columns([4, 1], vertical_alignment="center")
-    asked = switch.toggle(
-        md("vocabulary.weighted"),
-        key="weighted",
-        help=md("vocabulary.weighted_help"),
-        disabled=uses is None,
-        persist_state="session",
-    )
+    with switch:
+        asked = controls.toggle(
+            md("vocabulary.weighted"), "weighted", help=md("vocabulary.weighted_help"), disabled=uses is None
+        )
     weighted = asked and uses is not None
     covered = {tokenizer.name: coverage(syllable_costs(tokenizer), uses) for tokenizer in tokenizers}
     with headline:

@@ -1,7 +1,6 @@
 """A vocabulary's tokens, searched as the user types."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import streamlit as st
@@ -11,44 +10,48 @@ from mmkit.measure.damage import visible
 from mmkit.measure.vocabulary import ORDERS, SCRIPTS, Found, Ids, Query, index_of, search
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
-from mmkit.ui import session
+from mmkit.ui import address, assets, controls, session
 from mmkit.ui.text import lead, md, notice, safe, t
 from mmkit.ui.token_view.view import set_text, text_box
 from mmkit.ui.vocabulary.tasks import TokenUse
 
-_BOX = "vocabulary-search"
-_STYLE = Path(__file__).with_suffix(".css")
+_BOX, _SHOWN = "vocabulary-search", "vocabulary-shown"
 _PAGE_TOKENS = 54
 _MAX_QUERY_CHARS = 500
 _SHOWN_BYTES = 120
 _LONG_CHARS = 12  # the slider's last step stands for this length and more
+_LENGTHS, _ANY_LENGTH = range(1, _LONG_CHARS + 1), (1, _LONG_CHARS)
+_FILTERS = ("script", "characters", "length", "page")
 _PARTIAL = {"all": None, "whole": False, "partial": True}
 
 
 def search_for(text: str) -> None:
+    """Shows the tokens for a syllable that was clicked. The filters are cleared, since they could hide them."""
     set_text(_BOX, text)
+    for name in _FILTERS:
+        address.put(name, None)
 
 
 def vocabulary_search(tokenizer: Tokenizer, use: TokenUse | None) -> None:
     index = index_of(tokenizer)
     counts = {script: int(index.has(script).sum()) for script in (*SCRIPTS, "partial")}
     lead(msg("vocabulary.contents", name=tokenizer.name, size=tokenizer.vocab_size, **counts))
-    st.html(_STYLE)
+    assets.style(__file__, "search.css")
     _results(tokenizer, use, np.array(use.uses) if use else None)
 
 
-@st.fragment
+@address.fragment
 def _results(tokenizer: Tokenizer, use: TokenUse | None, uses: Ids | None) -> None:
     query = _query()
     found = search(tokenizer, query, uses)
     if not len(found.ids):
-        notice(msg("vocabulary.none_found"))
+        hidden = len(search(tokenizer, Query(query.text)).ids)
+        notice(msg("vocabulary.all_hidden", count=hidden) if hidden else msg("vocabulary.none_found"))
         return
     grid = st.empty()
     with st.container(horizontal=True, vertical_alignment="center"):
         summary = st.container(width="stretch")
-        key = f"vocabulary-page-{hash((tokenizer.name, query))}"  # so that a new search starts on page 1
-        page = st.pagination(math.ceil(len(found.ids) / _PAGE_TOKENS), key=key, max_visible_pages=5)
+        page = _page(tokenizer.name, query, math.ceil(len(found.ids) / _PAGE_TOKENS))
     first = (page - 1) * _PAGE_TOKENS
     shown = found.ids[first : first + _PAGE_TOKENS].tolist()
     cells = "".join(_cell(tokenizer, id_, found, uses) for id_ in shown)
@@ -61,8 +64,24 @@ def _results(tokenizer: Tokenizer, use: TokenUse | None, uses: Ids | None) -> No
     summary.caption(" · ".join(notes))
 
 
+def _page(name: str, query: Query, pages: int) -> int:
+    """A new search starts on page 1, unless it came with a new address."""
+    arrivals, shown = st.session_state.get(_SHOWN, (None, None))
+    if arrivals == address.arrivals() and shown != (name, query):
+        address.put("page", None)
+    st.session_state[_SHOWN] = address.arrivals(), (name, query)
+    page = min(max(address.get("page", 1, int), 1), pages)
+    return controls.tied(st.pagination, "page", page, 1, pages, max_visible_pages=5)
+
+
+def _lengths() -> tuple[int, int]:
+    """The slider's two ends, which the address holds as two values."""
+    given = [int(text) for text in address.get_all("length") or () if text in map(str, _LENGTHS)]
+    return (min(given), max(given)) if given else _ANY_LENGTH
+
+
 def _query() -> Query:
-    text = text_box(_BOX, "", label=t("vocabulary.search"), rows=1, max_chars=_MAX_QUERY_CHARS)
+    text = text_box(_BOX, "", label=t("vocabulary.search"), rows=1, max_chars=_MAX_QUERY_CHARS, url_param="q")
     columns = st.columns(4, vertical_alignment="top")
     with columns[0]:
         script = _select("script", ["all", *SCRIPTS])
@@ -70,17 +89,15 @@ def _query() -> Query:
         partial = _select("characters", list(_PARTIAL), md("vocabulary.characters_help"))
     with columns[2]:
         order = _select("order", list(ORDERS))
-    shortest, longest = columns[3].select_slider(
-        md("vocabulary.length"),
-        range(1, _LONG_CHARS + 1),
-        (1, _LONG_CHARS),
-        format_func=lambda chars: f"{chars}+" if chars == _LONG_CHARS else str(chars),
-        key="vocabulary-length",
-        help=md("vocabulary.length_help"),
-        persist_state="session",
-    )
+    with columns[3]:
+        shortest, longest = controls.tied(
+            st.select_slider,
+            *("length", _lengths(), _ANY_LENGTH, md("vocabulary.length"), _LENGTHS, _ANY_LENGTH),
+            format_func=lambda chars: f"{chars}+" if chars == _LONG_CHARS else str(chars),
+            help=md("vocabulary.length_help"),
+        )
     return Query(
-        text.strip("\n"),  # Enter in a search box means nothing
+        text.strip("\n"),  # pressing Enter adds a line break, which is not meant as part of the search
         None if script == "all" else script,
         _PARTIAL[partial],
         shortest,
@@ -91,13 +108,8 @@ def _query() -> Query:
 
 def _select(name: str, options: list[str], help_: str | None = None) -> str:
     labels = {option: t(f"vocabulary.{name}_{option}") for option in options}
-    return st.selectbox(
-        md(f"vocabulary.{name}"),
-        options,
-        format_func=labels.__getitem__,
-        key=f"vocabulary-{name}",
-        help=help_,
-        persist_state="session",
+    return controls.selectbox(
+        md(f"vocabulary.{name}"), name, options, format_func=labels.__getitem__, help=help_
     )
 
 

@@ -1,18 +1,17 @@
-"""The measuring that the Vocabulary page runs in a worker."""
+"""Counts how often tokens and syllables occur in a corpus, for the Vocabulary page."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
-from mmkit.measure.doctor import Finding, doctor
 from mmkit.measure.encoding.chunks import chunks
 from mmkit.measure.encoding.encoder import Encoder
 from mmkit.measure.hangul import syllable_uses
-from mmkit.measure.metrics import Measurement, measure
 from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
@@ -31,25 +30,25 @@ class TokenUse:
 
 @dataclass(frozen=True)
 class VocabularyUse:
-    measurements: dict[str, Measurement]
-    syllable_uses: list[int]  # in the validation text, so that no tokenizer is judged on its own
-    token_use: TokenUse  # of the first tokenizer
-
-
-def examined(ref: str, workspace: Workspace, progress: Progress = silent) -> list[Finding]:
-    return doctor(load_tokenizer(ref, workspace=workspace))
+    syllable_uses: list[int]  # in the validation text, so that no tokenizer is judged on its training text
+    token_use: TokenUse
 
 
 def vocabulary_use(
-    refs: list[str], corpus: Corpus, workspace: Workspace, progress: Progress = silent
+    ref: str, corpus: Corpus, workspace: Workspace, progress: Progress = silent
 ) -> VocabularyUse:
-    """All that the Vocabulary page needs from a corpus, as one job, so that a visitor takes one place in the queue."""
-    tokenizers = {ref: load_tokenizer(ref, workspace=workspace) for ref in refs}
-    return VocabularyUse(
-        {ref: measure(tokenizer, corpus, progress=progress) for ref, tokenizer in tokenizers.items()},
-        syllable_uses("".join(batch.texts) for batch in corpus.batches("val", progress)).tolist(),
-        token_use(tokenizers[refs[0]], corpus, progress),
-    )
+    return _use(load_tokenizer(ref, workspace=workspace), corpus, progress)
+
+
+@lru_cache(maxsize=32)
+def use_in_sample(tokenizer: Tokenizer) -> VocabularyUse:
+    """This takes less time than starting a worker, so the page calls it directly."""
+    return _use(tokenizer, Corpus(), silent)
+
+
+def _use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress) -> VocabularyUse:
+    syllables = syllable_uses("".join(batch.texts) for batch in corpus.batches("val", progress))
+    return VocabularyUse(syllables.tolist(), token_use(tokenizer, corpus, progress))
 
 
 def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent) -> TokenUse:
@@ -57,9 +56,8 @@ def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent)
     part: Part = "val" if corpus.val and not corpus.train else "all"
     fraction = min(corpus.fraction, USE_SAMPLE_BYTES / max(corpus.size_bytes(part), 1))
     if part == "all" and fraction < corpus.fraction:
-        with suppress(
-            InputError
-        ):  # a few huge records may leave a sample empty; other faults come again below
+        # A sample of a few huge records can be empty. Any other fault is raised again by the pass below.
+        with suppress(InputError):
             return _count(tokenizer, replace(corpus, fraction=fraction).batches(part, progress), sampled=True)
     return _count(tokenizer, corpus.batches(part, progress), sampled=False)
 

@@ -17,71 +17,12 @@ from mmkit.measure.encoding.encoder import Encoder
 from mmkit.tokenizer.core import Tokenizer
 from tests.tokenizer.kinds import KINDS, kind
 
-BITS = [
-    *[
-        "안녕",
-        "하세요",
-        "한국어",
-        "습니다",
-        "똠",
-        "힣",
-        "ㅋㅋ",
-        "ㅠ",
-        "㈜",
-        "the",
-        "cat",
-        "The",
-        "I'M",
-        "'s",
-        "'ll",
-        "'ſ",
-        "a",
-        "B",
-        "é",
-        "1",
-        "12",
-        "12345",
-        "①",
-        ".",
-        "!",
-        "/",
-        "(",
-        ")",
-        "_",
-        "´",
-        "▁",
-        "😀",
-        "中",
-    ],
-    *(
-        "\u1112\u1161",
-        "\u11ab",
-        "\u0301",
-        "\u200d",
-        "\uf9e1",
-        "\x00",
-        "\x1f",
-        "\x85",
-        "\xa0",
-        "\u3000",
-        "\ufffd",
-    ),
-    *("\ua7ce", "\U000323b0"),  # letters of Unicode 17
-    *(
-        "<s>",
-        "<unk>",
-        "<m>",
-        "<|im_end|>",
-        "<|endoftext|>",
-        "사람",
-        "3·1",
-        "\n",
-        "\r\n",
-        "\t",
-        "  ",
-        *" " * 16,
-    ),
-]
+WORDS = "안녕 하세요 한국어 습니다 똠 힣 ㅋㅋ ㅠ ㈜ the cat The I'M 's 'll 'ſ a B é 1 12 12345 ① . ! / ( ) _ ´ ▁ 😀 中"
+ADDED = "<s> <unk> <m> <|im_end|> <|endoftext|> 사람 3·1"
+RARE = (
+    "\u11ab\u0301\u200d\uf9e1\x00\x1f\x85\xa0\u3000\ufffd\ua7ce\U000323b0"  # the last two are of Unicode 17
+)
+BITS = [*WORDS.split(), *ADDED.split(), *RARE, "\u1112\u1161", "\n", "\r\n", "\t", "  ", *" " * 16]
 CHANCE = random.Random(0)
 TEXTS = ["".join(CHANCE.choices(BITS, k=CHANCE.randrange(14))) for _ in range(1500)]
 CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"

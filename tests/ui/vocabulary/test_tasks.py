@@ -7,14 +7,13 @@ from mmkit.ui.vocabulary import tasks
 from mmkit.ui.vocabulary.tasks import token_use, vocabulary_use
 
 
-def test_a_survey_counts_tokens_in_training_text_and_syllables_in_validation_text(workspace):
-    survey = vocabulary_use(["sample-1024", "bytes"], Corpus(), workspace)
+def test_tokens_are_counted_in_training_text_and_syllables_in_validation_text(workspace):
+    use = vocabulary_use("sample-1024", Corpus(), workspace)
     tokenizer, validation = load_tokenizer("sample-1024"), "".join(Corpus().texts("val"))
     counts = Counter(id_ for text in Corpus().texts("all") for id_ in tokenizer.encode(text))
-    assert survey.token_use.uses == [counts[id_] for id_ in range(1024)]
-    assert not survey.token_use.sampled
-    assert survey.syllable_uses[ord("다") - ord("가")] == validation.count("다")
-    assert survey.measurements["bytes"].tokens == len(validation.encode())
+    assert use.token_use.uses == [counts[id_] for id_ in range(1024)]
+    assert not use.token_use.sampled
+    assert use.syllable_uses[ord("다") - ord("가")] == validation.count("다")
 
 
 def test_a_large_corpus_is_sampled(monkeypatch):
