@@ -1,0 +1,170 @@
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tokenizers
+
+import mmkit
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.measure.encoding import chunks, encoder
+from mmkit.shards import running
+from mmkit.shards.running import write_shards
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
+from tests.tokenizer.kinds import kind
+
+OURS = kind("sample-1024")
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+def stream(folder, part, dtype="<u2"):
+    return [int(id_) for path in sorted(folder.glob(f"{part}-*.bin")) for id_ in np.fromfile(path, dtype)]
+
+
+def plain_stream(tokenizer, texts, eos=2):
+    oracle = tokenizers.Tokenizer.from_str(tokenizer.source)
+    return [
+        id_ for each in oracle.encode_batch(list(texts), add_special_tokens=False) for id_ in [*each.ids, eos]
+    ]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("fast_from", [0, 10**9])
+def test_shards_hold_the_ids_of_plain_tokenizers(mm, tmp_path, monkeypatch, fast_from):
+    monkeypatch.setattr(encoder, "FAST_FROM_CHARS", fast_from)
+    printed = mm("encode", "sample-1024", tmp_path, "--shard-tokens", "10k", "--json").json
+    manifest = json.loads((tmp_path / "manifest.json").read_text(encoding="utf-8"))
+    assert printed == manifest
+    assert (manifest["format_version"], manifest["dtype"], manifest["complete"]) == (1, "uint16", True)
+    assert manifest["tokenizer_sha256"] == hashlib.sha256(OURS.source.encode()).hexdigest()
+    for part, split in manifest["splits"].items():
+        texts = list(Corpus().texts(part))
+        assert stream(tmp_path, part) == plain_stream(OURS, texts)
+        assert (split["records"], split["tokens"]) == (len(texts), len(stream(tmp_path, part)))
+        assert {shard["tokens"] for shard in split["shards"][:-1]} <= {10_000}
+        for number, shard in enumerate(split["shards"]):
+            content = (tmp_path / f"{part}-{number:05d}.bin").read_bytes()
+            assert (len(content), hashlib.sha256(content).hexdigest()) == (
+                2 * shard["tokens"],
+                shard["sha256"],
+            )
+
+
+def test_records_keep_the_files_order_although_their_sources_alternate(tmp_path):
+    texts = [f"{number}번째 문장" for number in range(300)]
+    lines = (json.dumps({"text": text, "source": "ab"[n % 2]}) + "\n" for n, text in enumerate(texts))
+    (tmp_path / "글.jsonl").write_text("".join(lines), encoding="utf-8")
+    corpus = Corpus(train=(str(tmp_path / "글.jsonl"),))
+    write_shards(OURS, tmp_path / "out", corpus)
+    held_out = set(corpus.texts("val"))
+    assert stream(tmp_path / "out", "val") == plain_stream(OURS, [t for t in texts if t in held_out])
+    assert stream(tmp_path / "out", "train") == plain_stream(OURS, [t for t in texts if t not in held_out])
+
+
+@pytest.mark.parametrize(("largest_id", "dtype"), [(65_535, "uint16"), (65_536, "uint32")])
+def test_the_type_fits_the_largest_id(tmp_path, largest_id, dtype):
+    model = tokenizers.models.WordLevel({"끝": 0, "?": largest_id}, "?")
+    tokenizer = Tokenizer("wide", tokenizers.Tokenizer(model).to_str())
+    assert write_shards(tokenizer, tmp_path, Corpus(), eos="끝").dtype == dtype
+    assert stream(tmp_path, "val", np.dtype(dtype).newbyteorder("<"))[:2] == [largest_id, 0]
+
+
+def test_without_an_eos_it_asks_for_one(mm, tmp_path):
+    saved, out = save_tokenizer(kind("wordpiece"), tmp_path / "bert.json"), tmp_path / "out"
+    for options in ([], ["--eos", "</s>"]):
+        ran = mm("encode", saved, out, *options)
+        assert (ran.status, "--eos" in ran.err, "<s>" in ran.err, out.exists()) == (2, True, True, False)
+    assert mm("encode", saved, out, "--eos", "<s>").status == 0
+    assert stream(out, "val") == plain_stream(kind("wordpiece"), Corpus().texts("val"), eos=1)
+
+
+@pytest.mark.parametrize("shard_tokens", [1, 5, 12, 40])
+def test_a_run_goes_on_from_any_shard(tmp_path, shard_tokens):
+    (tmp_path / "글.txt").write_text("가\n나나나\nabc\n" * 2, encoding="utf-8")  # 4, 10 and 4 tokens with eos
+    corpus, out = Corpus(val=(str(tmp_path / "글.txt"),)), tmp_path / "out"
+    write_shards(kind("bytes"), out, corpus, shard_tokens=shard_tokens)
+    whole = contents(out)
+    for path in sorted(out.glob("*.bin")):
+        path.write_bytes(b"")
+        write_shards(kind("bytes"), out, corpus, shard_tokens=shard_tokens)
+        assert contents(out) == whole
+
+
+KILLED = """
+import os, pathlib, sys
+from mmkit.cli.main import main
+replace = pathlib.Path.replace
+pathlib.Path.replace = lambda path, to: os._exit(9) if to.name == "train-00002.bin" else replace(path, to)
+main(["encode", "sample-1024", sys.argv[1], "--shard-tokens", "5000"])
+"""
+
+
+def test_a_killed_run_keeps_its_whole_shards_and_encodes_only_the_rest(tmp_path, monkeypatch):
+    whole = write_shards(OURS, tmp_path / "whole", Corpus(), shard_tokens=5000)
+    out, encoded = tmp_path / "killed", []
+    assert subprocess.run([sys.executable, "-c", KILLED, out], check=False).returncode == 9
+    assert not json.loads((out / "manifest.json").read_text(encoding="utf-8"))["complete"]
+    first = (out / "train-00001.bin").stat().st_ino
+    monkeypatch.setattr(chunks, "CHUNK_CHARS", 1)
+    monkeypatch.setattr(
+        running, "Encoder", lambda _: lambda c: encoded.extend(c.texts) or encoder.Encoder(OURS)(c)
+    )
+    write_shards(OURS, out, Corpus(), shard_tokens=5000)
+    assert contents(out) == contents(tmp_path / "whole")
+    assert (out / "train-00001.bin").stat().st_ino == first
+    assert encoded[0] == list(Corpus().texts("train"))[whole.splits["train"].shards[1].next_record]
+
+
+def test_other_work_in_the_folder_is_never_replaced(tmp_path):
+    write_shards(OURS, tmp_path, Corpus())
+    before = contents(tmp_path)
+    for cause, tokenizer, corpus, options in [
+        ("another tokenizer", kind("bytes"), Corpus(), {}),
+        ("another corpus", OURS, Corpus(fraction=0.5), {}),
+        ("another eos", OURS, Corpus(), {"eos": "<|endoftext|>"}),
+        ("another shard size", OURS, Corpus(), {"shard_tokens": 9000}),
+        ("at least one token", OURS, Corpus(), {"shard_tokens": 0}),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            write_shards(tokenizer, tmp_path, corpus, **options)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("train-00000.bin", "mine", "not written by mm encode"),
+        ("manifest.json", '{"format_version": 1}', "not written by mm encode"),
+        ("manifest.json", '{"format_version": 1, "shard_tokens": 5, "dtype": 7}', "dtype"),
+    ],
+)
+def test_a_foreign_or_damaged_file_is_named(tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    with pytest.raises(InputError, match=cause):
+        write_shards(OURS, tmp_path, Corpus())
+    assert contents(tmp_path) == {name: content.encode()}
+
+
+def test_a_second_run_into_the_same_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Another run"):
+        write_shards(OURS, tmp_path, Corpus(), progress=lambda _: write_shards(OURS, tmp_path, Corpus()))
+
+
+def test_the_manuals_lines_train_the_small_model(tmp_path, monkeypatch):
+    assert mmkit.encode("sample-1024", tmp_path / "shards", shard_tokens=20_000) == tmp_path / "shards"
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code in re.findall(
+        r"```python\n(.*?)```", (DOCS / "shards.md").read_text(encoding="utf-8"), re.DOTALL
+    ):
+        exec(code, names)
+    assert names["losses"][-1] < names["losses"][0] - 0.3
