@@ -1,0 +1,51 @@
+"""The chart of a comparison by group."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from mmkit.comparison.results import Result
+from mmkit.comparison.wording import heading
+from mmkit.figure_style import Palette, plain, styled
+from mmkit.i18n import Language, msg
+
+# The measures that can be drawn, each with its number format.
+CHARTED = {
+    "chars_per_token": ".2f",
+    "tokens": ",",
+    "ratio": ".2f",
+    "unknown_rate": ".2%",
+    "over_context": ",",
+    "cost": ",.3r",
+}
+_MOST_BARS_WITH_FIGURES = 32
+
+
+def by_group(
+    rows: Sequence[Result], measure: str, context: int | None, palette: Palette, language: Language
+) -> go.Figure:
+    """A bar for each tokenizer in each group. It is hatched where the tokenizer changes that group's text."""
+    groups, figure = [plain(name) for name in rows[0].groups], go.Figure()
+    value = f"%{{y:{CHARTED[measure]}}}"
+    for row in rows:
+        name = (
+            row.tokenizer
+            if row.lossless
+            else msg("comparison.lossy_name", name=row.tokenizer).render(language)
+        )
+        figure.add_bar(
+            name=plain(name),
+            x=groups,
+            y=[getattr(group, measure) for group in row.groups.values()],
+            marker={
+                "color": palette(row.tokenizer),
+                "pattern": {"shape": ["" if group.lossless else "/" for group in row.groups.values()]},
+            },
+            texttemplate=value if len(rows) * len(groups) <= _MOST_BARS_WITH_FIGURES else None,
+            textposition="outside",
+            cliponaxis=False,
+            hovertemplate=f"{plain(name)}<br>%{{x}}: {value}<extra></extra>",
+        )
+    styled(figure, y_title=plain(heading(measure, context).render(language)), height=380)
+    figure.update_yaxes(tickformat=".1%" if measure == "unknown_rate" else None, rangemode="tozero")
+    return figure.update_layout(barmode="group", showlegend=True).update_xaxes(type="category")

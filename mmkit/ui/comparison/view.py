@@ -1,0 +1,118 @@
+"""A comparison's result: the verdict and the table, the chart by group, and the records that differ most."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from mmkit.comparison import wording
+from mmkit.comparison.counting import Comparison
+from mmkit.comparison.differences import Record
+from mmkit.comparison.figures import CHARTED, by_group
+from mmkit.comparison.results import Figures, Result, as_sheet
+from mmkit.i18n import Message, msg
+from mmkit.measure.wording import MIN_RANKED_CHARS
+from mmkit.store.sheets import csv_bytes
+from mmkit.ui import address, assets, charts, controls, session
+from mmkit.ui.comparison.table import Row, draw_table
+from mmkit.ui.text import escape, lead, md, notice, safe
+
+_SHOWN_CHARS = 140
+
+
+def summary(comparison: Comparison, rows: Sequence[Result], context: int | None) -> None:
+    lead(wording.verdict(rows))
+    winners = wording.best(rows)
+    table = [_row(row, row, number in winners) for number, row in enumerate(rows)]
+    draw_table(_columns(rows, context), {"": table})
+    with st.container(horizontal=True, vertical_alignment="center"):
+        notes = [md("comparison.size", records=comparison.records, chars=comparison.chars)]
+        notes += [md("comparison.short")] * (comparison.chars < MIN_RANKED_CHARS and len(rows) > 1)
+        st.caption(" ".join(notes), width="stretch")
+        st.download_button(
+            md("comparison.download"),
+            csv_bytes(as_sheet(rows)),
+            "comparison.csv",
+            "text/csv",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+    for caution in wording.cautions(comparison, rows):
+        notice(caution, "warning")
+    for counted in comparison.tokenizers:
+        for note in counted.notes:
+            notice(note)
+
+
+def groups(rows: Sequence[Result], context: int | None) -> None:
+    st.header(md("comparison.by_group"), anchor=False)
+    measures = [measure for measure in CHARTED if measure in wording.columns(rows)]
+    labels = {m: escape(wording.heading(m, context).render(session.language())) for m in measures}
+    measure = controls.segmented(
+        md("comparison.chart"),
+        "chart",
+        measures,
+        format_func=labels.__getitem__,
+        label_visibility="collapsed",
+    )
+    charts.show(by_group(rows, measure, context, session.palette(), session.language()), key="compare-groups")
+    if not all(row.lossless for row in rows):
+        st.caption(md("comparison.hatched"))
+    if (folded := controls.expander(md("comparison.group_table"), "groups")).open:
+        with folded:
+            tables = {name: [_row(row, row.groups[name]) for row in rows] for name in rows[0].groups}
+            draw_table(_columns(rows, context), tables)
+
+
+def differences(comparison: Comparison) -> None:
+    st.header(md("comparison.differences"), anchor=False)
+    names = [counted.name for counted in comparison.tokenizers]
+    left, right = st.columns(2, gap="medium")
+    with left:
+        one = controls.selectbox(md("comparison.one"), "one", names)
+    with right:
+        other = controls.selectbox(md("comparison.other"), "other", names, names[names[0] == one])
+    assets.style(__file__, "records.css")
+    for column, name, against in ((left, one, other), (right, other, one)):
+        pair = names.index(name), names.index(against)
+        records = comparison.differences.longer_with(*pair)
+        key = "comparison.longer" if records else "comparison.never_longer"
+        items = "".join(_record(record, names, pair) for record in records)
+        column.html(
+            f'<section class="mm-records"><p>{safe(msg(key, name=name, other=against))}</p>{items}</section>'
+        )
+
+
+def _record(record: Record, names: Sequence[str], pair: tuple[int, int]) -> str:
+    link = address.link("split", text=record.excerpt, tok=[names[number] for number in sorted(pair)])
+    counts = "".join(
+        f'<i style="--colour:{session.palette()(names[n])}">{safe(names[n])} <b>{record.tokens[n]:,}</b></i>'
+        for n in pair
+    )
+    is_whole = record.chars == len(record.excerpt)
+    action = msg("comparison.open" if is_whole else "comparison.open_start", chars=len(record.excerpt))
+    text = record.excerpt[:_SHOWN_CHARS] + "…" * (record.chars > _SHOWN_CHARS)
+    return (
+        f'<a href="{safe(link)}"><span>{safe(text)}</span>'
+        f"<small>{counts}<i>{safe(record.group)}</i><u>{safe(action)}</u></small></a>"
+    )
+
+
+def _columns(rows: Sequence[Result], context: int | None) -> dict[str, tuple[Message, Message]]:
+    return {
+        column: (wording.heading(column, context), msg(f"comparison.about_{column}"))
+        for column in wording.columns(rows)
+    }
+
+
+def _row(row: Result, figures: Figures, is_best: bool = False) -> Row:
+    marks = {
+        "lossy": None if figures.lossless else msg("measure.mark_lossy"),
+        "training": msg("measure.mark_training") if row.training_text else None,
+        "best": msg("comparison.mark_best") if is_best else None,
+    }
+    faults = {
+        "lossless": not figures.lossless,
+        "unknown_rate": bool(figures.unknown_rate),
+        "over_context": bool(figures.over_context),
+    }
+    return Row(row.tokenizer, row.vocab_size, figures.chars_per_token, wording.cells(figures), marks, faults)

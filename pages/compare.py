@@ -1,0 +1,38 @@
+"""Compare: which tokenizer is cheapest on the user's own text, and whether it keeps that text whole."""
+
+import streamlit as st
+
+from mmkit import limits
+from mmkit.comparison.results import results
+from mmkit.i18n import msg
+from mmkit.tokenizer.saved import BYTES
+from mmkit.ui import session
+from mmkit.ui.comparison import inputs, view
+from mmkit.ui.pickers import pick_tokenizers
+from mmkit.ui.text import header, md, notice
+
+header("comparison.title", "comparison.question")
+usual = [session.borrowed().name, session.ours(), BYTES]
+with st.container():
+    tokenizers = pick_tokenizers("compare", usual, limits.MAX_COMPARED_TOKENIZERS, url_param="tok")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    source = inputs.pick_text()
+    context = inputs.pick_context()
+    prices = inputs.pick_prices([tokenizer.name for tokenizer in tokenizers])
+
+with st.container():
+    comparison = inputs.compared(tokenizers, source) if tokenizers else None
+    if not tokenizers:
+        notice(msg("comparison.pick_some"))
+
+if comparison:
+    rows = results(comparison, context, prices)
+    with st.container():
+        view.summary(comparison, rows, context)
+    if len(rows[0].groups) > 1:
+        with st.container():
+            view.groups(rows, context)
+    if len(rows) > 1:
+        view.differences(comparison)
+if source != "text":
+    st.page_link("pages/corpus.py", label=md("comparison.own_files"), icon=":material/upload:")

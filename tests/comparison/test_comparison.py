@@ -1,0 +1,174 @@
+import csv
+import json
+import random
+from dataclasses import asdict
+
+import pytest
+import tokenizers
+from pydantic import TypeAdapter
+
+import mmkit
+from mmkit.comparison import wording
+from mmkit.comparison.counting import Comparison, compare_on_corpus, compare_on_text
+from mmkit.comparison.figures import by_group
+from mmkit.comparison.results import results
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.figure_style import Palette
+from mmkit.measure.encoding import chunks, encoder
+from mmkit.measure.metrics import measure
+from mmkit.store.textset import TextSet, hash_texts
+from mmkit.tokenizer.formats.files import save_tokenizer
+from tests.measure.test_metrics import GA, wordpiece
+from tests.tokenizer.kinds import KINDS, kind
+
+BYTES, LOSSY = kind("bytes"), wordpiece("가", "##가")
+TEXT = (
+    "가가 나\n\n가"  # as bytes 10 and 3 tokens; with 가 whole, 6 and 1; as word pieces 3, one unknown, and 1
+)
+
+
+def rows_of(*tokenizers_, text=TEXT, **options):
+    return results(compare_on_text(tokenizers_, text, by_line=True), **options)
+
+
+def test_every_figure_on_paper():
+    first, second, third = rows_of(BYTES, GA, LOSSY, context=6, price=[2, 4, 1])
+    assert [row.tokens for row in (first, second, third)] == [13, 7, 4]
+    assert (second.chars_per_token, second.ratio, second.longest, second.cost) == (5 / 7, 7 / 13, 6, 28e-6)
+    assert (first.over_context, second.over_context) == (1, 0)
+    assert (second.lossless, third.lossless, third.unknown_rate) == (True, False, 1 / 4)
+    assert results(compare_on_text([BYTES], TEXT))[0].tokens == len(TEXT.encode())
+
+
+def test_a_tokenizer_that_loses_text_is_never_cheapest_without_the_warning():
+    comparison = compare_on_text([BYTES, GA, LOSSY], TEXT, by_line=True)
+    rows = results(comparison)
+    assert wording.best(rows) == [1]
+    assert str(wording.verdict(rows)) == (
+        "The cheapest without a warning is ga, at 7 tokens. "
+        "pieces comes to less, but it does not give the text back unchanged."
+    )
+    assert "나 → [UNK]" in str(wording.cautions(comparison, rows)[0])
+    only_lossy = rows_of(LOSSY, wordpiece("나"))
+    assert (wording.best(only_lossy), wording.verdict(only_lossy).key) == ([], "comparison.no_fair")
+    chart = by_group(rows, "tokens", None, Palette(), "en")
+    assert [(bar.name, bar.y) for bar in chart.data][1:] == [("ga", (7,)), ("pieces (lossy)", (4,))]
+
+
+def test_the_verdict_follows_prices_and_training_text():
+    assert "is ga, at 7 tokens. That is 46.2% less than bytes" in str(wording.verdict(rows_of(BYTES, GA)))
+    assert "is bytes, at a cost of 0.0000130" in str(wording.verdict(rows_of(BYTES, GA, price=[1, 2])))
+    assert wording.best(rows_of(BYTES, GA, price=[1, None])) == [1]
+    assert wording.verdict(rows_of(GA, GA)).key == "comparison.tie"
+    trained = GA.changed(trained_on=TextSet().union(hash_texts(["가"])))
+    assert "ga comes to less, but it was trained" in str(wording.verdict(rows_of(BYTES, trained)))
+
+
+def test_every_kind_equals_its_own_measurement_on_the_fast_ways(monkeypatch):
+    tokenizers_ = [kind(name) for name in KINDS]
+    right = [measure(tokenizer) for tokenizer in tokenizers_]
+    monkeypatch.setattr(chunks, "CHUNK_CHARS", 4000)
+    monkeypatch.setattr(encoder, "FAST_FROM_CHARS", 0)
+    steps = []
+    comparison = compare_on_corpus(tokenizers_[:20], Corpus(), progress=steps.append)
+    for row, whole in zip(results(comparison), right, strict=False):
+        for got, other in [
+            (row, whole),
+            *((row.groups[name], each) for name, each in whole.by_source.items()),
+        ]:
+            for figure in ("tokens", "chars_per_token", "lossless", "unknown_rate"):
+                assert getattr(got, figure) == getattr(other, figure), (row.tokenizer, figure)
+    assert [step.done for step in steps] == sorted(step.done for step in steps)
+    as_stored = TypeAdapter(Comparison)
+    assert as_stored.validate_json(as_stored.dump_json(comparison)) == comparison
+
+
+def test_the_records_that_differ_most_are_those_of_a_full_sort(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_CHARS", 1)
+    chance, texts = random.Random(0), []
+    for name in "abc":
+        lines = [
+            "".join(chance.choices(["가", "습니다", "the", "x"], k=chance.randint(1, 9))) for _ in range(60)
+        ]
+        (tmp_path / f"{name}.txt").write_text("\n".join(lines), encoding="utf-8")
+        texts += lines
+    pair = [kind("across-spaces"), GA]
+    found = compare_on_corpus(pair, Corpus(val=(str(tmp_path),))).differences
+    for one, other in ((0, 1), (1, 0)):
+        gaps = {
+            n: len(pair[one].encode(text)) - len(pair[other].encode(text)) for n, text in enumerate(texts)
+        }
+        right = sorted(gaps, key=gaps.get, reverse=True)[:5]
+        assert [(r.excerpt, r.group) for r in found.longer_with(one, other)] == [
+            (texts[n], "abc"[n // 60]) for n in right
+        ]
+
+
+def test_command_reports_by_group_in_the_order_given(mm, tmp_path):
+    records = [("=뉴스", "안녕하세요"), ("chat", "ㅋㅋ 가"), ("=뉴스", "좋습니다")]
+    corpus, sheet = tmp_path / "글.jsonl", tmp_path / "표.csv"
+    corpus.write_text(
+        "".join(json.dumps({"kind": k, "text": t}) + "\n" for k, t in records), encoding="utf-8"
+    )
+    options = ("--val", corpus, "--group-by", "kind")
+    rows = mm("compare", "sample-1024", "bytes", *options, "--price", 2, "--csv", sheet, "--json").json
+    oracle = tokenizers.Tokenizer.from_str(kind("sample-1024").source)
+    assert [row["tokenizer"] for row in rows] == ["sample-1024", "bytes"]
+    assert rows[0]["tokens"] == sum(len(oracle.encode(text).ids) for _, text in records)
+    assert {name: group["tokens"] for name, group in rows[1]["groups"].items()} == {"=뉴스": 27, "chat": 10}
+    assert (rows[1]["chars_per_token"], rows[1]["lossless"], rows[1]["cost"]) == (13 / 37, True, 74e-6)
+    lines = list(csv.DictReader(sheet.read_text(encoding="utf-8-sig").splitlines()))
+    assert [(line["group"], line["tokens"]) for line in lines[1::2]] == [
+        ("", "37"),
+        ("'=뉴스", "27"),
+        ("chat", "10"),
+    ]
+    by_source = mm("measure", "bytes", *options, "--json").json["by_source"]
+    assert {name: group["tokens"] for name, group in by_source.items()} == {"=뉴스": 27, "chat": 10}
+
+
+def test_command_prints_the_warning_beside_the_verdict(mm, tmp_path):
+    ran = mm("compare", "bytes", save_tokenizer(LOSSY, tmp_path / "lossy"), "--context", "0.1k")
+    assert all(
+        words in ran.out for words in ("Records over 100", "news", "differ most", "does not give the text")
+    )
+    assert "Warning:" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["bytes"] * 21, "from 1 to 20"),
+        (["bytes"] * 3 + ["--price", 1, "--price", 2], "one for each"),
+        (["bytes", "--price", "nan"], "not a price"),
+        (["bytes", "--price", -1], "not a price"),
+        (["bytes", "--context", 0], "context length"),
+        (["bytes", "--text", ""], "no text"),
+        (["bytes", "--text", "가", "--corpus", "sample"], "only one"),
+    ],
+)
+def test_command_refuses_with_the_cause(mm, arguments, cause):
+    ran = mm("compare", *arguments)
+    assert (ran.status, cause in ran.err) == (2, True)
+
+
+def test_the_sheet_never_replaces_the_text(mm, tmp_path):
+    (table := tmp_path / "글.csv").write_text("text\n가나다\n", encoding="utf-8")
+    assert mm("compare", "bytes", "--val", table, "--csv", table).status == 2
+    assert table.read_text(encoding="utf-8") == "text\n가나다\n"
+
+
+def test_half_a_character_in_pasted_text_is_replaced():
+    assert rows_of(BYTES, text="좋\ud83d")[0].tokens == 6
+    with pytest.raises(InputError, match="no text"):
+        rows_of(BYTES, text=" \n")
+
+
+def test_the_function_gives_the_commands_figures(mm):
+    rows = mmkit.compare(["sample-1024", BYTES], context=100, price=[1, 2])
+    printed = mm("compare", "sample-1024", "bytes", "--context", 100, "--price", 1, "--price", 2, "--json")
+    assert [asdict(row) for row in rows] == printed.json
+    assert mmkit.compare("bytes", text="가")[0].tokens == 3
+    with pytest.raises(InputError, match="only one"):
+        mmkit.compare(["bytes"], "sample", text="가")
