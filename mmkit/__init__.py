@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from mmkit.api import (
         check,
+        compare,
         doctor,
+        encode,
         export,
         extend,
         measure_tokenizer,
@@ -32,8 +34,10 @@ __all__ = [
     "MiniMindConfig",
     "Tokenizer",
     "check",
+    "compare",
     "count_parameters",
     "doctor",
+    "encode",
     "export",
     "extend",
     "grow_embedding",

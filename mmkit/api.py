@@ -12,6 +12,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.measure import doctor as checking
 from mmkit.measure import metrics
 from mmkit.size import sweep as sweeping
+from mmkit.store.paths import user_path
 from mmkit.tokenizer import spans
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats import files
@@ -20,6 +21,7 @@ from mmkit.training import train as training
 from mmkit.training.memory import parse_size
 
 if TYPE_CHECKING:
+    from mmkit.comparison.results import Result
     from mmkit.lab.check import StepCheck
 
 CorpusLike = Corpus | str
@@ -83,6 +85,45 @@ def measure_tokenizer(tokenizer: TokenizerLike, corpus: CorpusLike = "sample") -
     """Compression and the other measures on the validation part, overall and in `.by_source`."""
     with warning_about(_corpus(corpus)) as text:
         return metrics.measure(load_tokenizer(tokenizer), text)
+
+
+def compare(
+    tokenizers: Sequence[TokenizerLike],
+    corpus: CorpusLike | None = None,
+    *,
+    text: str | None = None,
+    context: int | None = None,
+    price: float | Sequence[float | None] | None = None,
+) -> "list[Result]":
+    """Each tokenizer's figures on the validation part, or on `text`, in the order given."""
+    from mmkit.comparison import counting, results
+
+    refs = [tokenizers] if isinstance(tokenizers, str | PathLike | Tokenizer) else list(tokenizers)
+    counting.check_request(len(refs), corpus is not None and text is not None)
+    prices = results.checked_prices(price, len(refs))
+    results.check_context(context)
+    loaded = [load_tokenizer(ref) for ref in refs]
+    if text is not None:
+        return results.results(counting.compare_on_text(loaded, text), context, prices)
+    with warning_about(_corpus(corpus or "sample")) as records:
+        return results.results(counting.compare_on_corpus(loaded, records), context, prices)
+
+
+def encode(
+    tokenizer: TokenizerLike,
+    out: str | PathLike[str],
+    corpus: CorpusLike = "sample",
+    *,
+    shard_tokens: int | None = None,
+    eos: str | None = None,
+) -> Path:
+    """Write the corpus to the folder `out` as shards of token ids, as `mm encode` does."""
+    from mmkit.shards.running import SHARD_TOKENS, write_shards
+
+    folder, size = user_path(out), SHARD_TOKENS if shard_tokens is None else index(shard_tokens)
+    with warning_about(_corpus(corpus)) as text:
+        write_shards(load_tokenizer(tokenizer), folder, text, shard_tokens=size, eos=eos)
+    return folder
 
 
 def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:
