@@ -1,4 +1,4 @@
-"""The lab's byte-level BPE as a file: its alphabet, its special tokens, and merges into tokenizer.json."""
+"""The lab's byte-level BPE: its alphabet, its special tokens, and how a list of merges becomes a tokenizer."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -18,7 +18,7 @@ CHATML_TEMPLATE = (
     "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
 )
 LAB_CONFIG: dict[str, Any] = {
-    # Under another class, AutoTokenizer may swap in the pipeline of a config.json that lies beside it.
+    # A model's own class would replace parts of tokenizer.json. This class loads the file as it is.
     "tokenizer_class": "PreTrainedTokenizerFast",
     "bos_token": "<|im_start|>",
     "eos_token": "<|im_end|>",
@@ -27,7 +27,7 @@ LAB_CONFIG: dict[str, Any] = {
     "chat_template": CHATML_TEMPLATE,
 }
 
-# A vocabulary stores each byte as a printable character: itself if it is one, else the next from U+0100.
+# A vocabulary stores each byte as a printable character. Bytes that are not printable take U+0100 and up.
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _SHIFTED = sorted(set(range(256)) - set(_PRINTABLE))
 _CHAR_OF_BYTE = {b: b for b in _PRINTABLE} | {b: 0x100 + n for n, b in enumerate(_SHIFTED)}
@@ -66,5 +66,5 @@ def lab_tokenizer(name: str, merges: Iterable[tuple[bytes, bytes]]) -> Tokenizer
 
 @cache
 def bytes_tokenizer() -> Tokenizer:
-    """No merges at all: the stand-in when MiniMind cannot be had."""
+    """A tokenizer without merges. It stands in for MiniMind's when that cannot be downloaded."""
     return lab_tokenizer("bytes", [])

@@ -1,6 +1,9 @@
-"""From what a user calls a tokenizer to the tokenizer."""
+"""Finds and loads the tokenizer that a user names."""
 
+import os
+import re
 import unicodedata
+import warnings
 from contextlib import suppress
 from functools import lru_cache
 from os import PathLike, fspath
@@ -9,52 +12,90 @@ from pathlib import Path
 from mmkit.errors import InputError, explained
 from mmkit.progress import Progress, silent
 from mmkit.store import pinned
+from mmkit.store.atomic import recover
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
-from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.files import read_tokenizer
-from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, is_hub_id
+from mmkit.tokenizer.core import Assumption, Tokenizer
+from mmkit.tokenizer.formats.config import CONFIG, CONFIG_FILES
+from mmkit.tokenizer.formats.files import RECORD, read_tokenizer
+from mmkit.tokenizer.formats.table import vocabulary_file
+from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, sidecar_of
+from mmkit.tokenizer.hub import COMPLETE, fetched_hub_ids, hub_folder, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, saved_tokenizers
 
 TokenizerLike = Tokenizer | str | PathLike[str]
 
 MINIMIND_FILES = pinned.pinned_files("jingyaogong/minimind")
-# The lab's recipe on the sample, shipped so that the first page waits for no training; see `make example`.
+# This is the lab's recipe on the sample. `make example` trains it, so that the first page does not have to.
 OURS_FOLDER = Path(__file__).with_name(OURS)
 
 
 def load_tokenizer(
-    ref: TokenizerLike, *, workspace: Workspace | None = None, progress: Progress = silent
+    ref: TokenizerLike,
+    *,
+    pattern: str | None = None,
+    workspace: Workspace | None = None,
+    progress: Progress = silent,
 ) -> Tokenizer:
-    """Load "minimind", "bytes", "sample-1024", a saved name, a tokenizer.json, a folder or a Hub id."""
+    """Load a built-in or saved name, a file or folder in any format, or a Hub id with an optional "@revision".
+
+    `pattern` is the word pattern of a tiktoken file, by name or as a regular expression. "PATH@pattern" says
+    the same. Whatever had to be assumed is reported through `warnings`, and is in the tokenizer's `notes`.
+    """
     if isinstance(ref, Tokenizer):
         return ref
-    workspace = workspace or Workspace()
-    text = fspath(ref)
-    with explained(text):
-        if isinstance(ref, str):
-            if ref == BYTES:
-                return bytes_tokenizer()
-            if ref == OURS:
-                return _read(OURS_FOLDER, ref)
-            if ref == MINIMIND:
-                return _read(
-                    pinned.fetch(MINIMIND_FILES, download=workspace.rights.downloads, progress=progress)[0],
-                    ref,
-                )
-            if saved := saved_tokenizers(workspace).get(unicodedata.normalize("NFC", ref)):
-                return _read(saved.folder, saved.name)
-        if text and workspace.rights.server_paths and (path := user_path(text)).exists():
-            return _read(path.resolve(), text)
-        if isinstance(ref, str) and is_hub_id(ref):
-            return _read(hub_folder(ref, download=workspace.rights.downloads), ref)
+    with explained(ref):
+        tokenizer = _load(ref, pattern, workspace or Workspace(), progress)
+    for note in tokenizer.notes:
+        warnings.warn(str(note), stacklevel=2)
+    return tokenizer
+
+
+def _load(
+    ref: str | PathLike[str], pattern: str | None, workspace: Workspace, progress: Progress
+) -> Tokenizer:
+    text, download = fspath(ref), workspace.rights.downloads
+    if isinstance(ref, str):
+        if ref == BYTES:
+            return bytes_tokenizer()
+        if ref == OURS:
+            return _read(OURS_FOLDER, ref, pattern)
+        if ref == MINIMIND:
+            return _read(pinned.fetch(MINIMIND_FILES, download=download, progress=progress)[0], ref, pattern)
+        if saved := saved_tokenizers(workspace).get(unicodedata.normalize("NFC", ref)):
+            return _read(saved.folder, saved.name, pattern)
+        if ref in DOWNLOADS:
+            return _read(
+                pinned.fetch([DOWNLOADS[ref]], download=download, progress=progress)[0], ref, pattern
+            )
+    if workspace.rights.server_paths and (found := _path_and_pattern(text)):
+        return _read(found[0], text, pattern or found[1])
+    if isinstance(ref, str) and is_hub_id(ref):
+        folder = hub_folder(ref, download=download)
+        return _read(folder, ref, pattern, () if _has_its_config(folder) else ("no_roles",))
     raise InputError("tokenizer.unknown", name=text)
+
+
+def _path_and_pattern(text: str) -> tuple[Path, str | None] | None:
+    """The longest start of the text that exists as a path, and what follows its "@"."""
+    for end in reversed([*(at.start() for at in re.finditer("@", text)), len(text)]):
+        # Path.exists would raise for a long pattern. Links are not resolved, because the files in a snapshot of
+        # the Hub's cache are links to files without names or neighbours.
+        if end and os.path.exists(path := user_path(text[:end])):  # noqa: PTH110
+            return path.absolute(), text[end + 1 :] or None
+    return None
+
+
+def _has_its_config(folder: Path) -> bool:
+    """An earlier release may have kept a Hub tokenizer whose tokenizer_config.json failed to arrive."""
+    return (folder / COMPLETE).is_file() or (folder / CONFIG).is_file()
 
 
 def known_tokenizers(workspace: Workspace) -> list[str]:
     """Every name that loads without a download or a path, and "minimind"."""
-    return list(dict.fromkeys([*BUILT_IN, *saved_tokenizers(workspace), *fetched_hub_ids()]))
+    downloaded = (name for name, file in DOWNLOADS.items() if pinned.on_disk([file]))
+    return list(dict.fromkeys([*BUILT_IN, *saved_tokenizers(workspace), *downloaded, *fetched_hub_ids()]))
 
 
 def last_trained(workspace: Workspace) -> Tokenizer | None:
@@ -71,13 +112,21 @@ def is_minimind(tokenizer: Tokenizer) -> bool:
     return tokenizer.sha256 == MINIMIND_FILES[0].sha256
 
 
-def _read(path: Path, name: str) -> Tokenizer:
-    file = path / "tokenizer.json" if path.is_dir() else path
-    watched = (file, file.with_name("tokenizer_config.json"))
-    stamp = tuple((f.stat().st_mtime_ns, f.stat().st_size) for f in watched if f.exists())
-    return _read_unchanged(path, name, stamp)
+def _read(
+    path: Path, name: str, pattern: str | None = None, assumed: tuple[Assumption, ...] = ()
+) -> Tokenizer:
+    recover(path if path.is_dir() else path.parent)
+    file = vocabulary_file(path, name)
+    partners = (file.name.replace("vocab.json", "merges.txt"), file.name.replace("merges.txt", "vocab.json"))
+    watched = (file, sidecar_of(file), *map(file.with_name, (*partners, *CONFIG_FILES, RECORD)))
+    stamp = tuple((f.name, f.stat().st_mtime_ns, f.stat().st_size) for f in watched if f.exists())
+    return _read_unchanged(path, name, pattern, assumed, stamp)
 
 
-@lru_cache(maxsize=48)  # a room's worth; the stamp makes a changed file a new entry
-def _read_unchanged(path: Path, name: str, stamp: object) -> Tokenizer:
-    return read_tokenizer(path, name)
+# The size is enough for a room of guests. The stamp makes a changed file a new entry.
+@lru_cache(maxsize=48)
+def _read_unchanged(
+    path: Path, name: str, pattern: str | None, assumed: tuple[Assumption, ...], stamp: object
+) -> Tokenizer:
+    tokenizer = read_tokenizer(path, name, pattern=pattern)
+    return tokenizer.changed(assumed=assumed) if assumed else tokenizer

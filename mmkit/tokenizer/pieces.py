@@ -1,4 +1,4 @@
-"""What each id of any vocabulary stands for: bytes are the truth, and text is a view of them."""
+"""The bytes that each id of a vocabulary stands for, and how to show them as text."""
 
 import json
 import re
@@ -17,11 +17,11 @@ from mmkit.tokenizer.core import Tokenizer
 
 WHITESPACE_SIGNS = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
 _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f]{2})>")
-_STRAY_BYTES = re.compile("[\udc80-\udcff]+")  # what "surrogateescape" makes of them
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")  # "surrogateescape" turns undecodable bytes into these
 
 
 class Pieces(dict[int, bytes]):
-    """Bytes by id, each worked out when first asked for, so that a huge vocabulary costs nothing up front.
+    """The bytes of each id. They are worked out on first use, so a large vocabulary opens at once.
 
     Word marks are resolved: "▁" and "</w>" are a space and "##" is nothing. An added token is its text.
     """
@@ -30,7 +30,7 @@ class Pieces(dict[int, bytes]):
         backend = self._backend = tokenizer.backend
         model, steps = backend.model, list(_pipeline(backend))
         kinds = {step.get("type") for step in steps}
-        # Only Unigram has no getters for these, and parsing a whole file is slow.
+        # Parsing the file is slow, so it is done only for Unigram, whose object does not expose its settings.
         unigram = tokenizer.spec["model"] if isinstance(model, models.Unigram) else {}
         unknown = getattr(model, "unk_token", None)
         added = backend.get_added_tokens_decoder()
@@ -62,7 +62,7 @@ class Pieces(dict[int, bytes]):
         if self.byte_level:
             try:
                 return stored_bytes(word).replace(self.space_mark.encode(), b" ") + ending
-            except KeyError:  # the ByteLevel decoder, too, takes such a token as it stands
+            except KeyError:  # the ByteLevel decoder also leaves a token outside its alphabet unchanged
                 pass
         return word.replace(self.space_mark, " ").encode() + ending
 
@@ -78,7 +78,7 @@ _PIECES: WeakKeyDictionary[Tokenizer, Pieces] = WeakKeyDictionary()
 
 
 def pieces(tokenizer: Tokenizer) -> Pieces:
-    """The tokenizer's table of pieces, which lives as long as it does."""
+    """The tokenizer's table of pieces. It is kept for as long as the tokenizer is."""
     if tokenizer not in _PIECES:
         _PIECES[tokenizer] = Pieces(tokenizer)
     return _PIECES[tokenizer]
@@ -119,5 +119,5 @@ def _space_mark(step: dict[str, Any]) -> str | None:
     if step.get("type") == "Metaspace":
         return step["replacement"]
     if step.get("type") == "Replace" and "▁" in (step["content"], step["pattern"].get("String")):
-        return "▁"  # how files converted from SentencePiece do without Metaspace
+        return "▁"  # files converted from SentencePiece use Replace instead of Metaspace
     return None

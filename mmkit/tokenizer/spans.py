@@ -9,15 +9,14 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
-import tokenizers
 
-from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.core import Encoding, Tokenizer
 from mmkit.tokenizer.pieces import Pieces, pieces, readable
 
 # special: the span is an added token.
@@ -116,18 +115,14 @@ def split(
     """
     text, table = well_formed(text), pieces(tokenizer)
     head = text if max_span_chars is None else text[: max_span_chars + _LOOKAHEAD_CHARS]
-    backend = tokenizer.literal_backend if literal_special else tokenizer.backend
-    try:
-        # The batch calls release the GIL, so a long paste does not stall other visitors.
-        ids = backend.encode_batch_fast([text], add_special_tokens=False)[0].ids
-        head_ids = ids if head == text else backend.encode_batch_fast([head], add_special_tokens=False)[0].ids
-    except Exception as error:  # tokenizers raises nothing narrower, e.g. when [UNK] is missing
-        raise InputError("tokenizer.cannot_encode", name=tokenizer.name, cause=error) from error
+    encode = partial(tokenizer.encodings, literal_special=literal_special)
+    ids = encode([text])[0].ids
+    head_ids = ids if head == text else encode([head])[0].ids
     parts = [table[id_] for id_ in head_ids]
     if all(parts) and b"".join(parts) == head.encode():
         char_ends, token_ends, marks = _bounds_by_bytes(parts, head_ids, table)
     else:
-        encoding = backend.encode_batch([head], add_special_tokens=False)[0]
+        encoding = encode([head], offsets=True)[0]
         char_ends, token_ends, marks = _bounds_by_offsets(head, encoding, table)
     if max_span_chars is not None and len(text) > max_span_chars:
         agreed = next((n for n, (a, b) in enumerate(zip(ids, head_ids, strict=False)) if a != b), len(ids))
@@ -173,7 +168,7 @@ def _bounds_by_bytes(parts: list[bytes], ids: list[int], table: Pieces) -> _Boun
     return (begins_char.cumsum()[byte_ends[last_tokens]] - 1).tolist(), token_ends, marks
 
 
-def _bounds_by_offsets(text: str, encoding: tokenizers.Encoding, table: Pieces) -> _Bounds:
+def _bounds_by_offsets(text: str, encoding: Encoding, table: Pieces) -> _Bounds:
     """For tokens that do not spell the text exactly, the spans come from the tokenizer's offsets.
 
     Tokens whose offsets overlap share a span. Text that no token covers gets a span without tokens.
@@ -203,7 +198,7 @@ def _bounds_by_offsets(text: str, encoding: tokenizers.Encoding, table: Pieces) 
     return char_ends[1:], token_ends[1:], marks
 
 
-def _claims(text: str, encoding: tokenizers.Encoding, table: Pieces) -> Iterator[tuple[int, int]]:
+def _claims(text: str, encoding: Encoding, table: Pieces) -> Iterator[tuple[int, int]]:
     """Each token's offsets, widened over the spaces that the token holds.
 
     RoBERTa leaves those spaces out of its offsets, and XLM-R puts a lone space on the next word.

@@ -1,71 +1,99 @@
-"""The form that brings in a tokenizer: by upload, by path or from the Hugging Face Hub."""
+"""The form that brings in a tokenizer: from a list of well-known ones, by path or Hub id, or by upload."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from mmkit import limits
 from mmkit.errors import InputError
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.files import parse_tokenizer
+from mmkit.tokenizer.formats.patterns import PATTERNS
+from mmkit.tokenizer.formats.table import USUAL_NAMES
+from mmkit.tokenizer.formats.uploads import read_uploads
 from mmkit.tokenizer.load import is_minimind, load_tokenizer
+from mmkit.tokenizer.well_known import well_known
 from mmkit.ui import session
 from mmkit.ui.text import md, notice, t
 
 
 def add_tokenizer(key: str, on_added: Callable[[str], None]) -> None:
-    guest = session.workspace().guest
+    rights = session.workspace().rights
     with st.form(f"{key}/form", clear_on_submit=True, border=False):
+        chosen = _choose_well_known() if rights.downloads else None
+        typed = ""
+        if rights.server_paths:
+            typed = st.text_input(
+                md("adding.path_or_id"),
+                placeholder="openai-community/gpt2",
+                help=md("adding.path_or_id_help"),
+            )
         uploads = st.file_uploader(
-            md("pickers.upload"),
-            type="json",
+            md("adding.upload"),
             accept_multiple_files=True,
-            help=md("pickers.upload_help"),
+            help=md("adding.upload_help"),
             max_upload_size=min(session.upload_limit_mib(), limits.MAX_TOKENIZER_BYTES // 2**20),
         )
-        typed = "" if guest else st.text_input(md("pickers.path_or_id"), placeholder="openai-community/gpt2")
-        if not st.form_submit_button(md("pickers.load"), type="primary"):
+        pattern = st.selectbox(
+            md("adding.pattern"),
+            list(PATTERNS),
+            index=None,
+            placeholder=t("adding.pattern_automatic"),
+            help=md("adding.pattern_help"),
+            accept_new_options=True,
+        )
+        if not st.form_submit_button(md("adding.load"), type="primary"):
             return
+    typed = typed.strip().strip("\"'")  # a path that was copied from a file manager has quotes
     try:
-        with st.spinner(md("pickers.loading")):
-            ref = _from_uploads(uploads) if uploads else _from_text(typed.strip().strip('"'))
+        if (given := sum(map(bool, (chosen, typed, uploads)))) != 1:
+            raise InputError("adding.one_at_a_time" if given else "adding.nothing_given")
+        with st.spinner(md("adding.loading")):
+            if uploads:
+                tokenizer = read_uploads([(upload.name, upload.getvalue()) for upload in uploads], pattern)
+                ref = _keep(tokenizer, _short_name(Path("uploaded", tokenizer.name)))
+            else:
+                ref = _from_text(chosen or typed, pattern)
     except InputError as error:
         notice(error.message, "error")
         return
     on_added(ref)
-    st.session_state["toast"] = t("pickers.added", name=ref)
+    st.session_state["toast"] = t("adding.added", name=ref)
     st.rerun()
+
+
+def _choose_well_known() -> str | None:
+    titles = {
+        entry.ref: t("adding.needs_login", title=entry.title) if entry.needs_login else entry.title
+        for entry in well_known()
+    }
+    return st.selectbox(
+        md("adding.well_known"),
+        list(titles),
+        index=None,
+        format_func=lambda ref: f"{titles[ref]} · {ref}",
+        placeholder=t("adding.search"),
+        help=md("adding.well_known_help"),
+    )
+
+
+def _from_text(ref: str, pattern: str | None) -> str:
+    tokenizer = load_tokenizer(ref, pattern=pattern, workspace=session.workspace())
+    if ref in session.tokenizer_names() and not pattern:
+        return ref
+    # A file is copied into the workspace, where it has a short name and stays if the original is moved.
+    return _keep(tokenizer, _short_name(user_path(ref).absolute()))
+
+
+def _short_name(path: Path) -> str:
+    """A file that has the same name in every model is called after its folder."""
+    if path.name.lower() in (*USUAL_NAMES, "merges.txt"):
+        return path.parent.name
+    return path.name if path.is_dir() else Path(path.name.partition("@")[0]).stem
 
 
 def _keep(tokenizer: Tokenizer, name: str) -> str:
     tokenizer = tokenizer.changed(info={**tokenizer.info, "brought_in": True})
     return session.keep(tokenizer, "minimind-copy" if is_minimind(tokenizer) else safe_name(name))
-
-
-def _from_uploads(uploads: Sequence[UploadedFile]) -> str:
-    configs = [upload for upload in uploads if "tokenizer_config" in upload.name]
-    files = [upload for upload in uploads if upload not in configs]
-    if len(files) != 1 or len(configs) > 1:
-        raise InputError("pickers.one_tokenizer")
-    tokenizer = parse_tokenizer(
-        files[0].name, files[0].getvalue(), configs[0].getvalue() if configs else None
-    )
-    stem = Path(files[0].name).stem
-    return _keep(tokenizer, "uploaded" if stem == "tokenizer" else stem)
-
-
-def _from_text(ref: str) -> str:
-    if not ref:
-        raise InputError("pickers.nothing_given")
-    tokenizer = load_tokenizer(ref, workspace=session.workspace())
-    if ref in session.tokenizer_names():
-        return ref
-    # A file is copied into the workspace, where it has a short name and outlives its path.
-    path = user_path(ref).resolve()
-    return _keep(
-        tokenizer, path.parent.name if path.name == "tokenizer.json" else path.name.removesuffix(".json")
-    )

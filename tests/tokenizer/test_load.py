@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -13,9 +10,8 @@ from mmkit.store.guests import guest_workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
 from mmkit.tokenizer.formats.files import folder_files, save_tokenizer
 from mmkit.tokenizer.load import OURS_FOLDER, is_minimind, known_tokenizers, last_trained, load_tokenizer
-from mmkit.tokenizer.saved import delete_named, save_named
+from mmkit.tokenizer.saved import save_named
 from mmkit.training.train import train
-from tests.mirror import mirror
 
 ONE_MERGE = lab_tokenizer("one", [(b"a", b"b")])
 
@@ -83,22 +79,13 @@ def test_saving_under_a_taken_name_never_replaces_another_tokenizer(workspace):
     assert last_trained(workspace) is None  # these were brought in
 
 
-def test_a_guest_has_the_presenters_tokenizers_and_their_own_and_no_paths(workspace, tmp_path):
+def test_a_guest_loads_no_path_and_nothing_of_another_guest(workspace, tmp_path):
     one, other = (guest_workspace(workspace.root, name) for name in "ab")
-    save_named(ONE_MERGE, "talk", workspace)
     save_named(ONE_MERGE, "private", other)
-    assert known_tokenizers(one) == ["minimind", "sample-1024", "bytes", "talk"]
-    assert load_tokenizer("talk", workspace=one).vocab_size == 260
+    assert known_tokenizers(one) == ["minimind", "sample-1024", "bytes"]
     for ref in ("private", str(other.tokenizers / "private"), save_tokenizer(ONE_MERGE, tmp_path)):
         with pytest.raises(InputError):
             load_tokenizer(ref, workspace=one)
-    with pytest.raises(InputError, match="your own"):
-        delete_named("talk", one)
-    save_named(bytes_tokenizer(), "private", workspace)
-    assert [load_tokenizer(n, workspace=other).vocab_size for n in ("private", "private (presenter)")] == [
-        260,
-        259,
-    ]
 
 
 def test_a_hub_tokenizer_is_fetched_once_and_then_works_offline(shared_data, mm, monkeypatch, tmp_path):
@@ -109,18 +96,6 @@ def test_a_hub_tokenizer_is_fetched_once_and_then_works_offline(shared_data, mm,
     monkeypatch.setenv("MMKIT_DATA", str(tmp_path))
     monkeypatch.setenv("MMKIT_CACHE", str(tmp_path / "empty"))
     assert load_tokenizer("openai-community/gpt2").encode("Hello") == [15496]
-
-
-@pytest.mark.parametrize(
-    ("status", "code", "words"), [(401, "GatedRepo", "is gated"), (404, "RepoNotFound", "spelling")]
-)
-def test_the_hubs_refusals_are_one_clear_message(tmp_path, status, code, words):
-    with mirror(lambda _: (status, b"", {"X-Error-Code": code})) as (url, _):
-        env = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path), "MMKIT_OFFLINE": "0"}
-        command = [sys.executable, "-m", "mmkit", "split", "some/model", "안녕"]
-        ran = subprocess.run(command, env=env, capture_output=True, encoding="utf-8", check=False)
-    assert (ran.returncode, len(ran.stderr.splitlines())) == (2, 1)
-    assert words in ran.stderr
 
 
 def test_a_tilde_of_no_user_is_an_ordinary_unknown_path():

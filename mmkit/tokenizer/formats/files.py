@@ -1,59 +1,100 @@
-"""A tokenizer on disk: a lone tokenizer.json, or a folder that AutoTokenizer loads."""
+"""Reads a tokenizer from a file or folder of any format, and saves one as a folder that AutoTokenizer loads."""
 
-import json
 from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mmkit import limits
+from pydantic import StrictFloat, StrictInt
+
 from mmkit.errors import InputError, explained
 from mmkit.store import settings
-from mmkit.store.atomic import json_bytes, staged_folder, write_bytes
+from mmkit.store.atomic import json_bytes, recover, staged_folder, write_bytes
+from mmkit.store.json_files import read_json, validated
 from mmkit.store.paths import user_path
 from mmkit.store.textset import TextSet
-from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.core import Assumption, Tokenizer
+from mmkit.tokenizer.formats.classes import PLAIN_CLASS
+from mmkit.tokenizer.formats.config import CONFIG, Config, read_config, with_declared_tokens
+from mmkit.tokenizer.formats.reading import as_text, check_bytes, check_vocab_size, parsing, read_bytes
+from mmkit.tokenizer.formats.table import (
+    GGUF,
+    JSON,
+    TIKTOKEN,
+    USUAL_NAMES,
+    Format,
+    format_of,
+    vocabulary_file,
+)
+from mmkit.tokenizer.formats.tiktoken_ranks import read_tiktoken
 
 FORMAT_VERSION = 1
 RECORD = "mmkit.json"
 TRAINED_ON = "trained_on.npy"
-_MAIN_FILES = ("tokenizer.json", "tokenizer_config.json", RECORD, TRAINED_ON)
+SENTENCEPIECE = "tokenizer.model"
+_MAIN_FILES = ("tokenizer.json", CONFIG, RECORD, TRAINED_ON, SENTENCEPIECE)
+# The keys of a record's `info` that other code computes with.
+_INFO_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("recipe", "normalizer", "corpus"), str | None),
+    **dict.fromkeys(("requested_size", "min_frequency", "base_size"), StrictInt),
+    **dict.fromkeys(("dropped_share", "used_share"), StrictFloat),
+    "special_tokens": list[str] | None,
+}
 
 
-def parse_tokenizer(name: str, content: bytes, config: bytes | None = None) -> Tokenizer:
-    """A checked tokenizer from the bytes of tokenizer.json and tokenizer_config.json."""
-    _check_size(name, len(content))
-    roles = _json_object(config, f"{name}: tokenizer_config.json") if config else {}
-    try:
-        tokenizer = Tokenizer(name, _text(content), roles)
-        size = tokenizer.vocab_size
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # some damaged files make tokenizers panic, which is no Exception
-        raise InputError("tokenizer.damaged", name=name, cause=str(error)[:200]) from error
-    if not 0 < size <= limits.MAX_VOCAB_SIZE:
-        raise InputError("tokenizer.bad_size", name=name, size=size, limit=limits.MAX_VOCAB_SIZE)
+@dataclass(frozen=True)
+class _Record:
+    sha256: str = ""
+    vocab_size: StrictInt = 0
+    files: list[str] = field(default_factory=list)
+    info: dict[str, Any] = field(default_factory=dict)
+    assumed: tuple[Assumption, ...] = ()
+
+
+def parse_tokenizer(name: str, content: bytes) -> Tokenizer:
+    """A checked tokenizer from the bytes of a tokenizer.json alone."""
+    check_bytes(name, len(content))
+    with parsing(name, JSON.kind):
+        tokenizer = Tokenizer(name, as_text(content))
+        check_vocab_size(name, tokenizer.vocab_size)
     return tokenizer
 
 
-def read_tokenizer(path: Path, name: str) -> Tokenizer:
-    """Read a folder, or a .json file with the tokenizer_config.json beside it, if there is one."""
+def read_tokenizer(path: Path, name: str, *, pattern: str | None = None) -> Tokenizer:
+    """Read a file or a folder, with the configs that lie there. `pattern` is for a tiktoken file."""
     with explained():
-        file = path / "tokenizer.json" if path.is_dir() else path
-        if not file.exists():
-            raise InputError("tokenizer.not_in_folder", path=path)
-        _check_size(name, file.stat().st_size)
-        config = file.with_name("tokenizer_config.json")
-        tokenizer = parse_tokenizer(name, file.read_bytes(), config.read_bytes() if config.exists() else None)
-        template = file.with_name("chat_template.jinja")  # where transformers 5 saves it
-        if template.is_file() and "chat_template" not in tokenizer.config:
-            chat_template = template.read_text(encoding="utf-8", errors="replace")
-            tokenizer = tokenizer.changed(config={**tokenizer.config, "chat_template": chat_template})
-        for folder in (file.parent, _side_record(tokenizer)):
-            record = read_record(folder)
-            if record.get("sha256") == tokenizer.sha256:
-                return _with_record(tokenizer, folder, record)
-        return tokenizer
+        recover(path if path.is_dir() else path.parent)
+        file = vocabulary_file(path, name)
+        format_ = format_of(file)
+        if pattern and format_ is not TIKTOKEN:
+            raise InputError("tokenizer.pattern_not_needed", name=name, kind=format_.kind)
+        # Beside a tokenizer.json, the configs are that file's, and say nothing about a file with another name.
+        is_stray = file.name.lower() not in USUAL_NAMES and file.with_name("tokenizer.json").exists()
+        config = _config(file, format_, name, is_stray=is_stray, must_suit=path.is_dir())
+        with parsing(name, format_.kind):
+            tokenizer = (
+                read_tiktoken(file, name, config, pattern) if pattern else format_.read(file, name, config)
+            )
+            check_vocab_size(name, tokenizer.vocab_size)
+        if format_ is JSON:
+            tokenizer = _with_record(tokenizer, file.parent)
+        if format_ is GGUF or (format_ is JSON and is_stray):
+            return tokenizer
+        with parsing(name, format_.kind):
+            return with_declared_tokens(tokenizer)
+
+
+def _config(file: Path, format_: Format, name: str, *, is_stray: bool, must_suit: bool) -> Config:
+    if format_ is GGUF or (is_stray and format_ is not JSON):
+        return Config()
+    config = read_config(file.parent, name)
+    if format_.suits(config):
+        return config
+    if must_suit:
+        kind = config.tokenizer_class or (config.family.name if config.family else "")
+        raise InputError("tokenizer.own_class", name=name, tokenizer_class=kind[:100], file=file.name)
+    return Config()  # the file itself was named, so its own library's ids are wanted
 
 
 def save_tokenizer(tokenizer: Tokenizer, out: str | PathLike[str]) -> Path:
@@ -70,26 +111,34 @@ def save_tokenizer(tokenizer: Tokenizer, out: str | PathLike[str]) -> Path:
 def remember_training(tokenizer: Tokenizer) -> None:
     """A lone tokenizer.json has no room for what it was trained on, so the cache keeps that by checksum."""
     if tokenizer.trained_on is not None:
-        with suppress(InputError):  # an unwritable cache costs a later warning, never the tokenizer
-            write_folder(_side_record(tokenizer), _recorded(tokenizer, {}))
+        with suppress(InputError):  # if the cache cannot be written, only a later warning is lost
+            write_folder(_cached_record(tokenizer), _recorded(tokenizer, {}))
 
 
 def folder_files(tokenizer: Tokenizer) -> dict[str, bytes]:
     """The files of a saved folder, by name."""
-    config = {"tokenizer_class": "PreTrainedTokenizerFast", **tokenizer.config}
-    files = {"tokenizer.json": tokenizer.source.encode(), "tokenizer_config.json": json_bytes(config)}
+    config = {"tokenizer_class": PLAIN_CLASS, **tokenizer.config}
+    files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(config)}
+    if tokenizer.sentencepiece is not None:
+        files[SENTENCEPIECE] = tokenizer.sentencepiece
     return _recorded(tokenizer, files | dict(tokenizer.extra_files))
 
 
 def read_record(folder: Path) -> dict[str, Any]:
-    """A saved folder's mmkit.json, or nothing for anyone else's folder."""
+    """A saved folder's mmkit.json. It is empty for a folder that another program wrote."""
     path = folder / RECORD
     if not path.is_file():
         return {}
-    record = _json_object(path.read_bytes(), str(path))
-    if record.get("format_version") != FORMAT_VERSION:
-        raise InputError("store.newer_format", path=path, version=record.get("format_version"))
-    return record
+    record = read_json(path, _Record, versions=(FORMAT_VERSION,))
+    for key in record.info.keys() & _INFO_TYPES.keys():
+        validated(record.info[key], _INFO_TYPES[key], path, "info", key)
+    return asdict(record)
+
+
+def write_folder(folder: Path, files: dict[str, bytes]) -> None:
+    with staged_folder(folder, lambda old: read_record(old).get("files", [])) as staged:
+        for name, content in files.items():
+            (staged / name).write_bytes(content)
 
 
 def _recorded(tokenizer: Tokenizer, files: dict[str, bytes]) -> dict[str, bytes]:
@@ -102,43 +151,32 @@ def _recorded(tokenizer: Tokenizer, files: dict[str, bytes]) -> dict[str, bytes]
         "files": sorted([*files, RECORD]),
         "info": dict(tokenizer.info),
     }
+    if tokenizer.assumed:
+        record["assumed"] = tokenizer.assumed
     return files | {RECORD: json_bytes(record)}
 
 
-def write_folder(folder: Path, files: dict[str, bytes]) -> None:
-    with staged_folder(folder, lambda old: read_record(old).get("files", [])) as staged:
-        for name, content in files.items():
-            (staged / name).write_bytes(content)
-
-
-def _side_record(tokenizer: Tokenizer) -> Path:
+def _cached_record(tokenizer: Tokenizer) -> Path:
     return settings.cache_dir() / "trained" / tokenizer.sha256
 
 
-def _with_record(tokenizer: Tokenizer, folder: Path, record: dict[str, Any]) -> Tokenizer:
-    listed = {path.name: path for path in folder.iterdir() if path.name in record.get("files", [])}
+def _with_record(tokenizer: Tokenizer, own_folder: Path) -> Tokenizer:
+    """Add what was saved with this very tokenizer.json, in its folder or in the cache."""
+    for folder in (own_folder, _cached_record(tokenizer)):
+        if (record := read_record(folder)).get("sha256") == tokenizer.sha256:
+            break
+    else:
+        return tokenizer
+    listed = (path for path in folder.iterdir() if path.name in record["files"])
+    files = {path.name: read_bytes(path, tokenizer.name) for path in listed if path.name != "tokenizer.json"}
     try:
-        trained_on = TextSet.from_bytes(listed[TRAINED_ON].read_bytes()) if TRAINED_ON in listed else None
+        trained_on = TextSet.from_bytes(files[TRAINED_ON]) if TRAINED_ON in files else None
     except (ValueError, EOFError) as error:
-        raise InputError("tokenizer.damaged_record", path=listed[TRAINED_ON]) from error
-    extra_files = {name: path.read_bytes() for name, path in listed.items() if name not in _MAIN_FILES}
-    return tokenizer.changed(info=record.get("info", {}), trained_on=trained_on, extra_files=extra_files)
-
-
-def _check_size(name: str, size_bytes: int) -> None:
-    if size_bytes > limits.MAX_TOKENIZER_BYTES:
-        raise InputError("tokenizer.too_large", name=name, limit_mib=limits.MAX_TOKENIZER_BYTES // 2**20)
-
-
-def _text(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content))
-
-
-def _json_object(content: bytes, name: str) -> dict[str, Any]:
-    try:
-        value = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError("tokenizer.damaged_record", path=name) from error
-    if not isinstance(value, dict):
-        raise InputError("tokenizer.damaged_record", path=name)
-    return value
+        raise InputError("tokenizer.damaged_record", path=folder / TRAINED_ON) from error
+    return tokenizer.changed(
+        info=record["info"],
+        trained_on=trained_on,
+        extra_files={name: content for name, content in files.items() if name not in _MAIN_FILES},
+        sentencepiece=files.get(SENTENCEPIECE),
+        assumed=record["assumed"],
+    )
