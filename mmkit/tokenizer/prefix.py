@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from mmkit.errors import InputError
@@ -12,18 +13,18 @@ from mmkit.tokenizer.core import Tokenizer
 
 @dataclass(frozen=True)
 class Ladder:
-    """The last merges of a tokenizer, which can be taken off one at a time."""
+    """The last tokens of a BPE, which can be taken off one at a time."""
 
     smallest: int  # the vocabulary size without any of them
-    pairs: list[tuple[int, int]]  # the two parts of each id from `smallest` up
+    steps: list[tuple[int, ...]]  # for each id from `smallest` up: two tokens, or a character's bytes
     merges_kept: list[int]  # how many of the file's merges each size from `smallest` up has
 
     @property
     def largest(self) -> int:
-        return self.smallest + len(self.pairs)
+        return self.smallest + len(self.steps)
 
-    def parts(self, id_: int) -> tuple[int, int]:
-        return self.pairs[id_ - self.smallest]
+    def parts(self, id_: int) -> tuple[int, ...]:
+        return self.steps[id_ - self.smallest]
 
     def check(self, vocab_size: int) -> None:
         if not self.smallest <= vocab_size <= self.largest:
@@ -46,7 +47,7 @@ _LADDERS: WeakKeyDictionary[Tokenizer, Ladder] = WeakKeyDictionary()
 
 
 def ladder(tokenizer: Tokenizer) -> Ladder:
-    """As far down as each last id comes from one merge: to the bytes, or to the base of an extension."""
+    """As far down as each last id comes from one step: to the bytes, or to the base of an extension."""
     if tokenizer not in _LADDERS:
         _LADDERS[tokenizer] = _ladder(tokenizer)
     return _LADDERS[tokenizer]
@@ -63,18 +64,34 @@ def _ladder(tokenizer: Tokenizer) -> Ladder:
     makers = Counter(result for _, _, result in merges)
     first_use = {part: rank for rank, merge in reversed(list(enumerate(merges))) for part in merge[:2]}
 
-    size, ranks = tokenizer.vocab_size, []
-    for rank in reversed(range(len(merges))):
-        result = merges[rank][2]
-        if result in added and result < size - 1:
-            continue  # the encoder takes an added token out of the text before any merge
-        if result != size - 1 or result in added or makers[result] > 1 or first_use.get(result, rank) < rank:
+    size, kept = tokenizer.vocab_size, len(merges)
+    steps: list[tuple[int, ...]] = []
+    merges_kept = [kept]
+    while True:
+        # The encoder takes an added token out of the text before any merge, so a merge that makes one is idle.
+        rank = kept - 1
+        while rank >= 0 and merges[rank][2] in added and merges[rank][2] < size - 1:
+            rank -= 1
+        last = size - 1
+        if last in added:
             break
-        ranks.append(rank)
-        size -= 1
-    ranks.reverse()
-    merges_kept = [ranks[0] if ranks else len(merges), *(rank + 1 for rank in ranks)]
-    return Ladder(size, [merges[rank][:2] for rank in ranks], merges_kept)
+        if rank >= 0 and merges[rank][2] == last and makers[last] == 1 and first_use.get(last, rank) >= rank:
+            steps.append(merges[rank][:2])
+            kept = rank
+        elif last >= tokenizer.info.get("base_size", size) and not makers[last]:
+            steps.append(_spelling(tokenizer.backend.id_to_token(last), model))
+        else:
+            break
+        merges_kept.append(kept)
+        size = last
+    return Ladder(size, steps[::-1], merges_kept[::-1])
+
+
+def _spelling(char: str, model: dict[str, Any]) -> tuple[int, ...]:
+    """The ids that stood for a character before an extension added it."""
+    in_bytes = tuple(model["vocab"].get(f"<0x{byte:02X}>") for byte in char.encode())
+    whole = model.get("byte_fallback") and None not in in_bytes
+    return in_bytes if whole else (model["vocab"][model["unk_token"]],)
 
 
 def truncated(tokenizer: Tokenizer, vocab_size: int) -> Tokenizer:

@@ -1,4 +1,4 @@
-"""Extending a byte-level BPE."""
+"""Extending a byte-level BPE; test_characters.py has the BPEs over characters."""
 
 import json
 
@@ -142,7 +142,6 @@ def test_any_text_round_trips_and_none_gets_longer(tmp_path_factory, lines, text
     [
         (models.WordPiece({"[UNK]": 0}, unk_token="[UNK]"), False, "is a WordPiece tokenizer"),
         (models.Unigram([("a", -1.0)]), True, "is a Unigram tokenizer"),
-        (models.BPE({"a": 0}, [], byte_fallback=True), False, "over characters, not bytes"),
         (models.BPE({"a": 0}, [], end_of_word_suffix="</w>"), True, "</w>"),
         (models.BPE({"a": 0, "b": 5}, []), True, "without a gap"),
     ],
@@ -174,3 +173,19 @@ def test_the_command_tells_what_fell_short(mm, tmp_path):
     assert all(words in ran.err for words in ("ran out", "no room for", "trained on"))
     assert "--val" in mm("extend", "bytes", tmp_path / "out", "--add", 1, "--train", text).err
     assert {mm("extend", "bytes", tmp_path / "out", "--add", add).status for add in (0, -1, 10**7)} == {2}
+
+
+@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "roles-in-map"])
+def test_roles_that_tokenizer_config_does_not_name_are_kept(hub, shared_data, tmp_path, name):
+    from transformers import AutoTokenizer
+
+    source = name if "/" in name else shared_data.parent / "cases/tokenizers" / name
+    base = hub(name) if "/" in name else load_tokenizer(source)
+    folder = save_tokenizer(extend(base, 10, Corpus()), tmp_path / "out")
+    before, after = AutoTokenizer.from_pretrained(source), AutoTokenizer.from_pretrained(folder)
+    assert {"bos_token", "eos_token", "pad_token"} <= after.special_tokens_map.keys()
+    assert after.special_tokens_map == before.special_tokens_map
+    assert (after("Hi").input_ids, after.model_max_length) == (
+        before("Hi").input_ids,
+        before.model_max_length,
+    )

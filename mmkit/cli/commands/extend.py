@@ -1,4 +1,4 @@
-"""`mm extend`: add merges to a byte-level BPE, and show what they buy."""
+"""`mm extend`: add tokens to a BPE, and show what they buy."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +15,7 @@ from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import extend
 from mmkit.training.memory import parse_size
+from mmkit.training.sizes import parse_tokens
 
 
 @with_corpus
@@ -23,16 +24,16 @@ def command(
     out: Annotated[
         Path, typer.Argument(metavar="OUT", help="A folder that AutoTokenizer loads, or a .json file.")
     ],
-    add: Annotated[int, typer.Option(metavar="N", help="How many tokens to add.")],
+    add: Annotated[str, typer.Option(metavar="N", help="How many tokens to add, such as 1024 or 2k.")],
     corpus: Corpus,
     memory: Memory = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add merges to a byte-level BPE by continuing its training on all of the training text."""
+    """Add tokens to a BPE by continuing its training on all of the training text."""
     memory_bytes = None if memory is None else parse_size(memory)
     with progress_bar() as progress:
         base = load_tokenizer(tok, progress=progress)
-        extended = extend(base, add, corpus, memory_bytes=memory_bytes, progress=progress)
+        extended = extend(base, parse_tokens(add), corpus, memory_bytes=memory_bytes, progress=progress)
         # Saved before measuring, so that a fault in the validation files does not cost the training.
         path = save_tokenizer(extended, out)
         curve = None if corpus.holds_out else extension_curve(extended, corpus, progress=progress)
