@@ -11,6 +11,7 @@ from mmkit.corpus.audit import warning_about
 from mmkit.corpus.corpus import Corpus
 from mmkit.measure import doctor as checking
 from mmkit.measure import metrics
+from mmkit.measure.extension_checks import check_extension
 from mmkit.size import sweep as sweeping
 from mmkit.store.paths import user_path
 from mmkit.tokenizer import spans
@@ -132,8 +133,10 @@ def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, floa
         return sweeping.sweep(sizes, text)
 
 
-def doctor(tokenizer: TokenizerLike) -> list[checking.Finding]:
-    """Each check for damaged text, with `.check`, `.ok` and `.example`."""
+def doctor(tokenizer: TokenizerLike, *, base: TokenizerLike | None = None) -> list[checking.Finding]:
+    """Each check for damaged text, with `.check`, `.ok` and `.example`. With `base`, those of an extension."""
+    if base is not None:
+        return check_extension(load_tokenizer(tokenizer), load_tokenizer(base))
     return checking.doctor(load_tokenizer(tokenizer))
 
 

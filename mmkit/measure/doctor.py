@@ -126,17 +126,17 @@ def _special_tokens(check: str, tokenizer: Tokenizer) -> Finding:
             ids = []
         if ids != [tokenizer.backend.token_to_id(token)]:
             split.append(Damage(token, " ".join(tokenizer.decode([id_]) for id_ in ids)))
-    return _tokens_finding(check, declared, split, msg("doctor.cause_not_added"))
+    return listed_finding(check, declared, split, msg("doctor.cause_not_added"))
 
 
 def _added_tokens(check: str, tokenizer: Tokenizer) -> Finding:
     added = sorted(tokenizer.backend.get_added_tokens_decoder().items())
     decoded = [Damage(token.content, tokenizer.decode([id_])) for id_, token in added]
     wrong = [pair for pair in decoded if beyond_spacing(pair.before, pair.after)]
-    return _tokens_finding(check, [pair.before for pair in decoded], wrong, msg("doctor.cause_decoder"))
+    return listed_finding(check, [pair.before for pair in decoded], wrong, msg("doctor.cause_decoder"))
 
 
-def _tokens_finding(check: str, tokens: Sequence[str], faults: Sequence[Damage], why: Message) -> Finding:
+def listed_finding(check: str, tokens: Sequence[str], faults: Sequence[Damage], why: Message) -> Finding:
     if faults:
         return Finding(check, False, faults[0].before, faults[0].after, why, len(faults), len(tokens))
     sound = tokens[0] if tokens else ""

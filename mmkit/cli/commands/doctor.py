@@ -1,19 +1,29 @@
 """`mm doctor`: does a tokenizer lose or change text?"""
 
+from typing import Annotated
+
 import typer
 
 from mmkit.cli.options import AsJson, TokenizerRef
 from mmkit.cli.output import print_json, progress_bar, say
 from mmkit.measure.damage import visible
 from mmkit.measure.doctor import Finding, doctor, verdict
+from mmkit.measure.extension_checks import check_extension
 from mmkit.tokenizer.load import load_tokenizer
 
 
-def command(ref: TokenizerRef, as_json: AsJson = False) -> None:
+def command(
+    ref: TokenizerRef,
+    base: Annotated[
+        str | None, typer.Option(metavar="TOK", help="Check TOK as an extension of this tokenizer.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Check a tokenizer for the ways Korean text gets damaged. Exits 1 if it finds one."""
     with progress_bar() as progress:
         tokenizer = load_tokenizer(ref, progress=progress)
-    findings = doctor(tokenizer)
+        old = None if base is None else load_tokenizer(base, progress=progress)
+    findings = doctor(tokenizer) if old is None else check_extension(tokenizer, old)
     if as_json:
         print_json([_as_json(finding) for finding in findings])
     else:

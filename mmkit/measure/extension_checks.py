@@ -1,0 +1,84 @@
+"""Checks anyone's extension against the tokenizer that it claims to extend."""
+
+from collections.abc import Sequence
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.i18n import msg
+from mmkit.measure.damage import Damage
+from mmkit.measure.doctor import Finding, doctor, listed_finding
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.pieces import pieces, readable
+
+_NOTHING = "—"
+# A token may need something before it: "##다" a word's start, and "었다" a place that gets no "▁".
+_LEADS = ("", "‡", "a", "0")
+
+
+def check_extension(extended: Tokenizer, base: Tokenizer) -> list[Finding]:
+    """The checks of an extension, and then those for damaged text that the base itself passes."""
+    checks = {"old_ids": _old_ids, "roles": _roles, "reachable": _reachable, "never_longer": _never_longer}
+    passed = {finding.check for finding in doctor(base) if finding.ok}
+    return [
+        *(run(check, extended, base) for check, run in checks.items()),
+        *(finding for finding in doctor(extended) if finding.check in passed),
+    ]
+
+
+def _old_ids(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+    old = sorted((id_, token) for token, id_ in base.backend.get_vocab().items())
+    now = extended.backend.id_to_token
+    moved = [
+        Damage(f"{id_}: {token}", f"{id_}: {now(id_) or _NOTHING}") for id_, token in old if now(id_) != token
+    ]
+    return listed_finding(
+        check, [f"{id_}: {token}" for id_, token in old], moved, msg("doctor.cause_old_ids")
+    )
+
+
+def _settings(tokenizer: Tokenizer) -> dict[str, str]:
+    around = tokenizer.backend.post_process(tokenizer.backend.encode("", add_special_tokens=False)).tokens
+    settings = {"chat_template": tokenizer.chat_template, "post_processor": " ".join(around)}
+    return dict(tokenizer.roles) | {name: value for name, value in settings.items() if value}
+
+
+def _roles(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+    old, new = _settings(base), _settings(extended)
+    changed = [
+        Damage(f"{name}: {value[:80]}", f"{name}: {new.get(name, _NOTHING)[:80]}")
+        for name, value in old.items()
+        if new.get(name) != value
+    ]
+    tried = [f"{name}: {value[:80]}" for name, value in old.items()]
+    return listed_finding(check, tried, changed, msg("doctor.cause_roles"))
+
+
+def _reachable(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+    old, table = base.backend.get_vocab().keys(), pieces(extended)
+    new = sorted(id_ for token, id_ in extended.backend.get_vocab().items() if token not in old)
+    unused = []
+    for id_ in new:
+        try:
+            text = table[id_].decode()
+            splits = extended.encode_batch([lead + text for lead in _LEADS] + [text.strip()])
+        except UnicodeDecodeError:  # No text is part of a character, so the model is asked directly.
+            splits = [[piece.id for piece in extended.backend.model.tokenize(table.stored(id_))]]
+        if not any(id_ in ids for ids in splits):
+            unused.append(Damage(readable(table[id_]), _cut(extended, splits[0])))
+    return listed_finding(check, [readable(table[id_]) for id_ in new], unused, msg("doctor.cause_reachable"))
+
+
+def _never_longer(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+    """On the sample, and on the text of each old token, which a new token may cut in two."""
+    table = pieces(base)
+    old_tokens = (table[id_].decode(errors="ignore") for id_ in sorted(base.backend.get_vocab().values()))
+    texts = list(filter(None, [*old_tokens, *Corpus().texts("all")]))
+    longer = [
+        Damage(_cut(base, before), _cut(extended, after))
+        for before, after in zip(base.encode_batch(texts), extended.encode_batch(texts), strict=True)
+        if len(after) > len(before) and table.unknown_id not in before  # One unknown token can hide a word.
+    ]
+    return listed_finding(check, texts, longer, msg("doctor.cause_never_longer"))
+
+
+def _cut(tokenizer: Tokenizer, ids: Sequence[int]) -> str:
+    return " | ".join(readable(pieces(tokenizer)[id_]) for id_ in ids)
