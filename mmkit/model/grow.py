@@ -26,12 +26,42 @@ def grow_embedding(model: Model, extended: Tokenizer | str | PathLike[str]) -> M
     Old rows are untouched and what was tied stays tied. Spare rows beyond the old vocabulary are used first.
     Make the optimiser afterwards, since the parameters are new.
     """
-    tokenizer = load_tokenizer(extended)
-    base, old_size, parts = _read_map(tokenizer)
+    base, old_size, parts = _read_map(load_tokenizer(extended))
+    network: Any = model
+    if (rows := len(network.get_input_embeddings().weight)) == old_size + len(parts):  # grown already
+        raise InputError("model.other_base", rows=rows, base=base, size=old_size)
+    return _grow(model, base, old_size, parts)
+
+
+def grow_for(model: Model, extended: Tokenizer, base: Tokenizer) -> Model:
+    """`grow_embedding` for anyone's extension of the model's own tokenizer, with or without our map."""
+    return _grow(model, base.name, base.vocab_size, old_ids_of_new_tokens(extended, base))
+
+
+def old_ids_of_new_tokens(extended: Tokenizer, base: Tokenizer) -> list[list[int]]:
+    new = extended.backend
+    if not base.backend.get_vocab().items() < new.get_vocab().items():
+        raise InputError("convert.not_an_extension", name=extended.name, base=base.name)
+    if max(new.get_vocab().values()) >= extended.vocab_size:
+        raise InputError("extend.ids_have_gaps", name=extended.name, last=extended.vocab_size - 1)
+    added = new.get_added_tokens_decoder()
+
+    def old_ids(id_: int) -> list[int]:
+        if id_ in added:
+            return base.encode(added[id_].content)
+        return [piece.id for piece in base.backend.model.tokenize(new.id_to_token(id_))]
+
+    # A token that the base cannot spell at all starts from the mean of every old token.
+    return [
+        old_ids(id_) or list(range(base.vocab_size)) for id_ in range(base.vocab_size, extended.vocab_size)
+    ]
+
+
+def _grow(model: Model, base: str, old_size: int, parts: list[list[int]]) -> Model:
     network: Any = model
     embedding, output = network.get_input_embeddings(), network.get_output_embeddings()
     rows, size = len(embedding.weight), old_size + len(parts)
-    if rows == size or not old_size <= rows <= old_size + _MOST_SPARE_ROWS:
+    if not old_size <= rows <= old_size + _MOST_SPARE_ROWS:
         raise InputError("model.other_base", rows=rows, base=base, size=old_size)
 
     by_token = [embedding.weight, *(output.parameters(recurse=False) if output is not None else ())]

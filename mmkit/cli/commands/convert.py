@@ -1,0 +1,54 @@
+"""`mm convert`: write a tokenizer in another program's format, or grow a model to match an extension."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mmkit.cli.options import AsJson, TokenizerRef
+from mmkit.cli.output import print_json, progress_bar, say, warn
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.store.paths import user_path
+from mmkit.tokenizer.formats.writing.convert import WRITERS, convert
+from mmkit.tokenizer.load import load_tokenizer
+
+_ONLY_READ = (".model", ".txt")  # A folder with such a name would look like a file that we cannot write.
+
+
+def command(
+    tok: TokenizerRef,
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A .tiktoken, .gguf or .json file, or else a folder.")
+    ],
+    weights: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Write this transformers model too, grown for the extension TOK."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a tokenizer in the format that OUT names, after checking that the ids stay the same."""
+    path = user_path(out)
+    if path.suffix.lower() in _ONLY_READ:
+        raise InputError("convert.other_ending", ending=path.suffix)
+    if weights is not None and path.suffix.lower() in (*WRITERS, ".json"):
+        raise InputError("convert.weights_need_folder", path=path)
+    with progress_bar() as progress:
+        tokenizer = load_tokenizer(tok, progress=progress)
+    if weights is None:
+        notes = convert(tokenizer, path, list(Corpus().texts("val")))
+    else:
+        from mmkit.model.checkpoints import save_grown
+
+        notes = []
+        save_grown(weights, tokenizer, path)
+    for sentence in notes:
+        warn(sentence)
+    if as_json:
+        print_json({"path": str(path), "vocab_size": tokenizer.vocab_size, "warnings": list(map(str, notes))})
+        return
+    say(f"Wrote {tokenizer.name} ({tokenizer.vocab_size:,} tokens) to {path}")
+    if path.suffix.lower() == ".tiktoken":
+        say(f"Its word pattern and special tokens are in {path.name}.json beside it.")
+    if weights is not None:
+        say("The model's new rows are untrained: each is the mean of the old tokens that it replaces.")

@@ -1,0 +1,88 @@
+"""A pretrained transformers model, loaded safely, and saved together with its tokenizer."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from mmkit.errors import InputError, needs
+from mmkit.store import settings
+from mmkit.store.atomic import files_in, json_bytes, staged_folder
+from mmkit.store.json_files import read_json
+from mmkit.store.paths import user_path
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import folder_files
+from mmkit.tokenizer.load import load_tokenizer
+
+_LIST = "mmkit_model.json"
+
+
+@dataclass(frozen=True)
+class _Written:
+    """The files of a model folder that we wrote, which are the only ones that a later run may replace."""
+
+    format_version: Literal[1]
+    files: list[str]
+
+
+def model_source(ref: str) -> str:
+    """A folder's full path, or else the Hub id as it was given."""
+    path = user_path(ref)
+    return str(path.resolve()) if path.is_dir() else ref
+
+
+def load_model(ref: str, *, causal: bool = False, dtype: Any = "auto") -> Any:
+    """Only safetensors weights are read, and no code from the model's folder runs."""
+    with needs("torch"), needs("transformers"):
+        import torch  # noqa: F401  (transformers imports without torch, and would fail later and less clearly)
+        import transformers
+
+    transformers.logging.disable_progress_bar()
+    source, options = model_source(ref), {"trust_remote_code": False, "local_files_only": settings.offline()}
+    try:
+        config = transformers.AutoConfig.from_pretrained(source, **options)
+        named = getattr(transformers, (config.architectures or ["AutoModel"])[0], transformers.AutoModel)
+        loader = transformers.AutoModelForCausalLM if causal else named
+        model, report = loader.from_pretrained(
+            source, use_safetensors=True, dtype=dtype, output_loading_info=True, **options
+        )
+    except Exception as error:  # transformers, the Hub's client and safetensors each raise their own kinds
+        raise InputError("convert.cannot_load", model=ref, cause=str(error).strip().split("\n")[0]) from error
+    if missing := sorted(report["missing_keys"]):
+        raise InputError("convert.missing_weights", model=ref, weight=missing[0])
+    return model
+
+
+def check_apart(ref: str, out: Path) -> None:
+    """The model that the user gave is never written to."""
+    if out.resolve().is_relative_to(model_source(ref)):
+        raise InputError("convert.same_folder", path=out)
+
+
+def save_model(
+    model: Any, tokenizer: Tokenizer, out: Path, more_files: dict[str, bytes] | None = None
+) -> None:
+    """Write a folder that transformers loads, whole or not at all. An earlier one of ours is replaced."""
+    with staged_folder(out, _written_before) as staged:
+        model.save_pretrained(staged)
+        for name, content in (folder_files(tokenizer) | (more_files or {})).items():
+            (staged / name).write_bytes(content)
+        (staged / _LIST).write_bytes(json_bytes(asdict(_Written(1, [*files_in(staged), _LIST]))))
+
+
+def _written_before(folder: Path) -> list[str]:
+    return read_json(folder / _LIST, _Written).files if (folder / _LIST).is_file() else []
+
+
+def save_grown(ref: str, extended: Tokenizer, out: Path) -> None:
+    """Write the model with a row for each token of an extension. The logits of old ids stay the same."""
+    check_apart(ref, out)
+    model = load_model(ref)
+    from mmkit.model.grow import grow_embedding, grow_for  # only now is torch known to be there
+
+    folder = Path(model_source(ref))
+    has_tokenizer = not folder.is_dir() or any(folder.glob("tokenizer*")) or any(folder.glob("vocab.*"))
+    if has_tokenizer:
+        grow_for(model, extended, load_tokenizer(folder if folder.is_dir() else ref))
+    else:
+        grow_embedding(model, extended)
+    save_model(model, extended, out)

@@ -1,0 +1,59 @@
+"""The table of formats that a tokenizer can leave in. Nothing is kept unless it gives the same ids."""
+
+import random
+import unicodedata
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mmkit.errors import explained
+from mmkit.i18n import Message, msg
+from mmkit.store.atomic import scratch_folder
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
+from mmkit.tokenizer.formats.writing import stages, to_gguf, to_tiktoken
+from mmkit.tokenizer.pieces import pieces
+
+# A writer fills the path, and returns the ids that the file gives each text of the sample, and its notes.
+Writer = Callable[[Tokenizer, Path, Sequence[str]], tuple[list[list[int]], list[Message]]]
+WRITERS: dict[str, Writer] = {".tiktoken": to_tiktoken.write, ".gguf": to_gguf.write}
+
+# Word patterns differ in how they cut digits, capitals, contractions, punctuation and runs of white space.
+_TELLING_TEXTS = (
+    "2026년 12월 1234567원, 3.14% ①② 7  8",
+    "I'm sure IT'S fine: we'll call camelCase, HTTPServer and snake_case.",
+    '(괄호) "따옴표" #태그 a/b//c ...!?\n다음 줄.\r\n\n  들여쓰기\t탭   끝  ',
+    "ㅋㅋㅠㅠ 뷁 똠얌꿍 大韓民國 ひらがな สวัสดี 👍🏽 ㈜ ａｂｃ",
+)
+_TOKEN_TEXTS = 3000
+
+
+def convert(tokenizer: Tokenizer, out: Path, texts: Sequence[str] = ()) -> list[Message]:
+    """Write the format that the ending of `out` names, and return what the user should know about it.
+
+    The ids are first checked on `texts`, on some telling texts, and on texts made of the tokens themselves.
+    """
+    write = WRITERS.get(suffix := out.suffix.lower())
+    if write is None:
+        save_tokenizer(tokenizer, out)
+        return []
+    sample = [
+        unicodedata.normalize("NFC", text) for text in (*_TELLING_TEXTS, *texts, *_of_tokens(tokenizer))
+    ]
+    with explained(out), scratch_folder(out.parent) as scratch:
+        written_ids, notes = write(tokenizer, scratch / out.name, sample)
+        for text, ours, theirs in zip(sample, tokenizer.encode_batch(sample), written_ids, strict=True):
+            if ours != theirs:
+                reason = msg("convert.other_ids", text=text[:60], ours=ours[:12], theirs=theirs[:12])
+                raise stages.refusal(tokenizer, suffix[1:], reason)
+        # The main file comes last, so that it never stands without the file that belongs beside it.
+        for file in sorted(scratch.iterdir(), key=lambda file: file.name == out.name):
+            file.replace(out.with_name(file.name))
+    return notes
+
+
+def _of_tokens(tokenizer: Tokenizer) -> list[str]:
+    """Each text joins a few tokens that were drawn at random, so that all parts of the vocabulary are tried."""
+    table, draw = pieces(tokenizer), random.Random(0)
+    ids = sorted(set(tokenizer.backend.get_vocab().values()) - set(table.added))
+    joined = (b"".join(table[id_] for id_ in draw.choices(ids, k=4)) for _ in range(_TOKEN_TEXTS))
+    return [text.decode(errors="ignore").lstrip(" ") for text in joined]

@@ -1,0 +1,69 @@
+"""The download button of a tokenizer, with the same choice of formats as `mm convert`."""
+
+import io
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import streamlit as st
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.i18n import Message
+from mmkit.store.workspace import safe_name
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import folder_files
+from mmkit.tokenizer.formats.writing.convert import convert
+from mmkit.ui.text import md, notice
+
+_ENDINGS = {"folder": ".zip", "json": ".json", "tiktoken": "-tiktoken.zip", "gguf": ".gguf"}
+
+
+def tokenizer_download(tokenizer: Tokenizer, key: str) -> None:
+    """The file is made from `tokenizer` itself, so it is whole even if the saved folder has gone since."""
+    with st.popover(md("convert.download"), icon=":material/download:", key=f"{key}/download"):
+        _choice(tokenizer, key)
+
+
+@st.fragment
+def _choice(tokenizer: Tokenizer, key: str) -> None:
+    labels = {name: md(f"convert.format_{name}") for name in _ENDINGS}
+    chosen = st.radio(md("convert.format"), labels, format_func=labels.__getitem__, key=f"{key}/format")
+    stem = safe_name(tokenizer.name.rpartition("/")[2])
+    try:
+        # Converting comes before the click, so that a refusal can be shown. The default costs nothing until then.
+        content, notes = (None, []) if chosen == "folder" else _converted(tokenizer, stem, chosen)
+    except InputError as error:
+        notice(error.message, "warning")
+        return
+    for sentence in notes:
+        notice(sentence)
+    st.download_button(
+        md("convert.save_file", file=stem + _ENDINGS[chosen]),
+        content or (lambda: _zipped(folder_files(tokenizer))),
+        stem + _ENDINGS[chosen],
+        "application/octet-stream",
+        key=f"{key}/save",
+        on_click="ignore",
+        type="primary",
+    )
+
+
+@lru_cache(maxsize=4)
+def _converted(tokenizer: Tokenizer, stem: str, file_format: str) -> tuple[bytes, list[Message]]:
+    if file_format == "json":
+        return tokenizer.source.encode(), []
+    with tempfile.TemporaryDirectory() as folder:
+        notes = convert(tokenizer, Path(folder, f"{stem}.{file_format}"), list(Corpus().texts("val")))
+        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return _zipped(files) if len(files) > 1 else next(iter(files.values())), notes
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
