@@ -1,65 +1,52 @@
-"""Export: a preview of each artifact, and the button."""
+"""Export: the lab's artifacts and the students' handout in one click each, a preview, and grading."""
 
-from functools import partial
+from dataclasses import replace
 
 import streamlit as st
 
-from mmkit.i18n import msg
-from mmkit.lab.export import MAX_DATA_BYTES, export_to_workspace, preview
-from mmkit.store.archive import zip_bytes
-from mmkit.ui import jobs, session
+from mmkit.lab.data import MAX_DATA_BYTES, is_small
+from mmkit.lab.tasks import Order, preview
+from mmkit.ui import assets, controls, jobs, session
+from mmkit.ui.export import delivery, grading
 from mmkit.ui.export.preview import show_preview
 from mmkit.ui.text import header, lead, md, notice
 
-SLOT = "export"
-
 header("shell.page_export", "export.question")
-workspace = session.workspace()
-inputs = {"corpus": session.corpus(), "borrowed": session.borrowed().name, "workspace": workspace}
+assets.style(delivery.__file__, "export.css")
+corpus, borrowed = session.corpus(), session.borrowed()
+shown = Order(corpus, borrowed.name, (borrowed.sha256, session.tokenizer(session.ours()).sha256))
 
-with st.container():
-    if found := jobs.computed(preview, **inputs):
+summary = st.container()
+with st.container(horizontal=True, vertical_alignment="center"):
+    delivery.button(delivery.EXPORT, type="primary", icon=":material/download:")
+    data_help = md("export.with_data_help", megabytes=MAX_DATA_BYTES // 10**6)
+    data = controls.toggle(
+        md("export.with_data"), "data", is_small(corpus), widget=st.checkbox, help=data_help
+    )
+    st.space("stretch")
+    delivery.button(delivery.HANDOUT, icon=":material/school:", help=md("export.handout_help"))
+with st.container(key="export-status"):
+    notes = delivery.follow(delivery.EXPORT, replace(shown, data=data))
+    notes += delivery.follow(delivery.HANDOUT, replace(shown, checksums=(borrowed.sha256,)))
+    below = st.container()
+
+with summary:
+    found = jobs.computed(preview, order=shown, workspace=session.workspace())
+    if found:
         lead(found.headline)
         for warning in found.warnings:
             notice(warning, "warning")
+with below:
+    for warning in notes:
+        if not (found and warning in found.warnings):
+            notice(warning, "warning")
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    clicked = st.button(
-        md("export.button"),
-        type="primary",
-        icon=":material/inventory_2:",
-        key="export",
-        disabled=jobs.running(SLOT),
-    )
-    download = st.container(width="content")
-    small = found is None or found.corpus_bytes <= MAX_DATA_BYTES
-    data = st.checkbox(
-        md("export.with_data"), small, help=md("export.with_data_help", megabytes=MAX_DATA_BYTES // 10**6)
-    )
-if clicked:
-    jobs.start(SLOT, export_to_workspace, data=data if found else None, **inputs)
-
-with st.container():
-    done = jobs.panel(SLOT)
-    # An export of another corpus or tokenizer is never offered as this one.
-    if (
-        done
-        and (done.corpus, done.borrowed) == (inputs["corpus"], inputs["borrowed"])
-        and done.folder.is_dir()
-    ):
-        download.download_button(
-            md("export.download"),
-            partial(zip_bytes, done.folder, done.files),
-            "artifacts.zip",
-            "application/zip",
-            on_click="ignore",
-            icon=":material/download:",
-        )
-        key = "export.done" if workspace.rights.server_paths else "export.done_guest"
-        notice(msg(key, count=len(done.files), folder=done.folder), "success")
-        for warning in done.warnings:
-            if found is None or warning not in found.warnings:
-                notice(warning, "warning")
-
-if found:
-    show_preview(found)
+preview_tab, check_tab = controls.tabs(
+    "tab", {name: md(f"export.tab_{name}") for name in ("preview", "check")}
+)
+if found and preview_tab.open:
+    with preview_tab:
+        show_preview(found)
+if check_tab.open:
+    with check_tab:
+        grading.draw()

@@ -1,29 +1,46 @@
-"""Checks a lab's folder, an export or a student's own: finds its corpus and runs every step's check."""
+"""Checks one lab or grades a class: chooses each submission's inputs, and shares the reference among them."""
 
-import json
-from dataclasses import dataclass
-from os import PathLike
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
-from mmkit.lab.check_steps import CHECKS, NotCheckable, Submission
-from mmkit.lab.export import DATA_FILES
-from mmkit.lab.manifest import MANIFEST, changed_files, corpus_of, read_manifest
-from mmkit.progress import Progress, silent
-from mmkit.store.atomic import sha256_of
+from mmkit.lab.checking.inputs import Inputs
+from mmkit.lab.checking.reference import Reference
+from mmkit.lab.checking.submissions import Found, Submission, find_submissions
+from mmkit.lab.checking.verdicts import StepCheck, check_steps
+from mmkit.lab.steps import STEP_FILES
+from mmkit.progress import Progress, Step, silent
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
-from mmkit.tokenizer.load import TokenizerLike
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
+from mmkit.tokenizer.saved import MINIMIND
+
+# For the corpus and for the borrowed tokenizer: the submission to take it from, or None to take the given one.
+_Sources = tuple[Submission | None, Submission | None]
 
 
 @dataclass(frozen=True)
-class StepCheck:
-    file: str
-    ok: bool | None  # None where something that the check needs could not be had
-    findings: list[Message]
+class Graded:
+    submission: str
+    steps: list[StepCheck]
+    notes: list[Message] = field(default_factory=list)
+
+    @property
+    def lab_steps(self) -> list[StepCheck]:
+        """The eight steps, without the check of an export's manifest."""
+        return self.steps[: len(STEP_FILES)]
+
+    @property
+    def passed(self) -> int:
+        return sum(step.ok is True for step in self.lab_steps)
 
 
 def check_folder(
@@ -34,61 +51,116 @@ def check_folder(
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> list[StepCheck]:
-    """Recompute each step. The corpus is the one given, else the folder's data/, else its manifest's."""
-    path = user_path(folder)
-    if not path.is_dir():
-        raise InputError("check.no_folder", path=path)
-    with explained():
-        manifest = read_manifest(path)
-        corpus = corpus or _data_corpus(path / "data") or _manifest_corpus(path, manifest)
-        submission = Submission(path, manifest, corpus, borrowed, workspace or Workspace(), progress)
-        checks = [_check_step(submission, name) for name in CHECKS]
-        return [*checks, _check_manifest(path, manifest)] if manifest else checks
+    """Recompute each step of one submission, which is a folder or a zip."""
+    with find_submissions([(fspath(folder), user_path(folder))]) as found:
+        if found.is_class:
+            raise InputError("check.is_a_class", path=fspath(folder))
+        return Grader(found, corpus, borrowed, workspace or Workspace(), progress).grade()[0].steps
 
 
-def _check_step(submission: Submission, name: str) -> StepCheck:
-    path = submission.folder / name
-    if not path.is_file():
-        left_out = name in submission.manifest.get("left_out", ())
-        return StepCheck(name, False, [msg("check.left_out" if left_out else "check.missing")])
-    try:
-        text = path.read_bytes().decode(json.detect_encoding(path.read_bytes()))
-        content = json.loads(text) if path.suffix == ".json" else text
-    except UnicodeError as error:
-        return StepCheck(name, False, [msg("check.unreadable", cause=error)])
-    except (ValueError, RecursionError) as error:
-        return StepCheck(name, False, [msg("check.not_json", cause=error)])
-    if path.suffix == ".json" and not isinstance(content, dict):
-        return StepCheck(name, False, [msg("check.not_an_object")])
-    try:
-        findings = list(CHECKS[name](submission, content))
-    except NotCheckable as reason:
-        return StepCheck(name, None, [reason.message])
-    return StepCheck(name, not findings, findings)
+@dataclass(frozen=True)
+class Grader:
+    """A given corpus or borrowed tokenizer overrides the submissions' own. For uploads, it only fills gaps."""
+
+    found: Found
+    corpus: Corpus | None
+    borrowed: TokenizerLike | None
+    workspace: Workspace
+    progress: Progress = silent
+    is_upload: bool = False
+    _grades: dict[Submission, Graded] = field(default_factory=dict)
+
+    def grade(self) -> list[Graded]:
+        """In a class, a submission that cannot be read is a failed row. Alone, it is an error."""
+        by_identity: dict[bytes, list[Submission]] = defaultdict(list)
+        for sources, group in self._groups().items():
+            with explained(), tempfile.TemporaryDirectory(prefix="mmkit-check-") as scratch:
+                try:
+                    reference = self._reference(sources, Path(scratch))
+                    by_identity[reference.identity()] += group
+                except InputError as error:
+                    if not self.found.is_class or sources[0] is None:
+                        raise
+                    self._grades.update({one: _failed(one, error.message) for one in group})
+                    continue
+                for one in group:
+                    self.progress(Step(msg("check.grading"), len(self._grades), len(self.found.submissions)))
+                    with self._failing_alone(one), self._inputs(one) as inputs:
+                        self._grades[one] = Graded(one.name, check_steps(inputs, reference))
+        for group in sorted(by_identity.values(), key=len, reverse=True)[1:]:
+            for one in group:
+                self._grades[one].notes.append(msg("check.other_inputs"))
+        return [self._grades[one] for one in self.found.submissions]
+
+    def _groups(self) -> dict[_Sources, list[Submission]]:
+        """The submissions, grouped by the inputs that they are judged by."""
+        corpora: dict[Submission, Submission | None] = {}
+        tokenizers: dict[Submission, Submission | None] = {}
+        first_with: dict[Hashable, Submission] = {}
+        of_class: dict[int, _Sources] = {}
+
+        def carried(one: Submission) -> _Sources:
+            with self._inputs(one) as inputs:
+                corpus = None if self.corpus and not self.is_upload else inputs.corpus_key()
+                borrowed = None if self.borrowed and not self.is_upload else inputs.borrowed_key()
+            return (
+                first_with.setdefault(("corpus", corpus), one) if corpus else None,
+                first_with.setdefault(("borrowed", borrowed), one) if borrowed else None,
+            )
+
+        for one in self.found.submissions:
+            if id(one.class_files) not in of_class:
+                of_class[id(one.class_files)] = carried(Submission(one.name, one.class_files))
+            with self._failing_alone(one):
+                own, shared = carried(one), of_class[id(one.class_files)]
+                corpora[one], tokenizers[one] = shared[0] or own[0], shared[1] or own[1]
+        # Whoever handed in no corpus gets the class's usual one. For the tokenizer, "none" can be the usual.
+        usual_corpus = _most_common([source for source in corpora.values() if source])
+        usual_tokenizer = _most_common(list(tokenizers.values()))
+        groups: dict[_Sources, list[Submission]] = defaultdict(list)
+        for one in corpora:
+            groups[corpora[one] or usual_corpus, tokenizers[one] or usual_tokenizer].append(one)
+        return groups
+
+    def _reference(self, sources: _Sources, scratch: Path) -> Reference:
+        corpus = self.corpus
+        if sources[0] or corpus is None:
+            if self.found.is_class and not sources[0]:
+                raise InputError("check.no_corpus")
+            with self._inputs(sources[0] or self.found.submissions[0]) as inputs:
+                corpus = inputs.corpus(scratch)  # a lone submission without one says here what it lacks
+        return Reference(corpus, self._borrowed(sources[1]), self.workspace, self.progress)
+
+    def _borrowed(self, source: Submission | None) -> Tokenizer | InputError:
+        try:
+            if source is None:
+                return load_tokenizer(self.borrowed or MINIMIND, workspace=self.workspace)
+            with self._inputs(source) as inputs:
+                return inputs.borrowed()
+        except InputError as error:
+            if source is None and self.borrowed:
+                raise
+            return error
+
+    @contextmanager
+    def _inputs(self, one: Submission) -> Iterator[Inputs]:
+        is_trusted = self.workspace.rights.server_paths and not (self.found.is_class or self.is_upload)
+        with one.opened() as work:
+            yield Inputs(work, self.workspace, is_trusted)
+
+    @contextmanager
+    def _failing_alone(self, one: Submission) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if not self.found.is_class:
+                raise
+            self._grades[one] = _failed(one, error.message)
 
 
-def _check_manifest(folder: Path, manifest: dict[str, Any]) -> StepCheck:
-    # The eight files are judged by their content alone, and the others may be left behind.
-    changed = [name for name in changed_files(folder, manifest) if name not in CHECKS]
-    return StepCheck(MANIFEST, not changed, [msg("check.changed", name=name) for name in changed])
+def _most_common(sources: list[Submission | None]) -> Submission | None:
+    return Counter(sources).most_common(1)[0][0] if sources else None
 
 
-def _data_corpus(data: Path) -> Corpus | None:
-    """data/ holds the text as it was trained on, so nothing in it is composed again."""
-    train, val = ([file] if (file := data.parent / name).is_file() else [] for name in DATA_FILES.values())
-    if not (train and val):
-        files = sorted(file for file in data.glob("*") if file.suffix == ".jsonl")
-        val = [file for file in files if "val" in file.stem.lower()]
-        train = [file for file in files if file not in val]
-    return Corpus("data", tuple(map(str, train)), tuple(map(str, val)), raw=True) if train and val else None
-
-
-def _manifest_corpus(folder: Path, manifest: dict[str, Any]) -> Corpus:
-    if not manifest:
-        raise InputError("check.no_corpus", path=folder)
-    corpus = corpus_of(manifest)
-    recorded = manifest["inputs"].get("train", {}) | manifest["inputs"].get("val", {})
-    for name in (*corpus.train, *corpus.val):
-        if not Path(name).is_file() or sha256_of(Path(name)) != recorded.get(name):
-            raise InputError("check.corpus_gone", path=name)
-    return corpus
+def _failed(one: Submission, reason: Message) -> Graded:
+    return Graded(one.name, [StepCheck(name, False, [reason]) for name in STEP_FILES])

@@ -2,18 +2,17 @@
 
 import json
 import platform
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from mmkit import __version__
 from mmkit.corpus.corpus import Corpus
-from mmkit.errors import InputError
 from mmkit.lab.steps import BORROWED_FILES, SWEEP_SIZES, VOCAB_SIZE, Lab, lab_warnings
-from mmkit.store.atomic import files_in, sha256_of
+from mmkit.store.atomic import sha256_of
+from mmkit.store.json_files import parse_json
+from mmkit.store.paths import user_path
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS
 from mmkit.tokenizer.load import is_minimind
 from mmkit.tokenizer.saved import MINIMIND
@@ -23,14 +22,48 @@ MANIFEST = "manifest.json"
 _LIBRARIES = ("tokenizers", "numpy", "numba", "plotly")
 
 
-def build_manifest(lab: Lab, staged: Path, *, with_paths: bool) -> dict[str, Any]:
-    """Without `with_paths`, for a guest, files are named but not placed."""
-    corpus, own_files = lab.corpus, with_paths and bool(lab.corpus.train)
+@dataclass(frozen=True)
+class Borrowed:
+    name: str
+    sha256: str
+    stand_in: bool = False
+
+
+@dataclass(frozen=True)
+class Inputs:
+    borrowed: Borrowed
+    train: dict[str, str] = field(default_factory=dict)  # SHA-256 by file
+    val: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Settings:
+    corpus: Corpus
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The parts of the file that are read again. The rest is for people."""
+
+    settings: Settings
+    inputs: Inputs
+    outputs: dict[str, str]  # SHA-256 by file
+    left_out: tuple[str, ...] = ()
+
+
+def build_manifest(lab: Lab, outputs: dict[str, str], *, with_paths: bool) -> dict[str, Any]:
+    """Without `with_paths`, files are given by name alone, so that a guest learns no path of the server."""
+    corpus, borrowed = lab.corpus, lab.borrowed
+
+    def recorded(path: Path) -> str:
+        return str(path.resolve()) if with_paths and corpus.train else path.name
+
     files = {"train": corpus.files("train"), "val": [] if corpus.holds_out else corpus.files("val")}
-    names = {
-        part: [str(f.resolve()) if own_files else f.name for f in paths] for part, paths in files.items()
-    }
-    borrowed = lab.borrowed
+    settings = asdict(corpus)
+    if corpus.train:
+        settings |= {part: list(map(recorded, paths)) for part, paths in files.items()}
+    if corpus.mix:
+        settings |= {"train": [], "mix": [(recorded(user_path(path)), share) for path, share in corpus.mix]}
     ref = str(Path(borrowed.name).resolve()) if with_paths and Path(borrowed.name).exists() else borrowed.name
     return {
         "format": FORMAT,
@@ -40,7 +73,7 @@ def build_manifest(lab: Lab, staged: Path, *, with_paths: bool) -> dict[str, Any
             "actual_vocab_size": lab.ours.vocab_size,
             "sweep_sizes": SWEEP_SIZES,
             "special_tokens": SPECIAL_TOKENS,
-            "corpus": asdict(corpus) | (names if corpus.train else {}),
+            "corpus": settings,
         },
         "libraries": {
             "korean-tokenizer-lab": __version__,
@@ -48,50 +81,26 @@ def build_manifest(lab: Lab, staged: Path, *, with_paths: bool) -> dict[str, Any
             **{name: version(name) for name in _LIBRARIES},
         },
         "inputs": {
-            "borrowed": {
-                "name": MINIMIND if is_minimind(borrowed) else ref,
-                "sha256": borrowed.sha256,
-                "stand_in": lab.stand_in,
-            },
-            **{
-                part: {name: sha256_of(file) for name, file in zip(names[part], files[part], strict=True)}
-                for part in files
-            },
+            "borrowed": asdict(
+                Borrowed(MINIMIND if is_minimind(borrowed) else ref, borrowed.sha256, lab.stand_in)
+            ),
+            **{part: {recorded(file): sha256_of(file) for file in paths} for part, paths in files.items()},
         },
         "left_out": BORROWED_FILES if lab.stand_in else [],
         "notes": [str(warning) for warning in lab_warnings(lab)],
-        "outputs": {name: sha256_of(staged / name) for name in files_in(staged)},
+        "outputs": outputs,
     }
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    """The manifest of an export, or nothing for any other folder."""
+def parse_manifest(content: bytes, name: str | Path) -> Manifest | None:
+    """None for a file of that name which some other program wrote."""
+    if json.dumps(FORMAT) not in content.decode(json.detect_encoding(content), "replace"):
+        return None
+    return parse_json(content, Manifest, name, versions=(FORMAT_VERSION,))
+
+
+def listed_outputs(folder: Path) -> dict[str, str]:
+    """The files of the export in `folder` with their checksums, or nothing for any other folder."""
     path = folder / MANIFEST
-    try:
-        manifest = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError):
-        return {}
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        return {}
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise InputError("store.newer_format", path=path, version=manifest.get("format_version"))
-    try:
-        TypeAdapter(dict[str, str]).validate_python(manifest["outputs"])
-        TypeAdapter(dict[str, dict[str, str | bool]]).validate_python(manifest["inputs"])
-        corpus_of(manifest)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError("store.damaged_result", path=path) from error
-    return manifest
-
-
-def corpus_of(manifest: dict[str, Any]) -> Corpus:
-    return TypeAdapter(Corpus).validate_python(manifest["settings"]["corpus"])
-
-
-def changed_files(folder: Path, manifest: dict[str, Any]) -> list[str]:
-    """The export's files that are there but no longer have their checksum."""
-    outputs = manifest.get("outputs", {})
-    present = (name for name in outputs if ".." not in name and not Path(name).is_absolute())
-    return [
-        name for name in present if (folder / name).is_file() and sha256_of(folder / name) != outputs[name]
-    ]
+    manifest = parse_manifest(path.read_bytes(), path) if path.is_file() else None
+    return manifest.outputs if manifest else {}

@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from pathlib import Path
+
+import jinja2
 
 from mmkit.i18n import Message, msg, words
 from mmkit.lab.steps import CHAT_TEXT, MODELS, ROLES, SWEEP_SIZES, VOCAB_SIZE, Lab
@@ -15,6 +18,12 @@ from mmkit.tokenizer.load import is_minimind
 
 Cell = Message | str
 SECTION_TITLES = (msg("report.borrowed_title"), msg("report.ours_title"), msg("report.size_title"))
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=jinja2.select_autoescape(),
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
 _MARKUP = re.compile(r"[\\`*\[\]<>|~$&#!@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)")
 
 

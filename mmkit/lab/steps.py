@@ -44,21 +44,25 @@ class Lab:
 
     @property
     def stand_in(self) -> bool:
-        return self.borrowed.sha256 == bytes_tokenizer().sha256
+        return is_stand_in(self.borrowed)
 
     @property
     def reference(self) -> Point:
         return point_of(self.borrowed, self.borrowed_measured)
 
     def tokens_at(self, size: int) -> int:
-        """Validation tokens at a requested size; past the last pair, those of the largest."""
+        """The validation tokens at a size. If pairs ran out before it, the largest size reached counts."""
         return int(self.curve.held_out.tokens[min(size, self.curve.largest)])
+
+
+def is_stand_in(tokenizer: Tokenizer) -> bool:
+    return tokenizer.sha256 == bytes_tokenizer().sha256
 
 
 def borrowed_or_stand_in(
     ref: TokenizerLike | None, workspace: Workspace, progress: Progress = silent
 ) -> tuple[Tokenizer, Message | None]:
-    """The named tokenizer; unnamed, MiniMind, or else the stand-in with the reason why."""
+    """The named tokenizer. Given no name, it is MiniMind's, or the stand-in with the reason if that fails."""
     try:
         return load_tokenizer(MINIMIND if ref is None else ref, workspace=workspace, progress=progress), None
     except InputError as error:
@@ -108,7 +112,7 @@ def step_files(lab: Lab) -> dict[str, bytes]:
 
 
 def lab_warnings(lab: Lab) -> list[Message]:
-    """What keeps this lab from being the usual one."""
+    """The ways in which this run differs from the usual lab."""
     no_roles = [role for role in ROLES if lab.borrowed.role(role) is None]
     cases = (
         (lab.stand_in, msg("lab.stand_in")),
@@ -116,5 +120,6 @@ def lab_warnings(lab: Lab) -> list[Message]:
         (lab.ours.vocab_size < VOCAB_SIZE, msg("report.ran_out", size=lab.ours.vocab_size, asked=VOCAB_SIZE)),
         (lab.ours_measured.training_share, msg("report.overlap", share=lab.ours_measured.training_share)),
         (lab.borrowed_measured.training_share, msg("report.borrowed_seen")),
+        (lab.corpus.mix, msg("lab.mixed")),
     )
     return [message for applies, message in cases if applies]

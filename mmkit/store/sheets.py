@@ -2,7 +2,16 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
+
+# Excel would turn these into numbers, dates or truth values. A short whole number still reads the same.
+_CONVERTED = re.compile(r"(?![1-9]\d{0,10}\Z)([\d.,:/%() -]+|[\d.]+e[+-]?\d+|true|false)", re.IGNORECASE)
+
+
+def as_text(name: str) -> str:
+    """A name such as 0012 or 3-1, with the apostrophe that keeps a spreadsheet from converting it."""
+    return f"'{name}" if _CONVERTED.fullmatch(name) else name
 
 
 def _cell(value: object) -> object:

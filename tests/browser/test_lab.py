@@ -25,9 +25,8 @@ TITLES = {
 
 
 def export_zip(page):
-    page.get_by_role("button", name="Export artifacts").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download the zip").click()
+        page.get_by_role("button", name="Export artifacts").click()
     with zipfile.ZipFile(download.value.path()) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 

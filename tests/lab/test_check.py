@@ -117,7 +117,7 @@ def test_a_foreign_small_model_is_checked_for_its_arithmetic_alone(findings):
 
 def test_a_report_without_its_sections_and_figures(pinned_data, findings):
     said = findings("report.md", "# 보고서\n\n## 우리 토크나이저\n")
-    assert (said.count("section"), said.count("four decimals"), said.count("48.0%")) == (2, 2, 1)
+    assert (said.count("section"), said.count("three decimals")) == (2, 2)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.lab import export
+from mmkit.lab import data, export
 from mmkit.lab.steps import STEP_FILES
 from mmkit.store.atomic import files_in
 from mmkit.tokenizer.formats.files import save_tokenizer
@@ -76,9 +76,9 @@ def test_the_two_scripts_reproduce_the_export_with_plain_tokenizers(tmp_path):
 
 
 def test_an_exports_own_data_gives_the_same_eight_files(pinned_data, mm, tmp_path):
-    data = ("--train", EXAMPLE / "data/pretrain.jsonl", "--val", EXAMPLE / "data/pretrain_val.jsonl")
+    files = ("--train", EXAMPLE / "data/pretrain.jsonl", "--val", EXAMPLE / "data/pretrain_val.jsonl")
     assert (
-        mm("lab", *data, "--borrowed", pinned_data / "jingyaogong/minimind/model", "--out", tmp_path).status
+        mm("lab", *files, "--borrowed", pinned_data / "jingyaogong/minimind/model", "--out", tmp_path).status
         == 0
     )
     assert [
@@ -161,7 +161,7 @@ def test_a_failed_export_leaves_the_previous_one_whole(tiny, mm, tmp_path, monke
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(export, "_write_data", full_disk)
+    monkeypatch.setattr(export, "write_data", full_disk)
     ran = mm("lab", *tiny, "--out", out)
     assert (ran.status, "out of space" in ran.err) == (2, True)
     assert snapshot(out) == snapshot(EXAMPLE)
@@ -185,7 +185,7 @@ def test_an_export_never_replaces_the_corpus_that_it_reads(mm, tmp_path):
 
 
 def test_a_large_corpus_is_copied_only_on_request(tiny, mm, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "MAX_DATA_BYTES", 10)
+    monkeypatch.setattr(data, "MAX_DATA_BYTES", 10)
     assert "data/pretrain.jsonl" not in mm("lab", *tiny, "--out", tmp_path / "a", "--json").json["files"]
     assert (
         "data/pretrain.jsonl" in mm("lab", *tiny, "--data", "--out", tmp_path / "b", "--json").json["files"]

@@ -4,6 +4,7 @@ import csv
 import html
 import json
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.decide import figures as decision
 from mmkit.decide.rule import Needs, recommend
 from mmkit.i18n import LANGUAGES
@@ -12,7 +13,8 @@ from mmkit.lab.steps import STEP_FILES
 from mmkit.languages import figures as parity
 from mmkit.languages.task import TextChoice, run_parity
 from mmkit.race import figures as race
-from mmkit.store.results import save_result
+from mmkit.store.results import origin_of, save_result
+from mmkit.tokenizer.load import load_tokenizer
 from tests.decide.test_rule import entrant, race_of, survey_with
 
 EIGHT = {*STEP_FILES, "report.md"}
@@ -26,7 +28,7 @@ def test_stored_results_join_the_export_and_leave_the_eight_files_alone(workspac
     }
     before = export_artifacts(tmp_path / "before", borrowed="sample-1024", data=False)
     for kind, (_, result) in results.items():
-        save_result(workspace, kind, result)
+        save_result(workspace, kind, result, origin_of(Corpus(), [load_tokenizer("sample-1024")]))
     after = export_artifacts(tmp_path / "after", borrowed="sample-1024", data=False)
 
     assert len(EIGHT) == 8

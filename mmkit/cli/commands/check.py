@@ -1,39 +1,93 @@
-"""`mm check`: recompute a lab's folder and name its mistakes."""
+"""`mm check`: recompute one student's lab or a whole class's, and name the mistakes."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mmkit.cli.options import AsJson, with_corpus
-from mmkit.cli.output import print_json, progress_bar, say, warn
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
+from mmkit.store.atomic import write_bytes
+from mmkit.store.paths import user_path
+from mmkit.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mmkit.lab.check import Graded
 
 _MARKS = {True: "ok", False: "FAULT", None: "unchecked"}
 
 
 @with_corpus
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An export, or a student's own folder.")],
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PATH...", help="A lab's folder or zip, or a class with one for each student."
+        ),
+    ],
     corpus: Corpus | None = None,
     borrowed: Annotated[
-        str | None, typer.Option(metavar="TOK", help="Default: the manifest's, else minimind.")
+        str | None, typer.Option(metavar="TOK", help="Default: the submission's own, else minimind.")
     ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table, for Excel.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Recompute every step of a lab. Exits 1 if one is wrong or missing."""
-    from mmkit.lab.check import check_folder
+    """Recompute every step of a lab, or grade a class. Exits 1 if a step is wrong or missing."""
+    from mmkit.lab.check import Grader
+    from mmkit.lab.checking.grade_sheet import grade_sheet
+    from mmkit.lab.checking.submissions import find_submissions
 
-    with progress_bar() as progress:
-        checks = check_folder(folder, corpus, borrowed=borrowed, progress=progress)
-    if as_json:
-        print_json([{"file": c.file, "ok": c.ok, "findings": list(map(str, c.findings))} for c in checks])
+    with progress_bar() as progress, find_submissions([(path, user_path(path)) for path in paths]) as found:
+        grades = Grader(found, corpus, borrowed, Workspace(), progress).grade()
+    if found.is_class:
+        _show_class(grades, as_json)
     else:
-        for check in checks:
-            say(f"{_MARKS[check.ok]:<10}{check.file}")
-            for finding in check.findings:
-                say(f"{'':<12}{finding}")
-    if unchecked := [check.file for check in checks if check.ok is None]:
-        warn(f"Not checked: {', '.join(unchecked)}.")
-    if any(check.ok is False for check in checks):
+        _show_one(grades[0], as_json)
+    steps = [step for graded in grades for step in graded.steps]
+    if unchecked := dict.fromkeys(step.file for step in steps if step.ok is None):
+        where = " in some submissions" if found.is_class else ""
+        warn(f"Not checked{where}: {', '.join(unchecked)}.")
+    if csv:  # it is written last, so that a file which is open in Excel does not cost the verdicts
+        write_bytes(user_path(csv), grade_sheet(grades, str))
+        note(f"Wrote {csv}.")
+    if any(step.ok is False for step in steps):
         raise typer.Exit(1)
+
+
+def _steps_json(graded: "Graded") -> list[dict[str, Any]]:
+    return [{"file": s.file, "ok": s.ok, "findings": list(map(str, s.findings))} for s in graded.steps]
+
+
+def _show_one(graded: "Graded", as_json: bool) -> None:
+    if as_json:
+        print_json(_steps_json(graded))
+        return
+    for step in graded.steps:
+        say(f"{_MARKS[step.ok]:<10}{step.file}")
+        for finding in step.findings:
+            say(f"{'':<12}{finding}")
+
+
+def _show_class(grades: "list[Graded]", as_json: bool) -> None:
+    from mmkit.lab.checking.grade_sheet import MARKS, class_summary, reasons
+
+    if as_json:
+        print_json(
+            [{"submission": g.submission, "passed": g.passed, "steps": _steps_json(g)} for g in grades]
+        )
+        for graded in grades:
+            for message in graded.notes:
+                warn(f"{graded.submission}: {message}")
+        return
+    rows = [
+        [
+            graded.submission,
+            f"{graded.passed}/8",
+            " ".join(MARKS[step.ok] for step in graded.lab_steps),
+            " ".join(reasons(graded, str, most=1)),
+        ]
+        for graded in grades
+    ]
+    print_table(["Submission", "Passed", "1 2 3 4 5 6 7 8", "Reasons"], rows, text_columns=4)
+    say(" ".join(map(str, class_summary(grades))))

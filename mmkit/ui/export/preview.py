@@ -6,7 +6,7 @@ from mmkit.i18n import msg, words
 from mmkit.lab.export import Preview
 from mmkit.lab.report import Section
 from mmkit.lab.steps import STEP_FILES
-from mmkit.ui import session
+from mmkit.ui import controls, session
 from mmkit.ui.text import escape, md, notice, safe, table
 
 _SHOWN_LINES = 60
@@ -14,14 +14,15 @@ _SHOWN_LINES = 60
 
 def show_preview(preview: Preview) -> None:
     left, right = st.columns([1, 3], gap="medium")
-    name = left.radio(
-        md("export.files"),
-        STEP_FILES,
-        len(STEP_FILES) - 1,
-        format_func=lambda name: escape(f"{STEP_FILES.index(name) + 1}. {name}"),
-        key="export-file",
-        persist_state="session",
-    )
+    with left:
+        name = controls.radio(
+            md("export.files"),
+            "file",
+            STEP_FILES,
+            "report.md",
+            format_func=lambda name: escape(f"{STEP_FILES.index(name) + 1}. {name}"),
+            label_visibility="collapsed",
+        )
     left.caption(md("export.beside"))
     with right.container(border=True, key="export-preview"):
         st.caption(md(f"export.about_{name.partition('.')[0]}"))
@@ -29,6 +30,9 @@ def show_preview(preview: Preview) -> None:
             notice(msg("export.left_out"), "warning")
         elif name == "report.md":
             _report(preview.report)
+            if preview.yours:
+                st.caption(md("export.only_in_html"))
+                _report([preview.yours])
         else:
             lines = preview.texts[name].splitlines()
             st.code("\n".join(lines[:_SHOWN_LINES]), "json")

@@ -1,0 +1,151 @@
+"""The corpus and the borrowed tokenizer that a submission carries with it or names in its manifest."""
+
+import shutil
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mmkit import limits
+from mmkit.corpus import open_korean
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.lab.checking.submissions import Work
+from mmkit.lab.checking.trees import File, Name
+from mmkit.lab.data import DATA_FILES
+from mmkit.lab.handout import BORROWED_FOLDER, RECORD
+from mmkit.lab.manifest import MANIFEST, Manifest, parse_manifest
+from mmkit.store.atomic import sha256_of
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import parse_tokenizer
+from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
+from mmkit.tokenizer.saved import MINIMIND
+
+_DATA_NAMES = [Path(name).name for name in DATA_FILES.values()]
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    work: Work
+    workspace: Workspace
+    # A manifest can name any path or Hub id. Only the person's own single submission is followed there.
+    is_trusted: bool = False
+
+    @cached_property
+    def manifest(self) -> Manifest | None:
+        return self._manifest if isinstance(self._manifest, Manifest) else None
+
+    @cached_property
+    def manifest_fault(self) -> InputError | None:
+        return self._manifest if isinstance(self._manifest, InputError) else None
+
+    @property
+    def has_fixed_models(self) -> bool:
+        """Whether this is an export or started from the handout. Both give the small model's shape."""
+        return bool(self.manifest) or any(name[-1] == RECORD for name in self.work.tree.files)
+
+    def corpus_key(self) -> Hashable | None:
+        """Equal for submissions with the same corpus files, and None for one that has no usable corpus."""
+        if self._data:
+            return tuple(tuple(file.sha256() for file in files) for files in self._data)
+        try:
+            return self._named_corpus()
+        except InputError:
+            return None
+
+    def corpus(self, scratch: Path) -> Corpus:
+        """Zipped files are unpacked into `scratch`. They hold the text as it was trained on, hence `raw`."""
+        if not self._data:
+            return self._named_corpus()
+        train, val = (
+            tuple(
+                str(_on_disk(file, scratch / part / str(number) / name)) for number, file in enumerate(files)
+            )
+            for part, name, files in zip(DATA_FILES, _DATA_NAMES, self._data, strict=True)
+        )
+        return Corpus("data", train, val, raw=True)
+
+    def borrowed_key(self) -> Hashable | None:
+        if self.manifest:
+            return self.manifest.inputs.borrowed
+        return tuple(file.sha256() for file in self._borrowed_files) or None
+
+    def borrowed(self) -> Tokenizer:
+        if not self.manifest:
+            contents = [
+                file.read(BORROWED_FOLDER, limits.MAX_TOKENIZER_BYTES) for file in self._borrowed_files
+            ]
+            return parse_tokenizer(BORROWED_FOLDER, *contents)
+        recorded = self.manifest.inputs.borrowed
+        if recorded.stand_in or recorded.name == MINIMIND:
+            return load_tokenizer(MINIMIND, workspace=self.workspace)
+        if self.is_trusted or recorded.name in known_tokenizers(self.workspace):
+            tokenizer = load_tokenizer(recorded.name, workspace=self.workspace)
+            if tokenizer.sha256 == recorded.sha256:
+                return tokenizer
+        raise InputError("check.other_borrowed", name=recorded.name)
+
+    @cached_property
+    def _manifest(self) -> Manifest | InputError | None:
+        try:
+            file = self.work.tree.files.get((*self.work.base, MANIFEST))
+            return parse_manifest(file.read(MANIFEST), MANIFEST) if file else None
+        except InputError as error:
+            return error
+
+    def _folders(self, name: str) -> list[dict[str, File]]:
+        """The files of each folder called `name`. The one beside the eight files is first, then the highest."""
+        found: dict[Name, dict[str, File]] = {}
+        for path, file in sorted(self.work.tree.files.items()):
+            if len(path) > 1 and path[-2].lower() == name:
+                found.setdefault(path[:-2], {})[path[-1].lower()] = file
+        return [
+            found[above] for above in sorted(found, key=lambda above: (above != self.work.base, len(above)))
+        ]
+
+    @cached_property
+    def _data(self) -> tuple[list[File], list[File]] | None:
+        """The training files and the validation files. A mix is not among them, since they lack its shares."""
+        for files in () if self.manifest and self.manifest.settings.corpus.mix else self._folders("data"):
+            if all(name in files for name in _DATA_NAMES):
+                return [files[_DATA_NAMES[0]]], [files[_DATA_NAMES[1]]]
+            names = [name for name in files if name.endswith(".jsonl")]
+            train, val = (
+                [files[name] for name in names if ("val" in name) == side] for side in (False, True)
+            )
+            if train and val:
+                return train, val
+        return None
+
+    @cached_property
+    def _borrowed_files(self) -> list[File]:
+        for files in self._folders(BORROWED_FOLDER):
+            if "tokenizer.json" in files and "tokenizer_config.json" in files:
+                return [files["tokenizer.json"], files["tokenizer_config.json"]]
+        return []
+
+    def _named_corpus(self) -> Corpus:
+        if not self.manifest:
+            raise self.manifest_fault or InputError("check.no_corpus")
+        corpus, inputs = self.manifest.settings.corpus, self.manifest.inputs
+        if corpus.name == open_korean.NAME and corpus.is_built_in:
+            open_korean.prepare(download=self.is_trusted)
+        recorded = inputs.train | inputs.val
+        for name in (
+            () if corpus.is_built_in else [*recorded, *corpus.val, *(() if corpus.mix else corpus.train)]
+        ):
+            if not (self.is_trusted and Path(name).is_file() and sha256_of(Path(name)) == recorded.get(name)):
+                raise InputError("check.corpus_gone", path=name)
+        if corpus.mix and not self.is_trusted:
+            raise InputError("check.no_corpus")
+        return corpus
+
+
+def _on_disk(file: File, spare: Path) -> Path:
+    if file.path:
+        return file.path
+    spare.parent.mkdir(parents=True)
+    with file.open() as source, spare.open("wb") as sink:
+        shutil.copyfileobj(source, sink)
+    return spare

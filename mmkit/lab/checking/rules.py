@@ -1,0 +1,172 @@
+"""What makes each of the eight artifacts right, and which classic mistake explains one that is not."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+from mmkit.lab import steps
+from mmkit.lab.checking.embedding import embedding_findings
+from mmkit.lab.checking.numbers import differences, is_number, same
+from mmkit.lab.checking.prose import Side, figure_findings, section_findings
+from mmkit.lab.checking.reference import Json, NotCheckable, Reference, merges_of
+from mmkit.lab.manifest import Manifest
+from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, SPECIAL_TOKENS, bytes_tokenizer, stored_form
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import parse_tokenizer
+
+Findings = Iterator[Message]
+
+_MAX_STAGES = 4
+_LENGTHENING_STAGES = {"Replace", "Prepend", "Precompiled", "Split"}
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The files of one submission, beside the right values."""
+
+    contents: Mapping[str, bytes]
+    manifest: Manifest | None
+    has_fixed_models: bool
+    reference: Reference
+
+    @cached_property
+    def parsed(self) -> Tokenizer | InputError:
+        try:
+            return parse_tokenizer("tokenizer.json", self.contents.get("tokenizer.json", b""))
+        except InputError as error:
+            return error
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """The student's own. Later steps are judged by it, so that a mistake in training counts once."""
+        if isinstance(self.parsed, InputError) or not _is_safe_to_run(self.parsed):
+            raise NotCheckable("check.no_tokenizer")
+        return self.parsed
+
+
+def _stages(stage: Json | None) -> list[Json]:
+    """The parts of a normaliser, pre-tokenizer or decoder, with each Sequence opened."""
+    if not stage or stage.get("type") != "Sequence":
+        return [stage] if stage else []
+    inner = stage.get("normalizers") or stage.get("pretokenizers") or stage.get("decoders") or []
+    return [part for one in inner for part in _stages(one)]
+
+
+def _is_safe_to_run(tokenizer: Tokenizer) -> bool:
+    """A submitted file could run any pattern, or multiply the text's length until memory runs out."""
+    stages = [*_stages(tokenizer.spec.get("normalizer")), *_stages(tokenizer.spec.get("pre_tokenizer"))]
+    return len(stages) <= _MAX_STAGES and _LENGTHENING_STAGES.isdisjoint(
+        stage.get("type") for stage in stages
+    )
+
+
+def _vocab(answers: Answers, given: Json) -> Findings:
+    yield from differences(given, steps.vocab_facts(answers.reference.borrowed))
+
+
+def _compression(reference: Reference, tokenizer: Tokenizer, given: Json) -> Findings:
+    right, rate = reference.figures(tokenizer), given.get("chars_per_token")
+    if is_number(rate) and not same(rate, right["chars_per_token"]):
+        if same(rate, right["bytes_per_token"]):
+            yield msg("check.bytes_for_chars")
+        elif given.get("tokens") in [right["tokens"] + added * reference.records for added in (1, 2)]:
+            yield msg("check.specials_counted")
+        elif given.get("tokens") == right["tokens"] and same(rate, reference.mean_of_ratios(tokenizer)):
+            yield msg("check.mean_of_ratios")
+        elif same(rate, reference.figures(tokenizer, "train")["chars_per_token"]):
+            yield msg("check.measured_on_training")
+    yield from differences(given, right)
+
+
+def _tokenizer(answers: Answers, _: Json) -> Findings:
+    theirs, right = answers.parsed, answers.reference.right
+    if isinstance(theirs, InputError):
+        yield theirs.message
+        return
+    spec, vocab = theirs.spec, theirs.backend.get_vocab()
+    cutters = [
+        (stage.get("type"), bool(stage.get("add_prefix_space")), stage.get("use_regex", True))
+        for stage in _stages(spec.get("pre_tokenizer"))
+    ]
+    ids = [vocab.get(token) for token in SPECIAL_TOKENS]
+    added = {token.get("content") for token in spec.get("added_tokens") or ()}
+    absent = sum(char not in vocab for char in stored_form(BYTES_IN_ID_ORDER))
+    faults = (
+        ("merges" not in spec["model"], msg("check.not_bpe")),
+        (ids != [0, 1, 2] or not added.issuperset(SPECIAL_TOKENS), msg("check.specials_left_out", ids=ids)),
+        (cutters != [("ByteLevel", False, True)], msg("check.pre_tokenizer")),
+        (
+            [stage.get("type") for stage in _stages(spec.get("decoder"))] != ["ByteLevel"],
+            msg("check.decoder"),
+        ),
+        (_stages(spec.get("normalizer")), msg("check.normalizer")),
+        (absent, msg("check.alphabet", absent=absent)),
+    )
+    if found := [message for applies, message in faults if applies]:
+        yield from found
+    elif theirs.vocab_size != right.vocab_size:
+        yield msg("check.differs", key="vocab_size", given=theirs.vocab_size, right=right.vocab_size)
+    elif merges_of(theirs) != merges_of(right):
+        leaked = merges_of(theirs) in answers.reference.leaked_merges
+        yield msg("check.trained_on_validation" if leaked else "check.other_merges")
+
+
+def _chat(answers: Answers, given: Json) -> Findings:
+    ids = given.get("ids")
+    if isinstance(ids, list) and (ids[:1] != [1] or ids.count(2) != 1):
+        yield msg("check.chat_specials")
+    yield from differences(given, {"text": steps.CHAT_TEXT})
+    yield from differences(given, {"ids": answers.tokenizer.encode(steps.CHAT_TEXT)})
+
+
+def _sweep(answers: Answers, given: Json) -> Findings:
+    reference = answers.reference
+    if found := differences(given, reference.sweep()):
+        if not differences(given, reference.sweep("train")):
+            yield msg("check.measured_on_training")
+        with suppress(InputError):
+            own = reference.figures(answers.tokenizer)
+            largest = given.get(str(steps.VOCAB_SIZE))
+            if own != reference.figures(reference.right) and same(largest, own["chars_per_token"]):
+                yield msg("check.follows_tokenizer")
+        yield from found
+
+
+def _report(answers: Answers, text: str) -> Findings:
+    yield from section_findings(text)
+    reference, own = answers.reference, answers.reference.right
+    stand_in = answers.manifest and answers.manifest.inputs.borrowed.stand_in
+    with suppress(NotCheckable):
+        own = answers.tokenizer
+    sides: dict[Side, Tokenizer] = {
+        "borrowed": bytes_tokenizer() if stand_in else reference.borrowed,
+        "own": own,
+    }
+    rates = {side: [reference.figures(tokenizer)["chars_per_token"]] for side, tokenizer in sides.items()}
+    recomputed = [values[0] for values in rates.values()]
+    # The report may repeat a wrong figure from step 2 or 5, so that a mistake in measuring counts once.
+    for side, values in rates.items():
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            stated = json.loads(answers.contents[f"{side}.json"])["chars_per_token"]
+            if is_number(stated) and not any(same(stated, value) for value in recomputed):
+                values.append(stated)
+    yield from figure_findings(text, rates)
+
+
+RULES: dict[str, Callable[[Answers, Any], Findings]] = {
+    "minimind_vocab.json": _vocab,
+    "borrowed.json": lambda answers, given: _compression(
+        answers.reference, answers.reference.borrowed, given
+    ),
+    "tokenizer.json": _tokenizer,
+    "chat_ids.json": _chat,
+    "own.json": lambda answers, given: _compression(answers.reference, answers.tokenizer, given),
+    "sweep.json": _sweep,
+    "embed_share.json": lambda answers, given: embedding_findings(given, is_fixed=answers.has_fixed_models),
+    "report.md": _report,
+}

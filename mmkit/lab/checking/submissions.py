@@ -1,0 +1,159 @@
+"""Tells one student's work from a class, and finds the lab's files in it wherever the student put them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mmkit import limits
+from mmkit.corpus.paths import nfc
+from mmkit.errors import InputError, explained
+from mmkit.lab.checking.trees import File, Name, Tree, folder_tree, is_zip, unreadable, zip_tree
+from mmkit.lab.handout import BORROWED_FOLDER
+from mmkit.lab.steps import STEP_FILES, VOCAB_SIZE
+from mmkit.store.atomic import recover
+
+_INPUT_FOLDERS = {"data", BORROWED_FOLDER, "last_trained"}  # a tokenizer.json in these is not step 3
+_PROJECT_FOLDERS = {"src", "code", "scripts", "notebooks", "model", "models", "venv", "docs", "tests"}
+_OTHER_ARCHIVES = (".7z", ".rar", ".egg", ".alz", ".tar", ".tgz", ".tar.gz")
+_MAX_NESTED_ZIPS = 3
+
+
+@dataclass(frozen=True)
+class Work:
+    """An opened submission."""
+
+    tree: Tree
+    base: Name  # the folder that holds most of the eight files
+    artifacts: dict[str, File]
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    name: str
+    source: Tree | File  # a folder's files, or an archive
+    class_files: Tree = field(default_factory=Tree)  # the data/ and borrowed/ of its class folder
+
+    @contextmanager
+    def opened(self) -> Iterator[Work]:
+        with ExitStack() as stack, unreadable(self.name):
+            if isinstance(self.source, Tree):
+                tree = self.source
+            elif self.name.lower().endswith(_OTHER_ARCHIVES):
+                raise InputError("check.not_a_zip", name=self.name)
+            else:
+                tree = stack.enter_context(zip_tree(self.source, self.name))
+            for _ in range(_MAX_NESTED_ZIPS):  # a course site puts each student's zip in a folder or a zip
+                if _artifact_names(tree) or len(zips := _zips(tree)) != 1:
+                    break
+                tree = stack.enter_context(zip_tree(tree.files[zips[0]], zips[0][-1]))
+            yield _work(tree)
+
+
+@dataclass(frozen=True)
+class Found:
+    submissions: list[Submission]
+    is_class: bool
+
+
+@contextmanager
+def find_submissions(paths: Sequence[tuple[str, Path]]) -> Iterator[Found]:
+    """Each path, given with what to call it, is a folder or zip that holds one submission or a class."""
+    with ExitStack() as stack:
+        found: list[tuple[str, Submission]] = []  # each with a longer name, in case the short one is taken
+        is_class = len(paths) > 1
+        for given, path in paths:
+            source = _source(path, stack)
+            if isinstance(source, Tree) and (students := _students(source, unwrap=path.is_file())):
+                found += [(f"{nfc(given)}/{student.name}", student) for student in students]
+                is_class = True
+            else:
+                name = Path(given).name.strip(".") or path.resolve().name
+                found.append((nfc(given), Submission(nfc(name), source)))
+        if len(found) > limits.MAX_SUBMISSIONS:
+            raise InputError("check.too_many", limit=limits.MAX_SUBMISSIONS)
+        uses = Counter(one.name for _, one in found)
+        yield Found([replace(one, name=long) if uses[one.name] > 1 else one for long, one in found], is_class)
+
+
+def _source(path: Path, stack: ExitStack) -> Tree | File:
+    with explained(path):
+        if path.is_dir():
+            recover(path)
+            return folder_tree(path)
+        if not path.is_file():
+            raise InputError("check.no_folder", path=path)
+        with suppress(InputError):  # a broken zip is reported when it is graded, beside the others
+            return stack.enter_context(zip_tree(File.at(path), path.name))
+        return File.at(path)
+
+
+def _students(tree: Tree, *, unwrap: bool, above: str = "") -> list[Submission]:
+    """The submissions in `tree` if it is a class, else none. A zip's one top folder is left out of their names."""
+    files, folders = tree.top_files(), tree.subfolders()
+    on_top = [name for name in files if name.lower() in STEP_FILES]
+    students = {name: folder for name, folder in folders.items() if name.lower() not in _INPUT_FOLDERS}
+    archives = {
+        name: file for name, file in files.items() if name.lower().endswith((".zip", *_OTHER_ARCHIVES))
+    }
+    if len(folders) == len(students) == 1 and not archives and not on_top:
+        [(name, inner)] = students.items()
+        inside = _students(inner, unwrap=unwrap, above="" if unwrap else f"{above}{name}/")
+        return inside if len(inside) > 1 else []
+    if len(on_top) > 1 or not _is_class(students, archives, has_other_files=len(files) > len(archives)):
+        return []
+    inputs = Tree({name: file for name, file in tree.files.items() if name[0].lower() in _INPUT_FOLDERS})
+    sources: dict[str, Tree | File] = {**students, **archives}
+    return [Submission(above + name, sources[name], inputs) for name in sorted(sources)]
+
+
+def _is_class(folders: dict[str, Tree], archives: dict[str, File], *, has_other_files: bool) -> bool:
+    # One student may spread their files over folders, and keep a tokenizer.json for each size of the sweep.
+    held = [_artifact_names(tree) - {"tokenizer.json"} for tree in folders.values()]
+    if archives or any(count > 1 for count in Counter(name for names in held for name in names).values()):
+        return True
+    if any(_zips(tree) and not names for tree, names in zip(folders.values(), held, strict=True)):
+        return len(folders) > 1
+    # With work in just one folder, the others are students who handed in nothing, or parts of one project.
+    is_project = has_other_files or any(
+        name.lower() in _PROJECT_FOLDERS or (not names and _artifact_names(tree))
+        for (name, tree), names in zip(folders.items(), held, strict=True)
+    )
+    return len(folders) > 1 and sum(map(bool, held)) == 1 and not is_project
+
+
+def _zips(tree: Tree) -> list[Name]:
+    return [name for name in tree.files if is_zip(name[-1])]
+
+
+def _candidates(tree: Tree) -> list[Name]:
+    return [
+        name
+        for name in tree.files
+        if name[-1].lower() in STEP_FILES and _INPUT_FOLDERS.isdisjoint(map(str.lower, name[:-1]))
+    ]
+
+
+def _artifact_names(tree: Tree) -> set[str]:
+    return {name[-1].lower() for name in _candidates(tree)}
+
+
+def _work(tree: Tree) -> Work:
+    packed = [file.size_bytes for file in tree.files.values() if file.path is None]
+    if sum(packed) > limits.MAX_SUBMISSION_BYTES or len(packed) > limits.MAX_SUBMISSION_FILES:
+        limit_mib = limits.MAX_SUBMISSION_BYTES // 2**20
+        raise InputError("check.too_large", limit_mib=limit_mib, limit=limits.MAX_SUBMISSION_FILES)
+    candidates = _candidates(tree)
+    counts = Counter(name[:-1] for name in candidates)
+    rank = {folder: (-count, len(folder)) for folder, count in counts.items()}
+    base = min(sorted(rank), key=rank.__getitem__, default=())
+    copies = sorted(folder for folder, count in counts.items() if count > len(STEP_FILES) // 2)
+    if len(equals := [folder for folder in copies if rank[folder] == rank[base]]) > 1:
+        raise InputError("check.several_copies", folders=", ".join(map("/".join, equals[:5])))
+    # A file that `base` lacks is taken from another folder, but not from an older copy of the whole lab.
+    nearest_last = sorted(
+        (name for name in candidates if name[:-1] == base or name[:-1] not in copies),
+        key=lambda name: (name[:-1] == base, str(VOCAB_SIZE) in "/".join(name), -len(name), name),
+    )
+    return Work(tree, base, {name[-1].lower(): tree.files[name] for name in nearest_last})
