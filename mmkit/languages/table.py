@@ -12,6 +12,7 @@ from mmkit.corpus.formats.delimited import delimited_rows
 from mmkit.corpus.formats.tables import SAMPLE_ROWS, ErrorCell, Row, extent
 from mmkit.corpus.formats.xlsx import visible_sheets
 from mmkit.corpus.log import FileLog, Log, notes
+from mmkit.corpus.options import Options
 from mmkit.corpus.paths import inner_name, nfc
 from mmkit.corpus.repairs import compose_hangul
 from mmkit.errors import InputError, explained
@@ -41,12 +42,12 @@ def read_parallel_table(
     path: str | PathLike[str], *, encoding: str | None = None, progress: Progress = silent
 ) -> ParallelText:
     """Rows that lack a language are left out and counted. Sheets with the same languages are joined."""
-    path, log = user_path(path), Log()
+    path, log, options = user_path(path), Log(), Options(encoding=encoding)
     name, remarks = nfc(path.name), list[Message]()
     sentences, gaps, chars = dict[str, list[str]](), list[int](), 0
     with explained(path):
         disk = DiskFile(path, name)
-        for table in _parallel_tables(disk, log, encoding):
+        for table in _parallel_tables(disk, log, options.encoding):
             if not sentences:
                 order = [*LANGUAGES, *table.layout.columns]
                 sentences = {code: [] for code in sorted(table.layout.columns, key=order.index)}
@@ -107,7 +108,7 @@ def _tables(
 
 def _delimited(member: Member, log: Log, encoding: str | None) -> Iterator[NumberedRow]:
     try:
-        yield from delimited_rows(open_text(member, log), ENGLISH)
+        yield from delimited_rows(open_text(member, log, encoding), ENGLISH)
     except InputError as error:
         if error.message.key != "corpus.broken":
             raise

@@ -189,3 +189,5 @@ def test_another_encoding_can_be_named(mm, tmp_path):
     (tmp_path / "ru.csv").write_bytes("ru,en\nПривет,Hello\n".encode("cp1251"))
     ran = mm("parity", "bytes", "--table", tmp_path / "ru.csv", "--encoding", "cp1251", "--json")
     assert ran.json["ru"]["tokens"] == len("Привет".encode())
+    ran = mm("parity", "bytes", "--table", tmp_path / "ru.csv", "--encoding", "cyrilic")
+    assert (ran.status, "no encoding called" in ran.err) == (2, True)
