@@ -18,7 +18,6 @@ Range = tuple[int, int]
 _CHATML_REPLY = re.compile(r"<\|im_start\|>assistant\n(.*?(?:<\|im_end\|>|(?=<\|im_start\|>)|\Z))", re.DOTALL)
 _GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 _MARK = "\ufdd0\ufdef\ufdd0"  # Unicode reserves these for a program's own use, so no real chat has them
-_REPLY_HEADER = re.compile(rb" ?assistant ?\n")
 
 
 @dataclass(frozen=True)
@@ -93,31 +92,3 @@ def _shared_chars(one: str, other: str) -> int:
     """The length of the start that two texts have in common."""
     differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
-
-
-def loss_mask(tokenizer: Tokenizer, ids: Sequence[int]) -> list[bool] | None:
-    """Whether each id counts: an assistant turn's content, and the token that ends it.
-
-    Turns are found by id alone, 1 and 2 in MiniMind and here. None for a tokenizer without the two markers.
-    """
-    table = pieces(tokenizer)
-    start, end = map(tokenizer.backend.token_to_id, (START, END))
-    if start not in table.added or end not in table.added:
-        return None
-    mask: list[bool] = []
-    header: bytes | None = None  # what has been read of a turn's first line
-    replying = False
-    for id_ in ids:
-        if id_ == start:
-            header, replying = b"", False
-        elif header is not None:
-            header += table[id_]
-            if found := _REPLY_HEADER.match(header):
-                mask.append(found.end() < len(header))  # one token may hold the line break and more
-                header, replying = None, True
-                continue
-            if id_ == end or len(header) > len(b" assistant "):
-                header = None
-        mask.append(replying)
-        replying = replying and id_ != end
-    return mask

@@ -1,34 +1,62 @@
-"""The Split page on a conversation: its ChatML tokens, and which of them a fine-tuning loss counts."""
+"""The Split page on a conversation: the tokens of each chat template, and which of them a fine-tuning loss counts."""
 
 from collections.abc import Sequence
 
+import streamlit as st
+
+from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.measure.split_summary import headline, notices
-from mmkit.tokenizer.chat import chatml, loss_mask
+from mmkit.tokenizer.chat import Chat, render_chat, reply_mask
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import Split
 from mmkit.ui import address
 from mmkit.ui.split.options import Display
 from mmkit.ui.split.turns import edit_turns
+from mmkit.ui.text import notice
 from mmkit.ui.token_view.view import token_view
 
 
 @address.fragment
 def chat_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
-    text = chatml(edit_turns())
-    splits = [display.split(tokenizer, text) for tokenizer in tokenizers]
-    masks = [loss_mask(tokenizer, cut.ids) for tokenizer, cut in zip(tokenizers, splits, strict=True)]
-    unmarked = ", ".join(cut.name for cut, mask in zip(splits, masks, strict=True) if mask is None)
+    """Rows are aligned by character, so only tokenizers whose templates write the same text share a frame."""
+    turns = edit_turns()
+    by_text: dict[str, dict[Tokenizer, Chat]] = {}
+    with st.container():  # always there, so that the frames below keep their place
+        for tokenizer in tokenizers:
+            try:
+                chat = render_chat(tokenizer, turns)
+                by_text.setdefault(chat.text, {})[tokenizer] = chat
+            except InputError as error:
+                notice(error.message, "warning")
+    for place, chats in enumerate(by_text.values()):
+        with st.container(border=len(by_text) > 1):
+            _frame(place, chats, display)
+
+
+def _frame(place: int, chats: dict[Tokenizer, Chat], display: Display) -> None:
+    splits, masks, remarks = [], [], dict[str, list[str]]()
+    for tokenizer, chat in chats.items():
+        splits.append(display.split(tokenizer, chat.text))
+        masks.append(reply_mask(tokenizer, chat, literal_special=display.literal_special))
+        remarks.setdefault(_remark(chat, masks[-1]), []).append(tokenizer.name)
     token_view(
         splits,
-        key="split-chat-view",
+        key=f"split-chat-view-{place}",
         headline=_loss_headline(splits, masks),
-        notices=[msg("split.no_markers", names=unmarked)] * bool(unmarked) + notices(splits),
+        notices=[msg(key, names=", ".join(names)) for key, names in remarks.items()] + notices(splits),
         show_ids=display.show_ids,
         whitespace=display.whitespace,
         loss_masks=masks,
         compact=True,
     )
+
+
+def _remark(chat: Chat, mask: list[bool] | None) -> str:
+    """The key of the sentence that says which template was used."""
+    if chat.own_template:
+        return "split.own_template"
+    return "split.no_markers" if mask is None else "split.chatml"
 
 
 def _loss_headline(splits: Sequence[Split], masks: Sequence[list[bool] | None]) -> Message:
