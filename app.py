@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from mmkit.ui import assets, shell
+from mmkit.ui import assets, session, shell
 from mmkit.ui.room import server
 from mmkit.ui.text import md
 from mmkit.ui.token_view import live
@@ -27,6 +27,7 @@ def main() -> None:
         md(f"shell.group_{group}"): [
             st.Page(f"pages/{name}.py", title=md(f"shell.page_{name}"), icon=f":material/{icon}:")
             for name, icon in pages.items()
+            if name != "adapt" or session.workspace().rights.adapts_models
         ]
         for group, pages in PAGES.items()
     }

@@ -1,6 +1,9 @@
 """One app and one Chromium for the browser tests. Each test gets a new visitor and an empty workspace."""
 
+import json
 import shutil
+from contextlib import suppress
+from functools import cache
 
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
@@ -8,6 +11,18 @@ from playwright.sync_api import Error, expect, sync_playwright
 from tests.browser.driver import PATIENCE_MS, ROOT, launch, serve, settle
 
 SHARED_DATA = ROOT.parent / "shared" / "data"
+# These halve the processor time of a page load. Benchmarks measure a browser without them.
+THRIFTY = (
+    "--process-per-site",
+    "--fake-vsync-rate=20",
+    "--disable-smooth-scrolling",
+    "--js-flags=--no-maglev --no-opt --min-semi-space-size=64 --initial-old-space-size=512 --single-threaded-gc",
+)
+STILL_PLACEHOLDERS = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("[data-testid*=Skeleton], [data-testid*=Skeleton] * { animation: none !important }");
+    document.adoptedStyleSheets = [sheet];
+}"""
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -15,7 +30,7 @@ expect.set_options(timeout=PATIENCE_MS)
 def browser():
     with sync_playwright() as playwright:
         try:
-            chromium = launch(playwright)
+            chromium = launch(playwright, *THRIFTY)
         except Error:
             if SHARED_DATA.is_dir():
                 raise
@@ -38,9 +53,32 @@ def server(running_server):
     return running_server
 
 
+@pytest.fixture(scope="session")
+def profile(browser):
+    """Browser profiles that outlive a test, because a page loads in half the time once its scripts are compiled."""
+
+    @cache
+    def of(number, options):
+        usual = {"viewport": {"width": 1400, "height": 1000}, "locale": "en-US"}
+        context = browser.new_context(**usual | json.loads(options))
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(STILL_PLACEHOLDERS)
+        blank = (
+            context.new_page()
+        )  # it keeps the site's process alive between tests, and never reaches a socket
+        blank.route("**", lambda route: route.fulfill(body=""))
+        blank.goto("http://127.0.0.1/")
+        return context
+
+    return of
+
+
 @pytest.fixture
-def new_page(browser):
-    """Opens pages of separate visitors. No page may crash, or ask anything of another machine."""
+def new_page(profile):
+    """Opens pages of separate visitors. No page may crash, or ask anything of another machine.
+
+    Put routes, listeners and scripts on the page. Its context is used again, without cookies and storage.
+    """
     contexts, outside = [], []
 
     def note(request):
@@ -48,19 +86,25 @@ def new_page(browser):
             outside.append(request.url)
 
     def open_page(**options):
-        context = browser.new_context(
-            **{"viewport": {"width": 1400, "height": 1000}, "locale": "en-US", **options}
-        )
-        context.set_default_timeout(PATIENCE_MS)
+        viewport = options.pop("viewport", None)
+        contexts.append(context := profile(len(contexts), json.dumps(options)))
         context.on("request", note)
-        contexts.append(context)
-        return context.new_page()
+        page = context.new_page()
+        if viewport:
+            page.set_viewport_size(viewport)
+        return page
 
     yield open_page
-    pages = [page for context in contexts for page in context.pages]
-    crashes = [text for page in pages for text in page.get_by_test_id("stException").all_inner_texts()]
+    crashes = []
     for context in contexts:
-        context.close()
+        context.remove_listener("request", note)
+        context.clear_cookies()
+        context.clear_permissions()
+        for page in context.pages[1:]:
+            crashes += page.get_by_test_id("stException").all_inner_texts()
+            with suppress(Error):  # a blank page has no storage
+                page.evaluate("localStorage.clear()")
+            page.close()
     assert (crashes, outside) == ([], [])
 
 

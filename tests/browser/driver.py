@@ -46,9 +46,11 @@ def chromium_path() -> str | None:
     return next(filter(None, map(shutil.which, names)), None)
 
 
-def launch(playwright: Playwright) -> Browser:
+def launch(playwright: Playwright, *flags: str) -> Browser:
     # A machine without a GPU would emulate one, at several times the cost of plain software drawing.
-    return playwright.chromium.launch(executable_path=chromium_path(), args=[*_QUIET, "--disable-gpu"])
+    return playwright.chromium.launch(
+        executable_path=chromium_path(), args=[*_QUIET, "--disable-gpu", *flags]
+    )
 
 
 def settle(page: Page) -> None:
@@ -59,6 +61,11 @@ def settle(page: Page) -> None:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
@@ -76,11 +83,10 @@ def serve(
         process = subprocess.Popen(arguments, cwd=folder, env=env, stdout=sink, stderr=sink)
     try:
         deadline = time.monotonic() + _START_SECONDS
-        while b"Workspace:" not in log.read_bytes():
+        while not _listens(port) or b"Workspace:" not in log.read_bytes():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The app did not start:\n{log.read_text(encoding='utf-8')}")
             time.sleep(0.05)
-        time.sleep(0.1)
         yield Server(f"http://127.0.0.1:{port}", folder / "home", log, process.pid)
     finally:
         process.kill()

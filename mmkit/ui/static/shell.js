@@ -8,7 +8,7 @@ export default function ({ data }) {
   root.toggleAttribute("data-presenting", data.presenting);
   const choices = JSON.stringify(data);
   if (choices !== window.mmkitSidebarChoices && (data.presenting || PHONE.matches)) {
-    document.querySelector(":streamlit(close-sidebar)")?.click(); // the button exists only while it is open
+    document.querySelector(":streamlit(close-sidebar)")?.click(); // this matches only while it is open
   }
   window.mmkitSidebarChoices = choices;
 }
