@@ -28,7 +28,7 @@ BUILT_IN = ("sample", open_korean.NAME)
 # "all" is every training record, for work that measures nothing; "train" leaves out what is held out.
 Part = Literal["train", "val", "all"]
 
-_READER_VERSION = 3  # part of every fingerprint: raise it when the same file gives other records
+_READER_VERSION = 4  # part of every fingerprint: raise it when the same file gives other records
 # FAT stores file times to two seconds, so a file younger than that can change without a new time.
 _CLOCK_TICK_NS = 2 * 10**9
 
@@ -171,10 +171,10 @@ class Corpus:
         records = sum(file.records for file in log.files)
         if not records:
             names = ", ".join(file.name for file in log.files[:3]) + (", …" if len(log.files) > 3 else "")
-            if log.warnings and self.format:
-                return InputError("corpus.not_that_format", file=names, format=self.format)
             if log.skipped:
                 return InputError("corpus.all_broken", count=log.repairs["skipped"], fault=log.skipped[0])
+            if log.warnings:
+                return InputError("corpus.not_that_format", file=names, format=log.files[0].format)
             return InputError("corpus.empty", files=names)
         if self.fraction < 1 and part != "val":
             return InputError("corpus.empty_sample", fraction=str(self.fraction), records=records)

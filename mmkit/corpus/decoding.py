@@ -156,9 +156,14 @@ def _detected(member: Member) -> str:
     )
     if found["encoding"] is None:
         raise InputError("corpus.not_text", file=member.name)
-    if found["encoding"] in _FOREIGN and found["confidence"] > _MIN_FOREIGN_CONFIDENCE:
+    # ASCII gets a foreign name only if it quotes a declaration such as charset=gb2312.
+    if (
+        found["encoding"] in _FOREIGN
+        and found["confidence"] > _MIN_FOREIGN_CONFIDENCE
+        and not sample.isascii()
+    ):
         raise InputError("corpus.other_encoding", file=member.name, encoding=found["encoding"])
-    return found["encoding"] if found["encoding"] in _KOREAN else "cp949"
+    return found["encoding"] if found["encoding"] in _KOREAN else closest
 
 
 def _sample(member: Member) -> bytes:

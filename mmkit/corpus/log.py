@@ -4,13 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 
 Repair = Literal[
-    "skipped", "composed", "kept_decomposed", "surrogates", "blank", "title_rows", "placeholders", "ignored"
+    "skipped",
+    "composed",
+    "kept_decomposed",
+    "surrogates",
+    "blank",
+    "title_rows",
+    "placeholders",
+    "ignored",
+    "without_text",
 ]
 _MAX_EXAMPLES = 5
 
@@ -61,6 +69,8 @@ class Log:
     # For each field that was asked for, the error to raise if no file has it, or None once one has.
     missing: dict[str, InputError | None] = field(default_factory=dict)
     is_grouped: bool = False  # whether some file had the column to group by
+    without_text: list[InputError] = field(default_factory=list)  # why each such file was left out
+    last_document: tuple[object, Any] | None = None  # a JSON document's shape, and the Objects that read it
 
     @property
     def file(self) -> FileLog:

@@ -28,6 +28,10 @@ class Options:
             raise InputError("corpus.unknown_encoding", name=self.encoding) from error
 
     @property
+    def has_numbered_field(self) -> bool:
+        return any(field.startswith("#") for field in self.fields)
+
+    @property
     def header_name(self) -> str | None:
         """A name by which a table's header can be recognised."""
         return next((field for field in self.fields if not field.startswith("#")), None)

@@ -15,7 +15,7 @@ SUFFIXES = (
     *(".conllu", ".srt", ".smi", ".sami", ".vtt", ".zip"),
 )
 _WIKIEXTRACTOR_NAME = re.compile(r"wiki_\d+")
-_DATASET_METADATA = {"state.json", "dataset_info.json", "dataset_dict.json"}
+_DATASET_METADATA = {"state.json", "dataset_info.json", "dataset_infos.json", "dataset_dict.json"}
 
 
 class Found(NamedTuple):
@@ -50,7 +50,7 @@ def is_corpus_file(name: str) -> bool:
 def dataset_extras(names: Sequence[str]) -> set[str]:
     """Among these file names, those that the `datasets` library keeps beside its rows: metadata and caches."""
     if not any(name.endswith(".arrow") for name in names):
-        return set()
+        return {"dataset_infos.json"}  # a data set's repository may have it beside files of any format
     caches = {name for name in names if re.fullmatch(r"cache-\w+\.arrow", name)}
     return _DATASET_METADATA | (caches if _DATASET_METADATA & set(names) else set())
 

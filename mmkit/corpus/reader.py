@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from mmkit import limits
 from mmkit.corpus.archives import DiskFile, Member, members
-from mmkit.corpus.formats.choice import read_member
+from mmkit.corpus.columns import ColumnError, quoted
+from mmkit.corpus.formats.choice import LAYOUT_NAMES, read_member
 from mmkit.corpus.log import FileLog, Log, Records
 from mmkit.corpus.options import Options
 from mmkit.corpus.paths import Found, inner_name, nfc
@@ -18,6 +19,7 @@ from mmkit.progress import Progress, Step
 OTHER_SOURCES = "(other)"
 _BATCH_CHARS = 2**20
 _MAX_SOURCE_CHARS = 60
+_MAX_FILES_BEFORE_TEXT = 100  # if so many files in a row lack the field, it is taken to be misspelt
 
 
 class Batch(NamedTuple):
@@ -86,10 +88,22 @@ def _read_files(
                     )
         done += disk.size_bytes
     progress(Step(stage, total, total, "bytes"))
+    _check_options_met(options, log)
+
+
+def _check_options_met(options: Options, log: Log) -> None:
+    """No option is passed over in silence because it fitted none of the files."""
+    has_records = any(file.records for file in log.files)
     if error := next(filter(None, log.missing.values()), None):
         raise error
-    if options.group_by and not log.is_grouped and any(file.records for file in log.files):
+    if log.without_text and not has_records:
+        raise log.without_text[0]
+    if options.group_by and not log.is_grouped and has_records:
         raise InputError("corpus.no_such_group", field=options.group_by)
+    if options.fields and not log.missing and has_records:
+        log.guess(msg("corpus.field_unused", fields=quoted(options.fields)))
+    if options.record != "line" and not any(file.format.startswith("text") for file in log.files):
+        log.guess(msg("corpus.record_unused"))
 
 
 def _read_member(member: Member, options: Options, log: Log) -> Iterator[Records]:
@@ -97,12 +111,29 @@ def _read_member(member: Member, options: Options, log: Log) -> Iterator[Records
         log.ignore(member.name)
         return
     log.files.append(file := FileLog(member.name, member.kind))
-    for records in read_member(member, options, log):
-        records = repaired(records, log, raw=options.raw)
-        if not file.records and not options.format and (warning := template_warning(records.texts, file)):
-            log.warn(warning)
-        file.records += len(records.texts)
-        yield records
-    if options.format and not file.records:
+    try:
+        for records in read_member(member, options, log):
+            records = repaired(records, log, raw=options.raw)
+            is_judged = not (file.records or options.format or file.format in LAYOUT_NAMES)
+            if is_judged and (warning := template_warning(records.texts, file)):
+                log.warn(warning)
+            file.records += len(records.texts)
+            yield records
+    except ColumnError as error:
+        _leave_out(error, options, log)
+    if (options.format or file.format in LAYOUT_NAMES) and not file.records:
         log.warn(msg("corpus.nothing_in_format", file=file.name, format=file.format))
     file.format = ", ".join((file.format, *reversed(member.packing)))
+
+
+def _leave_out(error: ColumnError, options: Options, log: Log) -> None:
+    """Among many JSON documents some are empty or hold only metadata, which is no reason to stop."""
+    if error.message.key == "corpus.several_columns" or not (log.skip_bad or log.file.format == "JSON"):
+        raise error
+    if len(log.without_text) < _MAX_FILES_BEFORE_TEXT:
+        log.without_text.append(error)
+    elif len(log.files) == _MAX_FILES_BEFORE_TEXT + 1:
+        raise log.without_text[0]
+    log.missing = dict.fromkeys(options.fields, error) | log.missing
+    log.count("without_text", 1)
+    log.warn(msg("corpus.file_without_text", file=log.file.name))

@@ -13,16 +13,20 @@ _TEMPLATE = re.compile(
     r"|\s*(?:</?[A-Za-z][^<>]{0,200}>|\[[^\]]{1,40}\]|[{\[][\d.]+[}\]]|\d+$)"
     r"|.{0,40}\t[A-Z][A-Z_+-]*$"
 )
+# A cell or a JSON string was chosen as text, so there only markup or a time at its very start is suspect.
+_TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d./ ]*\d:\d\d)")
 
 
 def template_warning(texts: list[str], file: FileLog) -> Message | None:
-    """Judged on a file's first records. Only plain text is searched for a template."""
+    """Judged on a file's first records."""
     sample = texts[:_SAMPLE_RECORDS]
     if len(sample) < _MIN_RECORDS:
         return None
     if 2 * sum(len(text.partition("\t")[0].strip()) < 2 and len(text) < 12 for text in sample) > len(sample):
         return msg("corpus.one_character", file=file.name)
-    alike = list(filter(_TEMPLATE.match, sample)) if file.format == "text" else []
+    is_plain = file.format == "text"
+    alike = list(filter((_TEMPLATE if is_plain else _TEMPLATE_IN_FIELD).match, sample))
     if 2 * len(alike) > len(sample):
-        return msg("corpus.template", file=file.name, example=shown(max(alike[:3], key=len)))
+        key = "corpus.template" if is_plain else "corpus.template_in_field"
+        return msg(key, file=file.name, example=shown(max(alike[:3], key=len)))
     return None

@@ -89,6 +89,13 @@ def test_cp949_with_very_few_different_syllables_is_read(saved):
     assert list(saved("a.txt", PROSE.decode().encode("cp949")).texts("all")) == PROSE.decode().splitlines()
 
 
+def test_an_encoding_is_not_changed_by_a_quoted_declaration_or_one_damaged_byte(saved):
+    assert list(saved("a.txt", "<meta charset=gb2312>").texts("all")) == ["<meta charset=gb2312>"]
+    lines = ["Mostly English."] * 99 + ["했다."]
+    content = "\n".join(lines).encode() + b"\n\xff\n"
+    assert list(saved("a.txt", content, skip_bad=True).texts("all")) == lines
+
+
 def test_any_encoding_can_be_named(saved):
     text = "今日は学校で日本語と歴史を勉強しました。"
     assert "--encoding cp932" in fault(saved("a.txt", text.encode("cp932") * 3))

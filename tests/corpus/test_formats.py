@@ -320,6 +320,8 @@ def test_an_ambiguous_first_row_is_noted_and_can_be_settled(saved):
     assert read(saved("a.csv", long, header=True)) == ["정말 재미있었다"]
     assert read(saved("a.csv", "text\n가나\n", header=False)) == ["text", "가나"]
     assert read(saved("a.txt", "pos\t좋아요\npos\t최고\n", field="#2")) == ["좋아요", "최고"]
+    assert read(saved("a.txt", "긍정\t굿\n부정\t별로\n", field="#2")) == ["굿", "별로"]
+    assert read(saved("a.txt", "rating\treview\n5\t굿\n", field="#2")) == ["굿"]
     assert read(saved("a.csv", "id,Q,A\n1,가나,다라\n", field="#3")) == ["다라"]
 
 

@@ -48,6 +48,12 @@ def streamed(monkeypatch):
         ({"documents": [{"text": [[{"index": 0, "sentence": A}], [{"sentence": B}]]}]}, None, [A, B]),
         ({"body": A, "tags": [{"text": f"서울 근교 맛집 {n}"} for n in range(9)]}, None, [A]),
         ({"body": A, "keywords": ["서울 근교 맛집 추천"] * 9, "when": ["2024년 3월 1일"] * 9}, None, [A]),
+        ({"tags": ["서울 근교 맛집 추천"] * 9, "post": {"body": "좋아요"}}, None, ["좋아요"]),
+        (
+            {"header": {"type": "일상 대화"}, "body": [{"said": "밥 먹어"}, {"said": "응"}]},
+            None,
+            ["밥 먹어", "응"],
+        ),
         ({"title": "아주 긴 제목이 붙은 아침 기사", "content": A}, None, [A]),
         ({"description": "A small set.", "data": [{"text": "가"}, {"text": "나"}]}, None, ["가", "나"]),
         ([[{"id": "a", "body": A}], [{"id": "b", "body": B}]], None, [A, B]),
@@ -76,6 +82,35 @@ def test_the_files_of_a_folder_are_read_by_one_path(saved, tmp_path):
     for name, turns in (("d/1.json", 9), ("d/2.json", 1)):
         saved(name, json.dumps({"talk": [{"said": A}] * turns, "summary": B}))
     assert read(Corpus(train=tmp_path / "d")) == [A] * 10
+
+
+@pytest.mark.parametrize("field", [None, "said"])
+def test_a_document_without_the_text_is_left_out_of_a_folder_with_a_warning(saved, tmp_path, field):
+    for name, value in {
+        "0": {"count": 2},
+        "1": {"talk": [{"said": A}]},
+        "2": {"talk": [{"said": B}]},
+    }.items():
+        saved(f"d/{name}.json", json.dumps(value))
+    report = describe(corpus := Corpus(val=tmp_path / "d", field=field))
+    assert list(corpus.texts("val")) == [A, B] and "d/0.json was left out" in str(report.warnings[0])
+    assert [file.column for file in report.files[1:]] == ["talk.said"] * 2
+    saved("d/3.txt", C)
+    with pytest.raises(ColumnError, match="no column “sad”"):
+        read(Corpus(train=tmp_path / "d", field="sad"))
+
+
+def test_a_broken_document_of_a_folder_can_be_skipped(saved, tmp_path):
+    saved("d/1.json", '{\n"talk": [{"said": "가" "나"}]}')
+    saved("d/2.json", json.dumps({"talk": [{"said": A}]}))
+    with pytest.raises(InputError, match=r"d/1\.json, line 2: not valid JSON.*--skip-bad"):
+        read(Corpus(train=tmp_path / "d"))
+    assert read(Corpus(train=tmp_path / "d", skip_bad=True)) == [A]
+
+
+def test_a_path_may_first_come_late_in_a_file(saved, streamed):
+    lines = [{"a": {"early": A}}] * 9 + [{"a": {"late": B}}]
+    assert read(saved("a.jsonl", "\n".join(map(json.dumps, lines)), field="late")) == [B]
 
 
 def test_a_number_at_a_path_costs_only_itself(saved):

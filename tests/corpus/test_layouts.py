@@ -62,6 +62,15 @@ CHATS = {
         "Mar 1, 2024 at 3:00\u202fPM, Garam : ",
         "Mar 1, 2024 at 3:00\u202fPM: Garam joined this chatroom.",
     ),
+    "times alone": chat(
+        f"{KOREAN}2024-03-02 10:00:00", "2024년 3월 1일 금요일", "오후 3:00, 가람 : ", "가람님이 나갔습니다."
+    ),
+    "another locale": chat(
+        f"{ENGLISH}2024/03/02 10:00",
+        "2024/03/01 15:00",
+        "2024/03/01 15:00, Garam : ",
+        "2024/03/01 15:00, Garam left.",
+    ),
     "macOS": "Date,User,Message\n"
     + "".join(
         f'2024-03-01 15:00:00,"가람","{text}"\n' for text in (A, "가람님이 나갔습니다.", B, "사진 3장", C)
@@ -120,6 +129,9 @@ def test_a_layout_is_recognised_and_read_wherever_its_blocks_end(saved, monkeypa
     assert read(saved("a.txt", content)) == texts
     assert describe(saved("a.txt", content)).files[0].format == format
     assert read(saved("a.txt", content, format="text")) == list(filter(str.strip, content.split("\n")))
+    if name != "chat, macOS":  # an editor may leave spaces at the ends of lines
+        spaced = read(saved("a.txt", content.replace("\n", " \n")))
+        assert [text.replace(" \n", "\n").rstrip() for text in spaced] == texts
     if name not in ("chat, macOS", "WebVTT", "SRT", "chat, excerpt"):  # joined files read as their parts do
         assert read(saved("a.txt", f"{content}\n{content}")) == texts * 2
     for block_bytes in range(300, 330, 3):
@@ -143,6 +155,38 @@ def test_an_undecodable_line_of_a_layout_is_named(saved, name):
 
 def test_what_a_chat_leaves_out_is_counted(saved):
     assert describe(saved("a.txt", CHATS["iOS"])).repairs == {"placeholders": 1}
+
+
+def test_a_date_that_someone_typed_stays_in_the_message(saved):
+    plan = "일정\n2024년 3월 9일 토요일\n등산"
+    assert read(saved("a.txt", CHATS["iOS"].replace(A, plan))) == [plan, B, C]
+
+
+def test_a_chat_in_an_unknown_layout_is_text_with_a_warning(saved):
+    content = f"{KOREAN}2024-03-02 10:00:00\n" + "오후 3:00 가람 안녕\n" * 5
+    report = describe(Corpus(val=saved("a.txt", content).train))
+    assert report.files[0].format == "text" and "share a template" in str(report.warnings[0])
+
+
+def test_what_stands_before_the_first_cue_is_no_cue(saved):
+    assert read(saved("a.srt", "만든 이: 가람\n\n" + SUBTITLES["SRT"])) == CUES
+    with pytest.raises(InputError, match="nothing that reads as SRT"):
+        read(saved("a.srt", "그냥 글"))
+
+
+def test_a_wiki_dump_is_refused_with_the_tool_that_extracts_it(saved):
+    with pytest.raises(InputError, match="Run wikiextractor"):
+        read(saved("kowiki.xml", '<mediawiki xml:lang="ko">\n<page>\n'))
+
+
+def test_markup_in_a_field_gives_a_warning(saved):
+    path = saved("a.jsonl", '{"text": "<p>첫 문단</p>"}\n' * 5).train
+    assert "share a template" in str(describe(Corpus(val=path)).warnings[0])
+
+
+def test_an_option_that_fits_no_file_is_noted(saved):
+    assert "“#2” had no effect" in str(describe(saved("a.txt", "그냥 글", field="#2")).notes[0])
+    assert "record had no effect" in str(describe(saved("a.txt", WIKI, record="file")).notes[0])
 
 
 def test_the_public_treebanks_read_as_their_tokens_spell(shared_data):

@@ -27,7 +27,7 @@ class Format:
     name: str
     read: Callable[[TextFile, Options], Iterator[Records]]
     suffixes: tuple[str, ...] = ()  # a folder's files are read if paths.SUFFIXES has theirs
-    opens: Callable[[str], object] = lambda head: False  # whether a file that begins so is in this format
+    opens: Callable[[str], object] | None = None  # whether a file that begins with this text has the layout
     aliases: tuple[str, ...] = ()
 
 
@@ -48,13 +48,16 @@ FORMATS = (
 # These are known by their first bytes, as archives are.
 BINARY_FORMATS = {"xlsx": read_xlsx, "parquet": read_parquet, "arrow": read_arrow}
 FORMAT_NAMES = (*(format.name for format in FORMATS), *BINARY_FORMATS)
+LAYOUT_NAMES = frozenset(format.name for format in FORMATS if format.opens)
 
 _BY_NAME = {format.name: format for format in FORMATS}
 _BY_SUFFIX = {suffix: format.name for format in FORMATS for suffix in format.suffixes}
 _OPENS_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*\Z))')
 _OPENS_OBJECT = re.compile(r'\s*\{\s*"[^"\n]*"\s*:')
 _OPENS_MARKUP = re.compile(r"\s*<(\?xml|!doctype html|html)\b", re.IGNORECASE)
+_OPENS_WIKI_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<mediawiki\b")
 _LFS_POINTER = "version https://git-lfs.github.com/spec/"
+_TRIMMED_LINES = 40  # spaces at the ends of a file's first lines do not hide its layout
 
 
 def format_name(given: str) -> str:
@@ -86,6 +89,8 @@ def _text_format(file: TextFile, options: Options) -> str:
     name, head = file.member.name, file.head
     suffix = inner_name(name).suffix.lower()
     by_suffix = _BY_SUFFIX.get(suffix)
+    if _OPENS_WIKI_DUMP.match(head):
+        raise InputError("corpus.wiki_dump", file=name)
     if head.startswith(_LFS_POINTER) or (
         _OPENS_MARKUP.match(head) and suffix != ".txt" and by_suffix != "SMI"
     ):
@@ -94,7 +99,8 @@ def _text_format(file: TextFile, options: Options) -> str:
         raise InputError("corpus.damaged", file=name)
     if json := _json_format(head, by_suffix):
         return json
-    if by_content := next((format.name for format in FORMATS if format.opens(head)), None):
+    trimmed = "\n".join(line.rstrip(" \t") for line in head.split("\n", _TRIMMED_LINES))
+    if by_content := next((f.name for f in FORMATS if f.opens and f.opens(trimmed)), None):
         return by_content
     return by_suffix or (options.record == "line" and table_in_disguise(file, options)) or "text"
 

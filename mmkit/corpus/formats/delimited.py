@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -13,9 +14,17 @@ from mmkit import limits
 from mmkit.corpus.columns import is_bookkeeping, offer
 from mmkit.corpus.decoding import UNDECODED, TextFile, too_long
 from mmkit.corpus.formats.cells import read_table
-from mmkit.corpus.formats.tables import SAMPLE_ROWS, Row, looks_like_names, named_header, sample_columns
+from mmkit.corpus.formats.tables import (
+    SAMPLE_ROWS,
+    Row,
+    layout,
+    looks_like_names,
+    named_header,
+    sample_columns,
+)
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import Options
+from mmkit.corpus.paths import inner_name
 from mmkit.i18n import msg
 
 SEPARATORS = (",", "\t", ";", "|")
@@ -69,8 +78,9 @@ def _evenness(rows: list[Row]) -> float:
 
 def table_in_disguise(file: TextFile, options: Options) -> str | None:
     """Excel's "Unicode text" and many corpora are tables named .txt. A header or an option shows that."""
-    is_asked = options.header is not None or any(field.startswith("#") for field in options.fields)
-    for separator, kind in (("\t", "TSV"), (",", "CSV"), (";", "CSV")):
+    is_asked = options.header is not None or options.has_numbered_field
+    for separator in "\t,;|" if is_asked else "\t,;":
+        kind = "TSV" if separator == "\t" else "CSV"
         rows = first_rows(file.head, separator) if separator in file.head else []
         if is_asked and _evenness(rows) > 0.7:
             return kind
@@ -87,7 +97,17 @@ def table_in_disguise(file: TextFile, options: Options) -> str | None:
 
 
 def read_delimited(file: TextFile, options: Options) -> Iterator[Records]:
+    if options.has_numbered_field and options.header is None and _is_headless_text(file, options):
+        options = replace(options, header=False)
     return read_table(delimited_rows(file, options.header_name), options, file.log, "line")
+
+
+def _is_headless_text(file: TextFile, options: Options) -> bool:
+    """A .txt file whose columns are asked for by number has a header only if that is plain to see."""
+    rows = first_rows(file.head, "\t") if inner_name(file.member.name).suffix.lower() == ".txt" else []
+    return (
+        is_even(rows) and layout(rows, options).is_guess and not re.fullmatch("[A-Za-z_]+", "".join(rows[0]))
+    )
 
 
 def delimited_rows(file: TextFile, field: str | None) -> Iterator[tuple[int, Row]]:

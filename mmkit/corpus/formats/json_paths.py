@@ -26,8 +26,13 @@ _MANY_KEYS = 50
 _DIGIT = re.compile(r"\d")
 # Such a key describes the text beside it, so it never competes with that text.
 _LABEL = re.compile(
-    r"(?:.*[._ ])?(?:(?:tags?|hashtags?|keywords?|labels|ids|dates|categor(?:y|ies)|topics?|authors?|태그|키워드)"
-    r"(?:\.[^.]*)?|title|headline|name|speaker|creator|publisher|license|version|제목|이름)"
+    r"(?:.*[._ ])?(?:title|headline|name|speaker|creator|publisher|license|version|type|제목|이름)"
+    r"|(?:.*\.)?(?:meta|metadata|header)\..*"
+)
+# A list of these is never the text, as long as a record has any other words.
+_TAGS = re.compile(
+    r"(?:.*[._ ])?(?:tags?|hashtags?|keywords?|labels|ids|dates|categor(?:y|ies)|topics?|authors?|태그|키워드)"
+    r"(?:\.[^.]*)?"
 )
 _SENTENCE_END = tuple(".?!…。？！")
 
@@ -61,6 +66,15 @@ def survey(records: Sequence[Any], prefix: str = "") -> Columns:
     return columns
 
 
+def shape(value: Any, depth: int = 0) -> object:
+    """The keys and types of a value, with only the first item of each list."""
+    if depth < limits.MAX_JSON_DEPTH and type(value) is dict:
+        return [(key, shape(item, depth + 1)) for key, item in value.items()]
+    if depth < limits.MAX_JSON_DEPTH and type(value) is list:
+        return [shape(item, depth + 1) for item in value[:1]]
+    return type(value)
+
+
 def _is_keyed_by_ids(value: dict[str, Any], *, is_record: bool) -> bool:
     """A record's own keys may be numbered too, as sentence1 and sentence2 are, or be very many."""
     is_numbered = len(value) > 1 and all(map(_DIGIT.search, value))
@@ -77,7 +91,7 @@ def prose_columns(columns: Columns) -> Columns:
 
 
 def is_label(path: str) -> bool:
-    return bool(_LABEL.fullmatch(folded(path)))
+    return bool(_LABEL.fullmatch(folded(path)) or _TAGS.fullmatch(folded(path)))
 
 
 def _is_prose(texts: list[str]) -> bool:
@@ -115,7 +129,7 @@ def choose_path(records: Sequence[dict[str, Any]], prefix: str, columns: Columns
 
 
 def note_unread(paths: Sequence[str], log: Log) -> None:
-    if paths:
+    if paths := [path for path in paths if not _TAGS.fullmatch(folded(path))]:
         log.guess(msg("corpus.paths_unread", file=log.file.name, paths=quoted(paths[:5])))
 
 
@@ -127,10 +141,12 @@ def _is_longest(path: str, wordy: Columns) -> bool:
 
 def _contenders(wordy: Columns) -> list[str]:
     """The path with the most prose, and those that have too much text to be left out unasked."""
+    wordy = {path: cells for path, cells in wordy.items() if not _TAGS.fullmatch(folded(path))} or wordy
     prose = prose_columns(wordy)
     phrases = [p for p in wordy if not is_label(p) and any(" " in text for text in strings(wordy[p]))]
     if phrases and all(map(is_label, prose)):
-        return phrases
+        phrase_chars = sum(chars(wordy[path]) for path in phrases)
+        return [p for p in wordy if p in phrases or (p in prose and chars(prose[p]) > 3 * phrase_chars)]
     if not prose:
         return list(wordy)
     top = max(prose, key=lambda path: chars(prose[path]))

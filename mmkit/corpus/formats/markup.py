@@ -8,7 +8,7 @@ from mmkit.corpus.decoding import TextFile
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import Options
 
-_TIME = r"(?:\d+:)?\d+:\d+(?:[,.]\d+)?"
+_TIME = r"(?:\d+:)?\d+:\d+(?:[,.:]\d+)?"
 _TIMING = rf" *{_TIME} *--> *-?\d.*"
 OPENS_SRT = re.compile(rf"\s*(?:\d+ *\n+)?{_TIMING}\n")
 OPENS_WEBVTT = re.compile(r"\s*WEBVTT(?:[ \t\n]|\Z)")
@@ -19,11 +19,13 @@ OPENS_DOC = re.compile(r'\s*<doc id="[^"\n]*"[^\n]*>\n')
 _TAG_NAMES = (
     "a|b|i|u|s|p|c|v|q|em|strong|big|small|sub|sup|font|span|div|lang|ruby|rt|rp|ul|ol|li|dl|dt|dd|h[1-6]"
     "|ref|references|templatestyles|nowiki|onlyinclude|includeonly|noinclude|section|poem|body|sami"
+    "|img|center|marquee|blink|strike|hr"
 )
 _TAG = re.compile(rf"<(?:/?(?i:{_TAG_NAMES})(?:[ ./][^<>\n]*)?|{_TIME})>")
 _POSITION = re.compile(r"\{\\[^{}\n]*\}")  # such as {\an8}, which SRT files borrow from another format
-_BREAK = re.compile(r"<[Bb][Rr] */?> *")
-_ENTITY = re.compile(r"&(?:#?\w+;|nbsp)")
+_BREAK = re.compile(r"</?[Bb][Rr] */?> *")
+_ENTITY = re.compile(r"&#?\w+;")
+_SPACE_ENTITY = re.compile(r"&(?i:nbsp);?")
 _SRT_CUE_START = re.compile(rf"\n(?:\d+ *\n)?{_TIMING}")
 _WEBVTT_CUE = re.compile(rf"\n{_TIMING}((?:\n(?!{_TIMING}).+)*)")
 _SMI_CUE_START = re.compile(r"(?i)<(?:sync\b[^>]*>\s*(?:<p\b[^>]*>)?|p\b[^>]*>)")
@@ -33,8 +35,8 @@ _BETWEEN = "\udfff"  # no decoded text holds it, so cues can be joined by it and
 
 
 def read_srt(file: TextFile, options: Options) -> Iterator[Records]:
-    for text in file.texts(rb"\n\n(?=\d+ *\n *\d+:)"):
-        yield _cues(_SRT_CUE_START.split("\n" + _POSITION.sub("", text)))
+    for text in file.texts(rb"\n[ \t]*\n(?=(?:\d+ *\n)? *\d+:[\d:,. ]+-->)"):
+        yield _cues(_SRT_CUE_START.split("\n" + _POSITION.sub("", text))[1:])
 
 
 def read_webvtt(file: TextFile, options: Options) -> Iterator[Records]:
@@ -45,7 +47,7 @@ def read_webvtt(file: TextFile, options: Options) -> Iterator[Records]:
 def read_smi(file: TextFile, options: Options) -> Iterator[Records]:
     """Each language of a moment is a cue. As in HTML, only <br> breaks a line."""
     for text in file.texts(rb"(?=<(?i:sync)\b)"):
-        yield _cues(_SMI_CUE_START.split(_SMI_OTHER.sub("", text).replace("\n", " ")))
+        yield _cues(_SMI_CUE_START.split(_SMI_OTHER.sub("", text).replace("\n", " "))[1:])
 
 
 def read_docs(file: TextFile, options: Options) -> Iterator[Records]:
@@ -56,7 +58,7 @@ def read_docs(file: TextFile, options: Options) -> Iterator[Records]:
 
 def _cues(cues: Iterable[str]) -> Records:
     """A cue without text only clears the screen, so it is not counted as a blank record."""
-    text = _unescaped(_untagged(_BETWEEN.join(cues)).replace("&nbsp;", " "))
+    text = _unescaped(_SPACE_ENTITY.sub(" ", _untagged(_BETWEEN.join(cues))))
     return Records(list(filter(None, map(str.strip, text.split(_BETWEEN)))))
 
 

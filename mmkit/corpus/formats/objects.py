@@ -67,7 +67,8 @@ class Objects:
             ),
             is_grouped=bool(options.group_by),
         )
-        log.file.column = ", ".join(shown(path or field) for field, path in paths.items() if records)
+        self.column = ", ".join(shown(path or field) for field, path in paths.items() if records)
+        log.file.column = self.column
 
     def _whole_path(self, field: str, keys: Sequence[str]) -> str | None:
         """A field that is a whole path means that path alone, although it may also be the end of others."""

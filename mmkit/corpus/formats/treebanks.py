@@ -9,12 +9,13 @@ from mmkit.corpus.log import Records
 from mmkit.corpus.options import Options
 
 OPENS_CONLLU = re.compile(r"\s*(?:#.*\n+)*1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}\n")
-OPENS_KLUE = re.compile(r"\s*(?:##.*\n+)*## ?\S+\t.+\n(?:.\t(?:O|[BI]-\w+)\n|1(?:\t[^\t\n]+){5}\n)")
+OPENS_KLUE = re.compile(r"\s*(?:##.*\n+)*## ?\S+\t.+\n(?:.{1,3}\t(?:O|[BI]-\w+)\n|1(?:\t[^\t\n]+){5}\n)")
 ENTITY_MARK = re.compile(r"(?:<([^<>\n]+))?:(?:PS|LC|OG|DT|TI|QT)>")  # one mark in KLUE lacks its opening
 
 # A search is much quicker for the rare "#" than for a line end, so these look back for the line end.
 _TEXT_COMMENT = re.compile(rb"#(?<![^\n]#) ?text ?= ?(.*)")
 _KLUE_COMMENT = re.compile(rb"##(?<![^\n]##) ?\S+\t(.*)")
+_SPACES_ALONE = re.compile(rb"\n[ \t]+(?=\n)")
 
 
 def read_conllu(file: TextFile, options: Options) -> Iterator[Records]:
@@ -27,7 +28,9 @@ def read_klue(file: TextFile, options: Options) -> Iterator[Records]:
 
 def _read(file: TextFile, comment: re.Pattern[bytes], clean: Callable[[str], str]) -> Iterator[Records]:
     """Most of a file is annotation, which is not even decoded if every sentence has its text in a comment."""
-    for first, section in file.sections(rb"\n\n"):
+    for first, section in file.sections(rb"\n[ \t]*\n"):
+        if b" \n" in section or b"\t\n" in section:
+            section = _SPACES_ALONE.sub(b"\n", section)
         comments, text = comment.findall(section), ""
         if len(comments) > section.strip(b"\n").count(b"\n\n"):
             with suppress(UnicodeDecodeError):
@@ -51,7 +54,7 @@ def _sentence(block: str) -> str:
         return _unmarked(marked[1].decode())
     pieces, covered = [], 0
     for row in (line.split("\t") for line in block.split("\n")):
-        if len(row) == 2 and len(row[0]) == 1:  # a character and its entity tag
+        if len(row) == 2 and len(row[0]) <= 3:  # a character, or its jamo, and an entity tag
             pieces.append(row[0])
         elif (
             len(row) > 2
