@@ -6,19 +6,17 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, event, types
+from numba.core import event, types
 from numba.extending import intrinsic
 
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 
-# Kernels allocate nothing, so they need no reference counts, which would cost more than their own work.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_HELPER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-# For what only kernels call. It must stand in its callers' file, since Numba's cache watches that file alone.
-helper: Any = numba.njit(**_HELPER_OPTIONS)
-
+# The decorator for a function that only kernels call. Such a function must stand in the same file as its
+# callers, because Numba notices a change only in the file of the kernel itself.
+helper: Any = numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
 
 Array = Any  # a NumPy array, as a kernel sees it
 
@@ -27,11 +25,13 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask the processor for array[index] before it is needed. Any index is harmless, also one out of range."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep near, data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        # The three numbers ask for a read, into the nearest cache, of data and not of code.
+        builder.call(function, [address, *map(number, (0, 3, 1))])
 
     return types.void(array, types.int64), generate
 
@@ -50,22 +50,14 @@ class Kernel:
     def load(self) -> None:
         if hasattr(self, "run"):
             return
-        dispatcher = numba.njit(**_OPTIONS)(self._function)
-        # The cache lies beside the source or, if that is read-only, in the user's cache folder.
-        with suppress(RuntimeError):  # neither can be written
-            dispatcher.enable_caching()
-        # `compile` would find the cached code too, but only after importing the whole compiler: a third of a
-        # second, and a tenth of a small training. This way is private to Numba, so it may fail at no cost.
-        with suppress(Exception):
-            dispatcher.add_overload(dispatcher._cache._load_overload(self._signature, dispatcher.targetctx))
         try:
-            dispatcher.compile(self._signature)
-        except Exception:  # a damaged cache or a full disk; a fault of the code itself comes again below
-            with suppress(OSError):
-                dispatcher.recompile()  # empties the cache
-            dispatcher = numba.njit(self._signature, **_OPTIONS)(self._function)
-        dispatcher.disable_compile()
-        self.run = dispatcher
+            self.run = numba.njit(self._signature, cache=True, **_OPTIONS)(self._function)
+        except Exception:
+            # The cache is damaged or cannot be written. Recompiling a function that has no signature yet
+            # only empties its cache. A fault of the kernel itself is raised again by the last line.
+            with suppress(OSError, RuntimeError):
+                numba.njit(cache=True, **_OPTIONS)(self._function).recompile()
+            self.run = numba.njit(self._signature, **_OPTIONS)(self._function)
 
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Kernel]:
