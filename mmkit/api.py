@@ -20,6 +20,7 @@ from mmkit.tokenizer.formats import files
 from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
 from mmkit.training import train as training
 from mmkit.training.memory import parse_size
+from mmkit.training.sizes import parse_tokens
 
 if TYPE_CHECKING:
     from mmkit.comparison.results import Result
@@ -47,11 +48,16 @@ def split(tokenizer: TokenizerLike, text: str, *, literal_special: bool = False)
 
 
 def train(
-    vocab_size: int,
+    vocab_size: int | str,
     corpus: CorpusLike = "sample",
     *,
     recipe: str = "minimind",
     special_tokens: Sequence[str] | None = None,
+    add_special_tokens: Sequence[str] = (),
+    reserve: int = 0,
+    like: TokenizerLike | None = None,
+    pattern: str | None = None,
+    digits: str | None = None,
     normalizer: str | None = None,
     min_frequency: int | None = None,
     memory: str | int | None = None,
@@ -59,11 +65,16 @@ def train(
     """Train on the corpus's training part. What it holds out stays unseen, for `measure_tokenizer`."""
     with warning_about(_corpus(corpus)) as text:
         return training.train(
-            index(vocab_size),  # also a NumPy integer
+            parse_tokens(vocab_size) if isinstance(vocab_size, str) else index(vocab_size),
             text,
             recipe=recipe,
             part="train",
             special_tokens=special_tokens,
+            add_special_tokens=add_special_tokens,
+            reserve=index(reserve),
+            like=None if like is None else load_tokenizer(like),
+            pattern=pattern,
+            digits=digits,
             normalizer=normalizer,
             min_frequency=min_frequency,
             memory_bytes=_bytes(memory),

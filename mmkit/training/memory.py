@@ -1,4 +1,4 @@
-"""What a limit on the whole process's memory leaves for words."""
+"""How much memory is left for words under a limit on the whole process."""
 
 import re
 from contextlib import suppress
@@ -12,12 +12,12 @@ from mmkit.errors import InputError
 MIB = 2**20
 MIN_MEMORY_BYTES = 512 * MIB
 # Python, Numba with its compiler, Arrow, DuckDB, the batches being read, and a vocabulary of the usual size.
-# A constant and not a measurement, so that one limit always keeps the same words.
+# It is a constant and not a measurement, so that the same limit always keeps the same words.
 _RESERVED_BYTES = 384 * MIB
 _USUAL_VOCAB_SIZE = 2**16
-_BYTES_PER_TOKEN = 1536  # beyond that: its merge, its rows in the engine, and building tokenizer.json
+_BYTES_PER_TOKEN = 1536  # for each further token: its merge, its rows in the engine, and tokenizer.json
 _BYTES_PER_SYMBOL = 13  # 4 in the row of tokens, 8 in the pool of positions, 1 in WordCounts
-_BYTES_PER_WORD = 32  # its offset and count, and at worst a run of its own
+_BYTES_PER_WORD = 32  # its offset, its count, and at worst a row in the engine's table of counts
 _MAX_WORD_BYTES = _BYTES_PER_SYMBOL * (2**31 - 2)  # positions are 32-bit
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d*)?|\.\d+) *(?:([kmgt])(i?b|i)?|b)?", re.ASCII)

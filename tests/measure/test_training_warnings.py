@@ -7,6 +7,8 @@ from mmkit.i18n import LANGUAGES
 from mmkit.measure.training_warnings import training_warnings
 from mmkit.training.train import train
 
+BERT = {"recipe": "bert", "min_frequency": 1}
+
 
 @pytest.fixture
 def warned(tmp_path):
@@ -21,13 +23,17 @@ def warned(tmp_path):
     return warnings
 
 
+def test_a_size_without_room_for_a_merge_says_so(warned):
+    assert "No merge was learnt" in warned("오늘 날씨가 좋다", 259)["no_room"]
+
+
 def test_a_sound_training_has_no_warning(warned):
     assert warned("오늘 날씨가 좋다 ㅋㅋㅠㅠ") == {}
 
 
 def test_running_out_names_both_sizes_and_the_cause(warned):
     assert "at 261 tokens, short of the 1,024" in warned("가", 1024)["saturated"]
-    assert "occurs 9 times" in warned("가", 1024, min_frequency=9)["saturated_at_frequency"]
+    assert "occurs 9 times" in warned("가\n" * 9, 1024, min_frequency=9)["saturated_at_frequency"]
 
 
 @pytest.mark.parametrize(
@@ -48,17 +54,15 @@ def test_a_normaliser_that_spares_the_corpus_is_still_reported(warned, normalize
 
 
 def test_wordpiece_shows_a_word_that_it_loses(warned):
-    assert (
-        "똠얌꿍을 → [UNK]" in warned("밥을 먹었다", val="똠얌꿍을 먹었다", recipe="bert")["wordpiece_damages"]
-    )
-    assert "→" in warned("밥을 먹었다", recipe="bert")["wordpiece_may_damage"]
+    assert "똠얌꿍을 → [UNK]" in warned("밥을 먹었다", val="똠얌꿍을 먹었다", **BERT)["wordpiece_damages"]
+    assert "→" in warned("밥을 먹었다", **BERT)["wordpiece_may_damage"]
 
 
 def test_wordpiece_and_its_normaliser_are_each_shown_with_their_own_damage(warned):
-    found = warned("Seoul 밥,국", recipe="bert", normalizer="lowercase")
+    found = warned("Seoul 밥,국", **BERT, normalizer="lowercase")
     assert "Seoul → seoul" in found["normalizer_damages"]
     assert "Seoul" not in found["wordpiece_damages"]
-    assert "[UNK]" not in warned("밥을 먹었다", recipe="bert", normalizer="nfc")["normalizer_may_damage"]
+    assert "[UNK]" not in warned("밥을 먹었다", **BERT, normalizer="nfc")["normalizer_may_damage"]
 
 
 def test_roles_that_no_token_fills_are_named(warned):

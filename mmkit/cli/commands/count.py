@@ -9,7 +9,7 @@ import typer
 from mmkit.cli.options import AsJson, Memory, with_corpus
 from mmkit.cli.output import print_json, progress_bar, say
 from mmkit.corpus.corpus import Corpus
-from mmkit.training.counting.counts import save_counts
+from mmkit.training.counting.saving import save_counts
 from mmkit.training.memory import parse_size
 
 

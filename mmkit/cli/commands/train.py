@@ -2,25 +2,32 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from mmkit.cli.options import AsJson, Memory, with_corpus
-from mmkit.cli.output import print_json, progress_bar, say, warn
+from mmkit.cli.output import print_json, print_table, progress_bar, say, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
+from mmkit.measure.training_sources import source_results
 from mmkit.measure.training_warnings import training_warnings
 from mmkit.store.paths import user_path
 from mmkit.tokenizer.formats.files import read_record, save_tokenizer
+from mmkit.tokenizer.formats.patterns import PATTERNS
+from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.memory import parse_size
+from mmkit.training.patterns import DIGITS
 from mmkit.training.recipes.table import NORMALIZERS, RECIPES
+from mmkit.training.sizes import parse_tokens
 from mmkit.training.train import train
 
 
 @with_corpus
 def command(
-    vocab: Annotated[int, typer.Argument(metavar="VOCAB", help="The size, with the special tokens.")],
+    vocab: Annotated[
+        str, typer.Argument(metavar="VOCAB", help="The size with the special tokens, such as 6400 or 32k.")
+    ],
     out: Annotated[
         Path, typer.Argument(metavar="OUT", help="A .json file, or a folder that AutoTokenizer loads.")
     ],
@@ -30,6 +37,29 @@ def command(
     special_token: Annotated[
         list[str] | None,
         typer.Option(metavar="TOKEN", help="Replaces the recipe's special tokens; repeat it, in id order."),
+    ] = None,
+    add_special_token: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TOKEN", help="Adds to the recipe's special tokens; repeatable."),
+    ] = None,
+    reserve: Annotated[int, typer.Option(metavar="N", help="Keep N spare ids for tokens added later.")] = 0,
+    like: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TOK", help="Take over its added tokens at the same ids, its roles and its chat template."
+        ),
+    ] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|REGEX", help=f"What cuts words: {', '.join(PATTERNS)} or a regex. Default: gpt2."
+        ),
+    ] = None,
+    digits: Annotated[
+        str | None,
+        typer.Option(
+            metavar="|".join(DIGITS), help="The most digits in a token. Default: as the pattern cuts them."
+        ),
     ] = None,
     normalizer: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"{', '.join(NORMALIZERS)}. Default: the recipe's.")
@@ -43,10 +73,15 @@ def command(
     _check_place(user_path(out))
     with progress_bar() as progress:
         tokenizer = train(
-            vocab,
+            parse_tokens(vocab),
             corpus,
             recipe=recipe,
             special_tokens=special_token or None,
+            add_special_tokens=add_special_token or (),
+            reserve=reserve,
+            like=None if like is None else load_tokenizer(like, progress=progress),
+            pattern=pattern,
+            digits=digits,
             normalizer=normalizer,
             min_frequency=min_frequency,
             memory_bytes=None if memory is None else parse_size(memory),
@@ -56,12 +91,30 @@ def command(
     warnings = [str(warning) for warning in training_warnings(tokenizer, corpus)]
     for warning in warnings:
         warn(warning)
+    with progress_bar() as progress:
+        by_source = source_results(tokenizer, corpus, progress)
     if as_json:
-        print_json(
-            {"vocab_size": tokenizer.vocab_size, "path": str(path), **tokenizer.info, "warnings": warnings}
+        result = {"vocab_size": tokenizer.vocab_size, "path": str(path), **tokenizer.info, **by_source}
+        print_json(result | {"warnings": warnings})
+        return
+    say(f"Saved {tokenizer.vocab_size:,} tokens ({tokenizer.info['recipe']}, on {corpus.name}) to {path}")
+    if by_source:
+        _print_sources(by_source)
+
+
+def _print_sources(by_source: dict[str, Any]) -> None:
+    rows = []
+    for source in by_source["sources"]:
+        rate = source["training_chars_per_token"]
+        figures = f"{source['share']:.1%}", f"{source['chars']:,}", f"{source['weight']:,.2f}"
+        rows.append((source["name"], *figures, f"{rate:.3f}" if rate else "-"))
+    say()
+    print_table(("Source", "Share", "Characters", "Weight", "Chars/token on training text"), rows)
+    if rates := by_source.get("validation_chars_per_token"):
+        say()
+        print_table(
+            ("Validation source", "Chars/token"), ((name, f"{rate:.3f}") for name, rate in rates.items())
         )
-    else:
-        say(f"Saved {tokenizer.vocab_size:,} tokens ({tokenizer.info['recipe']}, on {corpus.name}) to {path}")
 
 
 def _check_place(out: Path) -> None:

@@ -1,4 +1,4 @@
-"""Word counts kept by the corpus's content. Whatever goes wrong here is only a miss."""
+"""A cache of word counts, keyed by the corpus's content. If it fails, the words are simply counted again."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.training.counting.word_counts import WordCounts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def folder(workspace: Workspace) -> Path:
@@ -53,19 +53,16 @@ def load(path: Path, word_bytes: int) -> WordCounts | None:
     try:
         if path.stat().st_size > word_bytes // 2:
             return None
-        with (
-            path.open("rb") as stream,
-            np.load(stream, allow_pickle=False) as stored,
-        ):  # checks CRCs as it reads
-            dropped_bytes, fitted_to = stored["dropped"].tolist()
+        with path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
+            dropped_bytes, fitted_to, chars = stored["sizes"].tolist()
             if dropped_bytes and fitted_to < word_bytes:
                 return None
-            trained_on = TextSet(stored["hashes"])
-            words = WordCounts(stored["data"], stored["offsets"], stored["counts"], trained_on, dropped_bytes)
+            arrays = stored["data"], stored["offsets"], stored["counts"]  # each is checked against its CRC
+            words = WordCounts(*arrays, TextSet(stored["hashes"]), dropped_bytes, (chars,))
     except Exception:  # a damaged zip file can raise nearly anything
         return None
     with suppress(OSError):
-        os.utime(path)  # the longest unused go first
+        os.utime(path)  # the entries that were used longest ago are deleted first
     return words
 
 
@@ -89,4 +86,4 @@ def store(path: Path, words: WordCounts, word_bytes: int, workspace: Workspace) 
             if room < 0:
                 file.unlink(missing_ok=True)
         with staged_file(path) as staged:
-            np.savez(staged, dropped=np.array([words.dropped_bytes, word_bytes]), **arrays)
+            np.savez(staged, sizes=np.array([words.dropped_bytes, word_bytes, *words.source_chars]), **arrays)

@@ -53,8 +53,17 @@ def separate(corpus: Corpus, part: Part) -> tuple[Corpus | None, list[Path]]:
         raise InputError("engine.counts_not_sampled", path=counted[0])
     text = tuple(str(path) for path in files if path not in counted)
     if part == "val":  # nothing can be held out from counts; if there is no text, the corpus says so
-        return replace(corpus, train=text) if text else corpus, []
-    return replace(corpus, train=text) if text else None, counted
+        return replace(corpus, train=text, mix=()) if text else corpus, []
+    return replace(corpus, train=text, mix=()) if text else None, counted
+
+
+def first_texts(corpus: Corpus, part: Part, max_chars: int) -> Iterator[str]:
+    """The first `max_chars` of a part's records. Count files hold no records, so they are passed over."""
+    readable = separate(corpus, part)[0]
+    for text in readable.texts(part) if readable else ():
+        yield text[:max_chars]
+        if (max_chars := max_chars - len(text)) <= 0:
+            return
 
 
 def read_counts(paths: Sequence[Path], progress: Progress) -> Iterator[Weighted]:
@@ -87,7 +96,7 @@ def counted_texts(path: Path) -> TextSet:
 
 
 def write_counts(path: Path, chunks: Iterable[WordCounts], counted: Callable[[], TextSet]) -> None:
-    """`counted` is asked once the chunks have been read."""
+    """`counted` gives the records that were counted. It is called after the last chunk, when they are known."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -4,22 +4,22 @@ from bisect import bisect_right
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import tokenizers
 
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.errors import InputError
-from mmkit.i18n import msg
-from mmkit.progress import Progress, Step, silent
-from mmkit.store.atomic import staged_file
-from mmkit.store.paths import user_path
+from mmkit.progress import Progress, silent
 from mmkit.store.textset import TextSet, TextSetBuilder
 from mmkit.store.workspace import Workspace
 from mmkit.training import memory
 from mmkit.training.counting import count_cache, count_files
+from mmkit.training.counting.mixing import source_weights, weighted
 from mmkit.training.counting.word_counts import Weighted, WordCounts, joined
+
+Chunks = Generator[WordCounts, None, None]
 
 
 def count_words(
@@ -34,123 +34,120 @@ def count_words(
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> WordCounts:
-    """The distinct words of a part of the corpus, the most frequent first.
+    """The distinct words of a part of the corpus, the most frequent first, weighted by its mix if it has one.
 
     `splitter`'s normaliser and pre-tokenizer cut the words (None is the lab's ByteLevel), after the strings in
     `skip` are taken out. Counting them and then learning `vocab_size` tokens stays within `memory_bytes`. If
     they do not all fit, the rarest are dropped where that is allowed, and the corpus is refused where not.
     """
-    budget, workspace = memory.budget(memory_bytes, vocab_size), workspace or Workspace()
-    source = _Source(corpus, part, progress)
-    entry = count_cache.entry(corpus, part, splitter, skip, workspace)
-    if (cached := count_cache.load(entry, budget.word_bytes)) is not None:
-        words = _fitted(cached.chunks(), budget, may_drop, cached.dropped_bytes)
-        return replace(words, trained_on=cached.trained_on)
-    with closing(source.tally(splitter, skip, budget, workspace)) as chunks:
-        words = replace(_fitted(chunks, budget, may_drop), trained_on=source.records())
-    if (
-        count_cache.entry(corpus, part, splitter, skip, workspace) == entry
-    ):  # or a file changed as it was read
-        count_cache.store(entry, words, budget.word_bytes, workspace)
-    return words
+    plan = memory.budget(memory_bytes, vocab_size)
+    counter = WordCounter(plan, workspace or Workspace(), progress, splitter, skip, may_drop)
+    return counter.count_mix(corpus, part) if corpus.mix and part != "val" else counter.count(corpus, part)
 
 
-@dataclass
-class Totals:
-    distinct_words: int = 0
-    words: int = 0
-    text_bytes: int = 0
-
-
-def save_counts(
-    corpus: Corpus,
-    out: str | PathLike[str],
-    *,
-    memory_bytes: int | None = None,
-    workspace: Workspace | None = None,
-    progress: Progress = silent,
-) -> Totals:
-    """Write the counts of all training text as Parquet. No word is dropped, however little the memory."""
-    path, budget, totals = user_path(out), memory.budget(memory_bytes), Totals()
-    if path.suffix.lower() != ".parquet":
-        raise InputError("engine.counts_suffix", path=path)
-    if path.exists() and not count_files.is_count_file(path):
-        raise InputError("engine.counts_would_replace", path=path)
-    # Naming it adds to its counts on purpose. Met in a folder, it would double them at each rerun.
-    is_read = path.exists() and any(map(path.samefile, corpus.files("all")))
-    if is_read and path.resolve() not in (user_path(given).resolve() for given in corpus.train):
-        raise InputError("engine.counts_among_input", path=path)
-    source = _Source(corpus, "all", progress)
-
-    def totalled(chunks: Iterable[WordCounts]) -> Iterator[WordCounts]:
-        for chunk in chunks:
-            totals.distinct_words += len(chunk)
-            totals.words += int(chunk.counts.sum())
-            totals.text_bytes += chunk.text_bytes
-            yield chunk
-        progress(Step(msg("engine.saving_counts")))
-
-    with (
-        staged_file(path) as staged,
-        closing(source.tally(None, (), budget, workspace or Workspace())) as chunks,
-    ):
-        count_files.write_counts(staged, totalled(chunks), source.records)
-    return totals
-
-
-class _Source:
-    """The text files and count files of a part, and which records they stand for."""
+class Reading:
+    """One pass over the text files and count files of a part. It notes which records they stand for."""
 
     def __init__(self, corpus: Corpus, part: Part, progress: Progress) -> None:
         self._text, self._count_files = count_files.separate(corpus, part)
         self._part, self._progress = part, progress
         self._read, self._counted = TextSetBuilder(), TextSet()
-
-    def tally(
-        self,
-        splitter: tokenizers.Tokenizer | None,
-        skip: Sequence[str],
-        budget: memory.MemoryPlan,
-        workspace: Workspace,
-    ) -> Generator[WordCounts, None, None]:
-        from mmkit.training.counting.cutting import Cutter  # these load Numba
-        from mmkit.training.counting.tally import tally
-
-        cutter = Cutter(splitter, skip)
-        return tally(
-            self._batches(), cutter, budget.word_bytes, count_cache.folder(workspace), self._progress
-        )
+        self.chars = 0
 
     def records(self) -> TextSet:
         return self._read.build().union(self._counted.hashes)
 
-    def _batches(self) -> Iterator[Weighted]:
+    def __iter__(self) -> Iterator[Weighted]:
         for path in self._count_files:
             self._counted = self._counted.union(count_files.counted_texts(path).hashes)
-        yield from count_files.read_counts(self._count_files, self._progress)
+        for words, counts in count_files.read_counts(self._count_files, self._progress):
+            self.chars += int(np.fromiter(map(len, words), np.int64, len(words)) @ counts)
+            yield words, counts
         for batch in self._text.batches(self._part, self._progress) if self._text else ():
             self._read.add(batch.texts)
+            self.chars += sum(map(len, batch.texts))
             yield batch.texts, np.ones(len(batch.texts), np.int64)
 
 
-def _fitted(
-    chunks: Iterable[WordCounts], budget: memory.MemoryPlan, may_drop: bool, dropped_bytes: int = 0
-) -> WordCounts:
-    """The first words, as many as the engine has memory for."""
+@dataclass(frozen=True)
+class WordCounter:
+    """Counts corpora with one way of cutting words and one limit on memory. See `count_words`."""
 
-    def heads() -> Iterator[WordCounts]:
-        nonlocal dropped_bytes
-        room = budget.word_bytes
-        for chunk in chunks:
-            head = chunk.between(0, _fitting(chunk, room))
-            room -= memory.engine_bytes(chunk.symbols, len(chunk))
-            dropped_bytes += chunk.text_bytes - head.text_bytes
-            if dropped_bytes and not may_drop:
-                raise InputError("engine.does_not_fit", memory_mib=budget.process_bytes // memory.MIB)
-            yield head
+    plan: memory.MemoryPlan
+    workspace: Workspace
+    progress: Progress
+    splitter: tokenizers.Tokenizer | None = None
+    skip: Sequence[str] = ()
+    may_drop: bool = False
 
-    words = joined(heads())
-    return replace(words, dropped_bytes=dropped_bytes)
+    def count(self, corpus: Corpus, part: Part) -> WordCounts:
+        """The counts of a corpus without a mix, from the cache if they are there."""
+        reading, entry = Reading(corpus, part, self.progress), self._entry(corpus, part)
+        if (cached := count_cache.load(entry, self.plan.word_bytes)) is not None:
+            words = self._fitted(cached.chunks(), cached.dropped_bytes)
+            return replace(words, trained_on=cached.trained_on, source_chars=cached.source_chars)
+        with closing(self.words_of(reading)) as chunks:
+            words = self._fitted(chunks)
+        words = replace(words, trained_on=reading.records(), source_chars=(reading.chars,))
+        if self._entry(corpus, part) == entry:  # otherwise a file changed while it was being read
+            count_cache.store(entry, words, self.plan.word_bytes, self.workspace)
+        return words
+
+    def count_mix(self, corpus: Corpus, part: Part) -> WordCounts:
+        """Each source is counted and cached by itself, so other shares need no more reading."""
+        sources = corpus.mixed_sources().values()
+        # Only one source's words are in memory at a time, so they are fetched again once the weights are known.
+        chars = tuple(self.count(source, part).source_chars[0] for source in sources)
+        weights = source_weights(list(corpus.shares.values()), chars)
+        records, dropped_bytes = TextSet(), 0
+
+        def chunks() -> Iterator[WordCounts]:
+            nonlocal records, dropped_bytes
+            for source, weight in zip(sources, weights, strict=True):
+                words = self.count(source, part)
+                records = records.union(words.trained_on.hashes)
+                dropped_bytes += round(words.dropped_bytes * weight)
+                yield from (weighted(chunk, weight) for chunk in words.chunks())
+
+        with closing(self.added_up(chunks())) as total:
+            words = self._fitted(total)
+        dropped_bytes += words.dropped_bytes
+        return replace(words, trained_on=records, dropped_bytes=dropped_bytes, source_chars=chars)
+
+    def words_of(self, batches: Iterable[Weighted]) -> Chunks:
+        """Every distinct word of the texts, in chunks, the most frequent first."""
+        from mmkit.training.counting.cutting import Cutter  # these load Numba
+        from mmkit.training.counting.tally import cutting_tasks, tally
+
+        tasks = cutting_tasks(batches, Cutter(self.splitter, self.skip))
+        return tally(tasks, self.plan.word_bytes, count_cache.folder(self.workspace), self.progress)
+
+    def added_up(self, chunks: Iterable[WordCounts]) -> Chunks:
+        """The same for words that are already counted. It leaves half of the memory to whatever makes them."""
+        from mmkit.training.counting.tally import Task, tally
+
+        tasks = (Task([chunk], len(chunk.data)) for chunk in chunks)
+        return tally(tasks, self.plan.word_bytes // 2, count_cache.folder(self.workspace), self.progress)
+
+    def _entry(self, corpus: Corpus, part: Part) -> Path:
+        return count_cache.entry(corpus, part, self.splitter, self.skip, self.workspace)
+
+    def _fitted(self, chunks: Iterable[WordCounts], dropped_bytes: int = 0) -> WordCounts:
+        """The first words, as many as the engine has memory for."""
+
+        def heads() -> Iterator[WordCounts]:
+            nonlocal dropped_bytes
+            room = self.plan.word_bytes
+            for chunk in chunks:
+                head = chunk.between(0, _fitting(chunk, room))
+                room -= memory.engine_bytes(chunk.symbols, len(chunk))
+                dropped_bytes += chunk.text_bytes - head.text_bytes
+                if dropped_bytes and not self.may_drop:
+                    raise InputError("engine.does_not_fit", memory_mib=self.plan.process_bytes // memory.MIB)
+                yield head
+
+        words = joined(heads())
+        return replace(words, dropped_bytes=dropped_bytes)
 
 
 def _fitting(words: WordCounts, room_bytes: int) -> int:

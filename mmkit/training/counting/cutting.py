@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from tokenizers import Regex, normalizers
 
 from mmkit.tokenizer.bytelevel import stored_bytes
+from mmkit.tokenizer.stretches import stretches
 from mmkit.training.compiled import Array, helper, kernel
 from mmkit.training.counting.word_counts import WordCounts, packed
 
 _UNKNOWN, _LETTER, _NUMBER, _SPACE, _OTHER = 0, *b"LNSO"
 _WORDS_A_CALL = 2**18  # bounds the memory for one huge record
+_PIECES_A_CALL = 2**15
 _BLOCK_BITS = 10
 _CLASSES = np.zeros(0x110000, np.uint8)  # by code point; a block is filled when text first uses it
 # Python's Unicode tables are of another version than those of `tokenizers`, so its regex engine is asked.
@@ -116,29 +118,57 @@ class Cutter:
         last = stages.pop() if stages and stages[-1]["type"] == "ByteLevel" else {}
         self._uses_pattern = last.get("use_regex", False)
         self._encode = stored_bytes if any(stage["type"] == "ByteLevel" for stage in stages) else str.encode
-        self._steps: list[Callable[[str], list[str]]] = []
-        if skip:
-            self._steps.append(re.compile("|".join(map(re.escape, sorted(skip, key=len)[::-1]))).split)
-        if splitter and (normalizer := splitter.normalizer):
-            self._steps.append(lambda text: [normalizer.normalize_str(text)])
+        self._adds_space = last.get("add_prefix_space", False)
+        self._skip = re.compile("|".join(map(re.escape, sorted(skip, key=len)[::-1]))) if skip else None
+        self._normalizer = splitter.normalizer if splitter else None
+        self._earlier_stages = None
         if stages:
             sequence = {"type": "Sequence", "pretokenizers": stages}
             model = {"type": "BPE", "vocab": {}, "merges": []}
             head = tokenizers.Tokenizer.from_str(json.dumps({"model": model, "pre_tokenizer": sequence}))
-            cut = head.pre_tokenizer.pre_tokenize_str
-            self._steps.append(lambda text: [piece for piece, _ in cut(text)])
-        if last.get("add_prefix_space"):
-            self._steps.append(lambda text: [text if text.startswith(" ") else f" {text}"])
+            self._earlier_stages = head.pre_tokenizer
 
     def cut(self, texts: Sequence[str], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
         """Every word of the texts in order, repeats too, each with the weight of its text."""
-        for step in self._steps:
-            parts = [step(text) if text else [] for text in texts]
-            weights = np.repeat(weights, np.fromiter(map(len, parts), np.int64, len(parts)))
-            texts = [piece for pieces in parts for piece in pieces]
+        if not (self._skip or self._normalizer or self._earlier_stages or self._adds_space):
+            yield from self._last_stage(texts, weights)
+            return
+        pieces: list[str] = []
+        piece_weights: list[int] = []
+        for text, weight in zip(texts, weights.tolist(), strict=True):
+            for group in self._pieces(text):
+                pieces += group
+                piece_weights += [weight] * len(group)
+                if len(pieces) >= _PIECES_A_CALL:
+                    yield from self._last_stage(pieces, np.array(piece_weights, np.int64))
+                    pieces, piece_weights = [], []
+        yield from self._last_stage(pieces, np.array(piece_weights, np.int64))
+
+    def _pieces(self, text: str) -> Iterator[list[str]]:
+        """What the last stage is given for one text, in groups that are small however long the text is."""
+        for part in filter(None, self._skip.split(text) if self._skip else [text]):
+            part = normalised(part, self._normalizer)
+            groups = map(self._split, stretches(part, self._split)) if self._earlier_stages else [[part]]
+            for group in groups:
+                yield [f" {p}" if p and p[0] != " " else p for p in group] if self._adds_space else group
+
+    def _split(self, text: str) -> list[str]:
+        assert self._earlier_stages
+        return [piece for piece, _ in self._earlier_stages.pre_tokenize_str(text)] if text else []
+
+    def _last_stage(self, texts: Sequence[str], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
         data, records = packed(list(map(self._encode, texts)))
         for offsets in _word_offsets(data, records) if self._uses_pattern else [np.unique(records)]:
             words_by_record = np.diff(np.searchsorted(offsets[:-1], records))
             yield WordCounts(
                 data[offsets[0] : offsets[-1]], offsets - offsets[0], np.repeat(weights, words_by_record)
             )
+
+
+def normalised(text: str, normalizer: normalizers.Normalizer | None) -> str:
+    """A long text goes through the normaliser in stretches, which bounds the memory and changes nothing."""
+    if normalizer is None:
+        return text
+    return "".join(
+        map(normalizer.normalize_str, stretches(text, lambda part: [*normalizer.normalize_str(part)]))
+    )

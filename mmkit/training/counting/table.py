@@ -32,7 +32,8 @@ def _add_words(
     """Add the words from `first` on until one has no room. Returns that word and the table's new size."""
     mask = len(slots) - 1
     for word in range(first, len(weights)):
-        # A word is three dependent reads of far memory, so each is asked for some words before the next needs it.
+        # A lookup reads a slot, then an offset, then the stored word, and each read misses the processor's
+        # cache. So each of the three is prefetched, a few words ahead of the read that depends on it.
         if word + 24 < len(weights):
             prefetch(slots, hashes[word + 24] >> _INDEX_BITS & mask)
             entry = (slots[hashes[word + 12] >> _INDEX_BITS & mask] & _INDEX_MASK) - 1
@@ -140,7 +141,7 @@ class WordTable:
 
 
 def most_frequent_first(words: WordCounts, pulse: Callable[[], None]) -> Iterator[WordCounts]:
-    """The words in chunks. Equal counts go by hash, so a cut anywhere keeps an even, repeatable sample."""
+    """The words in chunks. Equal counts are ordered by hash, so dropping the last words is fair and repeatable."""
     order = np.argsort(hash_words(words))
     pulse()
     order = order[np.argsort(-words.counts[order], kind="stable")]

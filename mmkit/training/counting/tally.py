@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,14 +16,21 @@ from mmkit.training.counting import table
 from mmkit.training.counting.cutting import Cutter, find_words
 from mmkit.training.counting.word_counts import Weighted, WordCounts
 
-_CHARS_A_TASK = 2**18  # a few milliseconds, and arrays that stay in the processor's cache
-_TABLES_SHARE = 1 / 3  # a table doubles as it grows, with the old one still there
-_BYTES_A_CHAR = 32  # the most that a text can add to a table
-_BYTES_A_THREAD = 32 * 2**20  # less than this, and a thread's table would spill before it saved any work
+_CHARS_A_TASK = 2**18  # small enough that a task's arrays stay in the processor's cache
+_TABLES_SHARE = 1 / 3  # of the memory; a growing table needs room for its old arrays and twice as much
+_BYTES_A_CHAR = 32  # the most that one character of text can add to a table
+_BYTES_A_THREAD = 32 * 2**20  # with less memory, a thread's table would be full too soon to be worth having
+
+
+class Task(NamedTuple):
+    """A few milliseconds of work for one thread."""
+
+    words: Iterable[WordCounts]  # a generator here is run by that thread
+    chars: int
 
 
 def tally(
-    batches: Iterable[Weighted], cutter: Cutter, word_bytes: int, spill_parent: Path, progress: Progress
+    tasks: Iterable[Task], word_bytes: int, spill_parent: Path, progress: Progress
 ) -> Generator[WordCounts, None, None]:
     """Every distinct word once, in chunks, the most frequent first."""
     compiled.load(find_words, *table.KERNELS, progress=progress)
@@ -31,8 +39,8 @@ def tally(
     idle = list(tables)
     running: set[Future[table.WordTable]] = set()
 
-    def count(into: table.WordTable, task: Weighted) -> table.WordTable:
-        for words in cutter.cut(*task):
+    def count(into: table.WordTable, task: Task) -> table.WordTable:
+        for words in task.words:
             into.add(words)
         return into
 
@@ -43,11 +51,11 @@ def tally(
 
     with ExitStack() as stack:
         pool, spill = stack.enter_context(ThreadPoolExecutor(threads)), None
-        for task in _tasks(batches):
+        for task in tasks:
             if not idle:
                 collect(wait(running, return_when=FIRST_COMPLETED).done)
             running.add(pool.submit(count, idle.pop(), task))
-            if len(task[0][-1]) * _BYTES_A_CHAR * threads > word_bytes:  # huge records go one at a time
+            if task.chars * _BYTES_A_CHAR * threads > word_bytes:  # huge records go one at a time
                 collect(running)
             if sum(each.size_bytes for each in tables) > _TABLES_SHARE * word_bytes:
                 from mmkit.training.counting.spill import spill_in
@@ -69,11 +77,11 @@ def tally(
         yield from table.most_frequent_first(tables[0].words, lambda: progress(Step(msg("engine.sorting"))))
 
 
-def _tasks(batches: Iterable[Weighted]) -> Iterator[Weighted]:
+def cutting_tasks(batches: Iterable[Weighted], cutter: Cutter) -> Iterator[Task]:
     for texts, weights in batches:
         ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))
         start = 0
         while start < len(texts):
             stop = int(np.searchsorted(ends, (ends[start - 1] if start else 0) + _CHARS_A_TASK)) + 1
-            yield texts[start:stop], weights[start:stop]
+            yield Task(cutter.cut(texts[start:stop], weights[start:stop]), sum(map(len, texts[start:stop])))
             start = stop

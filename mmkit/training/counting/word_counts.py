@@ -20,7 +20,8 @@ class WordCounts:
     offsets: NDArray[np.int64]
     counts: NDArray[np.int64]
     trained_on: TextSet = field(default_factory=TextSet)
-    dropped_bytes: int = 0  # of the text, in words that were left out to fit the memory
+    dropped_bytes: int = 0  # how much of the text was in words that were left out to fit the memory
+    source_chars: tuple[int, ...] = ()  # the size of each source before weighting; one source without a mix
 
     @classmethod
     def from_mapping(cls, counts: Mapping[bytes, int]) -> "WordCounts":
@@ -41,7 +42,7 @@ class WordCounts:
 
     @property
     def symbols(self) -> int:
-        """The places that the engine needs: one a byte, and one between words."""
+        """How many positions the engine needs: one for each byte, and one after each word."""
         return len(self.data) + len(self)
 
     def items(self) -> Iterator[tuple[bytes, int]]:

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from mmkit.training.engine import pair_kernels as k
 
 KERNELS = (k.sort_by_token, k.file_pairs, k.pop_best, k.replace_pair)
-KEPT_PAIRS = 2**17  # what a full heap is cut down to; with this many, 32,000 merges seldom need a new index
-_POSITIONS_A_CALL = 2**24  # some 50 ms between chances to cancel
+KEPT_PAIRS = (
+    2**17
+)  # a full heap is cut down to this many pairs, which is nearly always enough for 32,000 merges
+_POSITIONS_A_CALL = 2**24  # about 50 ms of work, after which the user can cancel
 
 
 class PairIndex:
@@ -75,7 +77,8 @@ class PairIndex:
         )  # fmt: skip
         sizes = np.zeros(len(self._spans), np.int64)
         self._sort_by_token(sizes, write=False)
-        # Filing writes from the pool's start, and with this lead never reaches what it has yet to read.
+        # The sorted positions begin this far into the pool, so that `_file`, which writes from the pool's
+        # start, never overwrites a position that it has yet to read.
         starts = np.cumsum(sizes) - sizes + sizes.max()
         self._sort_by_token(starts.copy(), write=True)
         for token in np.flatnonzero(sizes).tolist():

@@ -17,17 +17,18 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.counting.word_counts import WordCounts, joined
 from mmkit.training.engine.merges import learn_merges
 from mmkit.training.recipes.request import Request, Trained
-from mmkit.training.recipes.roles import roles_of
+from mmkit.training.recipes.roles import ROLE_NAMES
 from mmkit.training.starts import byte_level_start
 
 LIMIT_ALPHABET = 6000
 MAX_LENGTH = 512
+_ROLE_KEYS = tuple(f"{role}_token" for role in ROLE_NAMES)
 
 
 def train(request: Request) -> Trained:
-    special, roles = request.options.special_tokens, roles_of(request.options.special_tokens)
+    special = request.options.special_tokens
     words = request.words(_backend(special, request))
-    trained_on, dropped_share = words.trained_on, words.dropped_share
+    trained_on, source_chars, dropped_share = words.trained_on, words.source_chars, words.dropped_share
     alphabet, continuing = _alphabet(words)
     vocabulary = dict.fromkeys([*special, *alphabet, *(f"##{char}" for char in continuing)])
     if request.vocab_size < len(vocabulary):
@@ -48,10 +49,15 @@ def train(request: Request) -> Trained:
         progress=request.progress,
     )
     tokens = [*vocabulary, *(_piece(merge.left + merge.right) for merge in merges)]
+    backend = request.added.placed(_backend(tokens, request))
+    backend.post_processor = processors.BertProcessing(request.added.role("sep"), request.added.role("cls"))
+    roles = {key: request.added.config[key] for key in _ROLE_KEYS if key in request.added.config}
     return Trained(
-        _backend(tokens, request),
+        backend,
         trained_on,
+        source_chars,
         dropped_share,
+        alphabet_size=len(vocabulary) - len(special),
         config={
             "model_max_length": MAX_LENGTH,
             "do_lower_case": request.options.normalizer == "lowercase",
@@ -60,8 +66,8 @@ def train(request: Request) -> Trained:
             "model_input_names": ["input_ids", "token_type_ids", "attention_mask"],
         },
         extra_files={
-            "vocab.txt": "".join(f"{token}\n" for token in tokens).encode(),
-            "special_tokens_map.json": json_bytes({f"{role}_token": name for role, name in roles.items()}),
+            "vocab.txt": "".join(f"{backend.id_to_token(id_)}\n" for id_ in range(len(tokens))).encode(),
+            "special_tokens_map.json": json_bytes(roles),
         },
     )
 
@@ -100,15 +106,12 @@ def _piece(token: bytes) -> str:
 
 
 def _backend(tokens: Sequence[str], request: Request) -> tokenizers.Tokenizer:
-    roles = roles_of(request.options.special_tokens)
     ids = {token: id_ for id_, token in enumerate(tokens)}
-    backend = tokenizers.Tokenizer(models.WordPiece(ids, unk_token=roles["unk"]))
+    backend = tokenizers.Tokenizer(models.WordPiece(ids, unk_token=request.added.role("unk")[0]))
     cleaner = normalizers.BertNormalizer(strip_accents=False, lowercase=False)
     chosen = request.normalizer()
     backend.normalizer = normalizers.Sequence([chosen, cleaner]) if chosen else cleaner
     backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    sep, cls = ((roles[role], ids[roles[role]]) for role in ("sep", "cls"))
-    backend.post_processor = processors.BertProcessing(sep, cls)
     backend.decoder = decoders.WordPiece()
     backend.add_special_tokens(list(request.options.special_tokens))
     return backend

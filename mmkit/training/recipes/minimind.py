@@ -5,28 +5,37 @@ import tokenizers
 from mmkit.tokenizer.bytelevel import byte_level_backend
 from mmkit.training.counting.counts import WordCounts
 from mmkit.training.engine.merges import learn_merges
+from mmkit.training.patterns import pre_tokenizer
 from mmkit.training.recipes.request import Request, Trained
 
 
 def train(request: Request) -> Trained:
     words = count(request)
-    return Trained(merged(words, request), words.trained_on, words.dropped_share)
+    return Trained.from_words(merged(words, request), words)
 
 
 def count(request: Request) -> WordCounts:
-    """The corpus's words as ByteLevel cuts them."""
-    splitter = _backend([], request) if request.normalizer() else None
-    return request.words(splitter)
+    """The corpus's words as the word pattern cuts them."""
+    options = request.options
+    is_plain = not (request.normalizer() or options.pattern or options.digits)
+    return request.words(None if is_plain else _backend([], request))
 
 
 def merged(words: WordCounts, request: Request) -> tokenizers.Tokenizer:
+    # A merge that spelt a special token would share its id, so ordinary text could then encode to it.
+    special = {token.encode() for token in request.options.special_tokens if token.isascii()}
     merges = learn_merges(
-        words, request.learnt_size, min_frequency=request.options.min_frequency, progress=request.progress
+        words,
+        request.learnt_size,
+        min_frequency=request.options.min_frequency,
+        allow=lambda left, right: left + right not in special,
+        progress=request.progress,
     )
-    return _backend([(merge.left, merge.right) for merge in merges], request)
+    return request.added.placed(_backend([(merge.left, merge.right) for merge in merges], request))
 
 
 def _backend(merges: list[tuple[bytes, bytes]], request: Request) -> tokenizers.Tokenizer:
     backend = byte_level_backend(merges, request.options.special_tokens)
     backend.normalizer = request.normalizer()
+    backend.pre_tokenizer = pre_tokenizer(request.options.pattern, request.options.digits)
     return backend

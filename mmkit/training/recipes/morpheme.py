@@ -18,8 +18,10 @@ from mmkit.training.recipes.request import Request, Trained
 
 # Particles, endings, the copula, and the suffixes that make a noun a verb or an adjective.
 GRAMMAR_TAGS = ("J", "E", "VCP", "XSV", "XSA")
-MAX_WORD_BYTES = 24 * MIB  # of distinct words: Kiwi takes minutes for these, and would take hours for all
-_MEMORY_PER_WORD_BYTE = 16  # the pieces as Python objects
+MAX_WORD_BYTES = (
+    24 * MIB
+)  # Kiwi takes minutes for this many bytes of distinct words, and hours for a large corpus
+_MEMORY_PER_WORD_BYTE = 16  # the pieces of a word are held as Python objects
 _MAX_THREADS = 8  # each has a workspace of its own, which the recipe's `extra_bytes` has to cover
 _RUN = re.compile(r".{1,100}", re.DOTALL)  # Kiwi's time grows faster than the length of a word
 _SYLLABLE = re.compile("[가-힣]")
@@ -30,7 +32,7 @@ def train(request: Request) -> Trained:
     words = minimind.count(request)
     head = request.most_frequent(words, min(MAX_WORD_BYTES, request.spare_bytes // _MEMORY_PER_WORD_BYTE))
     backend = minimind.merged(_morphemes(head, request.progress), request)
-    return Trained(backend, head.trained_on, head.dropped_share)
+    return Trained.from_words(backend, head)
 
 
 def _morphemes(words: WordCounts, progress: Progress) -> WordCounts:

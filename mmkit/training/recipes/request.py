@@ -13,6 +13,7 @@ from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.training.counting.counts import WordCounts, count_words
 from mmkit.training.memory import budget
+from mmkit.training.recipes.added import AddedTokens
 from mmkit.training.recipes.table import NORMALIZERS, Options
 
 
@@ -22,6 +23,7 @@ class Request:
     corpus: Corpus
     part: Part
     options: Options
+    added: AddedTokens
     memory_bytes: int | None
     may_drop: bool
     workspace: Workspace | None
@@ -53,19 +55,28 @@ class Request:
         )
 
     def most_frequent(self, words: WordCounts, max_bytes: int) -> WordCounts:
-        """The first words, as many as `max_bytes` spells, for a recipe that can take only so many."""
+        """The most frequent words, up to `max_bytes` in all, for a recipe that can take only so many."""
         head = words.between(0, int(words.offsets.searchsorted(max_bytes, side="right")) - 1)
         if len(head) < len(words) and not self.may_drop:
             raise InputError("recipes.too_much_text")
         dropped_bytes = words.dropped_bytes + words.text_bytes - head.text_bytes
-        return replace(head, trained_on=words.trained_on, dropped_bytes=dropped_bytes)
+        return replace(
+            words, data=head.data, offsets=head.offsets, counts=head.counts, dropped_bytes=dropped_bytes
+        )
 
 
 @dataclass(frozen=True)
 class Trained:
     backend: tokenizers.Tokenizer
     trained_on: TextSet
-    dropped_share: float = 0.0  # of the text, in the rarest words, which did not fit in memory
-    used_share: float = 1.0  # of the text, for a recipe that learns from an even sample of a large corpus
-    config: Mapping[str, Any] = field(default_factory=dict)  # beside the roles
+    source_chars: tuple[int, ...]  # the size of each source of the corpus
+    dropped_share: float = 0.0  # how much of the text was in rare words that did not fit in memory
+    used_share: float = 1.0  # how much of the text was used, for a recipe that learns from a sample
+    source_weights: tuple[float, ...] = ()  # the same for each source, if that recipe was given a mix
+    alphabet_size: int = 256  # the tokens that it has before it learns any, apart from the added ones
+    config: Mapping[str, Any] = field(default_factory=dict)  # settings for tokenizer_config.json
     extra_files: Mapping[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def from_words(cls, backend: tokenizers.Tokenizer, words: WordCounts) -> "Trained":
+        return cls(backend, words.trained_on, words.source_chars, words.dropped_share)

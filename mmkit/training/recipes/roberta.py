@@ -7,16 +7,13 @@ from tokenizers import processors
 
 from mmkit.training.recipes import minimind
 from mmkit.training.recipes.request import Request, Trained
-from mmkit.training.recipes.roles import roles_of
 
 MAX_LENGTH = 512
 
 
 def train(request: Request) -> Trained:
     trained = minimind.train(request)
-    backend, roles = trained.backend, roles_of(request.options.special_tokens)
-    special = request.options.special_tokens
-    sep, cls = ((roles[role], special.index(roles[role])) for role in ("sep", "cls"))
+    backend, sep, cls = trained.backend, request.added.role("sep"), request.added.role("cls")
     backend.post_processor = processors.RobertaProcessing(sep, cls, trim_offsets=True, add_prefix_space=False)
     model = json.loads(backend.to_str())["model"]
     merges = ["#version: 0.2", *map(" ".join, model["merges"])]

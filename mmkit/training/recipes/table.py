@@ -27,11 +27,13 @@ BERT_TOKENS = (
 
 @dataclass(frozen=True)
 class Options:
-    """What a user may change in any recipe."""
+    """What a user may change in a recipe."""
 
-    special_tokens: tuple[str, ...] = SPECIAL_TOKENS  # they take the first ids, in this order
+    special_tokens: tuple[str, ...] = SPECIAL_TOKENS  # in the order of their ids
     normalizer: str = "none"  # a key of NORMALIZERS
     min_frequency: int = 0
+    pattern: str | None = None  # a key of PATTERNS or a regular expression; None is GPT-2's
+    digits: str | None = None  # a key of DIGITS; None leaves digits to the pattern
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,10 @@ class Recipe:
     defaults: Options = Options()
     prefix_stable: bool = False  # whether a smaller vocabulary is the start of a larger one
     byte_level: bool = True  # whether it holds all 256 bytes
-    needed_roles: tuple[str, ...] = ()  # without which its files would not work
+    has_pattern: bool = True  # whether a word pattern cuts the text that it learns from
+    needed_roles: tuple[str, ...] = ()  # its files would not work without these
     needs_package: str | None = None
-    extra_bytes: int = 0  # of memory that it needs whatever the corpus, beyond the engine's floor
+    extra_bytes: int = 0  # the memory that its own tools need, on top of the engine's
 
     @property
     def about(self) -> Message:
@@ -57,7 +60,7 @@ RECIPES = {
     recipe.name: recipe
     for recipe in (
         Recipe("minimind", 6400, prefix_stable=True),
-        Recipe("compact", 6400),
+        Recipe("compact", 6400, has_pattern=False),
         Recipe("morpheme", 32_000, prefix_stable=True, needs_package="kiwipiepy", extra_bytes=512 * MIB),
         Recipe("unigram", 32_000),
         Recipe(
@@ -72,6 +75,7 @@ RECIPES = {
             32_000,
             Options(BERT_TOKENS, min_frequency=5),
             byte_level=False,
+            has_pattern=False,
             needed_roles=("unk", "cls", "sep"),
         ),
     )

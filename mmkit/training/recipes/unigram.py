@@ -1,4 +1,4 @@
-"""A Unigram model over ByteLevel: expectation-maximisation, with the least used pieces pruned after each round.
+"""A Unigram model over bytes: expectation-maximisation, with the least used pieces pruned after each round.
 
 It holds all 256 bytes and needs no unknown token. Over Metaspace with byte fallback, the usual way, the texts
 "▁" and "<0x41>" would not come back. The UnigramTrainer of `tokenizers` is not used: it takes gigabytes for a
@@ -8,37 +8,33 @@ few megabytes of text, cannot be cancelled, and gives another file each time.
 import re
 from collections.abc import Sequence
 from math import log
-from typing import Any
 
 import numpy as np
-import tokenizers
 from numpy.typing import NDArray
-from tokenizers import decoders, models, pre_tokenizers
 
 from mmkit.i18n import msg
 from mmkit.progress import Step
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, stored_form
 from mmkit.training import compiled
+from mmkit.training.compiled import Array
 from mmkit.training.counting.word_counts import WordCounts
 from mmkit.training.memory import MIB
 from mmkit.training.recipes import minimind
 from mmkit.training.recipes.compact.candidates import LOOSE, MAX_TOKEN_CHARS, Candidates, find_candidates
 from mmkit.training.recipes.compact.lines import Lines
 from mmkit.training.recipes.request import Request, Trained
+from mmkit.training.recipes.unigram_file import unigram_backend
 
-Array = Any  # a NumPy array, as Numba sees it
 Floats = NDArray[np.float64]
 
-ALPHABET = stored_form(BYTES_IN_ID_ORDER)
 MAX_WORD_BYTES = 16 * MIB  # of distinct words
 ROUNDS = 24
-_KEPT_SHARE = 0.75  # of the pieces beyond the size, after a round
-_DISCOUNT = 1.5  # uses that a piece of several characters is not credited with
-_CREDIT = 0.1  # uses that a character is credited with for each of its places, used there or not
+_KEPT_SHARE = 0.75  # each round keeps this share of the pieces that exceed the size asked for
+_DISCOUNT = 1.5  # subtracted from the uses of a longer piece, so that rare ones lose to characters
+_CREDIT = 0.1  # added to a character's uses for each of its occurrences, even inside a longer piece
 _MEMORY_PER_WORD_BYTE = 128
-_RUN_CHARS = 16  # a longer word is learnt from in parts, so that its probability stays a float
+_RUN_CHARS = 16  # a longer word is cut into parts, so that its probability does not underflow
 _RUN = re.compile(rf"[^\n]{{1,{_RUN_CHARS}}}|\n{{1,8}}")
-_NEVER = -1e6  # the score of a special token, which the model itself must not find in ordinary text
 
 
 def train(request: Request) -> Trained:
@@ -47,24 +43,13 @@ def train(request: Request) -> Trained:
     pieces, byte_chances = _fit(*_lines(words), request) if len(words) else ({}, np.full(256, 1 / 256))
     chances = {bytes([byte]): byte_chances[byte] for byte in BYTES_IN_ID_ORDER} | pieces
     scored = [(stored_form(piece), round(log(chance), 6)) for piece, chance in chances.items()]
-    return Trained(unigram_backend(scored, request, split_words=True), words.trained_on, words.dropped_share)
-
-
-def unigram_backend(
-    scored: Sequence[tuple[str, float]], request: Request, *, split_words: bool
-) -> tokenizers.Tokenizer:
-    """The special tokens, then these stored forms."""
-    special = request.options.special_tokens
-    backend = tokenizers.Tokenizer(models.Unigram([*((token, _NEVER) for token in special), *scored], None))
-    backend.normalizer = request.normalizer()
-    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=split_words)
-    backend.decoder = decoders.ByteLevel()
-    backend.add_special_tokens(list(special))
-    return backend
+    return Trained.from_words(unigram_backend(scored, request), words)
 
 
 def _lines(words: WordCounts) -> tuple[Lines, Floats]:
-    """A line and a weight for each word. A frequent word has a few lines, which makes all of it a candidate."""
+    """A line and a weight for each word. A frequent word is spread over several lines, because only
+    strings that occur in more than one place become candidates.
+    """
     runs, weights = [], []
     for word, count in words.items():
         copies, parts = count.bit_length(), _RUN.findall(word.decode())
@@ -78,7 +63,7 @@ def _fit(lines: Lines, weights: Floats, request: Request) -> tuple[dict[bytes, f
     compiled.load(_add_uses, progress=request.progress)
     size = request.learnt_size
     found = find_candidates(lines, max(8 * size, 200_000), 0, lambda _: request.progress(_step(0)))
-    # The bytes of each character, last first, since it is the last ones that a piece leaves loose.
+    # Each character's bytes in reverse. A piece that holds only its first bytes leaves the last as single tokens.
     tails = np.array([list(char.encode()[::-1].ljust(LOOSE, b"\0")) for char in lines.alphabet], np.uint8)
     chances, byte_chances = found.count / max(found.count.sum(), 1), np.full(256, 1e-4)
     chances[_rows_of(request.options.special_tokens, found, lines)] = 0
@@ -98,7 +83,7 @@ def _fit(lines: Lines, weights: Floats, request: Request) -> tuple[dict[bytes, f
         spare = int(max(len(found) - LOOSE - size, 0) * _KEPT_SHARE * (done < ROUNDS - 3))
         best = LOOSE + np.argsort(-merit[LOOSE:], kind="stable")[: size + spare]
         keep = np.arange(len(found)) < LOOSE
-        # Uses are spread thin at first, so rarity is judged only towards the end.
+        # In early rounds many pieces share the uses, so the minimum frequency applies only in the last rounds.
         keep[best[uses[best] >= (request.options.min_frequency - 0.5) * (done >= ROUNDS - 6)]] = True
         keep[LOOSE:] &= chances[LOOSE:] > 0
         found, uses = found.only(keep), merit[keep] + 1e-6

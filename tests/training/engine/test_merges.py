@@ -15,7 +15,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS, lab_tokenizer, stored_bytes
 from mmkit.training.counting.counts import WordCounts, count_words
 from mmkit.training.counting.cutting import Cutter
-from mmkit.training.counting.tally import tally
+from mmkit.training.counting.tally import cutting_tasks, tally
 from mmkit.training.counting.word_counts import joined
 from mmkit.training.engine import pairs
 from mmkit.training.engine.merges import Merge, learn_merges
@@ -47,9 +47,8 @@ def bpe_trainer_file(texts, vocab_size, min_frequency=0):
 
 
 def counted(texts):
-    return joined(
-        tally([(texts, np.ones(len(texts), np.int64))], Cutter(None), 2**30, None, lambda step: None)
-    )
+    tasks = cutting_tasks([(texts, np.ones(len(texts), np.int64))], Cutter(None))
+    return joined(tally(tasks, 2**30, None, lambda step: None))
 
 
 def tokenizer_of(merges):

@@ -256,13 +256,18 @@ def test_the_floor_is_named_and_can_be_had(recipe, floor, tmp_path):
 
 
 @pytest.mark.parametrize("recipe", QUICK)
-@pytest.mark.parametrize(
-    "text", ["a", "가" * 40_000, "<|im_end|>"], ids=["one letter", "no space", "only special"]
-)
-def test_a_poor_corpus_gives_a_smaller_vocabulary(recipe, text, tmp_path):
+def test_a_poor_corpus_gives_a_smaller_vocabulary(recipe, tmp_path):
+    text = "가" * 40_000
     tokenizer = train(1024, corpus_of(tmp_path, text), recipe=recipe)
     assert tokenizer.vocab_size < 1024
     assert recipe == "bert" or tokenizer.decode(tokenizer.encode(text + "똠")) == text + "똠"
+
+
+@pytest.mark.parametrize("recipe", QUICK)
+def test_a_training_without_a_merge_is_refused_with_its_cause(recipe, tmp_path):
+    nothing = refusal(1024, corpus_of(tmp_path, "a"), recipe=recipe, min_frequency=0)
+    rare = refusal(1024, corpus_of(tmp_path, TEXT), recipe=recipe, min_frequency=99)
+    assert (nothing.key, rare.key) == ("recipes.nothing_to_join", "recipes.nothing_frequent")
 
 
 @pytest.mark.parametrize("recipe", ["compact", "unigram"])

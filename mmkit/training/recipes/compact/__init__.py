@@ -1,6 +1,6 @@
 """The fewest tokens for Korean: a vocabulary chosen for shortest-path segmentation, with spaces inside tokens.
 
-The file is a Unigram model over ByteLevel whose scores are all but equal, so the best split is the shortest.
+The file is a Unigram model over bytes whose scores are all but equal, so the best split is the shortest.
 Unlike BPE it spends no id on a token that is only a step towards another.
 """
 
@@ -10,13 +10,16 @@ from collections.abc import Iterable
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.progress import Step
-from mmkit.tokenizer.bytelevel import stored_form
+from mmkit.store.textset import TextSet
+from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, stored_form
 from mmkit.training.counting.count_files import separate
+from mmkit.training.counting.cutting import normalised
+from mmkit.training.patterns import ascii_digit_groups
 from mmkit.training.recipes.compact.candidates import MAX_TOKEN_CHARS, find_candidates
 from mmkit.training.recipes.compact.choice import choose
-from mmkit.training.recipes.compact.lines import Lines, sample
+from mmkit.training.recipes.compact.lines import ChosenTexts, Lines, in_shares, sample
 from mmkit.training.recipes.request import Request, Trained
-from mmkit.training.recipes.unigram import ALPHABET, unigram_backend
+from mmkit.training.recipes.unigram_file import unigram_backend
 
 MAX_CHARS = 16_000_000  # about 40 MB of Korean and a minute or two; a larger corpus is sampled
 CANDIDATES_PER_TOKEN = 8
@@ -25,14 +28,8 @@ _MEMORY_PER_CHAR = 100
 
 
 def train(request: Request) -> Trained:
-    corpus, progress = request.corpus, request.progress
-    if separate(corpus, request.part)[1]:
-        raise InputError("recipes.needs_text")
-    max_chars = min(MAX_CHARS, request.spare_bytes // _MEMORY_PER_CHAR)
-    taken = sample(corpus.batches(request.part, progress), max_chars)
-    if taken.share < 1 and not request.may_drop:
-        raise InputError("recipes.too_much_text")
-    lines = Lines.of(_as_the_model_sees(taken.texts, request))
+    samples, progress = _samples(request), request.progress
+    lines = Lines.of(_as_the_model_sees((text for taken in samples for text in taken.texts), request))
     tokens = []
     if request.learnt_size and lines.text:
         candidates = find_candidates(
@@ -42,21 +39,49 @@ def train(request: Request) -> Trained:
             lambda chars: progress(Step(msg("recipes.gathering"), chars - 2, MAX_TOKEN_CHARS - 1)),
         )
         tokens = choose(candidates, lines, request.learnt_size, progress)
-    scored = [(byte, _score(len(tokens))) for byte in ALPHABET]
+    scored = [(byte, _score(len(tokens))) for byte in stored_form(BYTES_IN_ID_ORDER)]
     scored += [(stored_form(token), _score(rank)) for rank, token in enumerate(tokens)]
-    return Trained(unigram_backend(scored, request, split_words=False), taken.seen, used_share=taken.share)
+    chars = tuple(taken.corpus_chars for taken in samples)
+    return Trained(
+        unigram_backend(scored, request),
+        TextSet().union(*(taken.seen.hashes for taken in samples)),
+        chars,
+        used_share=sum(taken.share * taken.corpus_chars for taken in samples) / sum(chars),
+        source_weights=tuple(taken.share for taken in samples),
+    )
+
+
+def _samples(request: Request) -> list[ChosenTexts]:
+    """The text to learn from, for each source. This recipe cannot weight a mix, so it samples one."""
+    corpus, part = request.corpus, request.part
+    if separate(corpus, part)[1]:
+        raise InputError("recipes.needs_text")
+    max_chars = min(MAX_CHARS, request.spare_bytes // _MEMORY_PER_CHAR)
+    sources, shares = list(corpus.mixed_sources().values()) or [corpus], list(corpus.shares.values()) or [1.0]
+    samples = [
+        sample(source.batches(part, request.progress), max(round(max_chars * share), 1))
+        for source, share in zip(sources, shares, strict=True)
+    ]
+    if all(taken.share < 1 for taken in samples) and not request.may_drop:
+        raise InputError("recipes.too_much_text")
+    return in_shares(samples, shares)
 
 
 def _as_the_model_sees(texts: Iterable[str], request: Request) -> Iterable[str]:
-    """Normalised, and without the special tokens, which must not be learnt a second time."""
-    if normalizer := request.normalizer():
-        texts = map(normalizer.normalize_str, texts)
+    """Normalised, cut around digits if that was asked for, and without the special tokens."""
+    normalizer = request.normalizer()
+    texts = (normalised(text, normalizer) for text in texts)
     if special := request.options.special_tokens:
         split = re.compile("|".join(map(re.escape, special))).split
         texts = (piece for text in texts for piece in split(text))
+    if groups := ascii_digit_groups(request.options.digits):
+        texts = (piece for text in texts for piece in re.split(f"({groups})", text))
     return texts
 
 
 def _score(rank: int) -> float:
-    """About -1. Of two equally short splits, that with the commoner tokens wins; the sums are exact in binary."""
+    """About -1, so that the shortest split wins, and among equally short ones that with the commoner tokens.
+
+    The steps are powers of two, so that sums of scores are exact and ties fall the same way everywhere.
+    """
     return -1 - ((rank + 1) ** 2).bit_length() / 2**14

@@ -1,9 +1,9 @@
 """Choose the candidates that together save the most tokens, and save them in many topics.
 
 Each candidate has odds of being in the vocabulary, scaled so that the chances add up to its size. A round
-measures what each one saves and multiplies its odds by that, relative to the last one that would fit. The odds
-part towards 0 and infinity, and the vocabulary settles. Only +, *, / and square roots are used, which every
-machine rounds alike.
+measures what each one saves and multiplies its odds by that, relative to the last one that would fit. Round by
+round, the odds of useful candidates grow and the others' shrink, until the vocabulary no longer changes.
+Only +, *, / and square roots are used, which every machine rounds alike.
 """
 
 import numpy as np
@@ -21,14 +21,14 @@ Floats = NDArray[np.float64]
 
 ROUNDS = 32
 # Korean words end in few syllables and begin with many, so a space is cheaper to keep at a token's end.
-# Either habit sustains itself once it has begun, and this head start decides which.
+# A vocabulary keeps whichever side it starts with, so tokens with a leading space start with low odds.
 LEADING_SPACE_ODDS = 0.005
-# A shorter line weighs less: commands and chat repeat their phrases, and foretell other text badly.
+# A shorter line weighs less, because commands and chat repeat phrases that are rare in other text.
 FULL_WEIGHT_CHARS = 80
 # A character that was rare here is likelier to come again than a phrase that was as rare.
 CHARACTER_BONUS_TOKENS = 2.0
-_IDLE_WORTH = 0.05  # leaves those that save nothing in the order of their counts, to fill a large vocabulary
-_MAX_STEP = 10.0  # one round's luck moves the odds no further
+_IDLE_WORTH = 0.05  # candidates that save nothing keep the order of their counts, to fill a large vocabulary
+_MAX_STEP = 10.0  # a round changes the odds by at most this factor, because its savings are partly luck
 _MAX_ODDS = 1000.0  # so that a chosen candidate can still be displaced
 _HOPELESS_ODDS = 0.002
 
@@ -66,13 +66,13 @@ def _settle(candidates: Candidates, lines: Lines, size: int, progress: Progress)
 
 
 def _spread(saved: NDArray[np.float32], shares: Floats) -> Floats:
-    """All that a candidate saves if that is spread evenly over the topics, and less the more it is bunched."""
+    """A candidate's total saving if it is spread evenly over the topics, and less if few topics have most of it."""
     saved *= shares.astype(np.float32)
     return np.square(np.sqrt(saved, out=saved).sum(axis=1, dtype=np.float64))
 
 
 def _trust(candidates: Candidates) -> Floats:
-    """Near 1, but low for a string that is long as well as rare: that is mostly an accident of the corpus."""
+    """A factor near 1, except for a string that is both long and rare, which is unlikely to occur in other text."""
     return candidates.count / np.maximum(candidates.count + np.square(candidates.chars - 1), 1)
 
 

@@ -1,8 +1,8 @@
 """A corpus as one row of characters, cut into lines: all of a small corpus, an even sample of a large one."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,9 @@ _LINE = re.compile(rf"[^\n]{{1,{MAX_LINE_CHARS - 8}}}\n{{0,8}}|\n{{1,8}}")
 @dataclass(frozen=True)
 class ChosenTexts:
     texts: list[str]  # distinct, in the order of their hashes, so the order of the files does not matter
-    share: float  # of the corpus's characters; 1 unless it was too large
+    share: float  # how many of the corpus's characters they hold; it is 1 if only repeats were left out
     seen: TextSet
+    corpus_chars: int
 
 
 def sample(batches: Iterable[Batch], max_chars: int) -> ChosenTexts:
@@ -39,7 +40,19 @@ def sample(batches: Iterable[Batch], max_chars: int) -> ChosenTexts:
             held_chars, bar = sum(map(len, kept.values())), bar if whole else max(kept)
     whole &= sum(map(len, kept.values())) <= max_chars
     texts = [text for _, text in _first(kept, max_chars)]
-    return ChosenTexts(texts, 1.0 if whole else sum(map(len, texts)) / total_chars, seen.build())
+    return ChosenTexts(texts, 1.0 if whole else sum(map(len, texts)) / total_chars, seen.build(), total_chars)
+
+
+def in_shares(samples: Sequence[ChosenTexts], shares: Sequence[float]) -> list[ChosenTexts]:
+    """The start of each sample, as long as the shares allow without using any text twice."""
+    sizes = [sum(map(len, taken.texts)) for taken in samples]
+    total = min(size / share for size, share in zip(sizes, shares, strict=True))
+    kept = []
+    for taken, size, share in zip(samples, sizes, shares, strict=True):
+        chars = max(round(total * share), 1)
+        texts = [text for _, text in _first(dict(enumerate(taken.texts)), chars)]
+        kept.append(replace(taken, texts=texts, share=chars / taken.corpus_chars) if chars < size else taken)
+    return kept
 
 
 def _first(texts: dict[int, str], max_chars: int) -> Iterator[tuple[int, str]]:

@@ -1,18 +1,14 @@
 """How many tokens each candidate saves, when the text takes the shortest path through a drawn vocabulary."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.training.compiled import kernel
+from mmkit.training.compiled import Array, kernel
 from mmkit.training.recipes.compact.candidates import LOOSE, MAX_TOKEN_CHARS, Candidates
 from mmkit.training.recipes.compact.lines import MAX_LINE_CHARS, Lines
 from mmkit.training.recipes.compact.topics import TOPICS
 
-Array = Any  # a NumPy array, as Numba sees it
-
-_CERTAIN = 2**24  # a chance of 1, as the kernel's whole numbers have it
+_CERTAIN = 2**24  # the kernel holds chances as whole numbers, and this is a chance of 1
 _FAR = 2**20  # more tokens than any line has
 _PARENT, _CHARS, _TOKENS, _CHANCE = range(4)
 _ROW, _FROM, _TO, _COST, _DRAWN = range(5)
@@ -26,7 +22,7 @@ def savings(
     topics: NDArray[np.int32],
     seed: int,
 ) -> NDArray[np.float32]:
-    """By candidate and topic: the weighted tokens that the text needs without it, less those it needs with it.
+    """How many more tokens the text needs without each candidate than with it, weighted, for each topic.
 
     At each place, every other candidate is there or not by its chance. Two that could stand in for each other
     therefore share the credit, where a fixed vocabulary would give it to both or to neither.
@@ -54,8 +50,9 @@ def add_savings(
     edges: Array,
     paths: Array,
 ) -> None:
-    # By place: the fewest tokens up to it and on from it; how many edges over it lie on a shortest path, and
-    # the length of the best path over it that is not one.
+    # For each position in a line, `before` and `after` are the fewest tokens up to it and from it on.
+    # `shortest` counts the edges over it that lie on a shortest path, and `runner_up` is the length of the
+    # best path through any other edge over it.
     before, after, shortest, runner_up = paths[0], paths[1], paths[2], paths[3]
     for line in range(len(topics)):
         start, size, found = offsets[line], offsets[line + 1] - offsets[line], 0
@@ -89,8 +86,7 @@ def add_savings(
             row, at = edges[edge, _ROW], edges[edge, _FROM]
             gain = best - (before[at] + edges[edge, _COST] + after[edges[edge, _TO]])
             if gain == 0 and edges[edge, _DRAWN] and shortest[at] == 1:
-                gain = (
-                    runner_up[at] - best
-                )  # a path without this edge must cover its first character otherwise
+                # Without this edge, the path must cover its first character with another one.
+                gain = runner_up[at] - best
             if gain > 0 and row >= LOOSE:
                 saved[row, topics[line]] += gain * weights[line]

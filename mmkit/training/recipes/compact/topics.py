@@ -1,21 +1,18 @@
 """Sort lines into topics by the character pairs that they share, since a corpus rarely names its sources."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.progress import Progress
 from mmkit.training import compiled
+from mmkit.training.compiled import Array
 from mmkit.training.recipes.compact.lines import Lines
-
-Array = Any  # a NumPy array, as Numba sees it
 
 TOPICS = 32
 _ROUNDS = 6
 _BUCKETS = 2**15  # pairs are hashed into these
-_PRIOR_PAIRS = 20_000  # every topic starts as so many pairs of the whole corpus, so that none stays tiny
-_JUDGED_CHARS = 56  # of a line: enough to place it, and few enough for a product of odds to stay a float
+_PRIOR_PAIRS = 20_000  # every topic is smoothed with this many pairs of the whole corpus, so none stays tiny
+_JUDGED_CHARS = 56  # only the start of a line is judged, so that the product of its odds does not overflow
 
 
 def topics_of(lines: Lines, progress: Progress) -> NDArray[np.int32]:
