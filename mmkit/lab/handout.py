@@ -83,8 +83,11 @@ def _task_files(borrowed: Tokenizer) -> dict[str, bytes]:
 
 
 def _borrowed_files(borrowed: Tokenizer) -> dict[str, bytes]:
-    """Only the two standard files, since our own record would name the files that it was trained on."""
+    """The vocabulary and its three roles. Any other setting could name the teacher's files."""
+    roles = {f"{role}_token": token for role in steps.ROLES if (token := borrowed.role(role))}
     return {
         f"{BORROWED_FOLDER}/tokenizer.json": borrowed.source.encode(),
-        f"{BORROWED_FOLDER}/tokenizer_config.json": json_bytes(dict(borrowed.config)),
+        f"{BORROWED_FOLDER}/tokenizer_config.json": json_bytes(
+            {"tokenizer_class": "PreTrainedTokenizerFast", **roles}
+        ),
     }

@@ -1,72 +1,37 @@
-"""A student's folder, made with plain `tokenizers`, and the classic mistakes in it."""
+"""`mm check` on one submission: where it finds the files and the inputs, and what it does with nonsense."""
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, models, pre_tokenizers
 
-from mmkit.corpus.corpus import Corpus
+import mmkit
 from mmkit.lab.steps import STEP_FILES
-
-EXAMPLE = Path(__file__).resolve().parents[2] / "artifacts" / "example"
-SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
-TRAIN, VAL = (list(Corpus().texts(part)) for part in ("train", "val"))
-
-
-def trained(texts=TRAIN, size=1024, special=SPECIAL, alphabet=True):
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer, tokenizer.decoder = (
-        pre_tokenizers.ByteLevel(add_prefix_space=False),
-        decoders.ByteLevel(),
-    )
-    options = {"special_tokens": special, "initial_alphabet": pre_tokenizers.ByteLevel.alphabet() * alphabet}
-    tokenizer.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=size, show_progress=False, **options))
-    return tokenizer
-
-
-def figures(tokenizer, texts):
-    tokens, joined = sum(map(len, tokenizer.encode_batch(texts))), "".join(texts)
-    return {
-        "tokens": tokens,
-        "chars_per_token": len(joined) / tokens,
-        "bytes_per_token": len(joined.encode()) / tokens,
-    }
-
-
-def counts(embedding, rest):
-    return {"embedding": embedding, "total": embedding + rest, "share": embedding / (embedding + rest)}
+from tests.lab.students import EXAMPLE, example_data, trained, under, write, zipped
 
 
 @pytest.fixture
-def folder(tmp_path):
-    for name in STEP_FILES:
-        shutil.copy(EXAMPLE / name, tmp_path)
-    shutil.copytree(EXAMPLE / "data", tmp_path / "data")
-    return tmp_path
+def folder(right, tmp_path):
+    return write(tmp_path / "student", right | example_data())
 
 
-@pytest.fixture
-def findings(folder, mm):
-    """Writes one file into the folder, and gives what the check says of it."""
-
-    def check(name, content):
-        (folder / name).write_text(
-            content if isinstance(content, str) else json.dumps(content), encoding="utf-8"
-        )
-        ran = mm("check", folder, "--json")
-        [step] = [step for step in ran.json if step["file"] == name]
-        assert step["ok"] or ran.status == 1
-        return " ".join(step["findings"])
-
-    return check
+def verdicts(ran):
+    return [step["ok"] for step in ran.json]
 
 
 def test_a_right_folder_passes(pinned_data, folder, mm):
-    ran = mm("check", folder, "--json")
-    assert (ran.status, [step["ok"] for step in ran.json]) == (0, [True] * 8)
-    assert mm("check", EXAMPLE).status == 0
+    ran = mm("check", folder)
+    assert (ran.status, ran.out.splitlines()) == (0, [f"ok        {name}" for name in STEP_FILES])
+    assert verdicts(mm("check", EXAMPLE, "--json")) == [True] * 9
+
+
+def test_one_zip_is_one_submission_wherever_its_files_lie(pinned_data, right, mm, tmp_path):
+    files = under("과제/out", right) | under("과제", example_data() | {"run.py": "raise SystemExit"})
+    files |= {f"과제/tok_{size}/tokenizer.json": trained(size=size).to_str() for size in (384, 512)}
+    files["과제/out/Report.MD"] = files.pop("과제/out/report.md")
+    path = zipped(tmp_path / "a.zip", files, names_in="cp949")
+    assert verdicts(mm("check", path, "--json")) == [step.ok for step in mmkit.check(path)] == [True] * 8
 
 
 def test_steps_that_need_an_absent_minimind_are_not_called_right(folder, mm):
@@ -76,58 +41,19 @@ def test_steps_that_need_an_absent_minimind_are_not_called_right(folder, mm):
 
 
 @pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ({"special": []}, "special tokens were left out of training"),
-        ({"alphabet": False}, "of the 256 bytes are missing"),
-        ({"size": 900}, "vocab_size is 900"),
-        ({"texts": TRAIN + VAL}, "trained on the validation text"),
-        ({"texts": TRAIN[::2]}, "not those of this training text"),
-    ],
-)
-def test_mistakes_in_training(findings, options, words):
-    assert words in findings("tokenizer.json", trained(**options).to_str())
-
-
-def test_special_tokens_added_after_training_are_caught(findings):
-    tokenizer = trained(size=1021, special=[])
-    tokenizer.add_special_tokens(SPECIAL)
-    assert "[1021, 1022, 1023]" in findings("tokenizer.json", tokenizer.to_str())
-
-
-def test_mistakes_in_measuring(findings):
-    tokenizer = trained()
-    right = figures(tokenizer, VAL)
-    assert findings("own.json", {key: round(value, 4) for key, value in right.items()}) == ""
-    assert "measured on the training text" in findings("own.json", figures(tokenizer, TRAIN))
-    mean = sum(len(text) / len(tokenizer.encode(text)) for text in VAL) / len(VAL)
-    assert "mean of each record" in findings("own.json", right | {"chars_per_token": mean})
-    on_training = {size: figures(trained(size=size), TRAIN)["chars_per_token"] for size in (384, 512, 1024)}
-    assert "measured on the training text" in findings("sweep.json", on_training)
-
-
-def test_a_foreign_small_model_is_checked_for_its_arithmetic_alone(findings):
-    right = json.loads((EXAMPLE / "embed_share.json").read_bytes())
-    foreign = {"ours": counts(1024 * 96, 500_000), "ours_vocab6400": counts(6400 * 96, 500_000)}
-    assert findings("embed_share.json", right | foreign) == ""
-    twice = {name: counts(c["embedding"], c["total"]) for name, c in (right | foreign).items()}
-    assert findings("embed_share.json", twice).count("tied embedding is counted twice") == 2
-    assert "ours.share" in findings("embed_share.json", right | {"ours": right["ours"] | {"share": 0.5}})
-
-
-def test_a_report_without_its_sections_and_figures(pinned_data, findings):
-    said = findings("report.md", "# 보고서\n\n## 우리 토크나이저\n")
-    assert (said.count("section"), said.count("three decimals")) == (2, 2)
-
-
-@pytest.mark.parametrize(
-    "content", ["", "[]", '{"ours": 1, "ids": 2, "tokens": NaN, "384": "x", "model": 3}']
+    "content",
+    [b"", b"[]", b"\x00\xff\x81\x00\x02", b'{"ours": 1, "ids": 2, "tokens": NaN, "384": "x", "model": 3}'],
 )
 def test_nonsense_is_a_finding_in_every_file(pinned_data, folder, mm, content):
-    for name in STEP_FILES:
-        (folder / name).write_text(content, encoding="utf-8")
-    ran = mm("check", folder, "--json")
-    assert (ran.status, [step["file"] for step in ran.json if step["ok"]]) == (1, [])
+    ran = mm("check", write(folder, dict.fromkeys(STEP_FILES, content)), "--json")
+    assert (ran.status, verdicts(ran)) == (1, [False] * 8)
+
+
+def test_a_tokenizer_that_cannot_encode_costs_only_the_steps_that_need_it(pinned_data, folder, mm):
+    tokenizer = Tokenizer(models.WordPiece({"a": 0}))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    ran = mm("check", write(folder, {"tokenizer.json": tokenizer.to_str()}), "--json")
+    assert [step["file"] for step in ran.json if not step["ok"]] == list(STEP_FILES[2:5])
 
 
 def test_the_corpus_comes_from_options_then_data_then_the_manifest(pinned_data, folder, mm):
@@ -138,3 +64,31 @@ def test_the_corpus_comes_from_options_then_data_then_the_manifest(pinned_data, 
     assert mm("check", folder, "--corpus", "sample").status == 0
     shutil.copy(EXAMPLE / "manifest.json", folder)
     assert mm("check", folder).status == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("format_version", "one"),
+        ("outputs", ["report.md"]),
+        ("left_out", 3),
+        ("inputs", None),
+        ("inputs.borrowed", "minimind"),
+        ("inputs.borrowed.name", 7),
+        ("inputs.train", []),
+        ("settings.corpus", "sample"),
+        ("settings.corpus.train", 5),
+        ("settings.corpus.fraction", "half"),
+    ],
+)
+def test_a_wrong_type_in_the_manifest_is_named_by_key(pinned_data, folder, mm, key, value):
+    manifest = inner = json.loads((EXAMPLE / "manifest.json").read_bytes())
+    *above, last = key.split(".")
+    for name in above:
+        inner = inner[name]
+    inner[last] = value
+    write(folder, {"manifest.json": manifest})
+    checked, exported = mm("check", folder, "--json"), mm("lab", "--out", folder)
+    assert verdicts(checked) == [True] * 8 + [False]
+    assert f"manifest.json is damaged: the key {key} holds" in checked.json[-1]["findings"][0]
+    assert (exported.status, f"manifest.json is damaged: the key {key} holds" in exported.err) == (2, True)

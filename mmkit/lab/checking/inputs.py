@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from mmkit import limits
 from mmkit.corpus import open_korean
@@ -16,6 +17,7 @@ from mmkit.lab.data import DATA_FILES
 from mmkit.lab.handout import BORROWED_FOLDER, RECORD
 from mmkit.lab.manifest import MANIFEST, Manifest, parse_manifest
 from mmkit.store.atomic import sha256_of
+from mmkit.store.json_files import parse_json
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import parse_tokenizer
@@ -73,10 +75,12 @@ class Inputs:
 
     def borrowed(self) -> Tokenizer:
         if not self.manifest:
-            contents = [
-                file.read(BORROWED_FOLDER, limits.MAX_TOKENIZER_BYTES) for file in self._borrowed_files
-            ]
-            return parse_tokenizer(BORROWED_FOLDER, *contents)
+            name = f"{BORROWED_FOLDER}/tokenizer_config.json"
+            source, config = self._borrowed_files
+            tokenizer = parse_tokenizer(
+                BORROWED_FOLDER, source.read(BORROWED_FOLDER, limits.MAX_TOKENIZER_BYTES)
+            )
+            return tokenizer.changed(config=parse_json(config.read(name), dict[str, Any], name))
         recorded = self.manifest.inputs.borrowed
         if recorded.stand_in or recorded.name == MINIMIND:
             return load_tokenizer(MINIMIND, workspace=self.workspace)
