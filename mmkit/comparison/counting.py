@@ -89,7 +89,7 @@ def _compare(
 ) -> Comparison:
     check_request(len(tokenizers))
     encoders = [Encoder(tokenizer, among=len(tokenizers)) for tokenizer in tokenizers]
-    counted = [Counted(each.name, each.vocab_size, list(getattr(each, "notes", ()))) for each in tokenizers]
+    counted = [Counted(each.name, each.vocab_size, list(each.notes)) for each in tokenizers]
     differences, records, chars, done = Differences(), 0, 0, 0.0
     for chunk in chunks(batches):
         if not chunk.joined:

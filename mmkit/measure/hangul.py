@@ -15,11 +15,13 @@ from mmkit.tokenizer.pieces import pieces
 
 FIRST_SYLLABLE, SYLLABLES = 0xAC00, 11_172
 ALL_SYLLABLES = "".join(map(chr, range(FIRST_SYLLABLE, FIRST_SYLLABLE + SYLLABLES)))
+_COMPOSED = (FIRST_SYLLABLE, SYLLABLES)
 # Decomposed, a syllable is an initial, a vowel and perhaps a final, each from its own range.
 _INITIALS, _VOWELS, _FINALS = (0x1100, 19), (0x1161, 21), (0x11A8, 27)
 _CHAR_BYTES, _JAMO_LEAD_BYTE = 3, 0xE1  # in UTF-8, a syllable and a jamo each take three bytes
 LOST, WHOLE, MANY = 0, 1, 3  # a syllable's cost in tokens; MANY stands for three or more
 
+_Bytes = NDArray[np.uint8]
 _COSTS: WeakKeyDictionary[Tokenizer, NDArray[np.int64]] = WeakKeyDictionary()
 
 
@@ -37,24 +39,24 @@ def count_fragments(tokens: Rows) -> tuple[int, int]:
     stream = np.concatenate([tokens.values, np.zeros(3 * _CHAR_BYTES, np.uint8)])
     starts_token = np.zeros(len(stream), bool)
     starts_token[tokens.offsets] = True
-    composed = _starts_one_of(stream, FIRST_SYLLABLE, SYLLABLES)[:size]
-    syllables = np.count_nonzero(composed)
+    composed = _is_one_of(stream[:size], stream[1 : size + 1], stream[2 : size + 2], _COMPOSED)
     cut = np.count_nonzero(composed & (starts_token[1 : size + 1] | starts_token[2 : size + 2]))
-    if (stream == _JAMO_LEAD_BYTE).any():
-        loose = np.flatnonzero(_starts_one_of(stream, *_INITIALS))
-        loose = loose[_starts_one_of(stream, *_VOWELS)[loose + _CHAR_BYTES]]
-        ends = loose + _CHAR_BYTES * (2 + _starts_one_of(stream, *_FINALS)[loose + 2 * _CHAR_BYTES])
-        syllables += len(loose)
-        cut += np.count_nonzero(tokens.offsets[tokens.offsets.searchsorted(loose, "right")] < ends)
-    return int(syllables), int(cut)
+
+    def stands_at(places: NDArray[np.int64], chars: tuple[int, int]) -> NDArray[np.bool_]:
+        return _is_one_of(stream[places], stream[places + 1], stream[places + 2], chars)
+
+    loose = np.flatnonzero(stream == _JAMO_LEAD_BYTE)
+    loose = loose[stands_at(loose, _INITIALS) & stands_at(loose + _CHAR_BYTES, _VOWELS)]
+    ends = loose + _CHAR_BYTES * (2 + stands_at(loose + 2 * _CHAR_BYTES, _FINALS))
+    cut += np.count_nonzero(tokens.offsets[tokens.offsets.searchsorted(loose, "right")] < ends)
+    return int(np.count_nonzero(composed)) + len(loose), int(cut)
 
 
-def _starts_one_of(stream: NDArray[np.unsignedinteger], first: int, count: int) -> NDArray[np.bool_]:
-    """For each byte but the last two, whether one of `count` characters from `first` on starts there."""
-    low, high = (int.from_bytes(chr(code).encode()) for code in (first, first + count - 1))
-    three_bytes = (stream[:-2].astype(np.uint32) << 8 | stream[1:-1]) << 8 | stream[2:]
-    continues = stream & 0xC0 == 0x80
-    return (three_bytes >= low) & (three_bytes <= high) & continues[1:-1] & continues[2:]
+def _is_one_of(first: _Bytes, second: _Bytes, third: _Bytes, chars: tuple[int, int]) -> NDArray[np.bool_]:
+    """Whether each three bytes spell one of `chars`, which are given by their first code point and their count."""
+    low, high = (int.from_bytes(chr(code).encode()) for code in (chars[0], sum(chars) - 1))
+    spelt = (first.astype(np.uint32) << 8 | second) << 8 | third
+    return (spelt >= low) & (spelt <= high) & (second & 0xC0 == 0x80) & (third & 0xC0 == 0x80)
 
 
 def syllable_costs(tokenizer: Tokenizer) -> NDArray[np.int64]:

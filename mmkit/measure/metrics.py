@@ -11,7 +11,7 @@ from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.measure import losses
-from mmkit.measure.encoding.chunks import Chunk, chunks
+from mmkit.measure.encoding.chunks import Chunk, ahead, chunks
 from mmkit.measure.encoding.encoder import Encoder
 from mmkit.measure.encoding.rows import Rows
 from mmkit.measure.hangul import count_fragments
@@ -73,8 +73,8 @@ def compression(
 ) -> Compression:
     """Only the counts of tokens, characters and bytes. It is quicker than `measure`, which also decodes."""
     encoder, tokens, chars, size = Encoder(tokenizer), 0, 0, 0
-    for chunk in chunks(corpus.batches(part, _as_measuring(tokenizer, progress))):
-        tokens += len(encoder(chunk).values)
+    for chunk, encoded in ahead(encoder, chunks(corpus.batches(part, _as_measuring(tokenizer, progress)))):
+        tokens += len(encoded.values)
         chars += len(chunk.joined)
         size += len(chunk.utf8.values)
     check_counted(tokenizer, chars, tokens)
@@ -91,8 +91,8 @@ def measure(
 def measure_batches(tokenizer: Tokenizer, batches: Iterable[Batch]) -> Measurement:
     """As `measure`, for texts that are in no file: `measure_batches(tokenizer, [Batch(texts, "notes")])`."""
     encoder, tallies = Encoder(tokenizer), dict[str, _Tally]()
-    for chunk in chunks(batches):
-        for source, tally in _tallies(tokenizer, chunk, encoder(chunk)):
+    for chunk, encoded in ahead(encoder, chunks(batches)):
+        for source, tally in _tallies(tokenizer, chunk, encoded):
             tallies[source] = tallies[source] + tally if source in tallies else tally
     if not tallies:
         raise InputError("measure.no_text")

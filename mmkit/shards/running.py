@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
-from mmkit.measure.encoding.chunks import Chunk, for_each_chunk
+from mmkit.measure.encoding.chunks import ahead, chunks
 from mmkit.measure.encoding.encoder import Encoder
 from mmkit.progress import Progress, silent
 from mmkit.shards.manifest import FORMAT_VERSION, PARTS, Manifest, resumed
@@ -93,13 +93,11 @@ def _write(
                 path.replace(folder / path.name)
             writer.finished.clear()
 
-    def write(chunk: Chunk) -> None:
-        encoded = encoder(chunk)
+    unwritten = _unwritten(corpus, {part: manifest.splits[part].records for part in PARTS}, progress)
+    for chunk, encoded in ahead(encoder, chunks(unwritten)):
         for part, start, end in chunk.spans:
             writers[part].write(encoded.part(start, end))
         publish()
-
-    for_each_chunk(_unwritten(corpus, {p: manifest.splits[p].records for p in PARTS}, progress), write)
     for writer in writers.values():
         writer.close()
     publish()

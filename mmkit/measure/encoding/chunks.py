@@ -1,15 +1,18 @@
 """A corpus in chunks of a few megabytes. What is worked out about a chunk's text serves every tokenizer."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.measure.encoding.rows import Offsets, Rows, offsets_of
+
+Done = TypeVar("Done")
 
 CHUNK_CHARS = 2**21
 _MAX_KNOWN_WORDS = 1_500_000  # about 200 MB; the numbering then starts again, so that memory stays flat
@@ -112,11 +115,16 @@ def chunks(batches: Iterable[tuple[list[str], str]]) -> Iterator[Chunk]:
         yield Chunk(pending, known_words)
 
 
-def for_each_chunk(batches: Iterable[tuple[list[str], str]], work: Callable[[Chunk], None]) -> None:
-    """Does the work on each chunk in order, in a second thread, while this one reads the next chunk."""
+def ahead(work: Callable[[Chunk], Done], chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Done]]:
+    """Each chunk with the result of the work on it, in order.
+
+    The work runs in a second thread, while this one reads the next chunk and uses the result of the last.
+    """
     with ThreadPoolExecutor(1) as thread:
-        working = thread.submit(lambda: None)
-        for chunk in chunks(batches):
-            working.result()
-            working = thread.submit(work, chunk)
-        working.result()
+        pending = deque[tuple[Chunk, Future[Done]]]()
+        for chunk in chunks:
+            pending.append((chunk, thread.submit(work, chunk)))
+            if len(pending) > 1:
+                earlier, working = pending.popleft()
+                yield earlier, working.result()
+        yield from ((chunk, working.result()) for chunk, working in pending)

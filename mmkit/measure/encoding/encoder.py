@@ -27,7 +27,7 @@ class Encoder:
         return (self._fast_way or self._plainly)(chunk)
 
     def _fastest(self) -> Callable[[Chunk], Rows]:
-        if getattr(self.tokenizer, "sentencepiece", None) is not None:
+        if self.tokenizer.sentencepiece is not None:
             return self._plainly
         if suits_gigatoken(self.tokenizer):
             with suppress(RuntimeError):
