@@ -1,4 +1,6 @@
-"""Encodes byte-level BPE with gigatoken, and leaves to `tokenizers` the records on which the two may differ."""
+"""Encodes BPE with gigatoken, and leaves to `tokenizers` the records on which the two may differ."""
+
+import re
 
 import numpy as np
 import orjson
@@ -18,14 +20,27 @@ _MAX_ODD_TOKENS = 32  # every chunk is searched for each of them
 _KEEP_UNASSIGNED = normalizers.Replace(Regex(r"\P{Cn}"), "")
 # A normal form can join a mark or a loose jamo to the character before it.
 _KEEP_JOINING = normalizers.Replace(Regex("[^\\p{M}\u1100-\u11ff]"), "")
+_MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+# The steps of Llama 2 and SOLAR, of Mistral, and of Gemma.
+_MARKING_SPACES = (
+    [{"type": "Prepend", "prepend": "▁"}, _MARK],
+    [{"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}],
+    [_MARK],
+    [_MARK, {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithPrevious", "invert": False}],
+)
 
 
 def suits_gigatoken(tokenizer: Tokenizer) -> bool:
     """Whether the tokenizer is of a kind for which the tests show equal ids."""
-    backend = tokenizer.backend
-    model = backend.model
+    model = tokenizer.backend.model
     if not isinstance(model, models.BPE) or model.continuing_subword_prefix or model.end_of_word_suffix:
         return False
+    is_tested = _is_like_llama2(tokenizer) if model.byte_fallback else _is_byte_level(tokenizer)
+    return is_tested and len(_odd_tokens(tokenizer)) <= _MAX_ODD_TOKENS
+
+
+def _is_byte_level(tokenizer: Tokenizer) -> bool:
+    backend = tokenizer.backend
     match steps_of(backend.pre_tokenizer):
         case [{"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}]:
             has_pattern = True
@@ -37,11 +52,16 @@ def suits_gigatoken(tokenizer: Tokenizer) -> bool:
             has_pattern = "{1,3}+" not in pattern
         case _:
             has_pattern = False
+    return has_pattern and all(step["type"] in ("NFC", "NFKC") for step in steps_of(backend.normalizer))
+
+
+def _is_like_llama2(tokenizer: Tokenizer) -> bool:
+    """Whether spaces become "▁", the text is not cut into words, and every byte has a token to fall back on."""
+    backend = tokenizer.backend
     return (
-        has_pattern
-        and not model.byte_fallback
-        and all(step["type"] in ("NFC", "NFKC") for step in steps_of(backend.normalizer))
-        and len(_odd_tokens(tokenizer)) <= _MAX_ODD_TOKENS
+        steps_of(backend.normalizer) + steps_of(backend.pre_tokenizer) in _MARKING_SPACES
+        and not backend.model.ignore_merges
+        and all(backend.token_to_id(f"<0x{byte:02X}>") is not None for byte in range(256))
     )
 
 
@@ -56,11 +76,15 @@ class ByGigatoken:
 
     def __init__(self, tokenizer: Tokenizer, reload_chars: int = RELOAD_CHARS) -> None:
         self._tokenizer, self._reload_chars = tokenizer, reload_chars
-        self._normalizer, self._odd_tokens = tokenizer.backend.normalizer, _odd_tokens(tokenizer)
-        if self._normalizer:  # such a token is also found in its normalised form
-            self._odd_tokens += map(self._normalizer.normalize_str, list(self._odd_tokens))
-        # Only records that the normaliser leaves as they are come here, so gigatoken needs none.
-        self._source = orjson.dumps(orjson.loads(tokenizer.backend.to_str()) | {"normalizer": None})
+        backend, self._odd_tokens = tokenizer.backend, _odd_tokens(tokenizer)
+        if backend.normalizer:  # such a token is also found in its normalised form
+            self._odd_tokens += map(backend.normalizer.normalize_str, list(self._odd_tokens))
+        # Where a space and "▁" are one, only the characters between them can be searched for.
+        self._odd_tokens = [max(re.split("[ ▁]", token), key=len) for token in self._odd_tokens]
+        self._source = backend.to_str().encode()
+        self._normal_form = None if backend.model.byte_fallback else backend.normalizer
+        if self._normal_form:  # only records that it leaves as they are come here, so gigatoken needs none
+            self._source = orjson.dumps(orjson.loads(self._source) | {"normalizer": None})
         self._load()
 
     def _load(self) -> None:
@@ -90,9 +114,9 @@ class ByGigatoken:
     def _doubtful(self, chunk: Chunk) -> NDArray[np.int64]:
         """The numbers of the records that `tokenizers` must encode."""
         chars = _KEEP_UNASSIGNED.normalize_str(chunk.alphabet)
-        if self._normalizer:
+        if self._normal_form:
             chars += _KEEP_JOINING.normalize_str(chunk.alphabet)
-            chars += "".join(char for char in chunk.alphabet if self._normalizer.normalize_str(char) != char)
+            chars += "".join(char for char in chunk.alphabet if self._normal_form.normalize_str(char) != char)
         found = np.zeros(len(chunk.texts), bool)
         if chars:
             found[chunk.char_offsets.searchsorted(np.flatnonzero(chunk.is_any_of(chars)), "right") - 1] = True

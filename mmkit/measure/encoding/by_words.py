@@ -9,12 +9,17 @@ from mmkit.measure.encoding.pipeline import steps_of
 from mmkit.measure.encoding.plain import encode_plainly
 from mmkit.measure.encoding.rows import Rows
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.patterns import GGUF_PRE, GPT2, PATTERNS
 from mmkit.tokenizer.pieces import pieces
 
 # These normalisers change a word in the same way whatever stands beside it.
 _LOCAL = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Nmt", "Precompiled", "StripAccents"}
 _CUT_AT_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _WORDS_A_TEXT = 100
+# The word patterns that end a word before every lone space. Those of the two models left out do not.
+WORD_PATTERNS = {(pattern,) for pattern in PATTERNS.values()} | {
+    rule.patterns for rule in set(GGUF_PRE.values()) - {GGUF_PRE["exaone-moe"], GGUF_PRE["bloom"]}
+}
 
 
 def cuts_into_words(tokenizer: Tokenizer) -> bool:
@@ -24,7 +29,7 @@ def cuts_into_words(tokenizer: Tokenizer) -> bool:
     added = backend.get_added_tokens_decoder().values()
     return (
         all(map(_is_local, steps_of(backend.normalizer)))
-        and any(map(_cuts_at_spaces, cutters[:1]))
+        and (any(map(_cuts_at_spaces, cutters[:1])) or _patterns(cutters) in WORD_PATTERNS)
         and not any(step.get("prepend_scheme") == "first" for step in cutters)
         and not any(token.rstrip or " " in token.content for token in added)
     )
@@ -40,6 +45,20 @@ def _is_local(step: dict[str, Any]) -> bool:
 
 def _cuts_at_spaces(step: dict[str, Any]) -> bool:
     return step["type"] in _CUT_AT_SPACES or bool(step.get("use_regex") or step.get("split"))
+
+
+def _patterns(cutters: list[dict[str, Any]]) -> tuple[str | None, ...]:
+    """The regular expressions of a byte-level pre-tokenizer in order, with None for any other step."""
+    found: list[str | None] = []
+    for step in cutters:
+        match step:
+            case {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}:
+                found.append(pattern)
+            case {"type": "ByteLevel", "use_regex": has_pattern}:
+                found += [GPT2] * has_pattern
+            case _:
+                found.append(None)
+    return tuple(found)
 
 
 class ByWords:

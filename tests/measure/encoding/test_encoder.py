@@ -2,6 +2,7 @@
 
 import json
 import random
+from copy import deepcopy
 from functools import cache
 
 import pytest
@@ -11,11 +12,14 @@ from tokenizers import AddedToken, Regex, decoders, models, normalizers, pre_tok
 from mmkit.measure.encoding import chunks as chunking
 from mmkit.measure.encoding import encoder as choosing
 from mmkit.measure.encoding.by_gigatoken import ByGigatoken, suits_gigatoken
-from mmkit.measure.encoding.by_words import ByWords, cuts_into_words
+from mmkit.measure.encoding.by_words import WORD_PATTERNS, ByWords, cuts_into_words
 from mmkit.measure.encoding.chunks import chunks
 from mmkit.measure.encoding.encoder import Encoder
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.patterns import word_cutter
+from mmkit.tokenizer.load import load_tokenizer
 from tests.tokenizer.kinds import KINDS, kind
+from tests.tokenizer.oracles import CASES, real_texts
 
 WORDS = "안녕 하세요 한국어 습니다 똠 힣 ㅋㅋ ㅠ ㈜ the cat The I'M 's 'll 'ſ a B é 1 12 12345 ① . ! / ( ) _ ´ ▁ 😀 中"
 ADDED = "<s> <unk> <m> <|im_end|> <|endoftext|> 사람 3·1"
@@ -34,6 +38,7 @@ PATTERNS = {
     "o200k": rf"{LEAD}{UPPER}*{LOWER}+{CONTRACTION}?|{LEAD}{UPPER}+{LOWER}*{CONTRACTION}?"
     rf"|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{SPACES}",
 }
+MARK = normalizers.Replace(" ", "▁")
 
 
 @cache
@@ -107,6 +112,43 @@ def test_gigatoken_gives_the_same_ids(name):
     assert_same_ids(tokenizer, ByGigatoken(tokenizer, reload_chars=10_000))
 
 
+@cache
+def with_byte_fallback(words):
+    backend = tokenizers.Tokenizer(models.BPE(unk_token="<unk>", byte_fallback=True, fuse_unk=True))
+    backend.normalizer, backend.pre_tokenizer = MARK, pre_tokenizers.Split(Regex(words), "isolated")
+    special = ["<unk>", "<s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    trainer = trainers.BpeTrainer(
+        vocab_size=1500, limit_alphabet=45, special_tokens=special, show_progress=False
+    )
+    backend.train_from_iterator(TEXTS, trainer)
+    spec = json.loads(backend.to_str())
+    return spec | {"added_tokens": spec["added_tokens"][:2]}
+
+
+@pytest.mark.parametrize(("words", "is_shuffled"), [("▁*[^▁]*", False), (".+", False), (".+", True)])
+@pytest.mark.parametrize(
+    ("normalizer", "cutter"),
+    [
+        (normalizers.Sequence([normalizers.Prepend("▁"), MARK]), None),
+        (None, pre_tokenizers.Metaspace(prepend_scheme="first", split=False)),
+        (MARK, None),
+        (MARK, pre_tokenizers.Split(" ", "merged_with_previous")),
+    ],
+)
+def test_gigatoken_gives_the_same_ids_with_byte_fallback(normalizer, cutter, words, is_shuffled):
+    spec = deepcopy(with_byte_fallback(words))
+    if is_shuffled:
+        random.Random(2).shuffle(spec["model"]["merges"])
+    backend = tokenizers.Tokenizer.from_str(json.dumps(spec))
+    backend.normalizer, backend.pre_tokenizer = normalizer, cutter
+    backend.add_tokens(
+        ["사람", "▁cat", AddedToken("3·1", normalized=False), AddedToken("\n", normalized=False)]
+    )
+    tokenizer = Tokenizer("llama2", backend.to_str())
+    assert suits_gigatoken(tokenizer)
+    assert_same_ids(tokenizer, ByGigatoken(tokenizer))
+
+
 def test_gigatoken_gives_miniminds_ids_on_real_text(minimind, lab_corpus):
     assert suits_gigatoken(minimind)
     assert_same_ids(minimind, ByGigatoken(minimind), [*lab_corpus.texts("val")][:500] + TEXTS)
@@ -140,6 +182,23 @@ def test_distinct_words_give_the_same_ids(options):
 @pytest.mark.parametrize("name", KINDS)
 def test_whatever_way_is_chosen_gives_the_same_ids(name):
     assert_same_ids(kind(name), Encoder(kind(name)))
+
+
+@pytest.mark.parametrize("patterns", sorted(WORD_PATTERNS))
+def test_distinct_words_give_the_same_ids_with_every_known_pattern(patterns):
+    tokenizer = bpe(cutters=[word_cutter(patterns)])
+    assert cuts_into_words(tokenizer)
+    assert_same_ids(tokenizer, ByWords(tokenizer), TEXTS[:600])
+
+
+@pytest.mark.parametrize("name", ["ko.model", "bert", "bpe", "ko.tiktoken", "ko.gguf", "metaspace-bpe"])
+@pytest.mark.filterwarnings("ignore")
+def test_every_format_keeps_its_own_ids(name):
+    tokenizer, texts = load_tokenizer(CASES / name), [*real_texts(), *TEXTS[:300]]
+    encoder = Encoder(tokenizer)
+    assert [ids for chunk in chunks([(texts, "")]) for ids in encoder(chunk).tolist()] == (
+        tokenizer.encode_batch(texts)
+    )
 
 
 def test_wordpiece_and_unigram_are_encoded_by_words_and_tokens_across_spaces_are_not():
