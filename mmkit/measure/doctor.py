@@ -5,7 +5,10 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
+from operator import eq
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.measure.damage import (
@@ -20,6 +23,9 @@ from mmkit.measure.damage import (
 )
 from mmkit.measure.hangul import ALL_SYLLABLES
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
+from mmkit.tokenizer.formats.qwen_class import as_qwen, qwen_pattern
+from mmkit.tokenizer.pieces import pieces, readable
 
 _LETTERS = [chr(code) for code in range(ord("ㄱ"), ord("ㅣ") + 1)]
 _HANJA = bytes(b for row in range(0xCA, 0xFE) for cell in range(0xA1, 0xFF) for b in (row, cell)).decode(
@@ -136,6 +142,22 @@ def _added_tokens(check: str, tokenizer: Tokenizer) -> Finding:
     return listed_finding(check, [pair.before for pair in decoded], wrong, msg("doctor.cause_decoder"))
 
 
+def _model_class(check: str, tokenizer: Tokenizer) -> Iterator[Finding]:
+    if (pattern := qwen_pattern(tokenizer)) is None:
+        return
+    texts = [*TELLING_TEXTS, *Corpus().texts("val")]
+    both = zip(tokenizer.encode_batch(texts), as_qwen(tokenizer, pattern).encode_batch(texts), strict=True)
+    other = [difference(tokenizer, ours, theirs) for ours, theirs in both if ours != theirs]
+    yield listed_finding(check, texts, other, msg("doctor.cause_model_class"))
+
+
+def difference(tokenizer: Tokenizer, before: Sequence[int], after: Sequence[int]) -> Damage:
+    """A few tokens of two splits, from just before the place where they first differ."""
+    same = sum(takewhile(bool, map(eq, before, after)))
+    shown, table = slice(max(same - 1, 0), same + 8), pieces(tokenizer)
+    return Damage(*(" | ".join(readable(table[id_]) for id_ in ids[shown]) for ids in (before, after)))
+
+
 def listed_finding(check: str, tokens: Sequence[str], faults: Sequence[Damage], why: Message) -> Finding:
     if faults:
         return Finding(check, False, faults[0].before, faults[0].after, why, len(faults), len(tokens))
@@ -163,8 +185,11 @@ CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
 
 
 def doctor(tokenizer: Tokenizer) -> list[Finding]:
-    """One finding a check, in the order of `CHECKS`."""
-    return [run(check, tokenizer) for check, run in CHECKS.items()]
+    """One finding for each of `CHECKS`, and one more if transformers would load it with Qwen's class."""
+    return [
+        *(run(check, tokenizer) for check, run in CHECKS.items()),
+        *_model_class("model_class", tokenizer),
+    ]
 
 
 def verdict(name: str, findings: Sequence[Finding]) -> Message:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
 from mmkit.measure.damage import Damage
-from mmkit.measure.doctor import Finding, doctor, listed_finding
+from mmkit.measure.doctor import Finding, difference, doctor, listed_finding
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
 
@@ -17,10 +17,10 @@ _LEADS = ("", "‡", "a", "0")
 def check_extension(extended: Tokenizer, base: Tokenizer) -> list[Finding]:
     """The checks of an extension, and then those for damaged text that the base itself passes."""
     checks = {"old_ids": _old_ids, "roles": _roles, "reachable": _reachable, "never_longer": _never_longer}
-    passed = {finding.check for finding in doctor(base) if finding.ok}
+    inherited = {finding.check for finding in doctor(base) if not finding.ok} - {"model_class"}
     return [
         *(run(check, extended, base) for check, run in checks.items()),
-        *(finding for finding in doctor(extended) if finding.check in passed),
+        *(finding for finding in doctor(extended) if finding.check not in inherited),
     ]
 
 
@@ -73,7 +73,7 @@ def _never_longer(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
     old_tokens = (table[id_].decode(errors="ignore") for id_ in sorted(base.backend.get_vocab().values()))
     texts = list(filter(None, [*old_tokens, *Corpus().texts("all")]))
     longer = [
-        Damage(_cut(base, before), _cut(extended, after))
+        difference(extended, before, after)
         for before, after in zip(base.encode_batch(texts), extended.encode_batch(texts), strict=True)
         if len(after) > len(before) and table.unknown_id not in before  # One unknown token can hide a word.
     ]

@@ -47,6 +47,7 @@ class Tokenizer:
     # A SentencePiece model. It does the encoding, and `source` is then only its nearest conversion.
     sentencepiece: bytes | None = None
     assumed: tuple[Assumption, ...] = ()
+    model_type: str | None = None  # from the config.json in its folder
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name!r}, {self.vocab_size:,} tokens>"

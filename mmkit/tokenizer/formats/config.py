@@ -41,6 +41,7 @@ class Config:
     values: dict[str, Any] = field(default_factory=dict)  # what the files say, as one tokenizer_config.json
     family: Family | None = None
     tokenizer_class: str | None = None
+    model_type: str | None = None
 
     @property
     def completed(self) -> dict[str, Any]:
@@ -80,13 +81,13 @@ def read_config(folder: Path, name: str) -> Config:
         named = [{"name": key, "template": text} for key, text in templates.items()]
         values["chat_template"] = templates["default"] if list(templates) == ["default"] else named
 
-    model = {} if values.get("tokenizer_class") else read(MODEL_CONFIG)
+    model = read(MODEL_CONFIG)
     model_class, model_type = (
         validated(model.get(key), str, f"{name}: {MODEL_CONFIG}", key) if model.get(key) else None
         for key in ("tokenizer_class", "model_type")
     )
     tokenizer_class = values.get("tokenizer_class") or model_class
-    return Config(values, family_of(tokenizer_class, model_type), tokenizer_class)
+    return Config(values, family_of(tokenizer_class, model_type), tokenizer_class, model_type)
 
 
 def checked_config(values: dict[str, Any], file: str) -> dict[str, Any]:

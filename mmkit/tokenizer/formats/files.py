@@ -15,8 +15,8 @@ from mmkit.store.json_files import read_json, validated
 from mmkit.store.paths import user_path
 from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Assumption, Tokenizer
-from mmkit.tokenizer.formats.classes import PLAIN_CLASS
 from mmkit.tokenizer.formats.config import CONFIG, Config, read_config, with_declared_tokens
+from mmkit.tokenizer.formats.qwen_class import surviving
 from mmkit.tokenizer.formats.reading import as_text, check_bytes, check_vocab_size, parsing, read_bytes
 from mmkit.tokenizer.formats.table import (
     GGUF,
@@ -82,7 +82,7 @@ def read_tokenizer(path: Path, name: str, *, pattern: str | None = None) -> Toke
         if format_ is GGUF or (format_ is JSON and is_stray):
             return tokenizer
         with parsing(name, format_.kind):
-            return with_declared_tokens(tokenizer)
+            return with_declared_tokens(tokenizer).changed(model_type=config.model_type)
 
 
 def _config(file: Path, format_: Format, name: str, *, is_stray: bool, must_suit: bool) -> Config:
@@ -117,8 +117,7 @@ def remember_training(tokenizer: Tokenizer) -> None:
 
 def folder_files(tokenizer: Tokenizer) -> dict[str, bytes]:
     """The files of a saved folder, by name."""
-    config = {"tokenizer_class": PLAIN_CLASS, **tokenizer.config}
-    files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(config)}
+    files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(surviving(tokenizer.config))}
     if tokenizer.sentencepiece is not None:
         files[SENTENCEPIECE] = tokenizer.sentencepiece
     return _recorded(tokenizer, files | dict(tokenizer.extra_files))

@@ -35,6 +35,13 @@ PATTERNS = {
     "qwen2": _by_letters(r"\p{N}"),
     "tekken": _by_case(r"\p{N}"),
 }
+# Word patterns differ in how they cut digits, capitals, contractions, punctuation and runs of white space.
+TELLING_TEXTS = (
+    "2026년 12월 1234567원, 3.14% ①② 7  8",
+    "I'm sure IT'S fine: we'll call camelCase, HTTPServer and snake_case.",
+    '(괄호) "따옴표" #태그 a/b//c ...!?\n다음 줄.\r\n\n  들여쓰기\t탭   끝  ',
+    "ㅋㅋㅠㅠ 뷁 똠얌꿍 大韓民國 ひらがな สวัสดี 👍🏽 ㈜ ａｂｃ",
+)
 
 
 @dataclass(frozen=True)

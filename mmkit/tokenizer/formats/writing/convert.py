@@ -10,6 +10,7 @@ from mmkit.i18n import Message, msg
 from mmkit.store.atomic import scratch_folder
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
+from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
 from mmkit.tokenizer.formats.writing import stages, to_gguf, to_tiktoken
 from mmkit.tokenizer.pieces import pieces
 
@@ -17,13 +18,6 @@ from mmkit.tokenizer.pieces import pieces
 Writer = Callable[[Tokenizer, Path, Sequence[str]], tuple[list[list[int]], list[Message]]]
 WRITERS: dict[str, Writer] = {".tiktoken": to_tiktoken.write, ".gguf": to_gguf.write}
 
-# Word patterns differ in how they cut digits, capitals, contractions, punctuation and runs of white space.
-_TELLING_TEXTS = (
-    "2026년 12월 1234567원, 3.14% ①② 7  8",
-    "I'm sure IT'S fine: we'll call camelCase, HTTPServer and snake_case.",
-    '(괄호) "따옴표" #태그 a/b//c ...!?\n다음 줄.\r\n\n  들여쓰기\t탭   끝  ',
-    "ㅋㅋㅠㅠ 뷁 똠얌꿍 大韓民國 ひらがな สวัสดี 👍🏽 ㈜ ａｂｃ",
-)
 _TOKEN_TEXTS = 3000
 
 
@@ -36,9 +30,7 @@ def convert(tokenizer: Tokenizer, out: Path, texts: Sequence[str] = ()) -> list[
     if write is None:
         save_tokenizer(tokenizer, out)
         return []
-    sample = [
-        unicodedata.normalize("NFC", text) for text in (*_TELLING_TEXTS, *texts, *_of_tokens(tokenizer))
-    ]
+    sample = [unicodedata.normalize("NFC", text) for text in (*TELLING_TEXTS, *texts, *_of_tokens(tokenizer))]
     with explained(out), scratch_folder(out.parent) as scratch:
         written_ids, notes = write(tokenizer, scratch / out.name, sample)
         for text, ours, theirs in zip(sample, tokenizer.encode_batch(sample), written_ids, strict=True):
