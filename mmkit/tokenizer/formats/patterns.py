@@ -50,9 +50,10 @@ class WordRule:
     whole_words: bool = False  # whether a word that is in the vocabulary is taken without merging
 
 
-# llama.cpp tells letter case apart only in ASCII, so some of its patterns differ from the models' own.
+# Some of llama.cpp's patterns differ from the models' own: it tells letter case apart only in ASCII, and does
+# not take combining marks for letters.
 _ASCII_CONTRACTION = r"(?:'[sStTmMdD]|'[rRvV][eE]|'[lL][lL])"
-_ASCII_CASE = (r"[\p{L}\p{M}&&[^a-z]]", r"[\p{L}\p{M}&&[^A-Z]]")
+_ASCII_CASE = (r"[\p{L}&&[^a-z]]", r"[\p{L}&&[^A-Z]]")
 _LLAMA3 = _by_letters(r"\p{N}{1,3}", _ASCII_CONTRACTION)
 _WORD_RULES = {
     "gpt-2 phi-2 mpt olmo jais trillion exaone4 a.x-4.0 gigachat mellum roberta-bpe": WordRule((GPT2,)),

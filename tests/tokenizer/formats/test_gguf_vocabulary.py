@@ -23,6 +23,7 @@ def written(path, keys, template=None, **options):
         writer.add_chat_template(template)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
     writer.close()
     return path
 
@@ -74,6 +75,11 @@ def test_a_llama_vocabulary_equals_the_sentencepiece_model_it_came_from(tmp_path
 )
 def test_each_pre_cuts_words_in_its_own_way(pre, words):
     assert [word for word, _ in word_cutter(GGUF_PRE[pre].patterns).pre_tokenize_str("aB'S 1234.\n")] == words
+
+
+@pytest.mark.parametrize("pre", ["gpt-4o", "tekken"])
+def test_a_combining_mark_ends_a_word_as_in_llama_cpp(pre):
+    assert len(word_cutter(GGUF_PRE[pre].patterns).pre_tokenize_str("e\u0301t")) == 2
 
 
 @pytest.mark.parametrize(
