@@ -18,7 +18,7 @@ SELECTORS = {
     "sidebar": "[data-testid=stSidebar]",
     "sidebar-content": "[data-testid=stSidebarContent]",
     "sidebar-header": "[data-testid=stSidebarHeader]",
-    "close-sidebar": "[aria-expanded=true] [data-testid=stSidebarCollapseButton] button",
+    "close-sidebar": "[data-testid=stSidebarCollapseButton] [aria-expanded=true]",
     "page-link": "[data-testid=stSidebarNavLink]",
     "label": "[data-testid=stWidgetLabel]",
     "stale": "[data-stale=true]",

@@ -1,43 +1,61 @@
-"""A shared room: a presenter and two visitors."""
+"""A shared room: a presenter and a guest."""
 
 import re
+from urllib.parse import unquote
 
+import segno
 from playwright.sync_api import expect
 
-from tests.browser.driver import serve, settle, train_on_page
+from mmkit.corpus.corpus import Corpus
+from mmkit.store.guests import guest_workspace
+from mmkit.store.uploads import keep_upload
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.saved import save_named
+from mmkit.ui.preferences import Preferences, write_preferences
+from tests.browser.driver import serve, settle
 
 
-def saved_names(page):
-    page.reload()
-    settle(page)
-    return page.locator('[class*="st-key-saved-"] strong').all_inner_texts()
-
-
-def test_visitors_keep_their_own_space_and_use_the_presenters(new_page, tmp_path):
+def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
+    ours = load_tokenizer("sample-1024")
+    for name in ("talk", "unshared"):
+        save_named(
+            ours.changed(info={**ours.info, "corpus": "secret.txt"}), name, Workspace(tmp_path / "home")
+        )
     with serve(tmp_path, {"MMKIT_OFFLINE": "1", "MMKIT_SHARED": "1"}) as room:
-        presenter, one, other = new_page(), new_page(), new_page()
+        presenter, guest = new_page(), new_page()
         presenter.goto(re.search(r"http\S+presenter=\S+", room.log.read_text(encoding="utf-8"))[0])
         assert "presenter" not in presenter.url
-        for page, size in ((presenter, 300), (one, 400)):
-            page.goto(f"{room.url}/train")
-            settle(page)
-            train_on_page(page, size)
-        assert [path.name for path in room.home.glob("tokenizers/*")] == ["ours-300"]
+        presenter.get_by_role("button", name="Share tokenizers").click()
+        presenter.get_by_test_id("stPopoverBody").get_by_text("talk").click()
+        settle(presenter)
+        presenter.keyboard.press("Escape")
+        presenter.get_by_role("button", name="Show join address").click()
+        expect(presenter.locator(".mm-join")).to_have_text(f"{room.url}/")
+        code = segno.make_qr(f"{room.url}/").svg_data_uri(border=4, light="white", omitsize=True)
+        assert unquote(presenter.locator(".mm-join img").get_attribute("src")) == unquote(code)
 
-        other.goto(f"{room.url}/train")
-        assert (saved_names(one), saved_names(other)) == (["ours-400", "ours-300"], ["ours-300"])
-        expect(other.get_by_role("button", name="Delete")).to_have_count(0)
-        expect(other.get_by_role("button", name="Retry")).to_have_count(0)
-        other.get_by_role("button", name="Add").click()
-        expect(other.get_by_test_id("stPopoverBody")).to_contain_text("Upload tokenizer.json")
-        expect(other.get_by_test_id("stPopoverBody").get_by_role("textbox")).to_have_count(0)
+        guest.goto(f"{room.url}/?tok=unshared&tok={room.home}/tokenizers/unshared&tok=talk")
+        expect(guest.locator("[data-tokenizer]")).to_have_attribute("data-tokenizer", "talk")
+        for button in ("Retry", "Share tokenizers", "Show join address"):
+            expect(guest.get_by_role("button", name=button)).to_have_count(0)
+        expect(guest.get_by_role("link", name="Adapt")).to_have_count(0)
 
-        [private] = room.home.glob("guests/*/tokenizers/ours-400")
-        other.goto(f"{room.url}/?tok=ours-400&tok={private}&tok=ours-300")
-        expect(other.locator("[data-tokenizer]")).to_have_count(1)
-        expect(other.locator("[data-tokenizer]")).to_have_attribute("data-tokenizer", "ours-300")
+        guest.get_by_role("button", name="Add").click()
+        upload = {"name": "mine.json", "mimeType": "application/json", "buffer": ours.source.encode()}
+        with guest.expect_response(lambda response: response.request.method == "PUT") as uploading:
+            guest.locator("input[type=file]").last.set_input_files(upload)
+        assert uploading.value.ok
 
-        one.get_by_role("button", name="Delete").click()
-        one.get_by_role("button", name="for good").click()
-        expect(one.locator('[class*="st-key-saved-"]')).to_have_count(1)
-        assert not private.exists()
+        cookies = {cookie["name"]: cookie["value"] for cookie in guest.context.cookies()}
+        theirs = guest_workspace(room.home, cookies["mmkit_visitor"])
+        diary = keep_upload("일기.txt", "".join(f"오늘은 {day}일\n" for day in range(99)).encode(), theirs)
+        write_preferences(theirs, Preferences(Corpus(train=str(diary))))
+        guest.goto(f"{room.url}/train")
+        settle(guest)
+        expect(guest.locator('[class*="st-key-saved-"]')).to_have_count(1)
+        assert re.findall(f"secret|unshared|{re.escape(str(tmp_path))}", guest.content()) == []
+        guest.get_by_role("button", name="My uploads").click()
+        guest.get_by_role("button", name="Delete 일기.txt").click()
+        expect(guest.locator("[data-corpus]")).to_have_text("Corpus: sample")
+        assert not diary.exists()

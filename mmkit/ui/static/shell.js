@@ -2,13 +2,22 @@
 
 const PHONE = matchMedia("(max-width: 768px)"); // the width at which the sidebar lies over the page
 
+function uncoverPage() {
+  if (PHONE.matches || document.documentElement.hasAttribute("data-presenting")) {
+    document.querySelector(":streamlit(close-sidebar)")?.click(); // this matches only while it is open
+  }
+}
+
 export default function ({ data }) {
   const root = document.documentElement;
   root.lang = data.language;
   root.toggleAttribute("data-presenting", data.presenting);
   const choices = JSON.stringify(data);
-  if (choices !== window.mmkitSidebarChoices && (data.presenting || PHONE.matches)) {
-    document.querySelector(":streamlit(close-sidebar)")?.click(); // this matches only while it is open
-  }
+  if (choices !== window.mmkitSidebarChoices) uncoverPage();
   window.mmkitSidebarChoices = choices;
+
+  // The link of the page that is showing changes no choice. Streamlit may close the sidebar too, so this waits.
+  const followed = (event) => event.target.closest?.(":streamlit(page-link)") && setTimeout(uncoverPage);
+  addEventListener("click", followed);
+  return () => removeEventListener("click", followed);
 }

@@ -1,0 +1,125 @@
+"""What all pages share: the address, the sidebar, presenting, and the selectors of Streamlit's markup."""
+
+from urllib.parse import parse_qs, quote, urlsplit
+
+import psutil
+from playwright.sync_api import expect
+
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.saved import save_named
+from mmkit.ui.markup import SELECTORS, area
+from tests.browser.driver import settle
+
+LONG = "가나다 " * 200  # too long for the query
+KEEP_SOCKET = """window.WebSocket = class extends WebSocket {
+    constructor(...given) { super(...given); window.socket = this; }
+};"""
+WATCH_SELECTORS = f"""window.missing = new Set({list(SELECTORS.values())});
+new MutationObserver(() => missing.forEach((one) => document.querySelector(one) && missing.delete(one)))
+    .observe(document, {{ subtree: true, childList: true, attributes: true }});"""
+# What a page load does, without drawing it: connect, ask for a run, and leave.
+LOAD_UNSEEN = """() => new Promise((done) => {
+    const link = new WebSocket(old.url);
+    [link.onclose, link.binaryType] = [done, "arraybuffer"];
+    link.onopen = () => link.send(new Uint8Array([0x5a, 0]));
+    link.onmessage = ({ data }) => new TextDecoder().decode(data).includes("mm-header") && link.close();
+})"""
+
+
+def rows(page):
+    settle(page)
+    return page.locator("[data-tokenizer]").evaluate_all("rows => rows.map(row => row.dataset.tokenizer)")
+
+
+def values(page, part="query"):
+    settle(page)
+    return parse_qs(getattr(urlsplit(page.url), part))
+
+
+def open_link(page, name):
+    page.get_by_role("link", name=name).click()
+    expect(page.locator(".mm-header h1")).to_contain_text(name)
+    settle(page)
+
+
+def test_the_address_is_the_state_of_the_page(server, visit):
+    names = [save_named(load_tokenizer("bytes"), f"t{number}", Workspace(server.home)) for number in range(9)]
+    (server.home / "tokenizers" / "broken").mkdir()
+    (server.home / "tokenizers" / "broken" / "tokenizer.json").write_text("[]")
+    (server.home / "preferences.json").write_text('{"format_version": 1, "corpus": 3}')
+    path = server.home / "tokenizers" / "t0"
+    page = visit(f"/?tok={path}&{'&'.join(f'tok={name}' for name in names)}&present=maybe")
+    shown = rows(page)
+    assert shown == names[: len(shown)]
+    for words in (
+        ", ".join(names[len(shown) :]),
+        "which is not here",
+        "“maybe” for present",
+        "preferences.json",
+    ):
+        expect(page.locator(".mm-warning", has_text=words)).to_be_visible()
+
+    page.goto(f"{server.url}/?lang=en&tok=t1#text={quote(LONG)}")
+    expect(page.locator("textarea")).to_have_value(LONG)
+    page.evaluate("text => location.hash = 'tok=t2&text=' + text", quote(LONG + "라"))
+    expect(page.locator("textarea")).to_have_value(LONG + "라")
+    assert (rows(page), values(page, "fragment")) == (["t1", "t2"], {"text": [LONG + "라"]})
+    page.go_back()
+    expect(page.locator("textarea")).to_have_value(LONG)
+
+    page.locator("textarea").fill("짧은 글")
+    state = {"lang": ["en"], "tok": ["t1"], "text": ["짧은 글"]}
+    for come_back in (lambda: open_link(page, "Split"), page.go_back):
+        open_link(page, "How BPE works")
+        assert values(page) == {"lang": ["en"]}
+        come_back()
+        expect(page.locator("textarea")).to_have_value("짧은 글")
+        assert (rows(page), values(page), values(page, "fragment")) == (["t1"], state, {})
+
+
+def test_presenting_a_lost_connection_open_files_and_every_selector(server, page, visit):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.add_init_script(KEEP_SOCKET + WATCH_SELECTORS)
+    visit("/")
+    expect(page.get_by_test_id("stNavSectionHeader")).to_contain_text(["The lab", "Understand", "Your model"])
+    page.get_by_role("button", name="Add").click()
+    expect(page.locator(SELECTORS["dropzone"])).to_be_visible()
+    page.get_by_test_id("stPopoverBody").get_by_role("textbox").first.press_sequentially("a")
+    page.keyboard.press("Escape")
+
+    page.evaluate("window.old = socket; socket.close()")
+    page.wait_for_function("socket !== old && socket.readyState === 1")
+    settle(page)
+    expect(page.locator("html")).to_have_attribute("lang", "en")
+    page.get_by_role("radio", name="한국어").click()
+    expect(page.locator("html")).to_have_attribute("lang", "ko")
+
+    page.get_by_text("큰 글씨").click()
+    expect(page.locator(SELECTORS["close-sidebar"])).to_have_count(0)
+    assert values(page) == {"lang": ["ko"], "present": ["true"]}
+    page.wait_for_function("document.querySelector('.mm-header').getBoundingClientRect().x < 30")
+    assert page.evaluate("[...missing]") == []
+    expect(page.locator(area("notices"))).to_have_count(1)
+
+    def open_files():
+        process = psutil.Process(server.pid)
+        return process.num_fds() - len(process.net_connections("tcp"))
+
+    before = open_files()
+    for _ in range(10):
+        page.evaluate(LOAD_UNSEEN)
+    assert open_files() - before < 10  # an event loop that is left open holds three
+
+
+def test_on_a_phone_the_sidebar_starts_closed_and_closes_after_a_choice(server, new_page):
+    page = new_page(viewport={"width": 390, "height": 844}, is_mobile=True, has_touch=True)
+    page.goto(f"{server.url}/")
+    settle(page)
+    is_open = page.locator(SELECTORS["close-sidebar"])
+    expect(is_open).to_have_count(0)
+    for role, name in (("radio", "한국어"), ("link", "쪼개기"), ("link", "말뭉치")):
+        page.get_by_test_id("stExpandSidebarButton").tap()
+        page.get_by_role(role, name=name).tap()
+        expect(is_open).to_have_count(0)
+        settle(page)
