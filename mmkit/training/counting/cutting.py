@@ -18,6 +18,7 @@ from mmkit.training.counting.word_counts import WordCounts, packed
 _UNKNOWN, _LETTER, _NUMBER, _SPACE, _OTHER = 0, *b"LNSO"
 _WORDS_A_CALL = 2**18  # bounds the memory for one huge record
 _PIECES_A_CALL = 2**15
+_PADDING = bytes(3)
 _BLOCK_BITS = 10
 _CLASSES = np.zeros(0x110000, np.uint8)  # by code point; a block is filled when text first uses it
 # Python's Unicode tables are of another version than those of `tokenizers`, so its regex engine is asked.
@@ -30,34 +31,26 @@ _CLASSIFIER = normalizers.Sequence(
 _BLANK, _APOSTROPHE, _S, _T, _M, _D, _R, _V, _E, _L = b" 'stmdrvel"
 
 
+# These helpers take no array: Numba would count references to it for every character, which is most of the time.
 @helper
-def _character(text: Array, at: int, classes: Array, unknown_blocks: Array) -> tuple[int, int]:
-    """The class of the UTF-8 character at `at`, and where the next begins."""
-    code, size = np.int64(text[at]), 1
-    if code >= 0xF0:
-        code = (code & 7) << 18 | (text[at + 1] & 63) << 12 | (text[at + 2] & 63) << 6 | text[at + 3] & 63
-        size = 4
-    elif code >= 0xE0:
-        code, size = (code & 15) << 12 | (text[at + 1] & 63) << 6 | text[at + 2] & 63, 3
-    elif code >= 0xC0:
-        code, size = (code & 31) << 6 | text[at + 1] & 63, 2
-    kind = classes[code]
-    if kind == _UNKNOWN:
-        unknown_blocks[code >> _BLOCK_BITS] = True
-    return kind, at + size
+def _code_point(lead: int, second: int, third: int, fourth: int) -> tuple[int, int]:
+    """The UTF-8 character that begins with these bytes, and its size."""
+    if lead < 0xC0:
+        return lead, 1
+    if lead < 0xE0:
+        return (lead & 31) << 6 | second & 63, 2
+    if lead < 0xF0:
+        return (lead & 15) << 12 | (second & 63) << 6 | third & 63, 3
+    return (lead & 7) << 18 | (second & 63) << 12 | (third & 63) << 6 | fourth & 63, 4
 
 
 @helper
-def _contraction_size(text: Array, at: int, stop: int) -> int:
-    if text[at] != _APOSTROPHE or at + 1 == stop:
-        return 0
-    first = text[at + 1]
+def _contraction_size(first: int, second: int, room: int) -> int:
+    """The size of the contraction whose apostrophe stands before these bytes, or 0."""
     if (first == _S) | (first == _T) | (first == _M) | (first == _D):
-        return 2
-    if at + 2 == stop:
-        return 0
-    second = text[at + 2]
-    return 3 * ((((first == _R) | (first == _V)) & (second == _E)) | ((first == _L) & (second == _L)))
+        return 2 * (room >= 2)
+    is_long = (((first == _R) | (first == _V)) & (second == _E)) | ((first == _L) & (second == _L))
+    return 3 * (is_long & (room >= 3))
 
 
 @kernel("i8(u1[::1], i8[::1], u1[::1], b1[::1], i8[::1])")
@@ -65,21 +58,28 @@ def find_words(text: Array, records: Array, classes: Array, unknown_blocks: Arra
     r"""From offsets[0] on, fill `offsets` with the ends of ByteLevel's matches in each record; return their number.
 
     's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+
+
+    `text` has `_PADDING` after its last record, since four bytes are read for every character.
     """
     found, start = 0, offsets[0]
     for record in range(1, len(records)):
         stop = records[record]
         while start < stop and found + 1 < len(offsets):
-            end = start + _contraction_size(text, start, stop)
+            end = start
+            if text[start] == _APOSTROPHE:
+                end += _contraction_size(text[start + 1], text[start + 2], stop - start)
             if end == start:
                 # A leading blank belongs to whatever follows it, and that sets the class of the word.
-                last = start + 1 if text[start] == _BLANK and start + 1 < stop else start
-                kind, end = _character(text, last, classes, unknown_blocks)
+                first = last = end = start + ((text[start] == _BLANK) & (start + 1 < stop))
+                kind = _UNKNOWN
                 while end < stop:
-                    next_kind, next_end = _character(text, end, classes, unknown_blocks)
-                    if next_kind != kind:
+                    code, size = _code_point(text[end], text[end + 1], text[end + 2], text[end + 3])
+                    next_kind = classes[code]
+                    if next_kind == _UNKNOWN:
+                        unknown_blocks[code >> _BLOCK_BITS] = True
+                    if (next_kind != kind) & (end > first):
                         break
-                    last, end = end, next_end
+                    kind, last, end = next_kind, end, end + size
                 if kind == _SPACE and end < stop and last > start:
                     end = last
             found += 1
@@ -89,7 +89,7 @@ def find_words(text: Array, records: Array, classes: Array, unknown_blocks: Arra
 
 def _word_offsets(text: NDArray[np.uint8], records: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
     start = 0
-    while start < len(text):
+    while start < records[-1]:
         offsets = np.empty(min(len(text), _WORDS_A_CALL) + 1, np.int64)
         offsets[0], unknown_blocks = start, np.zeros(len(_CLASSES) >> _BLOCK_BITS, bool)
         found = find_words.run(text, records, _CLASSES, unknown_blocks, offsets)
@@ -157,7 +157,8 @@ class Cutter:
         return [piece for piece, _ in self._earlier_stages.pre_tokenize_str(text)] if text else []
 
     def _last_stage(self, texts: Sequence[str], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
-        data, records = packed(list(map(self._encode, texts)))
+        data, ends = packed([*map(self._encode, texts), _PADDING])
+        records = ends[:-1]
         for offsets in _word_offsets(data, records) if self._uses_pattern else [np.unique(records)]:
             words_by_record = np.diff(np.searchsorted(offsets[:-1], records))
             yield WordCounts(
