@@ -1,17 +1,17 @@
-"""MiniMind's dimensions, and what they cost in parameters and compute. Needs no torch."""
+"""MiniMind's dimensions, and what any model costs in parameters and compute. Needs no torch."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from mmkit import limits
 from mmkit.errors import InputError
 
 CONTEXT_TOKENS = 512  # for compute, where the caller names no context; a usual length in pretraining
 
-_LARGEST = {
+LARGEST = {
     "hidden_size": limits.MAX_HIDDEN_SIZE,
     "num_hidden_layers": limits.MAX_LAYERS,
     "vocab_size": limits.MAX_VOCAB_SIZE,
@@ -20,6 +20,27 @@ _LARGEST = {
     "head_dim": limits.MAX_HIDDEN_SIZE,
     "intermediate_size": 8 * limits.MAX_HIDDEN_SIZE,
 }
+
+
+class Body(NamedTuple):
+    """All of a model that does not grow with its vocabulary."""
+
+    parameters: int
+    matrix_weights: int  # the parameters that multiply every token
+    attention_channels: int  # heads times head size, summed over the layers
+
+
+class Countable(Protocol):
+    """A MiniMindConfig, or the ModelShape of someone's own model."""
+
+    @property
+    def hidden_size(self) -> int: ...
+    @property
+    def vocab_size(self) -> int: ...
+    @property
+    def tie_word_embeddings(self) -> bool: ...
+    @property
+    def body(self) -> Body: ...
 
 
 class _Derived(int):
@@ -45,9 +66,9 @@ class MiniMindConfig:
 
     def __post_init__(self) -> None:
         derived = [n for n in ("head_dim", "intermediate_size") if isinstance(vars(self)[n], _Derived | None)]
-        for name, largest in _LARGEST.items():
+        for name, largest in LARGEST.items():
             if name not in derived:
-                vars(self)[name] = _whole(name, vars(self)[name], largest)
+                vars(self)[name] = checked_size(name, vars(self)[name], largest)
         for name in ("rms_norm_eps", "rope_theta"):
             value = vars(self)[name]
             if not (isinstance(value, Real) and 0 < float(value) < math.inf):
@@ -64,15 +85,28 @@ class MiniMindConfig:
         if heads % self.num_key_value_heads:
             raise InputError("model.groups_do_not_divide", heads=heads, groups=self.num_key_value_heads)
 
+    @property
+    def tie_word_embeddings(self) -> bool:
+        return True
 
-def _whole(name: str, value: object, largest: int) -> int:
+    @property
+    def body(self) -> Body:
+        hidden, layers = self.hidden_size, self.num_hidden_layers
+        query, key = self.num_attention_heads * self.head_dim, self.num_key_value_heads * self.head_dim
+        matrices = hidden * (2 * query + 2 * key + 3 * self.intermediate_size)
+        norms = 2 * hidden + 2 * self.head_dim
+        return Body(layers * (matrices + norms) + hidden, layers * matrices, layers * query)
+
+
+def checked_size(name: str, value: object, largest: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= largest:
-        raise InputError("model.out_of_range", name=name, value=repr(value), largest=largest)
+        raise InputError("model.out_of_range", name=name, value=repr(value)[:60], largest=largest)
     return int(value)
 
 
 MINIMIND3 = MiniMindConfig()
 SMALL = MiniMindConfig(128, 4, 1024, num_attention_heads=4, num_key_value_heads=2)
+MODELS = {"MiniMind-3": MINIMIND3, "SMALL": SMALL}
 
 
 def as_config(config: MiniMindConfig | Mapping[str, Any]) -> MiniMindConfig:
@@ -88,31 +122,30 @@ def as_config(config: MiniMindConfig | Mapping[str, Any]) -> MiniMindConfig:
 
 @dataclass(frozen=True)
 class Parameters:
-    embedding: int
-    total: int  # the output layer is the embedding, and counts once
+    embedding: int  # with the output layer, which adds as many again unless the two are tied
+    total: int
     share: float
 
 
-def _layer_matrices(config: MiniMindConfig) -> int:
-    attention = 2 * (config.num_attention_heads + config.num_key_value_heads) * config.head_dim
-    return config.hidden_size * (attention + 3 * config.intermediate_size)
-
-
-def count_parameters(config: MiniMindConfig) -> Parameters:
-    embedding = config.vocab_size * config.hidden_size
-    layer = _layer_matrices(config) + 2 * config.hidden_size + 2 * config.head_dim
-    total = embedding + config.num_hidden_layers * layer + config.hidden_size
+def count_parameters(config: Countable, vocab_size: int | None = None) -> Parameters:
+    """At the model's own vocabulary size, unless another is given."""
+    tables = 1 if config.tie_word_embeddings else 2
+    embedding = tables * (vocab_size or config.vocab_size) * config.hidden_size
+    total = embedding + config.body.parameters
     return Parameters(embedding, total, embedding / total)
 
 
 def flops_per_token(
-    config: MiniMindConfig, context_tokens: int = CONTEXT_TOKENS, *, training: bool = False
+    config: Countable,
+    context_tokens: int = CONTEXT_TOKENS,
+    *,
+    training: bool = False,
+    vocab_size: int | None = None,
 ) -> int:
     """Floating-point operations in the matrix products of a forward pass; training takes three times that.
 
-    Two for each weight of the layers and of the output layer, and four for each attention channel and earlier
-    token, of which a full window has half its length on average.
+    Each weight of the layers and of the output layer takes two. Each attention channel takes four for every
+    earlier token, and a token has half a window of earlier tokens on average.
     """
-    weights = config.num_hidden_layers * _layer_matrices(config) + config.vocab_size * config.hidden_size
-    attention = config.num_hidden_layers * config.num_attention_heads * config.head_dim * context_tokens
-    return (3 if training else 1) * 2 * (weights + attention)
+    weights = config.body.matrix_weights + (vocab_size or config.vocab_size) * config.hidden_size
+    return (3 if training else 1) * 2 * (weights + config.body.attention_channels * context_tokens)

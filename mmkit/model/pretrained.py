@@ -1,0 +1,205 @@
+"""The shape of someone's own model, read from a transformers config.json. Needs neither torch nor transformers."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field, fields
+from pathlib import PurePosixPath
+from typing import Any
+
+from mmkit import limits
+from mmkit.errors import InputError, explained
+from mmkit.i18n import Message, msg
+from mmkit.model.config import LARGEST, MODELS, Body, MiniMindConfig, checked_size
+from mmkit.store.json_files import parse_json
+from mmkit.store.paths import user_path
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.hub import hub_model_config, is_hub_id
+
+
+@dataclass(frozen=True)
+class Family:
+    """How one `model_type` builds its layers."""
+
+    defaults: Mapping[str, object] = field(default_factory=dict)  # transformers', for keys that a file omits
+    switches: tuple[str, ...] = ("attention_bias",)  # the keys for biases that this family obeys
+    norms: int = 2  # in each layer
+    head_norms: bool = False  # whether each head's query and key are normalised
+    qkv_bias: bool = False
+    classic: bool = False  # as GPT-2: norms have a bias, and the feed-forward has two matrices and biases
+    learnt_positions: bool = False
+
+
+_GEMMA = {"head_dim": 256, "num_key_value_heads": 4, "tie_word_embeddings": True}
+_GPT2 = {"tie_word_embeddings": True, "attention_bias": True, "max_position_embeddings": 1024}
+FAMILIES = {
+    "llama": Family(switches=("attention_bias", "mlp_bias")),
+    "mistral": Family({"num_key_value_heads": 8}, switches=()),
+    "qwen2": Family({"num_key_value_heads": 32}, switches=(), qkv_bias=True),
+    "qwen3": Family({"num_key_value_heads": 32, "head_dim": 128}, head_norms=True),
+    "gemma": Family(_GEMMA | {"num_key_value_heads": 16}),
+    "gemma2": Family(_GEMMA, norms=4),
+    "gemma3_text": Family(_GEMMA, norms=4, head_norms=True),
+    "gpt2": Family(_GPT2, switches=(), classic=True, learnt_positions=True),
+    "gpt_neox": Family({"attention_bias": True}, classic=True),
+}
+_GPT2_KEYS = {
+    "n_embd": "hidden_size",
+    "n_layer": "num_hidden_layers",
+    "n_head": "num_attention_heads",
+    "n_inner": "intermediate_size",
+    "n_positions": "max_position_embeddings",
+}
+
+
+@dataclass(frozen=True)
+class ModelShape:
+    """What decides a model's parameters and compute. But for `source`, the names are config.json's."""
+
+    source: str  # the path or Hub id, as it was given
+    model_type: str
+    hidden_size: int
+    num_hidden_layers: int
+    vocab_size: int
+    num_attention_heads: int
+    num_key_value_heads: int
+    head_dim: int
+    intermediate_size: int
+    tie_word_embeddings: bool = False
+    attention_bias: bool = False
+    mlp_bias: bool = False
+    max_position_embeddings: int = 1  # counts only where positions are learnt
+
+    def __post_init__(self) -> None:
+        _family(self.model_type, self.source)
+        for name, largest in (LARGEST | {"max_position_embeddings": limits.MAX_CONTEXT_TOKENS}).items():
+            checked_size(name, getattr(self, name), largest)
+        for name in ("tie_word_embeddings", "attention_bias", "mlp_bias"):
+            if not isinstance(value := getattr(self, name), bool):
+                raise InputError("model.not_a_switch", name=name, value=repr(value)[:60])
+
+    @property
+    def name(self) -> str:
+        """The last part of the source that says which model this is."""
+        path = PurePosixPath(self.source.replace("\\", "/"))
+        name = path.parent.name if path.name.lower() == "config.json" else path.name.removesuffix(".json")
+        return name.strip(".")[:60] or self.model_type
+
+    @property
+    def location(self) -> str | None:
+        """The folder or Hub id that also holds the weights and the tokenizer, if the source says so."""
+        if not self.source.lower().endswith(".json"):
+            return self.source
+        return (
+            self.source[: -len("config.json") - 1] if re.search(r".[/\\]config\.json$", self.source) else None
+        )
+
+    @property
+    def body(self) -> Body:
+        family, hidden, inner = FAMILIES[self.model_type], self.hidden_size, self.intermediate_size
+        query, key = self.num_attention_heads * self.head_dim, self.num_key_value_heads * self.head_dim
+        widenings, norm = (1, 2 * hidden) if family.classic else (2, hidden)
+        matrices = hidden * (2 * query + 2 * key + (widenings + 1) * inner)
+        vectors = (
+            family.norms * norm
+            + family.head_norms * 2 * self.head_dim
+            + (family.qkv_bias or self.attention_bias) * (query + 2 * key)
+            + self.attention_bias * hidden
+            + (family.classic or self.mlp_bias) * (widenings * inner + hidden)
+        )
+        positions = family.learnt_positions * self.max_position_embeddings * hidden
+        layers = self.num_hidden_layers
+        return Body(layers * (matrices + vectors) + norm + positions, layers * matrices, layers * query)
+
+
+Model = ModelShape | MiniMindConfig
+
+
+def model_name(model: Model) -> Message | str:
+    """What labels and sentences call a model."""
+    if isinstance(model, ModelShape):
+        return model.name
+    return next((name for name, known in MODELS.items() if known == model), msg("model.own"))
+
+
+def load_shape(ref: str, workspace: Workspace | None = None) -> ModelShape:
+    """From a config.json, a folder that holds one, or a Hugging Face id."""
+    rights, ref = (workspace or Workspace()).rights, ref.strip()
+    with explained(ref):
+        if ref and rights.server_paths and (path := user_path(ref)).exists():
+            path = path / "config.json" if path.is_dir() else path
+            if not path.is_file():
+                raise InputError("model.no_config", path=ref)
+        elif is_hub_id(ref):
+            path = hub_model_config(ref, download=rights.downloads)
+        else:
+            raise InputError("model.unknown", name=ref[:200])
+        with path.open("rb") as file:
+            return parse_shape(file.read(limits.MAX_MODEL_CONFIG_BYTES + 1), ref)
+
+
+def parse_shape(content: bytes, source: str) -> ModelShape:
+    """From the bytes of a config.json. A model that cannot be counted exactly is refused."""
+    if len(content) > limits.MAX_MODEL_CONFIG_BYTES:
+        raise InputError("model.not_a_model_config", name=source)
+    try:
+        config = parse_json(content, dict[str, Any], source)
+    except InputError as error:
+        raise InputError("model.not_a_model_config", name=source) from error
+    if "model_type" not in config:
+        raise InputError("model.not_a_model_config", name=source)
+    family = _family(config["model_type"], source)
+    if config.get("add_cross_attention"):
+        raise InputError("model.uncounted_part", name=source, key="add_cross_attention")
+    try:
+        return ModelShape(source, **_completed(config, family))
+    except InputError as error:
+        raise InputError("model.in_config", name=source, cause=error.message) from error
+
+
+def shape_text(shape: ModelShape) -> str:
+    """The fields in their order, as one short line for a page's address."""
+    return json.dumps(astuple(shape), ensure_ascii=False, separators=(",", ":"))
+
+
+def shape_from_text(text: str) -> ModelShape:
+    """The reverse of `shape_text`. Any other text raises ValueError."""
+    try:
+        source, *dimensions = parse_json(text.encode(), list[Any], "shape")
+        return ModelShape(str(source), *dimensions)
+    except (InputError, TypeError) as error:
+        raise ValueError(text) from error
+
+
+def _family(model_type: object, source: str) -> Family:
+    if not isinstance(model_type, str) or model_type not in FAMILIES:
+        known = ", ".join(FAMILIES)
+        raise InputError("model.unknown_family", name=source, kind=str(model_type)[:60], known=known)
+    return FAMILIES[model_type]
+
+
+def _completed(config: dict[str, Any], family: Family) -> dict[str, Any]:
+    """ModelShape's fields, with what transformers fills in for a key that is absent or null."""
+    ignored = {"source", "attention_bias", "mlp_bias"} - set(family.switches)
+    if family.classic:
+        ignored |= {"num_key_value_heads", "head_dim"}
+    if not family.learnt_positions:
+        ignored.add("max_position_embeddings")
+    wanted = {each.name for each in fields(ModelShape)} - ignored
+    renamed = {_GPT2_KEYS.get(key, key) if family.learnt_positions else key: v for key, v in config.items()}
+    given = {**family.defaults, **{key: value for key, value in renamed.items() if key in wanted}}
+    given = {key: value for key, value in given.items() if value is not None}
+
+    def required(key: str) -> int:
+        if key not in given:
+            raise InputError("model.missing_key", key=key)
+        return checked_size(key, given[key], LARGEST[key])
+
+    hidden, heads = required("hidden_size"), required("num_attention_heads")
+    return {
+        "num_hidden_layers": required("num_hidden_layers"),
+        "vocab_size": required("vocab_size"),
+        "num_key_value_heads": heads,
+        "head_dim": hidden // heads,
+        "intermediate_size": 4 * hidden if given["model_type"] == "gpt2" else required("intermediate_size"),
+    } | given
