@@ -19,6 +19,12 @@ def sentences(result: Race) -> list[Message]:
 
 
 def verdict(result: Race) -> Message:
+    """Who won, or why nobody did and what to change."""
+    if result.too_short:
+        key = "race.no_winner_both" if result.leaked else "race.no_winner_short"
+        return msg(key, budget=result.sufficient_budget.in_words())
+    if result.leaked:
+        return msg("race.no_winner_leak")
     best, *others = result.ranking
     about = {"name": best.tokenizer, "bits": best.bits_per_byte}
     if not others:
@@ -63,7 +69,7 @@ def loss_lesson(result: Race) -> Message:
     """Why loss per token cannot judge this race, with this race's numbers."""
     ranking = result.ranking
     best, lowest = ranking[0], min(ranking, key=lambda each: each.loss_per_token)
-    if beats(best, lowest):
+    if result.counts and beats(best, lowest):
         return msg("race.loss_misleads", **_loss_figures(lowest, best))
     shortest, *others = sorted(ranking, key=lambda each: each.bytes_per_token)
     if not others or others[-1].bytes_per_token == shortest.bytes_per_token:
@@ -79,9 +85,9 @@ def _loss_figures(one: Entrant, other: Entrant) -> dict[str, object]:
     }
 
 
-def place(result: Race, entrant: Entrant) -> int:
-    """One more than the number of entrants that beat it, so that those in a tie share a place."""
-    return 1 + sum(beats(other, entrant) for other in result.ranking)
+def place(result: Race, entrant: Entrant) -> int | None:
+    """One more than the number of entrants that beat it, so that a tie shares a place. None without a winner."""
+    return 1 + sum(beats(other, entrant) for other in result.ranking) if result.counts else None
 
 
 def figure(result: Race, language: Language, palette: Palette) -> "Figure":
@@ -181,7 +187,7 @@ def table(result: Race, language: Language) -> list[list[str]]:
     lines = [
         {
             "tokenizer": row["tokenizer"],
-            "place": str(row["place"]),
+            "place": str(row["place"] or "–"),
             "bits_per_byte": f"{row['bits_per_byte']:.3f}",
             "spread": "–" if row["spread"] is None else f"{row['spread']:.3f}",
             "parameters": f"{row['parameters']:,}",

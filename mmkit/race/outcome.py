@@ -10,9 +10,12 @@ from mmkit.i18n import Message, msg
 BudgetKind = Literal["seconds", "compute", "text"]
 # Seconds, TFLOP and MB. Each is about half a minute for a vocabulary of 6,400 on two cores.
 USUAL_AMOUNTS: dict[BudgetKind, float] = {"seconds": 30.0, "compute": 2.5, "text": 0.5}
+# What `mm race` calls each amount. The Decide page's address uses the same names.
+BUDGET_FLAGS: dict[BudgetKind, str] = {"seconds": "seconds", "compute": "tflop", "text": "megabytes"}
 # One seed gives no spread, so two scores that differ by less than this share count as a tie.
 ONE_SEED_MARGIN = 0.02
 FEW_TOKENS = 20_000  # about forty steps; a model that has trained on fewer is still mostly guessing
+_SPARE = 1.25  # a suggested budget has room to spare, since a token's cost varies
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,23 @@ class Race:
     @property
     def too_short(self) -> bool:
         return self.fewest_tokens < FEW_TOKENS
+
+    @property
+    def leaked(self) -> bool:
+        """Whether a model or a tokenizer was trained on some of the held-out text."""
+        return bool(self.overlap_share) or any(each.training_share for each in self.entrants)
+
+    @property
+    def counts(self) -> bool:
+        """Whether the scores may name a winner."""
+        return not self.too_short and not self.leaked
+
+    @property
+    def sufficient_budget(self) -> Budget:
+        """A budget with which every model would train on enough tokens, going by what a token cost here."""
+        ends = [run.points[-1] for each in self.entrants for run in each.runs]
+        amount = _SPARE * FEW_TOKENS * max(end.spent(self.budget.kind) / end.tokens for end in ends)
+        return Budget(self.budget.kind, float(f"{amount:.2g}"))
 
     @property
     def leaders(self) -> list[Entrant]:

@@ -14,7 +14,7 @@ from mmkit.model.config import SMALL, MiniMindConfig, count_parameters
 from mmkit.progress import Progress, Step, silent
 from mmkit.race import text
 from mmkit.race.outcome import USUAL_AMOUNTS, Budget, Entrant, Race, Run, Score
-from mmkit.store.results import save_result
+from mmkit.store.results import origin_of, save_result
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
@@ -71,7 +71,7 @@ def race_and_save(
     progress: Progress = silent,
 ) -> Race:
     result = race(refs, corpus, budget=budget, seeds=seeds, workspace=workspace, progress=progress)
-    save_result(workspace, "race", result)
+    save_result(workspace, "race", result, origin_of(corpus, result.entrants))
     return result
 
 

@@ -8,11 +8,7 @@ import tokenizers
 from pydantic import TypeAdapter
 from tokenizers import decoders, normalizers
 
-from mmkit.corpus.corpus import Corpus
-from mmkit.decide.options import build, decide, save_choice, survey
-from mmkit.decide.rule import Decision, Needs
 from mmkit.errors import InputError
-from mmkit.languages.parallel_text import built_in_pairs
 from mmkit.race import figures
 from mmkit.race.outcome import Budget, Race
 from mmkit.race.running import race
@@ -21,26 +17,9 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train
+from tests.race.conftest import HELD_OUT
 
 SHORT = Budget("text", 0.001)
-HELD_OUT = ["오늘은 바람이 차갑다.", "도서관은 아홉 시에 문을 연다."]
-
-
-@pytest.fixture(autouse=True)
-def short_samples(monkeypatch):
-    monkeypatch.setattr("mmkit.race.single_run.SAMPLE_BYTES", 12)
-
-
-@pytest.fixture
-def corpus(tmp_path):
-    (tmp_path / "val.txt").write_bytes("\n".join(HELD_OUT).encode())
-    (tmp_path / "train.txt").write_bytes("\n".join(list(Corpus().texts("train"))[:60]).encode())
-    return Corpus("mine", (str(tmp_path / "train.txt"),), (str(tmp_path / "val.txt"),))
-
-
-@pytest.fixture
-def options(corpus):
-    return "--train", *corpus.train, "--val", *corpus.val
 
 
 def with_normalizer(kind):
@@ -149,72 +128,3 @@ def test_unusable_terms_name_the_remedy(mm, arguments, remedy):
 def test_a_guests_race_is_capped(tmp_path):
     with pytest.raises(InputError, match="shared server"):
         race(["bytes"] * 3, seeds=4, workspace=Workspace(tmp_path / "guest", tmp_path))
-
-
-def test_every_surveyed_size_is_what_that_tokenizer_measures(workspace):
-    base, corpus = load_tokenizer("sample-1024"), Corpus()
-    found = survey(base.name, corpus, workspace)
-    korean, english = list(corpus.texts("val")), built_in_pairs().sentences["en"]
-    assert found.training_chars == sum(map(len, corpus.texts("train")))
-    for candidate in (found.base, *found.extensions[::3], *found.retrainings[::3]):
-        tokenizer = build(candidate, base, corpus)
-        assert (tokenizer.name, tokenizer.vocab_size) == (candidate.name, candidate.vocab_size)
-        rates = [sum(map(len, texts)) / tokenizer.count_tokens(texts) for texts in (korean, english)]
-        assert [candidate.korean_chars_per_token, candidate.english_chars_per_token] == pytest.approx(rates)
-
-
-def test_the_decide_command_races_saves_and_records(mm, options, workspace, tmp_path):
-    out = tmp_path / "chosen"
-    answer = mm(
-        "decide",
-        *options,
-        "--borrowed",
-        "bytes",
-        "--keep-weights",
-        "--megabytes",
-        0.001,
-        "--out",
-        out,
-        "--json",
-    ).json
-    assert (answer["recommendation"], len(answer["reasons"])) == ("extend", 3)
-    assert load_tokenizer(out).vocab_size == answer["vocab_size"]
-    race_result, decision = load_result(workspace, "race", Race), load_result(workspace, "decision", Decision)
-    assert [row["bits_per_byte"] for row in answer["options"]] == [
-        e.bits_per_byte for e in race_result.entrants
-    ]
-    assert mm("decide", *options, "--borrowed", "bytes", "--keep-weights", "--json").json == answer
-    assert (decision.choice, decision.offers["keep"].bits_per_byte) == (
-        "extend",
-        race_result.entrants[0].bits_per_byte,
-    )
-    assert "Keep bytes as it is" in mm("decide", *options, "--borrowed", "bytes", "--other-share", 1).out
-
-
-def test_without_minimind_the_decide_command_uses_the_stand_in_and_says_so(mm, options):
-    ran = mm("decide", *options, "--json")
-    assert ran.json["options"][0]["tokenizer"] == "bytes"
-    assert "bytes stands in for MiniMind" in ran.err
-    assert mm("decide", *options, "--borrowed", "minimind").status == 2
-
-
-def test_the_choice_is_saved_under_a_free_name(corpus, workspace):
-    for needs, name in ((Needs(other_share=1), "bytes-kept"), (Needs(keep_weights=True), "bytes+")):
-        decision = decide(corpus, needs, base="bytes")
-        saved = save_choice(decision, corpus, workspace)
-        assert saved.startswith(name)
-        assert load_tokenizer(saved).vocab_size == decision.chosen.candidate.vocab_size
-
-
-def test_a_base_that_is_lossy_and_cannot_be_extended(corpus):
-    base = train(2000, corpus, recipe="bert")
-    fresh, pretrained = (decide(corpus, Needs(keep_weights=keep), base=base) for keep in (False, True))
-    assert (fresh.choice, pretrained.choice, list(fresh.offers)) == ("retrain", "keep", ["keep", "retrain"])
-    assert fresh.survey.not_extendable.key == "extend.not_bpe"
-    assert [warning.key for warning in fresh.survey.warnings] == ["decide.lossy_base"]
-
-
-def test_a_corpus_with_nothing_to_add(tmp_path):
-    (tmp_path / "a.txt").write_bytes(b"a\nb\n")
-    decision = decide(Corpus("a", (str(tmp_path / "a.txt"),), (str(tmp_path / "a.txt"),)), base="bytes")
-    assert (decision.choice, decision.survey.not_extendable.key) == ("keep", "decide.nothing_to_add")

@@ -13,7 +13,7 @@ from mmkit.i18n import Message
 from mmkit.race import figures
 from mmkit.race.outcome import Budget, BudgetKind, Race
 from mmkit.race.running import race
-from mmkit.store.results import save_result
+from mmkit.store.results import origin_of, save_result
 from mmkit.store.workspace import Workspace
 
 Seconds = Annotated[float | None, typer.Option(help="Equal training time, per tokenizer.", show_default="30")]
@@ -55,13 +55,14 @@ def command(
         print_json(figures.summary(result))
     else:
         _print(result)
-    save_result(Workspace(), "race", result)  # last, so that a full disk does not cost the figures
+    # Last, so that the figures are printed even if the disk is full.
+    save_result(Workspace(), "race", result, origin_of(corpus, result.entrants))
 
 
 def _print(result: Race) -> None:
     rows = [
         (
-            row["place"],
+            row["place"] or "-",
             row["tokenizer"],
             f"{row['vocab_size']:,}",
             f"{row['bits_per_byte']:.3f}",
