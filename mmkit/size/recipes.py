@@ -64,7 +64,7 @@ def compare_recipes(
             curves.pop(recipe.name, None)
             left_out.append(msg("size.recipe_left_out", name=recipe.name, cause=error.message))
             continue
-        with suppress(InputError):  # an unwritable cache costs time, never the result
+        with suppress(InputError):  # without a cache, the recipe is only trained again next time
             write_bytes(path, _CURVE.dump_json(curves[recipe.name]))
     return Comparison([curves[name] for name in RECIPES if name in curves], left_out)
 
@@ -72,6 +72,21 @@ def compare_recipes(
 def cached_comparison(corpus: Corpus, workspace: Workspace) -> Comparison | None:
     curves = [curve for recipe in _available() if (curve := _read(_path(recipe, corpus, SIZES, workspace)))]
     return Comparison(curves, []) if len(curves) == len(_available()) else None
+
+
+def best_recipe(points: dict[str, Point]) -> Message:
+    """A recipe that loses text cannot win, nor can one that needed more ids than the lab's."""
+    lab = points["minimind"]
+    if lab.training_share:
+        return msg("size.no_best_recipe", share=lab.training_share)
+    fair = {
+        name: p for name, p in points.items() if p is lab or (p.lossless and p.vocab_size <= lab.vocab_size)
+    }
+    best = max(fair, key=lambda name: fair[name].chars_per_token)
+    if best == "minimind":
+        return msg("size.lab_recipe_best", size=lab.vocab_size)
+    saved = 1 - lab.chars_per_token / fair[best].chars_per_token
+    return msg("size.best_recipe", size=lab.vocab_size, name=best, saved=saved)
 
 
 def _available() -> list[Recipe]:

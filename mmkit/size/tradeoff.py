@@ -1,6 +1,6 @@
 """What each vocabulary size buys in compression, and what it costs a model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.measure.curve import Counts, Usage, rare_by_size, tokens_by_size, usage
-from mmkit.model.config import CONTEXT_TOKENS, MiniMindConfig, Parameters, count_parameters, flops_per_token
+from mmkit.model.config import CONTEXT_TOKENS, Countable, Parameters, count_parameters, flops_per_token
 from mmkit.progress import Progress, silent
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.prefix import ladder
@@ -109,21 +109,24 @@ class SizeCurve:
         size = int(sizes[2 * self.rare_tokens <= sizes][-1]) + 1
         return size if size <= self.largest else None
 
-    def flops_per_char(self, config: MiniMindConfig, context_tokens: int = CONTEXT_TOKENS) -> Figures:
-        """A forward pass, by size. Each id adds the same cost to a token, so two sizes give them all."""
-        one, two = (flops_per_token(replace(config, vocab_size=size), context_tokens) for size in (1, 2))
+    def flops_per_char(self, config: Countable, context_tokens: int = CONTEXT_TOKENS) -> Figures:
+        """Of a forward pass, indexed by size. A token's cost is linear in the size, so two sizes fix the line."""
+        one, two = (flops_per_token(config, context_tokens, vocab_size=size) for size in (1, 2))
         return (one + float(two - one) * np.arange(-1, self.largest)) / self.held_out.chars_per_token
 
-    def cheapest(self, config: MiniMindConfig, context_tokens: int = CONTEXT_TOKENS) -> int:
+    def cheapest(self, config: Countable, context_tokens: int = CONTEXT_TOKENS) -> int:
         """The size with the lowest compute per character."""
         return self.smallest + int(self.flops_per_char(config, context_tokens)[self.smallest :].argmin())
 
-    def reading(self, size: int, config: MiniMindConfig, context_tokens: int = CONTEXT_TOKENS) -> Reading:
+    def reading(self, size: int, config: Countable, context_tokens: int = CONTEXT_TOKENS) -> Reading:
         if not self.smallest <= size <= self.largest:
             raise InputError("size.outside", size=size, smallest=self.smallest, largest=self.largest)
-        model, rate = replace(config, vocab_size=size), float(self.held_out.chars_per_token[size])
-        flops, rare = flops_per_token(model, context_tokens), int(self.rare_tokens[size])
-        return Reading(size, rate, count_parameters(model), flops, flops / rate, context_tokens * rate, rare)
+        rate, rare = float(self.held_out.chars_per_token[size]), int(self.rare_tokens[size])
+        flops, parameters = (
+            flops_per_token(config, context_tokens, vocab_size=size),
+            count_parameters(config, size),
+        )
+        return Reading(size, rate, parameters, flops, flops / rate, context_tokens * rate, rare)
 
 
 def size_curve(

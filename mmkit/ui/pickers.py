@@ -1,20 +1,16 @@
-"""Choosing tokenizers and models, the same way on every page."""
+"""Choosing tokenizers, the same way on every page."""
 
 from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from mmkit import limits
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.model.config import MINIMIND3, SMALL, MiniMindConfig
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND
 from mmkit.ui import address, controls, session
 from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.text import md, notice, t
-
-MODELS = {"MiniMind-3": MINIMIND3, "SMALL": SMALL}
 
 
 def pick_tokenizers(
@@ -100,33 +96,3 @@ def _loaded(refs: Sequence[str], problems: Sequence[Message]) -> list[Tokenizer]
         except InputError as error:
             notice(error.message, "error")
     return tokenizers
-
-
-def pick_model(key: str, default: str = "MiniMind-3") -> tuple[str, MiniMindConfig]:
-    """A model's label and dimensions: MiniMind-3, SMALL, or the user's own."""
-    own = t("pickers.own_model")
-    choice = controls.selectbox(
-        md("pickers.model"),
-        "model",
-        [*MODELS, "own"],
-        default,
-        format_func=lambda option: own if option == "own" else option,
-        help=md("pickers.model_help"),
-    )
-    return (choice, MODELS[choice]) if choice in MODELS else (own, own_model())
-
-
-def own_model() -> MiniMindConfig:
-    """Inputs for the user's own dimensions."""
-    fields = {
-        "hidden_size": (512, limits.MAX_HIDDEN_SIZE),
-        "num_hidden_layers": (8, limits.MAX_LAYERS),
-        "num_attention_heads": (8, limits.MAX_HIDDEN_SIZE),
-        "num_key_value_heads": (2, limits.MAX_HIDDEN_SIZE),
-    }
-    with st.container(horizontal=True):
-        values = {
-            name: controls.number(md(f"pickers.field_{name}"), name, usual, 1, largest)
-            for name, (usual, largest) in fields.items()
-        }
-    return MiniMindConfig(**values)

@@ -1,99 +1,111 @@
+"""The Size page: everything moves with the slider, fits a projector, and is in the address."""
+
+import json
 import re
 
 from playwright.sync_api import expect
 
-from mmkit.corpus.corpus import Corpus
-from mmkit.model.config import MINIMIND3, SMALL
+from mmkit.model.config import MINIMIND3
 from mmkit.size.study import size_study
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train
-from tests.browser.driver import choose, settle
+from tests.browser.driver import settle
+from tests.model.conftest import SMOLLM2
 
 TEXT = "정부는 <b>오늘</b> 발표했다 똠<|im_end|>"
-# How far the marker's centre lies from the nearest point of the drawn held-out line, in pixels.
-OFF_THE_LINE = """() => {
-    const chart = document.querySelector('.st-key-size-curve'), line = chart.querySelector('.js-line');
+FIGURES = (".st-key-size-gain", ".st-key-size-cost")
+# How far the marker's centre lies from the nearest point of the drawn line, in pixels.
+OFF_THE_LINE = """(chart) => {
+    const line = chart.querySelector('.js-line');
     const dot = chart.querySelector('.size-marker i').getBoundingClientRect();
-    const points = Array.from({length: 2001}, (_, n) =>
-        line.getPointAtLength(line.getTotalLength() * n / 2000).matrixTransform(line.getScreenCTM()));
+    const points = Array.from({length: 301}, (_, n) =>
+        line.getPointAtLength(line.getTotalLength() * n / 300).matrixTransform(line.getScreenCTM()));
     return Math.min(...points.map(p => Math.hypot(p.x - dot.x - dot.width / 2, p.y - dot.y - dot.height / 2)));
 }"""
 
 
 def shown(page, size):
     expect(page.locator(".size-slider")).to_have_attribute("data-size", str(size))
-    expect(page.locator(".st-key-size-curve .size-marker")).to_have_attribute("data-size", str(size))
+    for figure in FIGURES:
+        expect(page.locator(f"{figure} .size-marker")).to_have_attribute("data-size", str(size))
 
 
-def expect_cards(page, reading):
-    figures = [
-        f"{reading.chars_per_token:.2f}",
-        f"{reading.chars_per_context:,.0f}",
-        f"{reading.parameters.share:.1%}",
-    ]
-    flops = re.compile(rf"^{reading.flops_per_char / 1e6:.{1 if reading.flops_per_char >= 1e8 else 2}f}$")
-    expect(page.locator(".mm-card strong")).to_have_text([*figures, flops])
+def type_size(page, typed):
+    page.locator(".size-slider input").fill(typed)
+    page.keyboard.press("Enter")
 
 
-def test_everything_follows_the_drag_and_one_click_saves(visit, server):
-    curve, page = size_study().curve, visit("/size")
-    slider = page.get_by_role("slider")
-    expect(slider).to_have_attribute("aria-valuemin", "259")
-    expect(slider).to_have_attribute("aria-valuemax", str(curve.largest))
+def test_everything_follows_the_drag_is_saved_and_is_in_the_address(visit, server):
+    curve, page = size_study().curve, visit("/size?view=recipes")
     page.locator(".tv-box textarea").fill(TEXT)
-    box, sizes = slider.bounding_box(), []
+    expect(page.locator(".mm-card small").first).to_contain_text(f"{len(TEXT)} characters")
+    slider, tokens = page.get_by_role("slider"), page.locator("[data-token-id]")
+    box = slider.bounding_box()
     page.mouse.move(box["x"] + 1, box["y"] + box["height"] / 2)
     page.mouse.down()
     for across in (0.1, 0.55):  # the button stays down
-        page.mouse.move(box["x"] + across * box["width"], box["y"], steps=5)
-        sizes.append(int(slider.get_attribute("aria-valuenow")))
-        retrained = train(sizes[-1])
-        shown(page, sizes[-1])
-        expect_cards(page, curve.reading(sizes[-1], MINIMIND3))
-        tokens = page.locator("[data-token-id]")
-        expect(tokens).to_have_count(len(retrained.encode(TEXT)))
-        assert tokens.evaluate_all("all => all.map(one => +one.dataset.tokenId)") == retrained.encode(TEXT)
-        assert page.evaluate(OFF_THE_LINE) < 2
+        page.mouse.move(box["x"] + across * box["width"], box["y"], steps=3)
+        size = int(slider.get_attribute("aria-valuenow"))
+        retrained, reading = train(size), curve.reading(size, MINIMIND3)
+        shown(page, size)
+        ids = retrained.encode(TEXT)
+        figures = [str(len(ids)), f"{reading.chars_per_token:.2f}", f"{reading.parameters.share:.1%}"]
+        expect(page.locator(".mm-card strong")).to_have_text(figures)
+        assert tokens.evaluate_all("all => all.map(one => +one.dataset.tokenId)") == ids
+        assert all(page.locator(figure).evaluate(OFF_THE_LINE) < 2 for figure in FIGURES)
     page.mouse.up()
-    assert 259 < sizes[0] < 512 < 2048 < sizes[1]
-    expect(page).to_have_url(re.compile(f"size={sizes[1]}"))
 
     page.get_by_role("button", name="Save this size").click()
-    expect(page.get_by_text(re.compile("Saved as"))).to_be_visible()
-    saved = load_tokenizer(f"size-{sizes[1]}", workspace=Workspace(server.home))
+    expect(page.get_by_role("button", name="Download")).to_be_visible()
+    saved = load_tokenizer(f"size-{size}", workspace=Workspace(server.home))
     assert (saved.source, saved.info) == (retrained.source, retrained.info)
-    assert len(saved.trained_on.hashes) == len(set(Corpus().texts("train")))
-    shown(page, sizes[1])
 
-
-def test_address_keyboard_typing_and_model(visit):
-    curve, page = size_study().curve, visit("/size?size=777", "ko")
-    shown(page, 777)
-    for key, size in (
-        ("Shift+ArrowRight", 778),
-        ("PageUp", 1024),
-        ("ArrowLeft", 998),
-        ("End", curve.largest),
-    ):
-        page.get_by_role("slider").press(key)
-        shown(page, size)
-    box = page.locator(".size-slider input")
-    for typed, size in (("1,234", 1234), ("100", 259)):
-        box.fill(typed)
-        box.press("Enter")
-        shown(page, size)
-    expect(page.locator(".mm-warning").filter(has_text="100 대신")).to_contain_text("259")
-    expect(box).to_have_value("259")
-
-    choose(page, "모델", "SMALL")
+    page.get_by_role("button", name="Load").first.click()
+    upload = {"name": "smol.json", "mimeType": "application/json", "buffer": json.dumps(SMOLLM2).encode()}
+    page.locator("input[type=file]").set_input_files(upload)
     settle(page)
-    page.locator(".size-cheapest").click()
-    shown(page, curve.cheapest(SMALL))
-    expect_cards(page, curve.reading(curve.cheapest(SMALL), SMALL))
+    page.get_by_role("button", name="Load this model").click()
+    share = f"{576 * size / (576 * size + 134_515_008 - 28_311_552):.1%}"
+    expect(page.locator(".mm-card strong").last).to_have_text(share)
+    settle(page)
+    page.reload()
+    shown(page, size)
+    expect(page.locator(".mm-card strong")).to_have_text([*figures[:2], share])
+    expect(page.locator(".tv-box textarea")).to_have_value(TEXT)
 
-    links = page.get_by_test_id("stSidebarNavLink")
-    links.first.click()
-    expect(page.get_by_role("slider")).to_have_count(0)
-    links.filter(has_text="크기").click()
-    shown(page, curve.cheapest(SMALL))
+
+def test_on_a_projector_it_is_one_screen_that_a_clicker_moves(visit, page):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    for language in ("en", "ko"):
+        visit("/size?present=true&size=259&view=recipes", language)  # the sentence is longest at 259
+        shown(page, 259)
+        slider, *columns = (
+            page.locator(part).bounding_box() for part in (".size-slider", ".st-key-size-split", *FIGURES)
+        )
+        assert all(
+            slider["y"] + slider["height"] < box["y"] < box["y"] + box["height"] <= 720 for box in columns
+        )
+        edges = [edge for box in columns for edge in (box["x"], box["x"] + box["width"])]
+        assert edges == sorted(edges) and edges[-1] <= 1280
+        assert min(box["height"] for box in columns[1:]) >= 400
+        assert page.locator(".mm-card strong").last.bounding_box()["height"] >= 50
+
+    for key, size in (("PageDown", 512), ("ArrowRight", 1024), ("Shift+ArrowLeft", 1023), ("PageUp", 512)):
+        page.keyboard.press(key)
+        shown(page, size)
+    page.locator(".tv-box textarea").press("ArrowRight")
+    expect(page.get_by_role("slider")).to_have_attribute("aria-valuenow", "512")
+
+    remark = page.locator(".size-slider [role=status]")
+    for typed, size, said in (
+        ("100", 259, "100 대신"),
+        ("많이", 259, "많이"),
+        ("2k", 2000, re.compile("^$")),
+    ):
+        type_size(page, typed)
+        expect(remark).to_contain_text(said)
+        shown(page, size)
+    expect(page).to_have_url(re.compile("size=2000"))
+    page.evaluate("history.pushState(null, '', '?size=3k'); dispatchEvent(new PopStateEvent('popstate'))")
+    shown(page, 3000)

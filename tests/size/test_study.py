@@ -5,7 +5,7 @@ from mmkit.figure_style import Palette
 from mmkit.i18n import LANGUAGES
 from mmkit.measure.curve import token_counts
 from mmkit.measure.metrics import measure
-from mmkit.model.config import SMALL
+from mmkit.model.config import MODELS, SMALL
 from mmkit.size import figures
 from mmkit.size import recipes as size_recipes
 from mmkit.size import study as lab
@@ -77,12 +77,21 @@ def test_the_cache_is_bounded(tmp_path, workspace, monkeypatch):
     assert sorted(kept) == [False] + [True] * lab.KEPT_SIZES
 
 
-def test_guests_share_the_sample_curve_and_not_their_own(tmp_path, workspace):
+def test_guests_share_the_sample_curve_and_cannot_displace_it(tmp_path, workspace, monkeypatch):
+    monkeypatch.setattr(lab, "KEPT_SIZES", 1)
     guest, own = Workspace(tmp_path / "guest", presenter=workspace.root), written(tmp_path, "가나\n", "가\n")
-    for corpus in (Corpus(), own):
-        size_study(corpus, 300, workspace=guest)
-    assert cached_study(Corpus(), 300, workspace) is cached_study(Corpus(), 300, guest) is not None
+    shown = size_study(workspace=workspace)
+    for corpus, largest in ((Corpus(), 300), (Corpus(), 301), (own, 300)):
+        size_study(corpus, largest, workspace=guest)
+    assert size_study(workspace=workspace) is size_study(workspace=guest) is shown
     assert cached_study(own, 300, workspace) is None
+
+
+def test_the_study_that_ships_is_what_training_gives(workspace):
+    """If this fails, run `python -m mmkit.size.shipped`."""
+    shipped = cached_study(Corpus(), lab.LARGEST_SIZE, workspace)
+    trained = lab.compute_study(Corpus(), lab.LARGEST_SIZE, workspace)
+    assert lab.study_files(shipped) == lab.study_files(trained)
 
 
 def test_the_reference_keeps_the_name_it_is_asked_under(tmp_path):
@@ -123,7 +132,7 @@ def test_a_recipe_that_cannot_be_trained_is_left_out_with_its_reason(monkeypatch
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("text", ["a\n", "가나 가나다\n"])  # the first has no pair at all
+@pytest.mark.parametrize("text", ["ab\n", "가나 가나다\n"])  # the first has one pair
 def test_figures_draw_the_curve_and_keep_names_as_text(tmp_path, language, text):
     curve = size_study(written(tmp_path, text, "가나\n")).curve
     reference = Point("<b>x", 6400, 0.4, unknown_rate=0.5)
@@ -143,15 +152,23 @@ def test_figures_draw_the_curve_and_keep_names_as_text(tmp_path, language, text)
     compute = figures.compute_figure(curve, "SMALL", SMALL, language)
     assert compute.data[1].y[0] == min(compute.data[0].y)
     keys = [sentence.key for sentence in figures.curve_sentences(curve, reference)]
-    assert keys == ["size.unbeaten" if text == "a\n" else "size.overtaken", "size.gap", "size.ran_out"]
+    assert keys == ["size.unbeaten" if text == "ab\n" else "size.overtaken", "size.gap", "size.ran_out"]
+
+
+def test_recipes_with_the_same_curve_can_both_be_seen():
+    points = [Point("", size, size / 1000) for size in range(300, 9000, 100)]
+    curves = [RecipeCurve(name, points, True) for name in ("minimind", "roberta", "morpheme")]
+    lines = figures.recipes_figure(curves, points[0], "en", Palette()).data[:3]
+    assert lines[0].line.width > lines[1].line.width > lines[2].line.width
+    assert max(map(sum, zip(*(map(bool, line.marker.size) for line in lines), strict=True))) == 1
 
 
 def test_the_embedding_figure_has_the_reference_shares(expected):
     drawn = {
         line.name: dict(zip(line.x, line.y, strict=True))
-        for line in figures.embedding_figure(figures.MODELS, "en").data
+        for line in figures.embedding_figure(MODELS, "en").data
     }
-    rows = {(row["model"], row["vocab_size"]): row for row in figures.embedding_rows(figures.MODELS)}
+    rows = {(row["model"], row["vocab_size"]): row for row in figures.embedding_rows(MODELS)}
     for key, model, size in (
         ("minimind3", "MiniMind-3", 6400),
         ("ours", "SMALL", 1024),

@@ -38,14 +38,14 @@ def test_held_out_records_are_not_trained_on(mm, tmp_path):
 def test_figures_on_training_text_are_marked(mm, tmp_path):
     path = tmp_path / "same.txt"
     path.write_text("같은 글\n", encoding="utf-8")
-    ran = mm("sweep", "--sizes", "300", "--train", path, "--val", path)
+    ran = mm("sweep", "--sizes", "0.3k", "--train", path, "--val", path)
     assert "(training text)" in ran.out
     assert "Warning" in ran.err
 
 
 @pytest.mark.parametrize(
     ("sizes", "named"),
-    [("100", "259"), ("-5", "259"), ("2000000", "1,000,000"), ("1k", "1k"), (",", "No vocab")],
+    [("100", "259"), ("-5", "259"), ("2000000", "1,000,000"), ("1q", "1q"), (",", "No vocab")],
 )
 def test_bad_sizes_are_refused(mm, sizes, named):
     ran = mm("sweep", "--sizes", sizes)

@@ -7,27 +7,20 @@ import typer
 from mmkit.cli.options import AsJson, with_corpus
 from mmkit.cli.output import print_json, print_table, progress_bar, warn
 from mmkit.corpus.corpus import Corpus
-from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.size.sweep import run_sweep
-
-
-def _parse(sizes: str) -> list[int]:
-    try:
-        return [int(size) for size in sizes.replace(",", " ").split()]
-    except ValueError as error:
-        raise InputError("size.not_a_list", text=sizes[:80]) from error
+from mmkit.training.sizes import parse_token_list
 
 
 @with_corpus
 def command(
     corpus: Corpus,
-    sizes: Annotated[str, typer.Option(help="Vocabulary sizes, separated by commas.")] = "384,512,1024",
+    sizes: Annotated[str, typer.Option(help="Vocabulary sizes, such as 384,512,2k.")] = "384,512,1024",
     as_json: AsJson = False,
 ) -> None:
     """Measure held-out chars/token at several vocabulary sizes, with one training."""
     with progress_bar() as progress:
-        result = run_sweep(_parse(sizes), corpus, progress=progress)
+        result = run_sweep(parse_token_list(sizes), corpus, progress=progress)
     if (last := result.rows[-1]).vocab_size < last.requested_size:
         warn(msg("size.ran_out", size=last.vocab_size))
     if as_json:

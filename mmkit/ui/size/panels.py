@@ -1,151 +1,115 @@
-"""The Size page's data, and its figures below the slider."""
-
-from dataclasses import replace
-from typing import Any
+"""The Size page's data, and the tabs below its slider."""
 
 import streamlit as st
-from pydantic import TypeAdapter
 
-from mmkit.i18n import Message, msg
-from mmkit.model.config import count_parameters, flops_per_token
-from mmkit.size import figures
-from mmkit.size.recipes import COMPARED_SIZE, SIZES, cached_comparison, compare_recipes
-from mmkit.size.study import (
-    SizeStudy,
-    cache_folder,
-    cached_reference,
-    cached_study,
-    prepare_study,
-    size_study,
-)
-from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve, SizeCurve
-from mmkit.ui import charts, jobs, session
-from mmkit.ui.size.stage import COMPUTE, RARE, SHARE, Model
-from mmkit.ui.text import escape, lead, md, notice, t, table
+from mmkit.i18n import Message, msg, words
+from mmkit.model.config import MODELS, count_parameters, flops_per_token
+from mmkit.model.pretrained import model_name
+from mmkit.size import figures, share_figures
+from mmkit.size.drawing import add_band, band_sentence
+from mmkit.size.korean_share import SHARES, share_study
+from mmkit.size.optimal import optimal_band
+from mmkit.size.study import SizeStudy, cached_reference, cached_study, prepare_study, size_study
+from mmkit.size.tradeoff import MIN_USES, Point, plotted_sizes
+from mmkit.ui import charts, controls, jobs, session
+from mmkit.ui.size.stage import COMPUTE, CURVE, RARE, SHARE, Scene
+from mmkit.ui.text import escape, lead, md, notice, said
 
-_CURVES = TypeAdapter(list[RecipeCurve])
+_SHARE_SIZES = (512, 1024, 2048, 4096, 6400, 16_000, 32_000)
 
 
 def load_study(largest: int) -> tuple[SizeStudy, Point] | None:
-    """From the cache at once; else from a job, whose progress is drawn here."""
+    """From the cache at once, or else from a job whose progress is drawn here."""
     corpus, workspace, borrowed = session.corpus(), session.workspace(), session.borrowed()
     study, reference = cached_study(corpus, largest, workspace), cached_reference(borrowed, corpus, workspace)
-    if study is None or reference is None:
-        reference = jobs.computed(
-            prepare_study, corpus=corpus, largest=largest, borrowed=borrowed.name, workspace=workspace
-        )
-        if reference is None:
-            return None
-        with st.spinner(
-            md("size.recomputing")
-        ):  # shown only if the job could not leave the curve in the cache
-            study = size_study(corpus, largest, workspace=workspace)
-    if reference.training_share:
-        notice(msg("size.reference_overlap", name=reference.name, share=reference.training_share), "warning")
-    return study, reference
+    if study and reference:
+        return study, reference
+    arguments = {"corpus": corpus, "largest": largest, "borrowed": borrowed.name, "workspace": workspace}
+    if (reference := jobs.computed(prepare_study, **arguments)) is None:
+        return None
+    # The spinner shows only if the job could not leave the curve in the cache.
+    with st.spinner(md("size.recomputing")):
+        return size_study(corpus, largest, workspace=workspace), reference
 
 
-def cost_panels(curve: SizeCurve, model: Model) -> None:
-    language, (left, right) = session.language(), st.columns(2, gap="medium")
-    models = figures.MODELS | {model.name: model.config}
+def cost_panel(scene: Scene) -> None:
+    curve, model, language = scene.study.curve, scene.model, scene.language
+    name, band = words(model_name(model), language), optimal_band(model)
+    key = "size.cheapest_at_edge" if scene.cheapest > 0.99 * curve.largest else "size.cheapest"
+    lead(msg(key, name=name, size=scene.cheapest))
+    left, right = st.columns(2, gap="medium")
     with left:
-        _title(msg("size.share_title"))
-        charts.show(figures.embedding_figure(models, language, largest=curve.largest), key=SHARE)
-        share = count_parameters(replace(model.config, vocab_size=curve.largest)).share
-        st.caption(
-            md(
-                "size.share_caption",
-                name=model.name,
-                hidden=model.config.hidden_size,
-                size=curve.largest,
-                share=share,
-            )
+        _title("size.share_title")
+        models = {name: model} | {key: other for key, other in MODELS.items() if key != name}
+        figure = figures.embedding_figure(
+            models, language, largest=max(curve.largest, band.high if band else 0)
         )
+        charts.show(add_band(figure, model, language), key=SHARE)
+        at_largest = count_parameters(model, curve.largest)
+        about = {"each": at_largest.embedding // curve.largest, "share": at_largest.share}
+        _caption(msg("size.share_caption", name=name, size=curve.largest, **about))
     with right:
-        _title(msg("size.compute_title"))
+        _title("size.compute_title")
+        figure = figures.compute_figure(curve, name, model, language, scene.context_tokens)
         charts.show(
-            figures.compute_figure(curve, model.name, model.config, language, model.context_tokens),
-            key=COMPUTE,
+            add_band(figure, model, language) if band and band.low < curve.largest else figure, key=COMPUTE
         )
-        cheapest = curve.cheapest(model.config, model.context_tokens)
-        one, two = (
-            flops_per_token(replace(model.config, vocab_size=size), model.context_tokens) for size in (1, 2)
-        )
-        key = "size.cheapest_at_edge" if cheapest > 0.99 * curve.largest else "size.cheapest"
-        formula = md("size.formula", body=2 * one - two, each=two - one, tokens=model.context_tokens)
-        st.caption(f"{md(key, name=model.name, size=cheapest)} {formula}")
+        one, two = (flops_per_token(model, scene.context_tokens, vocab_size=size) for size in (1, 2))
+        _caption(msg("size.formula", body=2 * one - two, each=two - one, tokens=scene.context_tokens))
+    notice(band_sentence(model))
 
 
-def text_panels(curve: SizeCurve) -> None:
-    language, (left, right) = session.language(), st.columns(2, gap="medium")
+def text_panel(scene: Scene) -> None:
+    curve, language = scene.study.curve, scene.language
+    first, *more = figures.curve_sentences(curve, scene.reference)
+    lead(first)
+    figure = figures.curve_figure(
+        curve, scene.reference, language, session.palette(), cheapest=scene.cheapest
+    )
+    charts.show(figure, key=CURVE)
+    _caption(*more, *([msg("size.held_out_share")] if session.corpus().holds_out else []))
+    left, right = st.columns(2, gap="medium")
     with left:
-        _title(msg("size.sources_title"))
+        _title("size.sources_title")
         charts.show(figures.sources_figure(curve, language), key="size-sources")
         rates = sorted((float(source.chars_per_token[-1]), name) for name, source in curve.sources.items())
         (low, worst), (high, best) = rates[0], rates[-1]
         key = "size.sources_caption" if len(rates) > 1 else "size.one_source"
-        st.caption(md(key, size=curve.largest, best=best, high=high, worst=worst, low=low))
+        _caption(msg(key, size=curve.largest, best=best, high=high, worst=worst, low=low))
     with right:
-        _title(msg("size.rare_title"))
+        _title("size.rare_title")
         charts.show(figures.rare_figure(curve, language), key=RARE)
-        st.caption(
-            md("size.rare_caption", size=curve.largest, count=int(curve.rare_tokens[-1]), uses=MIN_USES)
+        _caption(
+            msg("size.rare_caption", size=curve.largest, count=int(curve.rare_tokens[-1]), uses=MIN_USES)
         )
 
 
-def recipes_panel(reference: Point) -> None:
-    corpus, workspace = session.corpus(), session.workspace()
-    slot = f"size-recipes-{cache_folder(corpus, workspace).name}"
-
-    def draw(curves: list[RecipeCurve]) -> None:
-        figure = figures.recipes_figure(curves, reference, session.language(), session.palette())
-        charts.show(figure, key="size-recipes")
-
-    def draw_so_far(detail: Any) -> None:
-        draw(_CURVES.validate_python(detail))
-
-    comparison = cached_comparison(corpus, workspace) or jobs.panel(slot, draw_so_far)
-    if comparison is None:
-        if not jobs.running(slot):
-            st.caption(md("size.recipes_about", count=len(SIZES)))
-            arguments = {"corpus": corpus, "workspace": workspace}
-            st.button(md("size.compare"), on_click=jobs.start, args=(slot, compare_recipes), kwargs=arguments)
+def korean_share_panel(scene: Scene) -> None:
+    curve = scene.study.curve
+    largest = min(curve.largest, _SHARE_SIZES[-1])
+    choices = [size for size in _SHARE_SIZES if size <= largest] or [largest]
+    sizes = plotted_sizes(curve.smallest, largest, *choices, count=40)
+    study = jobs.computed(share_study, corpus=session.corpus(), sizes=sizes, workspace=session.workspace())
+    if study is None:
         return
-    points = {curve.recipe: curve.nearest(COMPARED_SIZE) for curve in comparison.curves}
-    lead(best_recipe(points))
-    draw(comparison.curves)
-    table([_row(name, point) for name, point in points.items()])
-    st.caption(md("size.recipes_caption", size=COMPARED_SIZE))
-    for reason in comparison.left_out:
-        notice(reason, "warning")
+    with st.container(horizontal=True):
+        percents, usual = [round(100 * share) for share in SHARES[:-1]], min(choices[-1], 6400)
+        percent = controls.segmented(
+            md("size.korean_share_axis"), "korean", percents, 70, format_func="{}%".format
+        )
+        size = controls.segmented(md("size.box"), "korean_size", choices, usual, format_func="{:,}".format)
+    lead(share_figures.trade_sentence(study, size, percent / 100))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        charts.show(share_figures.by_share_figure(study, size, scene.language), key="size-by-share")
+    with right:
+        charts.show(share_figures.by_size_figure(study, percent / 100, scene.language), key="size-by-size")
+    _caption(share_figures.method_sentence(study))
 
 
-def best_recipe(points: dict[str, Point]) -> Message:
-    """A recipe that loses text cannot win, nor one that needed more ids than the lab's."""
-    lab = points["minimind"]
-    fair = {
-        name: p for name, p in points.items() if p is lab or (p.lossless and p.vocab_size <= lab.vocab_size)
-    }
-    best = max(fair, key=lambda name: fair[name].chars_per_token)
-    if best == "minimind":
-        return msg("size.lab_recipe_best", size=lab.vocab_size)
-    return msg(
-        "size.best_recipe",
-        size=lab.vocab_size,
-        name=best,
-        saved=1 - lab.chars_per_token / fair[best].chars_per_token,
-    )
+def _title(key: str) -> None:
+    st.markdown(f"##### {md(key)}", anchors=False)
 
 
-def _row(recipe: str, point: Point) -> dict[str, object]:
-    return {
-        t("size.column_recipe"): msg("size.lossless" if point.lossless else "size.lossy", name=recipe),
-        t("size.column_size"): f"{point.vocab_size:,}",
-        t("size.chars_per_token"): f"{point.chars_per_token:.3f}",
-        t("size.column_unknown"): f"{point.unknown_rate:.2%}",
-        t("size.column_round_trip"): f"{point.round_trip_rate:.2%}",
-    }
-
-
-def _title(message: Message) -> None:
-    st.markdown(f"##### {escape(message.render(session.language()))}", anchors=False)
+def _caption(*sentences: Message) -> None:
+    st.caption(escape(" ".join(map(said, sentences))))

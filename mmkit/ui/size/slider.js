@@ -1,13 +1,16 @@
-// The size slider, and its marker on the page's Plotly figures. Every figure shown comes from Python;
-// this file only turns a position into a size, and a point into pixels.
+// The size slider, and its marker on the page's Plotly figures. Every figure shown comes from Python.
+// This file only turns a position into a size, and a point into pixels.
+
+const shared = (name) => import(new URL(`_shared/${name}`, location.href));
+const [address, keys] = await Promise.all([shared("address.js"), shared("keys.js")]);
 
 const TICK_MS = 200;
-const LOST_MS = 1000; // an answer that takes longer is not waited for
 const MAGNET_PX = 4;
+const FINE_STEP = 0.025;
 const sliders = new WeakMap();
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const grouped = (size) => size.toLocaleString("en-US");
+const isPresenting = () => "presenting" in document.documentElement.dataset;
 
 function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -15,8 +18,8 @@ function element(tag, className, text = "") {
 
 // Redrawing a figure takes longer than a slider step may, so the marker lies over it instead.
 function placeMarkers(markers) {
-  for (const { chart, x, y, text } of markers) {
-    const plot = document.querySelector(`.st-key-${chart} .js-plotly-plot`);
+  for (const { chart, x, y, text, colour } of markers) {
+    const plot = document.querySelector(`${chart} .js-plotly-plot`);
     const area = plot?.querySelector(".nsewdrag")?.getBoundingClientRect();
     if (!area?.width) continue;
     const marker = plot.querySelector(".size-marker") ?? plot.appendChild(element("div", "size-marker"));
@@ -29,6 +32,7 @@ function placeMarkers(markers) {
     marker.style.height = `${area.height}px`;
     marker.style.setProperty("--up", `${100 * share(y, plot.layout.yaxis.range)}%`);
     marker.style.setProperty("--across", across);
+    marker.style.setProperty("--colour", colour);
     marker.dataset.size = x;
     if (marker.lastChild.textContent !== text) marker.lastChild.textContent = text;
   }
@@ -39,7 +43,7 @@ class Slider {
     this.root = root;
     this.track = root.querySelector("[role=slider]");
     this.box = root.querySelector("input");
-    this.turn = Date.now(); // above any turn of an earlier visit to the page
+    this.unsent = null; // the newest size or typed text that Python has not been asked for yet
     this.track.onpointerdown = (event) => {
       this.track.setPointerCapture(event.pointerId);
       this.move(this.sizeAt(event.clientX));
@@ -48,58 +52,46 @@ class Slider {
       if (this.track.hasPointerCapture(event.pointerId)) this.move(this.sizeAt(event.clientX));
     };
     this.track.onkeydown = (event) => {
-      const size = this.sizeAfter(event);
-      if (size === undefined) return;
+      const direction = { ArrowUp: 1, ArrowDown: -1 }[event.key];
+      const end = { Home: this.data.smallest, End: this.data.largest }[event.key];
+      if (!direction && !end) return;
       event.preventDefault();
-      this.move(clamp(size, this.data.smallest, this.data.largest));
+      this.move(end ?? this.sizeAfter(direction, event));
     };
+    keys.onStep(root, (direction, event) => this.move(this.sizeAfter(direction, event)));
     this.box.onfocus = () => this.box.select();
     this.box.oninput = () => (this.typing = true);
-    this.box.onchange = this.box.onblur = () => {
+    this.box.onkeydown = (event) => event.key === "Enter" && !event.isComposing && this.track.focus();
+    this.box.onblur = () => {
       if (!this.typing) return;
       this.typing = false;
-      const digits = this.box.value.normalize("NFKC").replace(/[\s,]/g, "");
-      // Python answers a size that is out of range with the nearest one, and says why.
-      if (/^\d{1,9}$/.test(digits)) this.move(Number(digits));
-      else this.draw();
+      this.ask(this.box.value); // Python reads "2k", and says why it shows another size than the typed one
     };
-    this.path = location.pathname;
-    this.watch = setInterval(() => this.tick(), TICK_MS);
+    // A figure may be drawn after the slider, or again when the window changes.
+    this.watch = setInterval(() => placeMarkers(this.markers), TICK_MS);
   }
 
-  tick() {
-    placeMarkers(this.data.markers); // a figure may be drawn after the slider, or again on a resize
-    const [url, size] = [new URL(location.href), String(this.data.size)];
-    // Only at rest, since a browser allows a page only so many changes of address.
-    const resting = size === this.lastTick && this.data.chosen && url.pathname === this.path;
-    this.lastTick = size;
-    if (!resting || url.searchParams.get("size") === size) return;
-    url.searchParams.set("size", size);
-    history.replaceState(history.state, "", url);
-  }
-
+  /** Take what a run of the script drew. */
   update(data, send) {
-    const [offered, scale] = [JSON.stringify(data), JSON.stringify([data.stops, data.labels])];
-    this.send = send;
-    if (offered === this.offered && this.size !== data.size) return; // a repeat, older than the steps since
-    Object.assign(this, { data, offered });
+    const scale = JSON.stringify([data.stops, data.labels]);
+    const isNew = data.arrivals !== this.data?.arrivals || data.url !== this.data.url || this.askedByRerun;
+    Object.assign(this, { data, send, askedByRerun: false });
     if (scale !== this.scale) this.drawScale();
     this.scale = scale;
-    if (data.turn === this.turn) this.askNext();
-    const late = data.turn !== null && data.turn !== this.turn && this.size !== undefined;
-    if (!this.waiting && !this.stepping && !late) this.size = data.size;
-    this.draw();
-    this.show(data);
+    if (isNew || data.frame.size === this.size) this.show(data.frame);
+    else this.ask(this.size); // the slider has moved since that run began
   }
 
-  show({ size, markers, texts, split }) {
+  show({ size, markers, texts, split, remark }) {
     for (const [selector, values] of Object.entries(texts)) {
       document.querySelectorAll(selector).forEach((found, at) => (found.textContent = values[at]));
     }
-    if (split) window.mmkitLinks?.get(this.data.sentenceKey)?.paint?.(split);
-    this.data = { ...this.data, size, markers };
+    window.mmkitLinks?.get(this.data.sentenceKey)?.paint?.(split);
+    this.root.querySelector("[role=status]").textContent = remark;
     this.root.dataset.size = size;
-    placeMarkers(markers);
+    placeMarkers((this.markers = markers));
+    if (this.unsent === null) this.draw(size);
+    if (this.moved) address.put("size", size);
   }
 
   position(size) {
@@ -112,61 +104,47 @@ class Slider {
     const { left, width } = this.track.getBoundingClientRect();
     const across = clamp((clientX - left) / width, 0, 1);
     const stop = stops.find(({ size }) => Math.abs(this.position(size) - across) * width <= MAGNET_PX);
-    const round = Number((smallest * (largest / smallest) ** across).toPrecision(3));
-    return stop?.size ?? clamp(round, smallest, largest);
+    return stop?.size ?? Number((smallest * (largest / smallest) ** across).toPrecision(3));
   }
 
-  sizeAfter({ key, shiftKey }) {
-    const { smallest, largest, stops } = this.data;
-    const step = shiftKey ? 1 : Math.round(this.size / 40);
-    return {
-      ArrowRight: this.size + step,
-      ArrowUp: this.size + step,
-      ArrowLeft: this.size - step,
-      ArrowDown: this.size - step,
-      PageUp: stops.find(({ size }) => size > this.size)?.size,
-      PageDown: stops.findLast(({ size }) => size < this.size)?.size,
-      Home: smallest,
-      End: largest,
-    }[key];
+  /** Some clickers send arrow keys, so on a projector those also jump from mark to mark. */
+  sizeAfter(direction, { key, shiftKey }) {
+    if (shiftKey) return this.size + direction;
+    if (key.startsWith("Arrow") && !isPresenting()) return this.size + direction * Math.round(this.size * FINE_STEP);
+    const marks = this.data.stops.map(({ size }) => size);
+    return (direction > 0 ? marks.find((at) => at > this.size) : marks.findLast((at) => at < this.size)) ?? this.size;
   }
 
-  // One question at a time, always the latest: a queue of sizes would trail behind the hand.
-  move(size) {
-    this.unsent ||= size !== this.size;
-    this.size = size;
-    this.draw();
-    if (!this.waiting && !this.stepping) this.step();
+  move(wanted) {
+    const size = clamp(wanted, this.data.smallest, this.data.largest);
+    if (size === this.size) return;
+    this.draw(size);
+    this.ask(size);
   }
 
-  // A rerun would render the whole app again, so a step is a plain request. What that refuses, a rerun explains.
-  async step() {
-    this.stepping = true;
-    while (this.unsent && this.data.url) {
-      this.unsent = false;
-      const response = await fetch(this.data.url, { method: "POST", body: this.size }).catch(() => null);
-      if (!response?.ok) {
-        this.unsent = true;
-        break;
-      }
-      this.show(await response.json());
-      this.data.chosen = true;
+  /** One request at a time, always for the newest size: a queue of sizes would trail behind the hand. */
+  async ask(text) {
+    this.unsent = String(text);
+    this.moved = true;
+    if (this.asking) return;
+    this.asking = true;
+    while (this.unsent !== null) {
+      const body = this.unsent;
+      this.unsent = null;
+      const response = await fetch(this.data.url, { method: "POST", body }).catch(() => null);
+      const frame = response?.ok && (await response.json().catch(() => null));
+      if (!this.root.isConnected) break;
+      if (frame) this.show(frame);
+      else this.send("move", { text: body, at: (this.askedByRerun = Date.now()) });
     }
-    this.stepping = false;
-    this.askNext();
+    this.asking = false;
   }
 
-  askNext() {
-    clearTimeout(this.waiting);
-    this.waiting = this.unsent && setTimeout(() => this.askNext(), LOST_MS);
-    if (this.unsent) this.send("move", { size: this.size, turn: ++this.turn });
-    this.unsent = false;
-  }
-
-  draw() {
-    this.root.style.setProperty("--at", this.position(this.size));
-    this.track.ariaValueNow = this.size;
-    if (!this.typing) this.box.value = grouped(this.size);
+  draw(size) {
+    this.size = size;
+    this.root.style.setProperty("--at", this.position(size));
+    this.track.ariaValueNow = size;
+    if (!this.typing) this.box.value = size.toLocaleString("en-US");
   }
 
   drawScale() {
@@ -182,11 +160,8 @@ class Slider {
       return button;
     });
     this.root.querySelector(".size-stops").replaceChildren(...buttons);
-  }
-
-  stop() {
-    clearInterval(this.watch);
-    clearTimeout(this.waiting);
+    // The marks change when another model is picked. Its select box would keep the clicker's keys to itself.
+    if (isPresenting() && document.activeElement.role === "combobox") this.track.focus({ preventScroll: true });
   }
 }
 
@@ -195,7 +170,7 @@ export default function ({ data, parentElement, setStateValue }) {
   if (!sliders.has(root)) sliders.set(root, new Slider(root));
   sliders.get(root).update(data, setStateValue);
   return () => {
-    sliders.get(root)?.stop();
+    clearInterval(sliders.get(root)?.watch);
     sliders.delete(root);
   };
 }

@@ -2,40 +2,35 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass
 
 import orjson
 import streamlit as st
 
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
 from mmkit.size.tradeoff import SizeCurve
+from mmkit.training.sizes import parse_tokens
+from mmkit.ui import address, assets, session
 from mmkit.ui.text import t
 from mmkit.ui.token_view.live import offer
 
 SENTENCE_KEY = "size-text"
-_KEY, _ASKED = "size-slider", "size/asked"
+_KEY, _CHOICE = "size-slider", "size/choice"
 _LAB_SIZE = 1024
-_STOPS = {512: "minor", 1024: "major", 2048: "minor", 4096: "minor", 6400: "major", 16_000: "minor"}
-_STOPS |= {32_000: "minor", 65_536: "minor", 131_072: "minor", 262_144: "minor"}
+_MAJOR_STOPS = (1024, 6400)  # the lab's size and MiniMind's; a narrow track shows only these
+_STOPS = (512, 1024, 2048, 4096, 6400, 16_000, 32_000, 65_536, 131_072, 262_144)
 _LABEL_WIDTH = 0.08  # of the track; a stop nearer to an end would run into that end's label
-
-
-def _asset(kind: str) -> str:
-    return Path(__file__).with_suffix(f".{kind}").read_text(encoding="utf-8")
-
-
-# Not isolated, because the markers that its styles draw lie on the figures.
-_component = st.components.v2.component(
-    "size_slider", html=_asset("html"), css=_asset("css"), js=_asset("js"), isolate_styles=False
-)
+_component = assets.component("size_slider", __file__, "slider.html", "slider.css", "slider.js")
 
 
 @dataclass(frozen=True)
 class Marker:
-    chart: str  # the key of a figure whose x axis is logarithmic
+    chart: str  # the selector of a figure whose x axis is logarithmic
     x: int
     y: float
     text: str
+    colour: str
 
 
 @dataclass(frozen=True)
@@ -49,67 +44,74 @@ class Frame:
 
 
 @dataclass
-class _Asked:
-    """An object of its own, since a step changes it from outside the script."""
+class Choice:
+    """The size that was last asked for. It is an object, because a step changes it from outside the script."""
 
-    size: int | None
+    asked: int | None
+    arrivals: int  # `address.arrivals()` when the address was read
+    fault: Message | None = None  # why the last typed text is no size
+
+    def take(self, text: str) -> None:
+        try:
+            self.asked, self.fault = parse_tokens(text), None
+        except InputError as error:
+            self.fault = error.message
+
+    def size(self, curve: SizeCurve) -> int:
+        return min(max(_LAB_SIZE if self.asked is None else self.asked, curve.smallest), curve.largest)
+
+    def remark(self, curve: SizeCurve) -> Message | None:
+        """Why the size shown is not the one that was asked for."""
+        if self.fault or self.asked in (None, size := self.size(curve)):
+            return self.fault
+        return msg(
+            "size.nearest", asked=self.asked, size=size, smallest=curve.smallest, largest=curve.largest
+        )
 
 
-def _asked() -> _Asked:
-    # The address is read once: the browser rewrites it, so what Streamlit knows of it may be old.
-    linked = st.query_params.get("size", "")
-    return st.session_state.setdefault(_ASKED, _Asked(int(linked) if _is_size(linked) else None))
-
-
-def _is_size(text: str) -> bool:
-    return text.isdecimal() and len(text) < 10
-
-
-def asked_size(curve: SizeCurve) -> int:
-    """The size from the slider or the address, which may lie outside the curve."""
-    size = _asked().size
-    return min(_LAB_SIZE, curve.largest) if size is None else size
+def choice() -> Choice:
+    """The browser writes the size into the address, so Python reads it there only on arrival."""
+    if _CHOICE not in st.session_state or st.session_state[_CHOICE].arrivals != address.arrivals():
+        st.session_state[_CHOICE] = Choice(None, address.arrivals())
+        if (linked := address.get("size", None)) is not None:
+            st.session_state[_CHOICE].take(linked)
+    return st.session_state[_CHOICE]
 
 
 def size_slider(curve: SizeCurve, cheapest: int, frame: Frame, frame_at: Callable[[int], Frame]) -> None:
-    """A step is a direct request for `frame_at`, which runs outside the script; failing that, a rerun."""
-    asked = _asked()
+    """A step is a direct request for `frame_at`, which runs outside the script. If that fails, it is a rerun."""
+    chosen, language = choice(), session.language()
+
+    def answer(shown: Frame) -> dict[str, object]:
+        remark = chosen.remark(curve)
+        return {**asdict(shown), "remark": remark.render(language) if remark else ""}
 
     def step(text: str) -> bytes:
-        moved = frame_at(int(text) if _is_size(text) else 0)  # a size off the curve is refused
-        asked.size = moved.size
-        return orjson.dumps(moved)
+        chosen.take(text)
+        return orjson.dumps(answer(frame_at(chosen.size(curve))))
+
+    def step_by_rerun() -> None:
+        match st.session_state[_KEY].get("move"):
+            case {"text": str(text)}:
+                chosen.take(text)
 
     data = {
-        **asdict(replace(frame, split="")),
-        # A notice about the size asked for goes away only with a rerun.
-        "url": offer(_KEY, step) if asked.size in (None, frame.size) else None,
+        "frame": answer(frame),
+        "url": offer(_KEY, step),
+        "arrivals": chosen.arrivals,
         "sentenceKey": SENTENCE_KEY,
-        "turn": _last_move().get("turn"),
-        "chosen": asked.size is not None,
         "smallest": curve.smallest,
         "largest": curve.largest,
         "stops": _stops(curve, cheapest),
         "labels": {"box": t("size.box"), "slider": t("size.slider"), "keys": t("size.keys")},
     }
-    _component(key=_KEY, data=data, on_move_change=_moved)
-
-
-def _last_move() -> dict[str, object]:
-    move = st.session_state.get(_KEY, {}).get("move")
-    return move if isinstance(move, dict) else {}
-
-
-def _moved() -> None:
-    if isinstance(size := _last_move().get("size"), int):
-        _asked().size = size
+    _component(key=_KEY, data=data, on_move_change=step_by_rerun)
 
 
 def _stops(curve: SizeCurve, cheapest: int) -> list[dict[str, object]]:
     room = math.pow(curve.largest / curve.smallest, _LABEL_WIDTH)
-    kinds = {
-        size: kind for size, kind in _STOPS.items() if curve.smallest * room < size < curve.largest / room
-    }
+    inner = [size for size in _STOPS if curve.smallest * room < size < curve.largest / room]
+    kinds = {size: "major" if size in _MAJOR_STOPS else "minor" for size in inner}
     kinds |= {curve.smallest: "major", curve.largest: "major"}
     stops = [(size, kind, f"{size:,}") for size, kind in kinds.items()]
     stops.append((cheapest, "cheapest", f"★ {t('size.mark_cheapest', size=cheapest)}"))

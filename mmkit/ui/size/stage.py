@@ -1,4 +1,4 @@
-"""The top of the Size page: the slider and all that moves with it."""
+"""The top of the Size page: the slider, and side by side the sentence, the gain and the cost that move with it."""
 
 from dataclasses import dataclass, replace
 
@@ -6,151 +6,141 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from mmkit import limits
+from mmkit.figure_style import BLUE
 from mmkit.i18n import Language, Message, msg, words
-from mmkit.model.config import MiniMindConfig
-from mmkit.size.figures import MEGA, curve_figure, curve_sentences
+from mmkit.model.pretrained import Model, model_name
+from mmkit.size.drawing import COST_COLOUR, marked
+from mmkit.size.figures import MEGA
+from mmkit.size.stage_figures import cost_figure, gain_figure
 from mmkit.size.study import SizeStudy
-from mmkit.size.tradeoff import Point, Reading, SizeCurve
+from mmkit.size.tradeoff import Point, Reading
 from mmkit.tokenizer.ids import split_of_ids
 from mmkit.tokenizer.prefix import ladder
-from mmkit.ui import charts, session
-from mmkit.ui.size.slider import SENTENCE_KEY, Frame, Marker, asked_size, size_slider
-from mmkit.ui.text import Card, cards, escape, lead, md, notice, t
+from mmkit.ui import address, charts, markup, session
+from mmkit.ui.size.slider import SENTENCE_KEY, Frame, Marker, choice, size_slider
+from mmkit.ui.text import Card, cards, lead, t
 from mmkit.ui.token_view.data import view_json
 from mmkit.ui.token_view.view import draw, text_box
 
-SENTENCE = "어휘가 커지면 필요한 토큰은 줄어듭니다."
-CURVE, SHARE, COMPUTE, RARE = "size-curve", "size-share", "size-compute", "size-rare"  # the figures' keys
+SENTENCE = "어휘가 커지면 토큰은 줄어듭니다."
+# The keys of the figures that carry the slider's marker.
+GAIN, COST = "size-gain", "size-cost"
+CURVE, SHARE, COMPUTE, RARE = "size-curve", "size-share", "size-compute", "size-rare"
+_FIGURE_PX, _PRESENTED_FIGURE_PX = 300, 412
 
 
 @dataclass(frozen=True)
-class Model:
-    name: str
-    config: MiniMindConfig
+class Scene:
+    """What the page shows at any size. A slider step uses it outside the script, where there is no session."""
+
+    study: SizeStudy
+    reference: Point
+    model: Model
     context_tokens: int
+    language: Language
+    presenting: bool
+
+    @property
+    def cheapest(self) -> int:
+        return self.study.curve.cheapest(self.model, self.context_tokens)
+
+    def reading(self, size: int) -> Reading:
+        return self.study.curve.reading(size, self.model, self.context_tokens)
 
 
-def stage(study: SizeStudy, reference: Point, model: Model) -> None:
-    curve = study.curve
-    cheapest = curve.cheapest(model.config, model.context_tokens)
-    if curve.training_share:
-        notice(msg("size.overlap", share=curve.training_share), "warning")
-    controls = st.container(gap="xsmall")
-    left, right = st.columns([2, 3], gap="medium")
-    with controls:
-        _moving(study, reference, model, cheapest, left)
-    with right:
-        figure = curve_figure(curve, reference, session.language(), session.palette(), cheapest=cheapest)
-        charts.show(figure.update_layout(height=600) if session.presenting() else figure, key=CURVE)
-    sentences = curve_sentences(curve, reference)
-    if session.corpus().holds_out:
-        sentences.append(msg("size.held_out_share"))
-    right.caption(escape(" ".join(sentence.render(session.language()) for sentence in sentences)))
+def stage(scene: Scene, headline: DeltaGenerator, slider: DeltaGenerator) -> None:
+    """Draw the three columns here, and the headline and the slider in the places that are given."""
+    with st.container(key="size-stage"):
+        sentence, gain, cost = st.columns(3, gap="medium")
+        readings = [column.container() for column in (sentence, gain, cost)]
+    with slider:
+        _moving(scene, headline, readings, sentence)
+    curve, height = scene.study.curve, _PRESENTED_FIGURE_PX if scene.presenting else _FIGURE_PX
+    with gain:
+        figure = gain_figure(curve, scene.reference, scene.language, session.palette())
+        charts.show(figure.update_layout(height=height), key=GAIN)
+    with cost:
+        charts.show(cost_figure(curve, scene.model, scene.language).update_layout(height=height), key=COST)
 
 
-@st.fragment
-def _moving(study: SizeStudy, reference: Point, model: Model, cheapest: int, beside: DeltaGenerator) -> None:
-    curve, asked = study.curve, asked_size(study.curve)
-    size = min(max(asked, curve.smallest), curve.largest)
-    language, colour = session.language(), session.palette()("size")
-    readings = beside.container(key="size-readings")
-    with beside:
+@address.fragment
+def _moving(
+    scene: Scene, headline: DeltaGenerator, readings: list[DeltaGenerator], sentence: DeltaGenerator
+) -> None:
+    with sentence:
         text = text_box(
-            SENTENCE_KEY, SENTENCE, label=t("size.sentence"), rows=1, max_chars=limits.MAX_SLIDER_CHARS
+            *(SENTENCE_KEY, SENTENCE),
+            label=t("size.sentence"),
+            rows=1,
+            max_chars=limits.MAX_SLIDER_CHARS,
+            url_param="text",
         )
-
-    def shown_at(size: int) -> tuple[Reading, Message, list[Card]]:
-        reading = curve.reading(size, model.config, model.context_tokens)
-        return reading, _headline(reading, reference), _cards(curve, reading, reference, model, cheapest)
-
-    def frame_at(size: int) -> Frame:
-        reading, headline, figures = shown_at(size)
-        texts = {
-            ".st-key-size-lead .mm-lead": [headline.render(language)],
-            ".st-key-size-readings strong": [words(card.value, language) for card in figures],
-            ".st-key-size-readings small": [words(card.note, language) for card in figures],
-        }
-        return Frame(size, _markers(reading, language), texts, _split(study, text, size, language, colour))
-
-    frame, (_, headline, figures) = frame_at(size), shown_at(size)
-    with st.container(horizontal=True, vertical_alignment="center", key="size-lead"):
-        lead(headline)
-        save = st.button(md("size.save"), key="size-save", icon=":material/save:", help=md("size.save_help"))
-    size_slider(curve, cheapest, frame, frame_at)
-    with readings:
-        cards(figures)
-    with beside:
+    size = choice().size(scene.study.curve)
+    frame, reading = _frame(scene, text, size), scene.reading(size)
+    size_slider(scene.study.curve, scene.cheapest, frame, lambda size: _frame(scene, text, size))
+    with headline:
+        lead(_headline(reading, scene.reference))
+    for place, card in zip(readings, _cards(scene, reading, text), strict=True):
+        with place:
+            cards([card])
+    with sentence:
         draw(frame.split.encode(), key="size-split")
-    if size != asked:
-        notice(
-            msg("size.nearest", asked=asked, size=size, smallest=curve.smallest, largest=curve.largest),
-            "warning",
-        )
-    if save:
-        tokenizer = study.tokenizer_at(size, session.corpus())
-        st.session_state["toast"] = t("size.saved", name=session.keep(tokenizer, tokenizer.name))
-        st.rerun()  # the sidebar lists tokenizers too
 
 
-def _split(study: SizeStudy, text: str, size: int, language: Language, colour: str) -> str:
-    split = split_of_ids(study.tokenizer, ladder(study.tokenizer).ids_at(study.tokenizer.encode(text), size))
-    count = msg("size.sentence_count", chars=len(text), tokens=len(split.ids))
-    rows = [replace(split, name="size")]
-    return view_json(rows, language, [colour], scores=False, headline=count, box=SENTENCE_KEY).decode()
+def _frame(scene: Scene, text: str, size: int) -> Frame:
+    reading, language = scene.reading(size), scene.language
+    shown, on_stage = _cards(scene, reading, text), markup.area("size-stage")
+    texts = {
+        f"{markup.area('size-lead')} .mm-lead": [_headline(reading, scene.reference).render(language)],
+        f"{on_stage} .mm-card strong": [words(card.value, language) for card in shown],
+        f"{on_stage} .mm-card small": [words(card.note, language) for card in shown],
+    }
+    split = replace(split_of_ids(scene.study.tokenizer, _ids(scene, text, size)), name="size")
+    view = view_json([split], language, [BLUE], scores=False, stage=scene.presenting, box=SENTENCE_KEY)
+    return Frame(size, _markers(reading, language), texts, view.decode())
+
+
+def _ids(scene: Scene, text: str, size: int) -> list[int]:
+    return ladder(scene.study.tokenizer).ids_at(scene.study.tokenizer.encode(text), size)
 
 
 def _headline(reading: Reading, reference: Point) -> Message:
     change = reference.chars_per_token / reading.chars_per_token - 1
     key = "size.lead_same" if abs(change) < 0.005 else "size.lead_fewer" if change < 0 else "size.lead_more"
-    name = msg("size.lossless" if reference.lossless else "size.lossy", name=reference.name)
+    name = marked(reference.name.rpartition("/")[2], reference.lossless)
     return msg(key, size=reading.vocab_size, change=abs(change), name=name)
 
 
-def _cards(curve: SizeCurve, reading: Reading, reference: Point, model: Model, cheapest: int) -> list[Card]:
-    least = curve.reading(cheapest, model.config, model.context_tokens).flops_per_char
-    over = reading.flops_per_char / least - 1
+def _cards(scene: Scene, reading: Reading, text: str) -> list[Card]:
+    parameters, tokens = reading.parameters, len(_ids(scene, text, reading.vocab_size))
     return [
+        Card(msg("size.card_sentence"), f"{tokens:,}", msg("size.sentence_note", chars=len(text))),
         Card(
-            msg("size.chars_per_token"),
+            msg("size.card_gain"),
             f"{reading.chars_per_token:.2f}",
-            f"{reference.name}: {reference.chars_per_token:.2f}",
-            help=msg("size.rate_help"),
+            msg("size.window_note", chars=round(reading.chars_per_context), tokens=scene.context_tokens),
+            BLUE,
+            msg("size.rate_help"),
         ),
         Card(
-            msg("size.card_window"),
-            f"{reading.chars_per_context:,.0f}",
-            msg("size.window_note", tokens=model.context_tokens),
-            help=msg("size.window_help"),
-        ),
-        Card(
-            msg("size.card_share"),
-            f"{reading.parameters.share:.1%}",
-            msg("size.share_note", name=model.name, total=reading.parameters.total / MEGA),
-            help=msg("size.share_help"),
-        ),
-        Card(
-            msg("size.compute_axis"),
-            _mega(reading.flops_per_char),
-            msg("size.over_least", over=over) if over else msg("size.at_least"),
-            help=msg("size.compute_help"),
+            msg("size.card_cost"),
+            f"{parameters.share:.1%}",
+            msg("size.share_note", name=model_name(scene.model), total=parameters.total / MEGA),
+            COST_COLOUR,
+            msg("size.share_help"),
         ),
     ]
 
 
 def _markers(reading: Reading, language: Language) -> list[Marker]:
-    size, share = reading.vocab_size, reading.parameters.share
-    return [
-        Marker(CURVE, size, reading.chars_per_token, f"{reading.chars_per_token:.2f}"),
-        Marker(SHARE, size, share, f"{share:.1%}"),
-        Marker(COMPUTE, size, reading.flops_per_char / MEGA, _mega(reading.flops_per_char)),
-        Marker(
-            RARE,
-            size,
-            reading.rare_tokens / size,
-            msg("size.rare_count", count=reading.rare_tokens).render(language),
-        ),
-    ]
-
-
-def _mega(flops: float) -> str:
-    return f"{flops / MEGA:,.{2 if flops < 100 * MEGA else 1}f}"
+    size, rate, share = reading.vocab_size, reading.chars_per_token, reading.parameters.share
+    mega, rare = reading.flops_per_char / MEGA, msg("size.rare_count", count=reading.rare_tokens)
+    points = {
+        GAIN: (rate, "", BLUE),
+        COST: (share, "", COST_COLOUR),
+        CURVE: (rate, f"{rate:.2f}", BLUE),
+        RARE: (reading.rare_tokens / size, rare.render(language), BLUE),
+        SHARE: (share, f"{share:.1%}", COST_COLOUR),
+        COMPUTE: (mega, f"{mega:,.{2 if mega < 100 else 1}f}", COST_COLOUR),
+    }
+    return [Marker(markup.area(key), size, *point) for key, point in points.items()]

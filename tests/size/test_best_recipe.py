@@ -1,5 +1,5 @@
+from mmkit.size.recipes import best_recipe
 from mmkit.size.tradeoff import Point
-from mmkit.ui.size.panels import best_recipe
 
 
 def test_neither_a_lossy_recipe_nor_a_larger_vocabulary_wins():
