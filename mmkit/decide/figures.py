@@ -1,110 +1,35 @@
-"""A decision as sentences, a table and a figure, for the page, the command and the report."""
+"""A decision as a table and a figure, for the page, the command and the reports."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mmkit.decide.rule import FLAT, RACE_MAY_COST, Decision, Offer, flops_per_char, saving
-from mmkit.decide.survey import MIN_RECURRENCES, OPTIONS, Option
-from mmkit.figure_style import Palette, plain, styled
+from plotly.graph_objects import Figure
+
+from mmkit.decide import wording
+from mmkit.decide.rule import Decision, Offer, flops_per_char
+from mmkit.decide.survey import OPTIONS, Candidate, Option
+from mmkit.figure_style import Palette, plain
 from mmkit.i18n import Language, Message, msg
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
+from mmkit.size.interface import drawing, optimal_band
 
 _SYMBOLS = {"keep": "diamond", "extend": "square", "retrain": "circle"}
 
 
 def sentences(result: Decision) -> list[Message]:
     """For a reader who has not seen the questions, and so is also told which model this is for."""
-    model = result.needs.model
-    about = msg("decide.for_model", hidden=model.hidden_size, layers=model.num_hidden_layers)
-    told = [headline(result), about, *reasons(result), *result.survey.warnings, *caveats(result)]
-    return [*told, msg("decide.dotted")]
-
-
-def headline(result: Decision) -> Message:
-    base, chosen = result.survey.base, result.chosen.candidate
-    sizes = {"size": chosen.vocab_size, "added": chosen.vocab_size - base.vocab_size}
-    return msg(f"decide.choose_{result.choice}", base=base.name, **sizes)
-
-
-def reasons(result: Decision) -> list[Message]:
-    """Three sentences: against keeping, the size, and the third option with the race."""
-    changes = [option for option in result.offers if option != "keep" and not result.offers[option].barred]
-    cheapest = min(changes, key=lambda option: result.offers[option].flops_per_char, default=None)
-    change = cheapest if result.choice == "keep" else result.choice
-    third: Option = "extend" if change == "retrain" else "retrain"
     return [
-        _against_keeping(result, change),
-        _size(result),
-        msg("decide.third_and_race", third=_third(result, third), race=_race(result)),
+        wording.headline(result),
+        msg("decide.for_model", model=wording.model_in_words(result.needs.model)),
+        *wording.reasons(result),
+        *result.survey.warnings,
+        *wording.notes(result),
+        *wording.caveats(result),
+        *wording.figure_caption(result),
     ]
 
 
-def caveats(result: Decision) -> list[Message]:
-    """What the recommendation cannot know."""
-    english = msg("decide.english_built_in") if result.survey.english == "built-in" else result.survey.english
-    return [
-        msg("decide.unknown_scale"),
-        msg("decide.unknown_weights"),
-        msg("decide.unknown_text", corpus=result.survey.corpus, english=english),
-    ]
-
-
-def _against_keeping(result: Decision, change: Option | None) -> Message:
-    kept = result.offers["keep"]
-    if change is None:
-        return msg("decide.only_keep", base=kept.candidate.name)
-    other, gain = result.offers[change], saving(result.offers[change], kept)
-    if round(gain, 3) == 0:
-        effect = msg("decide.effect_none")
-    elif gain < 0:
-        effect = msg("decide.effect_costs", share=-gain)
-    elif result.choice == "keep" and gain < result.needs.worth_a_change:
-        effect = msg("decide.effect_too_small", share=gain, needed=result.needs.worth_a_change)
-    else:
-        effect = msg("decide.effect_saves", share=gain)
-    before, after = kept.candidate.english_chars_per_token, other.candidate.english_chars_per_token
-    english = "decide.english_stays" if round(before, 2) == round(after, 2) else "decide.english_moves"
-    return msg(
-        "decide.against_keeping",
-        option=msg(f"decide.doing_{change}"),
-        korean_before=kept.candidate.korean_chars_per_token,
-        korean=other.candidate.korean_chars_per_token,
-        english=msg(english, before=before, after=after),
-        others=result.needs.other_share,
-        effect=effect,
-    )
-
-
-def _size(result: Decision) -> Message:
-    chosen = result.chosen
-    limit = msg(f"decide.limit_{chosen.size_limit}", flat=FLAT, uses=MIN_RECURRENCES)
-    return msg("decide.size", size=chosen.candidate.vocab_size, share=chosen.parameters.share, limit=limit)
-
-
-def _third(result: Decision, option: Option) -> Message:
-    offer = result.offers.get(option)
-    if barred := (offer or result.offers["keep"]).barred:
-        return msg(f"decide.third_{barred}", base=result.survey.base.name)
-    if offer is None:
-        return msg("decide.third_missing", base=result.survey.base.name)
-    gain = saving(offer, result.chosen)
-    key = "decide.third_cheaper" if gain > 0 else "decide.third_dearer"
-    return msg(key, option=msg(f"decide.doing_{option}"), share=abs(gain))
-
-
-def _race(result: Decision) -> Message:
-    if result.race_rival is None:
-        return msg(f"decide.race_{result.race_role}")
-    rival = result.offers[result.race_rival]
-    return msg(
-        f"decide.race_{result.race_role}",
-        ours=result.chosen.bits_per_byte,
-        theirs=rival.bits_per_byte,
-        rival=rival.candidate.name,
-        extra=-saving(rival, result.chosen),
-        most=RACE_MAY_COST,
-    )
+def runs_in(candidate: Candidate) -> Message:
+    """Where this tokenizer can be used."""
+    return msg("decide.runs_compact" if candidate.compact else f"decide.runs_{candidate.option}")
 
 
 def in_flops(flops: float) -> str:
@@ -131,6 +56,7 @@ def side_by_side(result: Decision, language: Language) -> dict[str, dict[Option,
             "context": f"{offer.chars_per_context:,.0f}",
             "mix": f"{offer.flops_per_char / kept.flops_per_char:.1%}",
             "bits": raced,
+            "runs": runs_in(candidate).render(language),
         }
 
     columns = {option: cells(offer) for option, offer in result.offers.items()}
@@ -140,7 +66,7 @@ def side_by_side(result: Decision, language: Language) -> dict[str, dict[Option,
 def status(result: Decision, option: Option) -> Message | None:
     """What sets an option apart from the others, if anything."""
     if option == result.choice:
-        return msg("decide.recommended")
+        return msg("decide.recommended" if result.trusted else "decide.doubtful")
     if option not in result.offers:
         return msg("decide.unavailable")
     return msg("decide.ruled_out") if result.offers[option].barred else None
@@ -160,10 +86,8 @@ def table(result: Decision, language: Language) -> list[list[str]]:
     return [["", *map(heading, OPTIONS)], *lines]
 
 
-def figure(result: Decision, language: Language, palette: Palette) -> "Figure":
+def figure(result: Decision, language: Language, palette: Palette) -> Figure:
     """Compute against vocabulary size for each option. Dotted where the corpus is too small for the size."""
-    from plotly.graph_objects import Figure
-
     drawn, survey, kept = Figure(), result.survey, result.offers["keep"].flops_per_char
     ladders = {"keep": (survey.base,), "extend": survey.extensions, "retrain": survey.retrainings}
     for option, offer in result.offers.items():
@@ -186,12 +110,12 @@ def figure(result: Decision, language: Language, palette: Palette) -> "Figure":
             name=f"{label}: {plain(offer.candidate.name)}",
             cliponaxis=False,
         )
-    titles = (msg(key).render(language) for key in ("decide.row_size", "decide.axis_mix"))
-    styled(drawn, x_title=next(titles), y_title=next(titles))
-    wide = max(sizes[-1].vocab_size for sizes in ladders.values() if sizes) > 2**14
-    ticks = [2**power for power in range(8, 21, 2 if wide else 1)]
-    drawn.update_xaxes(type="log", tickvals=ticks, tickformat=",d", hoverformat=",d", fixedrange=True)
-    return drawn.update_yaxes(tickformat=".0%", hoverformat=".1%", rangemode="tozero", fixedrange=True)
+    spanned = [each.vocab_size for sizes in ladders.values() for each in sizes]
+    if band := optimal_band(result.needs.model):
+        spanned += [band.low, band.high]
+    drawing.over_size(drawn, min(spanned), max(spanned), msg("decide.axis_mix"), language, height=380)
+    drawing.add_band(drawn, result.needs.model, language).update_layout(hovermode="closest")
+    return drawn.update_yaxes(tickformat=".0%", hoverformat=".1%", rangemode="tozero")
 
 
 def rows(result: Decision) -> list[dict[str, Any]]:
@@ -199,7 +123,7 @@ def rows(result: Decision) -> list[dict[str, Any]]:
     return [
         {
             "option": option,
-            "recommended": option == result.choice,
+            "recommended": option == result.choice and result.trusted,
             "ruled_out_by": offer.barred,
             "tokenizer": offer.candidate.name,
             "vocab_size": offer.candidate.vocab_size,
@@ -207,11 +131,14 @@ def rows(result: Decision) -> list[dict[str, Any]]:
             "english_chars_per_token": offer.candidate.english_chars_per_token,
             "embedding_parameters": offer.parameters.embedding,
             "embedding_share": offer.parameters.share,
+            "total_parameters": offer.parameters.total,
             "pass_flops": offer.pass_flops,
             "flops_per_char": offer.flops_per_char,
             "chars_per_context": offer.chars_per_context,
             "bits_per_byte": offer.bits_per_byte,
             "spread": offer.spread,
+            "compact": offer.candidate.compact,
+            "runs_in": str(runs_in(offer.candidate)),
         }
         for option, offer in result.offers.items()
     ]

@@ -4,16 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from mmkit import limits
-from mmkit.decide.survey import Candidate, Option, Survey
+from mmkit.decide.survey import USUAL_OTHER_SHARE, Candidate, Option, Survey
 from mmkit.errors import InputError
-from mmkit.model.config import (
-    CONTEXT_TOKENS,
-    MINIMIND3,
-    MiniMindConfig,
-    Parameters,
-    count_parameters,
-    flops_per_token,
-)
+from mmkit.model.config import CONTEXT_TOKENS, MINIMIND3, Parameters, count_parameters, flops_per_token
+from mmkit.model.pretrained import Model, ModelShape
 from mmkit.race.interface import Entrant, Race, beats
 
 # Each threshold is a share of the compute per character. They are judgements, not measurements.
@@ -21,6 +15,11 @@ FLAT = 0.02  # a larger vocabulary that saves less is not worth its parameters
 WORTH_A_CHANGE = 0.10  # a smaller saving does not pay for giving up a known tokenizer and its tools
 WORTH_NEW_ROWS = 0.20  # higher, because a pretrained model needs further training to learn new tokens
 RACE_MAY_COST = 0.25  # a race of tiny models is too weak a reason to spend more than this
+WORTH_COMPACT = 0.03  # a smaller saving does not pay for a format that fewer tools read
+
+# With this share of the held-out records trained on, the options that gain from it cannot be recommended.
+SERIOUS_LEAK = 0.01
+_SPARE_ROWS = 1024  # models often have a few more embedding rows than their tokenizer has tokens
 
 SizeLimit = Literal["given", "flat", "corpus", "largest"]
 Bar = Literal["weights", "lossy"]
@@ -28,6 +27,7 @@ RaceRole = Literal[
     "none",
     "alone",
     "too_short",
+    "leaked",
     "agrees",
     "tie",
     "overrules",
@@ -41,16 +41,34 @@ RaceRole = Literal[
 class Needs:
     """What the user brings to the decision."""
 
-    model: MiniMindConfig = MINIMIND3
+    model: Model = MINIMIND3
     keep_weights: bool = False
-    other_share: float = 0.1  # of the characters that the model will read, those in other languages
+    other_share: float = (
+        USUAL_OTHER_SHARE  # of the characters that the model will read, those in other languages
+    )
     context_tokens: int = CONTEXT_TOKENS
+    bpe_only: bool = False  # whether the tokenizer must run in tools that read only BPE
 
     def __post_init__(self) -> None:
         if not 0 <= self.other_share <= 1:
             raise InputError("decide.bad_share", value=self.other_share)
         if not 1 <= self.context_tokens <= limits.MAX_CONTEXT_TOKENS:
             raise InputError("decide.bad_context", value=self.context_tokens, limit=limits.MAX_CONTEXT_TOKENS)
+
+    def is_built_for(self, base: Candidate) -> bool:
+        """Whether the user's own model has a row for each of this tokenizer's tokens, and few more."""
+        return (
+            isinstance(self.model, ModelShape) and 0 <= self.model.vocab_size - base.vocab_size <= _SPARE_ROWS
+        )
+
+    def rows_for(self, candidate: Candidate) -> int:
+        """A model that keeps its own tokenizer also keeps its spare rows."""
+        kept = candidate.option == "keep" and self.is_built_for(candidate)
+        return self.model.vocab_size if kept else candidate.vocab_size
+
+    @property
+    def allows_compact(self) -> bool:
+        return not self.bpe_only and not self.keep_weights
 
     @property
     def worth_a_change(self) -> float:
@@ -86,6 +104,18 @@ class Decision:
         return self.offers[self.choice]
 
     @property
+    def added_tokens(self) -> int:
+        return self.chosen.candidate.vocab_size - self.survey.base.vocab_size
+
+    @property
+    def trusted(self) -> bool:
+        """False if the chosen option may have won only because it was trained on the held-out text."""
+        by_base = self.survey.leak("race.trained_on_held_out") if self.choice != "retrain" else 0.0
+        by_corpus = self.survey.leak("race.overlap") if self.choice != "keep" else 0.0
+        rivals = [offer for offer in self.offers.values() if offer is not self.chosen and not offer.barred]
+        return max(by_base, by_corpus) < SERIOUS_LEAK or not rivals
+
+    @property
     def racers(self) -> list[Candidate]:
         return [o.candidate for name, o in self.offers.items() if name == "retrain" or not self.survey.lossy]
 
@@ -114,13 +144,22 @@ def is_race_of(decision: Decision, race: Race) -> bool:
 
 def flops_per_char(candidate: Candidate, needs: Needs) -> float:
     """Training compute for a character of the user's mix, with English standing for the other languages."""
-    korean = (1 - needs.other_share) / candidate.korean_chars_per_token
-    return _token_flops(candidate, needs) * (korean + needs.other_share / candidate.english_chars_per_token)
+    return _token_flops(candidate, needs) * candidate.tokens_per_char(needs.other_share)
+
+
+def compact_saving(survey: Survey, size: int, needs: Needs) -> float | None:
+    """The share of compute that the compact recipe saves over the plain one, if it was tried at this size."""
+    compact = survey.trials.compact
+    if compact is None or compact.vocab_size != size or not needs.allows_compact:
+        return None
+    plain = next(each for each in survey.retrainings if each.vocab_size == size)
+    return 1 - flops_per_char(compact, needs) / flops_per_char(plain, needs)
 
 
 def _token_flops(candidate: Candidate, needs: Needs) -> int:
-    config = replace(needs.model, vocab_size=candidate.vocab_size)
-    return flops_per_token(config, needs.context_tokens, training=True)
+    return flops_per_token(
+        needs.model, needs.context_tokens, training=True, vocab_size=needs.rows_for(candidate)
+    )
 
 
 def _offer(survey: Survey, sizes: tuple[Candidate, ...], needs: Needs) -> Offer:
@@ -129,6 +168,11 @@ def _offer(survey: Survey, sizes: tuple[Candidate, ...], needs: Needs) -> Offer:
     limit: SizeLimit = "flat" if candidate != list(costs)[-1] else "corpus"
     if candidate == sizes[-1]:
         limit = "given" if candidate.option == "keep" else "largest"
+    if (
+        candidate.option == "retrain"
+        and (compact_saving(survey, candidate.vocab_size, needs) or 0) >= WORTH_COMPACT
+    ):
+        candidate = survey.trials.compact or candidate
     barred: Bar | None = None
     if candidate.option == "retrain" and needs.keep_weights:
         barred = "weights"
@@ -137,8 +181,8 @@ def _offer(survey: Survey, sizes: tuple[Candidate, ...], needs: Needs) -> Offer:
     return Offer(
         candidate,
         limit,
-        count_parameters(replace(needs.model, vocab_size=candidate.vocab_size)),
-        costs[candidate],
+        count_parameters(needs.model, needs.rows_for(candidate)),
+        flops_per_char(candidate, needs),
         _token_flops(candidate, needs) * survey.tokens_in_corpus(candidate),
         needs.context_tokens * candidate.korean_chars_per_token,
         barred,
@@ -157,8 +201,8 @@ def _after_race(decision: Decision, race: Race) -> Decision:
     )
     if choice not in ran or not rivals:
         return replace(decision, race_role="alone")
-    if race.too_short:
-        return replace(decision, race_role="too_short")
+    if not race.counts:
+        return replace(decision, race_role="too_short" if race.too_short else "leaked")
     winners = [option for option in rivals if beats(ran[option], ran[choice])]
     if not winners:
         role: RaceRole = "agrees" if beats(ran[choice], ran[rivals[0]]) else "tie"

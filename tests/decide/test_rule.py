@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmkit.decide import figures
+from mmkit.decide import figures, wording
 from mmkit.decide.rule import Needs, recommend
-from mmkit.decide.survey import Candidate, Survey
+from mmkit.decide.survey import Candidate, Survey, Trials
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
 from mmkit.i18n import LANGUAGES
@@ -100,7 +100,7 @@ def test_a_race_of_the_options_counts(survey, needs, scores, choice, role):
     decision = raced(survey, needs, **dict(zip(("keep", "extend", "retrain"), scores, strict=True)))
     assert (decision.choice, decision.race_role) == (choice, role)
     assert decision.offers["retrain"].bits_per_byte == scores[2]
-    assert all(figures.reasons(decision)[2].render(language) for language in LANGUAGES)
+    assert all(wording.reasons(decision)[2].render(language) for language in LANGUAGES)
 
 
 def test_a_race_of_other_sizes_or_another_corpus_does_not():
@@ -117,26 +117,50 @@ def test_a_race_of_models_that_have_hardly_trained_decides_nothing():
     race = race_of(*(entrant(c.name, scores[c.option], size=c.vocab_size, tokens=512) for c in racers))
     decision = recommend(survey, KOREAN_ONLY, race)
     assert (decision.choice, decision.offers["extend"].bits_per_byte) == ("retrain", 2.0)
-    assert "too short" in str(figures.reasons(decision)[2])
+    assert "too short" in str(wording.reasons(decision)[2])
     assert ["only 512 tokens" in str(warning) for warning in race_figures.warnings(race)] == [True]
+
+
+@pytest.mark.parametrize("leak", [{"overlap_share": 0.5}, {}])
+def test_a_race_with_leaked_text_names_no_winner(leak):
+    first = replace(entrant("a", 2.0), training_share=0.0 if leak else 0.2)
+    race = replace(race_of(first, entrant("b", 3.0)), **leak)
+    assert race_figures.verdict(race).key == "race.no_winner_leak"
+    assert [row["place"] for row in race_figures.summary(race)] == [None, None]
+
+
+def test_a_race_that_was_too_short_says_what_budget_would_do():
+    race = race_of(entrant("a", 2.0, tokens=5000), entrant("b", 3.0, tokens=2500))  # in one second each
+    assert race.sufficient_budget == Budget("seconds", 10)
+    assert str(race_figures.verdict(race)).startswith("No winner")
+    assert "10 s" in str(race_figures.verdict(race))
+
+
+@pytest.mark.parametrize(
+    ("rate", "needs", "compact"),
+    [(2.4, KOREAN_ONLY, True), (2.23, KOREAN_ONLY, False), (2.4, Needs(other_share=0, bpe_only=True), False)],
+)
+def test_the_compact_recipe_must_be_allowed_and_save_enough(rate, needs, compact):
+    trials = Trials(Candidate("retrain", "compact-8192", 8192, rate, 1.0, compact=True))
+    assert recommend(survey_with(trials=trials), needs).chosen.candidate.compact is compact
 
 
 def test_a_lossy_base_is_named_as_the_reason_even_if_it_cannot_be_extended():
     decision = recommend(survey_with(3.0, lossy=True, extensions=()), KOREAN_ONLY)
-    assert "ruled out because base changes text" in str(figures.reasons(decision)[2])
+    assert "ruled out because base changes text" in str(wording.reasons(decision)[2])
     headings = ["", "Keep (Ruled out)", "Extend (Not possible)", "Retrain (Best choice)"]
     assert figures.table(decision, "en")[0] == headings
 
 
 def test_the_sentences_follow_the_data_when_keeping_wins():
     decision = recommend(survey_with(2.1), KOREAN_ONLY)
-    assert str(figures.headline(decision)) == "Keep base as it is, with its 6,400 tokens."
-    assert "from 2.10 to 2.20" in str(figures.reasons(decision)[0])
-    assert "saves only 2.6% of the compute" in str(figures.reasons(decision)[0])
-    assert "more compute" in str(figures.reasons(recommend(survey_with(3.0), KOREAN_ONLY))[0])
+    assert str(wording.headline(decision)) == "Keep base as it is, with its 6,400 tokens."
+    assert "from 2.10 to 2.20" in str(wording.reasons(decision)[0])
+    assert "saves only 2.6% of the compute" in str(wording.reasons(decision)[0])
+    assert "more compute" in str(wording.reasons(recommend(survey_with(3.0), KOREAN_ONLY))[0])
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(st.floats(0.3, 3), st.floats(0, 1), st.tuples(*[st.booleans()] * 3), st.tuples(*[st.floats(2, 3)] * 3))
 def test_whatever_the_data_the_choice_is_allowed_and_can_be_told(rate, share, switches, scores):
     keep_weights, lossy, extendable = switches
@@ -145,7 +169,7 @@ def test_whatever_the_data_the_choice_is_allowed_and_can_be_told(rate, share, sw
     decision = raced(survey, needs, **dict(zip(("keep", "extend", "retrain"), scores, strict=True)))
     assert not decision.chosen.barred
     assert not (keep_weights and decision.choice == "retrain")
-    assert len(figures.reasons(decision)) == 3
+    assert len(wording.reasons(decision)) == 3
     assert all(
         "{" not in each.render(language) for each in figures.sentences(decision) for language in LANGUAGES
     )

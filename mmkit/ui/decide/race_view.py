@@ -12,10 +12,10 @@ from mmkit.decide.rule import Decision, is_race_of
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.race import figures
-from mmkit.race.outcome import USUAL_AMOUNTS, Budget, Race
+from mmkit.race.outcome import BUDGET_FLAGS, USUAL_AMOUNTS, Budget, Race
 from mmkit.race.running import race_and_save
 from mmkit.store.results import load_result
-from mmkit.ui import charts, jobs, session
+from mmkit.ui import charts, controls, jobs, session
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import lead, md, notice, safe, table
 
@@ -31,10 +31,11 @@ def last_race() -> Race | None:
         return None
 
 
-def race_section(decision: Decision, race: Race | None) -> None:
-    st.subheader(md("race.heading"), anchor="race")
+def race_section(decision: Decision, race: Race | None, *, ready: bool) -> None:
+    """The options can race once the decision is `ready`."""
+    st.subheader(md("race.heading"), anchor=False)
     st.caption(md("race.about"))
-    _controls(decision)
+    _controls(decision, ready)
     jobs.panel(SLOT, live=_live)
     if jobs.running(SLOT):
         return
@@ -54,26 +55,17 @@ def race_section(decision: Decision, race: Race | None) -> None:
     _samples(race)
 
 
-def _controls(decision: Decision) -> None:
+def _controls(decision: Decision, ready: bool) -> None:
     who = {"options": md("race.who_options"), "picked": md("race.who_picked")}
-    choice = st.radio(
-        md("race.who"),
-        who,
-        format_func=who.__getitem__,
-        horizontal=True,
-        key="race-who",
-        persist_state="session",
-    )
     refs = None
-    if choice == "picked":
+    if controls.radio(md("race.who"), "who", who, format_func=who.__getitem__, horizontal=True) == "picked":
         usual = [session.borrowed().name, session.ours()]
-        refs = [each.name for each in pick_tokenizers("race-field", usual)]
+        refs = [each.name for each in pick_tokenizers("race-field", usual, url_param="tok")]
     budget, seeds = _terms()
     entrants = len(decision.racers if refs is None else refs)
     with st.container(horizontal=True, vertical_alignment="center"):
-        asked = st.button(
-            md("race.start"), icon=":material/flag:", disabled=jobs.running(SLOT) or not entrants
-        )
+        blocked = jobs.running(SLOT) or not entrants or (refs is None and not ready)
+        asked = st.button(md("race.start"), icon=":material/flag:", disabled=blocked)
         st.caption(md("race.plan", runs=entrants * seeds, budget=budget.in_words()))
     if asked:
         terms = {
@@ -93,47 +85,32 @@ def _terms() -> tuple[Budget, int]:
     kinds = {kind: md(f"race.kind_{kind}") for kind in USUAL_AMOUNTS}
     with st.expander(md("race.settings")):
         first, second, third = st.columns([3, 2, 2])
-        kind = first.radio(
-            md("race.budget"),
-            list(kinds),
-            format_func=kinds.__getitem__,
-            horizontal=True,
-            key="race-kind",
-            help=md("race.budget_help"),
-            persist_state="session",
-        )
-        usual = USUAL_AMOUNTS[kind]
-        amount = second.number_input(
-            md(f"race.amount_{kind}"),
-            usual / 1000,
-            usual * limits.MAX_RACE_BUDGETS,
-            usual,
-            usual / 5,
-            format="%g",
-            key=f"race-amount-{kind}",
-            persist_state="session",
-        )
-        seeds = third.number_input(
-            md("race.seeds"),
-            1,
-            limits.MAX_RACE_SEEDS,
-            key="race-seeds",
-            help=md("race.seeds_help"),
-            persist_state="session",
-        )
+        with first:
+            label, tip = md("race.budget"), md("race.budget_help")
+            kind = controls.radio(
+                label, "budget", kinds, format_func=kinds.__getitem__, horizontal=True, help=tip
+            )
+        with second:
+            usual = USUAL_AMOUNTS[kind]
+            bounds = usual / 1000, usual * limits.MAX_RACE_BUDGETS
+            label, name = md(f"race.amount_{kind}"), BUDGET_FLAGS[kind]
+            amount = controls.number(label, name, usual, *bounds, step=usual / 5, format="%g")
+        with third:
+            seeds = controls.number(
+                md("race.seeds"), "seeds", 1, 1, limits.MAX_RACE_SEEDS, help=md("race.seeds_help")
+            )
     return Budget(kind, amount), seeds
 
 
 def _live(detail: Any) -> None:
-    if (
-        isinstance(detail, dict) and "entrants" in detail
-    ):  # earlier stages of the job have details of their own
+    # The earlier stages of the job report details of their own.
+    if isinstance(detail, dict) and "entrants" in detail:
         figure = figures.figure(_RACE.validate_python(detail), session.language(), session.palette())
         charts.show(figure, key="race-live")
 
 
 def _loss_lesson(race: Race) -> None:
-    st.markdown(f"#### {md('race.loss_heading')}")
+    st.markdown(f"#### {md('race.loss_heading')}", anchors=False)
     st.html(f"<p data-loss-lesson>{safe(figures.loss_lesson(race))}</p>")
     for column, per_token in zip(st.columns(2, gap="medium"), (True, False), strict=True):
         with column:
@@ -148,13 +125,13 @@ def _blind_guess(decision: Decision) -> None:
     )
     if one.vocab_size < other.vocab_size:
         losses = {"one_loss": math.log(one.vocab_size), "other_loss": math.log(other.vocab_size)}
-        st.markdown(f"#### {md('race.loss_heading')}")
+        st.markdown(f"#### {md('race.loss_heading')}", anchors=False)
         st.html(f"<p>{safe(msg('race.loss_example', one=one.name, other=other.name, **losses))}</p>")
         st.caption(md("race.loss_formula"))
 
 
 def _samples(race: Race) -> None:
-    st.markdown(f"#### {md('race.samples_heading')}")
+    st.markdown(f"#### {md('race.samples_heading')}", anchors=False)
     cards = "".join(
         f'<div class="mm-card" style="--colour:{session.palette()(each.tokenizer)}">'
         f'<b>{safe(each.tokenizer)}</b><p lang="ko">{safe(each.sample)}</p></div>'

@@ -1,0 +1,154 @@
+"""A decision in sentences: the recommendation, its reasons, and what it cannot know."""
+
+from mmkit.decide import rule
+from mmkit.decide.rule import FLAT, RACE_MAY_COST, Decision, saving
+from mmkit.decide.survey import MIN_RECURRENCES, Option
+from mmkit.i18n import Message, msg
+from mmkit.model.pretrained import Model, ModelShape, model_name
+from mmkit.size.interface import drawing, share_figures
+
+
+def headline(result: Decision) -> Message:
+    base, chosen = result.survey.base, result.chosen.candidate
+    if not result.trusted:
+        return msg("decide.withheld", option=msg(f"decide.option_{result.choice}"))
+    sizes = {"size": chosen.vocab_size, "added": result.added_tokens}
+    return msg(
+        "decide.choose_compact" if chosen.compact else f"decide.choose_{result.choice}",
+        base=base.name,
+        **sizes,
+    )
+
+
+def model_in_words(model: Model) -> Message:
+    return msg(
+        "decide.model_tied" if model.tie_word_embeddings else "decide.model_untied",
+        name=model_name(model),
+        hidden=model.hidden_size,
+        layers=model.num_hidden_layers,
+    )
+
+
+def reasons(result: Decision) -> list[Message]:
+    """Three sentences: against keeping, the size, and the third option with the race."""
+    changes = [option for option in result.offers if option != "keep" and not result.offers[option].barred]
+    cheapest = min(changes, key=lambda option: result.offers[option].flops_per_char, default=None)
+    change = cheapest if result.choice == "keep" else result.choice
+    third: Option = "extend" if change == "retrain" else "retrain"
+    return [
+        _against_keeping(result, change),
+        _size(result),
+        msg("decide.third_and_race", third=_third(result, third), race=_race(result)),
+    ]
+
+
+def notes(result: Decision) -> list[Message]:
+    """What the table does not show: why an option or a trial is missing, and how the two recipes compare."""
+    survey, retrained = result.survey, result.offers["retrain"].candidate
+    found = [*filter(None, [survey.not_extendable]), *survey.trials.notes]
+    if (gain := rule.compact_saving(survey, retrained.vocab_size, result.needs)) is not None:
+        key = "decide.compact_taken" if retrained.compact else "decide.compact_passed_over"
+        effect = msg("decide.effect_saves" if gain >= 0 else "decide.effect_costs", share=abs(gain))
+        found.append(msg(key, size=retrained.vocab_size, effect=effect, needed=rule.WORTH_COMPACT))
+    return found
+
+
+def figure_caption(result: Decision) -> list[Message]:
+    return [msg("decide.dotted"), drawing.band_sentence(result.needs.model)]
+
+
+def share_caption(result: Decision) -> list[Message]:
+    """What the share of Korean does to each language, if that could be tried."""
+    if (shares := result.survey.trials.shares) is None:
+        return []
+    return [share_figures.trade_sentence(shares, shares.sizes[0]), share_figures.method_sentence(shares)]
+
+
+def caveats(result: Decision) -> list[Message]:
+    """What the recommendation cannot know."""
+    survey, model = result.survey, result.needs.model
+    found = [msg("decide.unknown_scale"), msg("decide.unknown_weights")]
+    if survey.mixed_share is None:
+        english = share_figures.english_source(survey.english)
+        found.append(msg("decide.unknown_text", corpus=survey.corpus, english=english))
+    else:
+        found.append(msg("decide.unknown_mix", corpus=survey.corpus))
+    if survey.base_unchecked:
+        found.append(msg("decide.unknown_history", base=survey.base.name))
+    if isinstance(model, ModelShape) and not result.needs.is_built_for(survey.base):
+        sizes = {"rows": model.vocab_size, "size": survey.base.vocab_size}
+        found.append(msg("decide.other_tokenizer", name=model.name, base=survey.base.name, **sizes))
+    return found
+
+
+def rule_steps() -> list[Message]:
+    return [
+        msg("decide.rule_size", flat=FLAT, uses=MIN_RECURRENCES),
+        msg("decide.rule_recipe", needed=rule.WORTH_COMPACT),
+        msg("decide.rule_allowed"),
+        msg("decide.rule_cheapest", change=rule.WORTH_A_CHANGE, rows=rule.WORTH_NEW_ROWS),
+        msg("decide.rule_race", most=RACE_MAY_COST),
+    ]
+
+
+def _against_keeping(result: Decision, change: Option | None) -> Message:
+    kept = result.offers["keep"]
+    if change is None:
+        return msg("decide.only_keep", base=kept.candidate.name)
+    other, gain = result.offers[change], saving(result.offers[change], kept)
+    if round(gain, 3) == 0:
+        effect = msg("decide.effect_none")
+    elif gain < 0:
+        effect = msg("decide.effect_costs", share=-gain)
+    elif result.choice == "keep" and gain < result.needs.worth_a_change:
+        effect = msg("decide.effect_too_small", share=gain, needed=result.needs.worth_a_change)
+    else:
+        effect = msg("decide.effect_saves", share=gain)
+    before, after = kept.candidate.english_chars_per_token, other.candidate.english_chars_per_token
+    english = "decide.english_stays" if round(before, 2) == round(after, 2) else "decide.english_moves"
+    return msg(
+        "decide.against_keeping",
+        option=msg(f"decide.doing_{change}"),
+        korean_before=kept.candidate.korean_chars_per_token,
+        korean=other.candidate.korean_chars_per_token,
+        english=msg(english, before=before, after=after),
+        others=result.needs.other_share,
+        effect=effect,
+    )
+
+
+def _size(result: Decision) -> Message:
+    chosen = result.chosen
+    limit = msg(f"decide.limit_{chosen.size_limit}", flat=FLAT, uses=MIN_RECURRENCES)
+    return msg(
+        "decide.size",
+        size=chosen.candidate.vocab_size,
+        share=chosen.parameters.share,
+        limit=limit,
+        name=model_name(result.needs.model),
+    )
+
+
+def _third(result: Decision, option: Option) -> Message:
+    offer = result.offers.get(option)
+    if barred := (offer or result.offers["keep"]).barred:
+        return msg(f"decide.third_{barred}", base=result.survey.base.name)
+    if offer is None:
+        return msg("decide.third_missing", base=result.survey.base.name)
+    gain = saving(offer, result.chosen)
+    key = "decide.third_cheaper" if gain > 0 else "decide.third_dearer"
+    return msg(key, option=msg(f"decide.doing_{option}"), share=abs(gain))
+
+
+def _race(result: Decision) -> Message:
+    if result.race_rival is None:
+        return msg(f"decide.race_{result.race_role}")
+    rival = result.offers[result.race_rival]
+    return msg(
+        f"decide.race_{result.race_role}",
+        ours=result.chosen.bits_per_byte,
+        theirs=rival.bits_per_byte,
+        rival=rival.candidate.name,
+        extra=-saving(rival, result.chosen),
+        most=RACE_MAY_COST,
+    )

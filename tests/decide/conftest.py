@@ -1,0 +1,1 @@
+from tests.race.conftest import corpus, options, short_samples  # noqa: F401

@@ -1,0 +1,154 @@
+"""The decision on real text, through the library and the command."""
+
+import html
+import json
+import re
+import shlex
+from dataclasses import replace
+
+import pytest
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.decide import figures, wording
+from mmkit.decide.measuring import build, survey
+from mmkit.decide.options import decide, save_choice
+from mmkit.decide.rule import Decision, Needs
+from mmkit.languages.parallel_text import built_in_pairs
+from mmkit.race.outcome import Race
+from mmkit.store.results import load_result, load_stored, origin_of
+from mmkit.tokenizer.formats.files import save_tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.training.train import train
+from tests.model.conftest import SMOLLM2
+
+
+def test_every_surveyed_size_is_what_that_tokenizer_measures(workspace):
+    base, corpus = load_tokenizer("sample-1024"), Corpus()
+    found = survey(base.name, corpus, workspace)
+    korean, english = list(corpus.texts("val")), built_in_pairs().sentences["en"]
+    assert found.training_chars == sum(map(len, corpus.texts("train")))
+    for candidate in (found.base, *found.extensions[::3], *found.retrainings[::3]):
+        tokenizer = build(candidate, base, corpus)
+        assert (tokenizer.name, tokenizer.vocab_size) == (candidate.name, candidate.vocab_size)
+        rates = [sum(map(len, texts)) / tokenizer.count_tokens(texts) for texts in (korean, english)]
+        assert [candidate.korean_chars_per_token, candidate.english_chars_per_token] == pytest.approx(rates)
+
+
+def test_the_decide_command_races_saves_and_records(mm, options, workspace, tmp_path):
+    out = tmp_path / "chosen"
+    answer = mm(
+        "decide",
+        *options,
+        "--borrowed",
+        "bytes",
+        "--keep-weights",
+        "--megabytes",
+        0.001,
+        "--out",
+        out,
+        "--json",
+    ).json
+    assert (answer["recommendation"], len(answer["reasons"])) == ("extend", 3)
+    assert load_tokenizer(out).vocab_size == answer["vocab_size"]
+    race_result, decision = load_result(workspace, "race", Race), load_result(workspace, "decision", Decision)
+    assert [row["bits_per_byte"] for row in answer["options"]] == [
+        e.bits_per_byte for e in race_result.entrants
+    ]
+    assert mm("decide", *options, "--borrowed", "bytes", "--keep-weights", "--json").json == answer
+    assert (decision.choice, decision.offers["keep"].bits_per_byte) == (
+        "extend",
+        race_result.entrants[0].bits_per_byte,
+    )
+    assert "Keep bytes as it is" in mm("decide", *options, "--borrowed", "bytes", "--other-share", 1).out
+
+
+def test_without_minimind_the_decide_command_uses_the_stand_in_and_says_so(mm, options):
+    ran = mm("decide", *options, "--json")
+    assert ran.json["options"][0]["tokenizer"] == "bytes"
+    assert "bytes stands in for MiniMind" in ran.err
+    assert mm("decide", *options, "--borrowed", "minimind").status == 2
+
+
+def test_the_choice_is_saved_under_a_free_name(corpus, workspace):
+    for needs, name in ((Needs(other_share=1), "bytes-kept"), (Needs(keep_weights=True), "bytes+")):
+        decision = decide(corpus, needs, base="bytes")
+        saved = save_choice(decision, corpus, workspace)
+        assert saved.startswith(name)
+        assert load_tokenizer(saved).vocab_size == decision.chosen.candidate.vocab_size
+
+
+def test_a_base_that_is_lossy_and_cannot_be_extended(corpus):
+    base = train(2000, corpus, recipe="bert")
+    fresh, pretrained = (decide(corpus, Needs(keep_weights=keep), base=base) for keep in (False, True))
+    assert (fresh.choice, pretrained.choice, list(fresh.offers)) == ("retrain", "keep", ["keep", "retrain"])
+    assert fresh.survey.not_extendable.key == "extend.not_bpe"
+    assert [warning.key for warning in fresh.survey.warnings] == ["decide.lossy_base"]
+
+
+def test_a_corpus_with_nothing_to_add(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"ab\n")
+    corpus = Corpus("a", (str(tmp_path / "a.txt"),), (str(tmp_path / "a.txt"),))
+    decision = decide(corpus, base=train(260, corpus))
+    assert (decision.choice, decision.survey.not_extendable.key) == ("keep", "decide.nothing_to_add")
+
+
+def test_a_models_folder_brings_its_shape_and_its_tokenizer(mm, options, corpus, workspace, tmp_path):
+    folder = save_tokenizer(load_tokenizer("sample-1024"), tmp_path / "작은 모델")
+    config = SMOLLM2 | {"vocab_size": 1088, "tie_word_embeddings": False}
+    (folder / "config.json").write_text(json.dumps(config), encoding="utf-8")
+    answer = mm("decide", *options, "--model", folder, "--bpe-only", "--json").json
+    body, shares = 134_515_008 - 28_311_552, [row["embedding_share"] for row in answer["options"]]
+    rows = [1088, *(row["vocab_size"] for row in answer["options"][1:])]
+    assert shares == [2 * 576 * size / (2 * 576 * size + body) for size in rows]
+    assert "작은 모델" in answer["reasons"][1]
+    assert "minimind" not in json.dumps(answer).lower()
+    stored = load_stored(workspace, "decision", Decision)
+    assert stored.origin == origin_of(corpus, [load_tokenizer(folder)])
+    assert stored.result.needs.model.name == "작은 모델"
+    assert "one or the other" in mm("decide", "--model", folder, "--hidden", 64).err
+
+
+def test_the_report_needs_no_network_and_its_command_repeats_it(mm, options, tmp_path):
+    config, report = tmp_path / "<i>it's.json", tmp_path / "report.html"
+    config.write_text(json.dumps(SMOLLM2), encoding="utf-8")
+    asked = ("--model", config, "--borrowed", "bytes", "--keep-weights", "--context", 2048)
+    first = mm("decide", *options, *asked, "--report", report)
+    assert re.search(r"mm adapt MODEL OUT --add \d+ --train", first.out)
+    page = re.sub(r"<script>.*?</script>", "", report.read_text(encoding="utf-8"), flags=re.DOTALL)
+    assert not re.search(r"(src|href)=.(?!#|data:)|<i>", page)
+    _, *arguments = shlex.split(html.unescape(re.search("<pre>(.*?)</pre>", page)[1]))
+    assert mm(*arguments).out == first.out
+    answer = mm(*arguments, "--json").json
+    assert all(each in html.unescape(page) for each in (*answer["reasons"], *answer["caveats"]))
+    assert "does not end in .html" in mm("decide", "--report", tmp_path / "report.pdf").err
+
+
+def test_a_base_that_was_trained_on_the_held_out_text_is_not_recommended(corpus):
+    leaky = train(400, replace(corpus, train=corpus.val))
+    decision = decide(corpus, Needs(bpe_only=True), base=leaky)
+    assert "trained on 100.0% of the held-out" in str(decision.survey.warnings[0])
+    assert str(wording.headline(decision)).startswith("No recommendation")
+    assert not any(row["recommended"] for row in figures.rows(decision))
+
+
+def test_retraining_takes_the_compact_recipe_and_builds_what_it_measured():
+    decision = decide(needs=Needs(other_share=0), base="bytes")
+    candidate, korean = decision.offers["retrain"].candidate, list(Corpus().texts("val"))
+    built = build(candidate, load_tokenizer("bytes"), Corpus())
+    assert (candidate.compact, built.info["recipe"]) == (True, "compact")
+    assert candidate.korean_chars_per_token == sum(map(len, korean)) / built.count_tokens(korean)
+    assert "not llama.cpp" in figures.rows(decision)[2]["runs_in"]
+
+
+def test_a_mix_sets_the_share_of_other_languages(mm, corpus, tmp_path):
+    english = built_in_pairs().sentences["en"]
+    lines = [f"{one} {other}" for one in english[:12] for other in english[20:40]]
+    (tmp_path / "en.txt").write_text("\n".join(lines), encoding="utf-8")
+    (tmp_path / "en-val.txt").write_text("\n".join(english[50:]), encoding="utf-8")
+    mix = ("--mix", f"{corpus.train[0]}=70", "--mix", f"{tmp_path / 'en.txt'}=30")
+    held_out = ("--val", *corpus.val, "--val", tmp_path / "en-val.txt")
+    answer = mm("decide", *mix, *held_out, "--borrowed", "bytes", "--bpe-only", "--json").json
+    assert "with 30% other languages" in answer["reasons"][0]
+    assert (
+        answer["options"][0]["korean_chars_per_token"] < 0.5 < answer["options"][0]["english_chars_per_token"]
+    )
