@@ -17,6 +17,7 @@ from mmkit.shards import running
 from mmkit.shards.running import write_shards
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
+from tests.model.conftest import one_thread  # noqa: F401
 from tests.tokenizer.kinds import kind
 
 OURS = kind("sample-1024")
