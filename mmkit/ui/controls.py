@@ -4,6 +4,7 @@ Each takes a label, the value's name in the address, and its default. The addres
 its label. Other keyword arguments go to Streamlit, and `on_change` is called once the address has the new value.
 """
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -33,7 +34,22 @@ def tied(
         if then:
             then()
 
-    return widget(*args, key=key, on_change=changed, **more)
+    call = inspect.signature(widget).bind(*args, key=key, on_change=changed, **more)
+    _start_at(value, call)
+    return widget(*call.args, **call.kwargs)
+
+
+def _start_at(value: object, call: inspect.BoundArguments) -> None:
+    """Make `value` the widget's own default too.
+
+    The session's value is sent only by the run that first draws the widget. If a rerun cuts that run short, the
+    browser starts the widget at its default and reports that as the user's choice.
+    """
+    takes = call.signature.parameters
+    if "index" in takes:
+        call.arguments["index"] = list(call.arguments["options"]).index(value)
+    else:
+        call.arguments.update({name: value for name in ("default", "value") if name in takes})
 
 
 def chosen(name: str, options: Iterable[Value], default: Value) -> Value:

@@ -78,3 +78,9 @@ def test_of_a_list_what_can_be_used_is_kept():
         ["c", "b"],
         {"many": "x, a"},
     )
+
+
+def test_a_browser_that_missed_the_first_run_starts_at_the_addresss_values():
+    app = opened(one="c", many=["b", "c"], on="false", count="7", words="말").run()
+    widgets = (app.selectbox, app.multiselect, app.toggle, app.number_input, app.text_input)
+    assert [kind[0].proto.default for kind in widgets] == [2, [1, 2], False, 7, "말"]
