@@ -12,7 +12,7 @@ from mmkit.store.workspace import Workspace, safe_name
 
 # What may hold an upload's words: cached counts and curves, and the corpus inside an export or a handout.
 _MADE_IN_CACHE = ("counts/*", "curves/*")
-_MADE_IN_WORKSPACE = ("export/data", "export-damaged-*/data", "handout/data")
+_MADE_IN_WORKSPACE = ("export/data", "handout/data", "*-damaged-*/*/data")
 
 
 def keep_upload(name: str, content: bytes, workspace: Workspace) -> Path:

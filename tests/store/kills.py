@@ -14,10 +14,15 @@ def refuse_exchange(*_):
 
 def left_by_kills(write, folder, copies, *, can_exchange):
     """Runs `write()`, and returns a copy of `folder` as it was before each rename or removal, and at the end."""
-    states = []
+    states, seen = [], []
 
     def remember():
-        states.append(shutil.copytree(folder, copies / str(len(states))))
+        """Files are replaced and never written to, so links serve as copies, and equal steps share one."""
+        seen.append({path: path.stat().st_ino for path in folder.rglob("*") if path.is_file()})
+        if states and seen[-1] == seen[-2]:
+            states.append(states[-1])
+        else:
+            states.append(shutil.copytree(folder, copies / str(len(states)), copy_function=os.link))
 
     def watched(function):
         def call(*arguments, **options):

@@ -6,6 +6,7 @@ from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.size.study import size_study
+from mmkit.store.atomic import write_bytes
 from mmkit.store.guests import guest_workspace
 from mmkit.store.uploads import delete_upload, keep_upload, uploaded_files
 
@@ -26,6 +27,8 @@ def test_deleting_an_upload_leaves_nothing_that_was_made_of_it(workspace, visito
     diary = keep_upload("일기.txt", text.encode(), mine)
     size_study(Corpus(train=str(diary)), 300, workspace=mine)
     assert len(files_in(mine.cache)) > 2
+    for folder in ("export", "handout", "export-damaged-1/export", "handout-damaged-1/handout"):
+        write_bytes(mine.root / folder / "data" / "pretrain.jsonl", text.encode())
 
     for _ in range(2):  # the second time as from another tab
         delete_upload(diary, mine)
