@@ -5,7 +5,6 @@ files it was trained on, so no page, download or export of a guest can give thos
 """
 
 import filecmp
-import json
 import shutil
 import unicodedata
 from contextlib import suppress
@@ -16,6 +15,7 @@ from urllib.parse import quote
 from mmkit.errors import InputError, explained
 from mmkit.store import settings
 from mmkit.store.atomic import json_bytes, lock, recover, scratch_folder, sha256_of, write_bytes
+from mmkit.store.json_files import parse_json
 from mmkit.store.workspace import Workspace, check_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import folder_files, read_tokenizer, write_folder
@@ -146,7 +146,7 @@ def _public(tokenizer: Tokenizer) -> Tokenizer:
     config = {key: value for key, value in tokenizer.config.items() if not key.endswith(("_path", "_file"))}
     files = dict(tokenizer.extra_files)
     if extension := files.get("extension.json"):
-        record = json.loads(extension)
+        record = parse_json(extension, dict[str, object], f"{tokenizer.name}: extension.json")
         files["extension.json"] = json_bytes({**record, "base": name(record.get("base"))})
     return tokenizer.changed(info=info, config=config, extra_files=files, trained_on=None)
 

@@ -24,9 +24,9 @@ TITLES = {
 }
 
 
-def export_zip(page):
+def export_zip(page, button="Export artifacts"):
     with page.expect_download() as download:
-        page.get_by_role("button", name="Export artifacts").click()
+        page.get_by_role("button", name=button).click()
     with zipfile.ZipFile(download.value.path()) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 

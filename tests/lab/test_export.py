@@ -196,6 +196,7 @@ def test_the_last_trained_tokenizer_comes_along_if_it_is_another(workspace, mm, 
     save_named(train(500), "mine", workspace)
     mm("lab", "--out", tmp_path)
     assert load_tokenizer(tmp_path / "last_trained").vocab_size == 500
+    assert all(cell in read(tmp_path, "report.html") for cell in (">mine<", ">500<", ">1,024<"))
     save_named(train(1024), "the same", workspace)
     mm("lab", "--out", tmp_path)
     assert not (tmp_path / "last_trained").exists()
