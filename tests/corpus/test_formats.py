@@ -332,6 +332,8 @@ def test_a_survey_has_its_question_for_a_header(saved):
     ]
     for name, content in {"a.csv": delimited(rows), "a.xlsx": workbook(a=rows)}.items():
         assert read(saved(name, content)) == ["좋았어요."]
+    without_a_score = delimited([["점수", rows[0][1]], ["-", "몰라요."], ["5", "좋았어요."]])
+    assert read(saved("b.csv", without_a_score)) == ["몰라요.", "좋았어요."]
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])

@@ -11,6 +11,7 @@ from mmkit.corpus.options import Options
 Row = list[str]
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 20
+_NO_VALUE = " \t-–—."  # people and statistics programs write these for a number that is missing
 # These names tell a header from a title or a first record. They never decide between two columns of text.
 _USUAL_NAMES = {
     *("sentence", "content", "contents", "document", "body", "review", "comment", "message", "question"),
@@ -97,7 +98,7 @@ def layout(rows: Sequence[Row], options: Options) -> Layout:
 def _heads_numbers(first: Row, below: Sequence[Row]) -> bool:
     """Whether the row has a word above a column of numbers or dates, as a survey's long questions do."""
     for index, name in enumerate(first):
-        cells = [row[index] for row in below if index < len(row) and row[index].strip()]
+        cells = [row[index] for row in below if index < len(row) and row[index].strip(_NO_VALUE)]
         if cells and has_words(name) and all(map(NUMBER.fullmatch, cells)):
             return True
     return False
