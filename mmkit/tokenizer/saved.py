@@ -18,6 +18,7 @@ from mmkit.store.atomic import json_bytes, lock, recover, scratch_folder, sha256
 from mmkit.store.json_files import parse_json
 from mmkit.store.workspace import Workspace, check_name
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.config import CONFIG
 from mmkit.tokenizer.formats.files import folder_files, read_tokenizer, write_folder
 
 MINIMIND, BYTES, OURS = "minimind", "bytes", "sample-1024"
@@ -84,11 +85,17 @@ def save_named(tokenizer: Tokenizer, name: str, workspace: Workspace) -> str:
     """Save under `name` or, if another tokenizer has it, the next free name. Returns the name used."""
     with explained(workspace.tokenizers), lock(workspace.tokenizers):
         name = check_name(name)
-        same = saved_tokenizers(workspace).get(name)
-        if not (same and same.own and sha256_of(same.folder / "tokenizer.json") == tokenizer.sha256):
+        files, earlier = folder_files(tokenizer), saved_tokenizers(workspace).get(name)
+        if not (earlier and earlier.own and _holds(earlier.folder, files)):
             name = free_name(name, workspace)
-        write_folder(workspace.tokenizers / name, folder_files(tokenizer))
+        write_folder(workspace.tokenizers / name, files)
     return name
+
+
+def _holds(folder: Path, files: dict[str, bytes]) -> bool:
+    """A base model and its chat model often share a tokenizer.json, and differ only in roles and template."""
+    paths = (folder / "tokenizer.json", folder / CONFIG)
+    return all(path.is_file() and path.read_bytes() == files[path.name] for path in paths)
 
 
 def rename_named(name: str, new_name: str, workspace: Workspace) -> str:

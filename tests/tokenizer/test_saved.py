@@ -90,3 +90,11 @@ def test_deleting_leaves_no_copy_and_no_record_of_the_text(workspace, private):
     assert list(settings.cache_dir().rglob("*.npy"))
     saved.delete_named("mine", workspace)
     assert [path for path in workspace.root.parent.rglob("*") if path.is_file()] == []
+
+
+def test_the_same_vocabulary_with_another_template_replaces_nothing(workspace):
+    base = load_tokenizer("bytes")
+    chat = base.changed(config={**base.config, "chat_template": "{{ messages }}"})
+    names = [saved.save_named(each, "uploaded", workspace) for each in (chat, chat, base)]
+    assert names == ["uploaded", "uploaded", "uploaded-2"]
+    assert load_tokenizer("uploaded").chat_template == "{{ messages }}"
