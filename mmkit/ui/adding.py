@@ -18,10 +18,13 @@ from mmkit.tokenizer.well_known import well_known
 from mmkit.ui import session
 from mmkit.ui.text import md, notice, t
 
+_UPLOADED = "uploaded"  # the name of an upload whose files have the same names in every model
+_WIDTH_PX = 520  # enough for a model's name beside its Hub id
+
 
 def add_tokenizer(key: str, on_added: Callable[[str], None]) -> None:
     rights = session.workspace().rights
-    with st.form(f"{key}/form", clear_on_submit=True, border=False):
+    with st.form(f"{key}/form", clear_on_submit=True, border=False, width=_WIDTH_PX):
         chosen = _choose_well_known() if rights.downloads else None
         typed = ""
         if rights.server_paths:
@@ -53,7 +56,7 @@ def add_tokenizer(key: str, on_added: Callable[[str], None]) -> None:
         with st.spinner(md("adding.loading")):
             if uploads:
                 tokenizer = read_uploads([(upload.name, upload.getvalue()) for upload in uploads], pattern)
-                ref = _keep(tokenizer, _short_name(Path("uploaded", tokenizer.name)))
+                ref = _keep(tokenizer, _short_name(Path(_UPLOADED, tokenizer.name)))
             else:
                 ref = _from_text(chosen or typed, pattern)
     except InputError as error:
@@ -96,4 +99,5 @@ def _short_name(path: Path) -> str:
 
 def _keep(tokenizer: Tokenizer, name: str) -> str:
     tokenizer = tokenizer.changed(info={**tokenizer.info, "brought_in": True})
-    return session.keep(tokenizer, "minimind-copy" if is_minimind(tokenizer) else safe_name(name))
+    is_nameless_copy = is_minimind(tokenizer) and name in (_UPLOADED, "model", "minimind")
+    return session.keep(tokenizer, "minimind-copy" if is_nameless_copy else safe_name(name))

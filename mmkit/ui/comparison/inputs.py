@@ -42,7 +42,7 @@ def pick_context() -> int | None:
         "2,048",
         max_chars=20,
         help=md("comparison.context_help"),
-        width=190,
+        width=160,
     )
     try:
         context = parse_tokens(typed) if typed.strip() else None
@@ -59,7 +59,7 @@ def pick_prices(names: Sequence[str]) -> Prices:
     def price(label: str, name: str, usual: float, **more: object) -> float:
         return controls.number(label, name, usual, 0.0, _HIGHEST_PRICE, step=0.05, format="%g", **more)
 
-    common = price(md("comparison.price"), "price", 0.0, help=md("comparison.price_help"), width=220)
+    common = price(md("comparison.price"), "price", 0.0, help=md("comparison.price_help"), width=205)
     with st.popover(md("comparison.own_prices")):
         return [price(escape(name), f"price.{name}", common) or None for name in names]
 
