@@ -1,6 +1,7 @@
 """Time and peak memory of reading each format, at the usual size and at ten times it.
 
 python -m benchmarks.read [--megabytes 10] [--only NAME ...]
+python -m benchmarks.read --one-object 1000
 
 Each reading is a process of its own. The peer is a bare `json.loads` loop, which checks and repairs nothing.
 """
@@ -97,14 +98,17 @@ def _arrow(path: Path, texts: list[str]) -> None:
         writer.write_table(table, max_chunksize=1000)  # the batch size of `datasets`
 
 
-def _nested(path: Path, texts: list[str]) -> None:
-    """One object, laid out as the National Institute of Korean Language's news corpus is."""
+def _documents(texts: list[str]) -> list[dict[str, Any]]:
+    """Laid out as the National Institute of Korean Language's news corpus is."""
     paragraphs = [{"id": f"N.{n}", "form": text} for n, text in enumerate(texts)]
-    documents = [
+    return [
         {"id": f"N.{n}", "metadata": {"date": "20200101"}, "paragraph": paragraphs[n : n + 12]}
         for n in range(0, len(texts), 12)
     ]
-    path.write_bytes(json.dumps({"id": "N", "document": documents}, ensure_ascii=False).encode())
+
+
+def _nested(path: Path, texts: list[str]) -> None:
+    path.write_bytes(json.dumps({"id": "N", "document": _documents(texts)}, ensure_ascii=False).encode())
 
 
 def _laid_out(heading: str, record: Callable[[int, str], str]) -> Callable[[Path, list[str]], None]:
@@ -192,6 +196,29 @@ def child(work: str, path: Path) -> None:
     print(json.dumps([time.process_time() - started, max(sizes) / 2**20, chars]))
 
 
+def _in_child(work: str, path: Path) -> tuple[float, float, int]:
+    """Seconds of CPU, peak MiB and the characters that were read."""
+    command = [sys.executable, "-m", "benchmarks.read", "--child", work, str(path)]
+    seconds, peak_mib, chars = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    return seconds, peak_mib, chars
+
+
+def one_object(megabytes: float) -> None:
+    """A file too large to build in memory repeats the documents of a small one."""
+    texts, copies = grown(10), 0
+    documents = json.dumps(_documents(texts), ensure_ascii=False)[1:-1].encode()
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder, "large.json")).open("wb") as file:
+            while file.tell() < megabytes * 1e6:
+                file.write((b"," if copies else b'{"id": "N", "document": [') + documents)
+                copies += 1
+            file.write(b"]}")
+        seconds, peak_mib, chars = _in_child("report", path)
+        if chars != copies * sum(map(len, texts)):
+            sys.exit("The object did not read as the text that was written.")
+        print(f"One object of {path.stat().st_size / 1e6:,.0f} MB: {seconds:.1f} s, {peak_mib:.0f} MiB")
+
+
 def measured(megabytes: float, only: list[str]) -> Iterator[tuple[str, tuple[float, float]]]:
     """Seconds of CPU and peak MiB of each row."""
     texts = grown(megabytes)
@@ -204,10 +231,7 @@ def measured(megabytes: float, only: list[str]) -> Iterator[tuple[str, tuple[flo
         with tempfile.TemporaryDirectory() as folder:
             write(path := Path(folder, name), texts)
             for work, label in rows.items():
-                command = [sys.executable, "-m", "benchmarks.read", "--child", work, str(path)]
-                seconds, peak_mib, chars = json.loads(
-                    subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-                )
+                seconds, peak_mib, chars = _in_child(work, path)
                 if chars != sum(map(len, texts)):
                     sys.exit(f"{name} did not read as the text that was written.")
                 yield label, (seconds, peak_mib)
@@ -219,10 +243,16 @@ def main() -> None:
     )
     parser.add_argument("--megabytes", type=float, default=10, help="of UTF-8 text, at the usual size")
     parser.add_argument("--only", nargs="+", default=[], choices=WRITERS, help="these files, beside JSONL")
+    parser.add_argument(
+        "--one-object", type=float, metavar="MB", help="only report on one JSON object this large"
+    )
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
         child(options.child[0], Path(options.child[1]))
+        return
+    if options.one_object:
+        one_object(options.one_object)
         return
     usual, tenfold = (dict(measured(options.megabytes * scale, options.only)) for scale in (1, 10))
     peer_seconds = next(iter(tenfold.values()))[0]
