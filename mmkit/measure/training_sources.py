@@ -3,7 +3,6 @@
 from typing import Any
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.measure.metrics import measure
 from mmkit.progress import Progress, silent
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.stretches import stretches
@@ -21,6 +20,8 @@ def source_results(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = si
         "sources": [row | {"training_chars_per_token": _rate(tokenizer, source)} for row, source in rows]
     }
     if corpus.val:
+        from mmkit.measure.metrics import measure  # loads Arrow, which training otherwise does without
+
         measured = measure(tokenizer, corpus, progress=progress).by_source
         results["validation_chars_per_token"] = {name: one.chars_per_token for name, one in measured.items()}
     return results

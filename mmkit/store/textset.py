@@ -1,7 +1,7 @@
 """A set of texts kept as hashes, to tell later whether a text was trained on."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,8 +55,12 @@ class TextSetBuilder:
         self._pending_count = 0
 
     def add(self, texts: Sequence[str]) -> None:
-        self._pending.append(hash_texts(texts))
-        self._pending_count += len(texts)
+        self.add_encoded(map(str.encode, texts))
+
+    def add_encoded(self, texts: Iterable[bytes]) -> None:
+        """As `add`, for a caller that has the texts in UTF-8 already."""
+        self._pending.append(np.fromiter(map(xxh3_64_intdigest, texts), np.uint64))
+        self._pending_count += len(self._pending[-1])
         if self._pending_count > MAX_HASHES:
             self.build()
 

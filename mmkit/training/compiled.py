@@ -1,5 +1,6 @@
 """Numba kernels: compiled at their first use, kept on disk, and run without the GIL."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -36,7 +37,20 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
+def _eight_bytes(_: Any, array: Any, index: Any) -> Any:
+    """array[index : index + 8] of an array of bytes as one number, with the first byte lowest."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())
+        number = builder.load(address, align=1)
+        return number if sys.byteorder == "little" else builder.bswap(number)
+
+    return types.int64(array, types.int64), generate
+
+
 prefetch: Any = intrinsic(_prefetch)
+eight_bytes: Any = intrinsic(_eight_bytes)
 
 
 class Kernel:

@@ -18,7 +18,7 @@ from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 from mmkit.store.textset import TextSet
-from mmkit.training.counting.word_counts import Weighted, WordCounts
+from mmkit.training.counting.word_counts import WordCounts
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -66,7 +66,9 @@ def first_texts(corpus: Corpus, part: Part, max_chars: int) -> Iterator[str]:
             return
 
 
-def read_counts(paths: Sequence[Path], progress: Progress) -> Iterator[Weighted]:
+def read_counts(
+    paths: Sequence[Path], progress: Progress
+) -> Iterator[tuple[Sequence[str], NDArray[np.int64]]]:
     """The files' checked rows, as texts with weights."""
     sizes = [path.stat().st_size for path in paths]
     all_chars = 0.0

@@ -62,11 +62,12 @@ class Reading:
             self._counted = self._counted.union(count_files.counted_texts(path).hashes)
         for words, counts in count_files.read_counts(self._count_files, self._progress):
             self.chars += int(np.fromiter(map(len, words), np.int64, len(words)) @ counts)
-            yield words, counts
+            yield list(map(str.encode, words)), counts
         for batch in self._text.batches(self._part, self._progress) if self._text else ():
-            self._read.add(batch.texts)
+            encoded = list(map(str.encode, batch.texts))
+            self._read.add_encoded(encoded)
             self.chars += sum(map(len, batch.texts))
-            yield batch.texts, np.ones(len(batch.texts), np.int64)
+            yield encoded, np.ones(len(encoded), np.int64)
 
 
 @dataclass(frozen=True)

@@ -128,16 +128,16 @@ class Cutter:
             head = tokenizers.Tokenizer.from_str(json.dumps({"model": model, "pre_tokenizer": sequence}))
             self._earlier_stages = head.pre_tokenizer
 
-    def cut(self, texts: Sequence[str], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
-        """Every word of the texts in order, repeats too, each with the weight of its text."""
+    def cut(self, texts: Sequence[bytes], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
+        """Every word of the UTF-8 texts in order, repeats too, each with the weight of its text."""
         if not (self._skip or self._normalizer or self._earlier_stages or self._adds_space):
             yield from self._last_stage(texts, weights)
             return
-        pieces: list[str] = []
+        pieces: list[bytes] = []
         piece_weights: list[int] = []
         for text, weight in zip(texts, weights.tolist(), strict=True):
-            for group in self._pieces(text):
-                pieces += group
+            for group in self._pieces(text.decode()):
+                pieces += map(self._encode, group)
                 piece_weights += [weight] * len(group)
                 if len(pieces) >= _PIECES_A_CALL:
                     yield from self._last_stage(pieces, np.array(piece_weights, np.int64))
@@ -156,8 +156,8 @@ class Cutter:
         assert self._earlier_stages
         return [piece for piece, _ in self._earlier_stages.pre_tokenize_str(text)] if text else []
 
-    def _last_stage(self, texts: Sequence[str], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
-        data, ends = packed([*map(self._encode, texts), _PADDING])
+    def _last_stage(self, texts: Sequence[bytes], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
+        data, ends = packed([*texts, _PADDING])
         records = ends[:-1]
         for offsets in _word_offsets(data, records) if self._uses_pattern else [np.unique(records)]:
             words_by_record = np.diff(np.searchsorted(offsets[:-1], records))

@@ -1,17 +1,23 @@
 """A hash table from words to counts that threads can fill without the GIL, one table each."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.training.compiled import Array, kernel, prefetch
+from mmkit.training.compiled import Array, eight_bytes, helper, kernel, prefetch
+from mmkit.training.cores import on_all_cores
 from mmkit.training.counting.word_counts import WordCounts
 
-_INDEX_BITS = 32  # a slot is the upper half of a word's hash, over the word's number + 1; 0 is empty
+_INDEX_BITS = 32  # a slot is the word's tag over its number + 1; 0 is empty
 _INDEX_MASK = 2**_INDEX_BITS - 1
 _MULTIPLIER = 0x2545F4914F6CDD1D  # any odd number with well-mixed bits
+_OFFSET, _COUNT = range(2)  # an entry
+_PADDING = np.zeros(16, np.uint8)  # so many bytes are read from the start of a word, however short it is
+_WORDS_A_CHUNK = 2**14
+_COMMON = 2**16 - 1
 
 
 @kernel("void(u1[::1], i8[::1], i8[::1])")
@@ -24,45 +30,67 @@ def _hash_words(data: Array, offsets: Array, hashes: Array) -> None:
         hashes[word] = value * _MULTIPLIER
 
 
-@kernel("UniTuple(i8, 2)(u1[::1], i8[::1], i8[::1], i8[::1], i8, i8[::1], u1[::1], i8[::1], i8[::1], i8)")
+@helper
+def _first(value: int, size: int) -> int:
+    """The first `size` of eight bytes. The shift is made in two halves, since one by 64 is undefined."""
+    bits = 4 * min(max(size, 0), 8)
+    return value & ~(-1 << bits << bits)
+
+
+@kernel("void(u1[::1], i8[::1], i8[::1])")
+def _tag_words(text: Array, bounds: Array, tags: Array) -> None:
+    """A quicker hash, for the table alone. Most words take no branch, as they have at most 16 bytes."""
+    for word in range(len(tags)):
+        start, stop = bounds[word], bounds[word + 1]
+        value = (_first(eight_bytes(text, start), stop - start) + stop - start) * _MULTIPLIER
+        value = (value ^ value >> 32) + _first(eight_bytes(text, start + 8), stop - start - 8)
+        for at in range(start + 16, stop, 8):
+            value *= _MULTIPLIER
+            value = (value ^ value >> 32) + _first(eight_bytes(text, at), stop - at)
+        tags[word] = (value ^ value >> 32) * _MULTIPLIER >> _INDEX_BITS
+
+
+@kernel("UniTuple(i8, 2)(u1[::1], i8[::1], i8[::1], i8[::1], i8, i8[::1], u1[::1], i8[:, ::1], i8)")
 def _add_words(
-    text: Array, bounds: Array, weights: Array, hashes: Array, first: int,
-    slots: Array, data: Array, offsets: Array, counts: Array, size: int,
+    text: Array, bounds: Array, weights: Array, tags: Array, first: int,
+    slots: Array, data: Array, entries: Array, size: int,
 ) -> tuple[int, int]:  # fmt: skip
     """Add the words from `first` on until one has no room. Returns that word and the table's new size."""
     mask = len(slots) - 1
     for word in range(first, len(weights)):
-        # A lookup reads a slot, then an offset, then the stored word, and each read misses the processor's
+        # A lookup reads a slot, then an entry, then the stored word, and each read misses the processor's
         # cache. So each of the three is prefetched, a few words ahead of the read that depends on it.
-        if word + 24 < len(weights):
-            prefetch(slots, hashes[word + 24] >> _INDEX_BITS & mask)
-            entry = (slots[hashes[word + 12] >> _INDEX_BITS & mask] & _INDEX_MASK) - 1
-            prefetch(offsets, entry)
-            prefetch(counts, entry)
-            entry = (slots[hashes[word + 4] >> _INDEX_BITS & mask] & _INDEX_MASK) - 1
-            prefetch(data, offsets[max(entry, 0)])
-        start, length, tag = bounds[word], bounds[word + 1] - bounds[word], hashes[word] >> _INDEX_BITS
+        if word + 48 < len(weights):
+            prefetch(slots, tags[word + 48] & mask)
+            prefetch(entries, 2 * (slots[tags[word + 28] & mask] & _INDEX_MASK) - 2)
+            entry = (slots[tags[word + 12] & mask] & _INDEX_MASK) - 1
+            prefetch(data, entries[max(entry, 0), _OFFSET])
+        start, length, tag = bounds[word], bounds[word + 1] - bounds[word], tags[word]
         slot = tag & mask
         while slots[slot]:
             if slots[slot] >> _INDEX_BITS == tag:
                 entry = (slots[slot] & _INDEX_MASK) - 1
-                stored, same = offsets[entry], 0
-                if offsets[entry + 1] - stored == length:
-                    while same < length and data[stored + same] == text[start + same]:
-                        same += 1
-                    if same == length:
-                        counts[entry] += weights[word]
+                stored = entries[entry, _OFFSET]
+                if entries[entry + 1, _OFFSET] - stored == length:
+                    unlike = _first(eight_bytes(data, stored) ^ eight_bytes(text, start), length)
+                    unlike |= _first(eight_bytes(data, stored + 8) ^ eight_bytes(text, start + 8), length - 8)
+                    for at in range(16, length, 8):
+                        unlike |= _first(
+                            eight_bytes(data, stored + at) ^ eight_bytes(text, start + at), length - at
+                        )
+                    if not unlike:
+                        entries[entry, _COUNT] += weights[word]
                         break
             slot = (slot + 1) & mask
         else:
-            stored = offsets[size]
-            if size == len(counts) or stored + length > len(data):
+            stored = entries[size, _OFFSET]
+            if size + 1 == len(entries) or stored + length + len(_PADDING) > len(data):
                 return word, size
             for at in range(length):
                 data[stored + at] = text[start + at]
-            counts[size] = weights[word]
+            entries[size, _COUNT] = weights[word]
             size += 1
-            offsets[size] = stored + length
+            entries[size, _OFFSET] = stored + length
             slots[slot] = tag << _INDEX_BITS | size
     return len(weights), size
 
@@ -81,22 +109,24 @@ def _move_slots(old: Array, new: Array) -> None:
 @kernel("void(u1[::1], i8[::1], i8[::1], u1[::1])")
 def _copy_words(source: Array, starts: Array, offsets: Array, data: Array) -> None:
     for word in range(len(starts)):
+        prefetch(source, starts[min(word + 16, len(starts) - 1)])
         shift = starts[word] - offsets[word]
         for at in range(offsets[word], offsets[word + 1]):
             data[at] = source[at + shift]
 
 
-KERNELS = (_hash_words, _add_words, _move_slots, _copy_words)
+KERNELS = (_hash_words, _tag_words, _add_words, _move_slots, _copy_words)
 
 
 def hash_words(words: WordCounts) -> NDArray[np.int64]:
+    """The hashes that order equally frequent words, and so decide which are dropped."""
     hashes = np.empty(len(words), np.int64)
-    _hash_words.run(words.data, words.offsets, hashes)
+    _hash_words.run(words.data, np.ascontiguousarray(words.offsets), hashes)
     return hashes
 
 
 def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
-    larger = np.empty(size, array.dtype)
+    larger = np.empty((size, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 
@@ -109,33 +139,32 @@ class WordTable:
         self._size = 0
         self._slots = np.zeros(2**11, np.int64)  # a power of two, at most half full
         self._data = np.empty(2**14, np.uint8)
-        self._offsets = np.zeros(2**10 + 1, np.int64)
-        self._counts = np.empty(2**10, np.int64)
+        self._entries = np.zeros((2**10 + 1, 2), np.int64)  # the entry after a word's tells where it ends
 
     @property
     def size_bytes(self) -> int:
-        return self._slots.nbytes + self._data.nbytes + self._offsets.nbytes + self._counts.nbytes
+        return self._slots.nbytes + self._data.nbytes + self._entries.nbytes
 
     @property
     def words(self) -> WordCounts:
         """A view, in the order in which the words came."""
-        offsets = self._offsets[: self._size + 1]
-        return WordCounts(self._data[: offsets[-1]], offsets, self._counts[: self._size])
+        offsets = self._entries[: self._size + 1, _OFFSET]
+        return WordCounts(self._data[: offsets[-1]], offsets, self._entries[: self._size, _COUNT])
 
     def add(self, words: WordCounts) -> None:
-        done, hashes = 0, hash_words(words)
+        text, weights = np.concatenate([words.data, _PADDING]), np.ascontiguousarray(words.counts)
+        done, tags = 0, np.empty(len(words), np.int64)
+        _tag_words.run(text, words.offsets, tags)
         while True:
             done, self._size = _add_words.run(
-                words.data, words.offsets, words.counts, hashes, done,
-                self._slots, self._data, self._offsets, self._counts, self._size,
-            )  # fmt: skip
+                text, words.offsets, weights, tags, done, self._slots, self._data, self._entries, self._size
+            )
             if done == len(words):
                 return
-            if self._size < len(self._counts):
+            if self._size + 1 < len(self._entries):
                 self._data = _grown(self._data, 2 * len(self._data))
                 continue
-            self._offsets = _grown(self._offsets, 2 * self._size + 1)
-            self._counts = _grown(self._counts, 2 * self._size)
+            self._entries = _grown(self._entries, 2 * self._size + 1)
             old, self._slots = self._slots, np.zeros(4 * self._size, np.int64)
             _move_slots.run(old, self._slots)
 
@@ -144,15 +173,21 @@ def most_frequent_first(words: WordCounts, pulse: Callable[[], None]) -> Iterato
     """The words in chunks. Equal counts are ordered by hash, so dropping the last words is fair and repeatable."""
     order = np.argsort(hash_words(words))
     pulse()
-    order = order[np.argsort(-words.counts[order], kind="stable")]
-    for first in range(0, len(order), 2**14):
+    # NumPy sorts 16-bit numbers several times as fast, which leaves only the few commonest words to sort again.
+    ranks = (_COMMON - np.minimum(words.counts, _COMMON)).astype(np.uint16)
+    order = order[np.argsort(ranks[order], kind="stable")]
+    common = order[: len(ranks) - np.count_nonzero(ranks)]
+    common[:] = common[np.argsort(-words.counts[common], kind="stable")]
+    parts = [order[first : first + _WORDS_A_CHUNK] for first in range(0, len(order), _WORDS_A_CHUNK)]
+    for chunk in on_all_cores(partial(taken, words), parts):
         pulse()
-        yield taken(words, order[first : first + 2**14])
+        yield chunk
 
 
 def taken(words: WordCounts, chosen: NDArray[np.intp]) -> WordCounts:
     offsets = np.zeros(len(chosen) + 1, np.int64)
-    np.cumsum(words.offsets[chosen + 1] - words.offsets[chosen], out=offsets[1:])
+    starts = words.offsets[chosen]
+    np.cumsum(words.offsets[chosen + 1] - starts, out=offsets[1:])
     data = np.empty(offsets[-1], np.uint8)
-    _copy_words.run(words.data, words.offsets[chosen], offsets, data)
+    _copy_words.run(words.data, starts, offsets, data)
     return WordCounts(data, offsets, words.counts[chosen])

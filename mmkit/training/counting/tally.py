@@ -16,9 +16,9 @@ from mmkit.training.counting import table
 from mmkit.training.counting.cutting import Cutter, find_words
 from mmkit.training.counting.word_counts import Weighted, WordCounts
 
-_CHARS_A_TASK = 2**18  # small enough that a task's arrays stay in the processor's cache
+_BYTES_A_TASK = 2**19  # small enough that a task's arrays stay in the processor's cache
 _TABLES_SHARE = 1 / 3  # of the memory; a growing table needs room for its old arrays and twice as much
-_BYTES_A_CHAR = 32  # the most that one character of text can add to a table
+_GROWTH = 32  # the most bytes that one byte of text can add to a table
 _BYTES_A_THREAD = 32 * 2**20  # with less memory, a thread's table would be full too soon to be worth having
 
 
@@ -26,7 +26,7 @@ class Task(NamedTuple):
     """A few milliseconds of work for one thread."""
 
     words: Iterable[WordCounts]  # a generator here is run by that thread
-    chars: int
+    size_bytes: int
 
 
 def tally(
@@ -55,7 +55,7 @@ def tally(
             if not idle:
                 collect(wait(running, return_when=FIRST_COMPLETED).done)
             running.add(pool.submit(count, idle.pop(), task))
-            if task.chars * _BYTES_A_CHAR * threads > word_bytes:  # huge records go one at a time
+            if task.size_bytes * _GROWTH * threads > word_bytes:  # huge records go one at a time
                 collect(running)
             if sum(each.size_bytes for each in tables) > _TABLES_SHARE * word_bytes:
                 from mmkit.training.counting.spill import spill_in
@@ -82,6 +82,6 @@ def cutting_tasks(batches: Iterable[Weighted], cutter: Cutter) -> Iterator[Task]
         ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))
         start = 0
         while start < len(texts):
-            stop = int(np.searchsorted(ends, (ends[start - 1] if start else 0) + _CHARS_A_TASK)) + 1
+            stop = int(np.searchsorted(ends, (ends[start - 1] if start else 0) + _BYTES_A_TASK)) + 1
             yield Task(cutter.cut(texts[start:stop], weights[start:stop]), sum(map(len, texts[start:stop])))
             start = stop

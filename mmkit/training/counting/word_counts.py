@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mmkit.store.textset import TextSet
 
-Weighted = tuple[Sequence[str], NDArray[np.int64]]  # texts, and how often each counts
+Weighted = tuple[Sequence[bytes], NDArray[np.int64]]  # texts in UTF-8, and how often each counts
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,12 +32,24 @@ def _side(neighbour: int, side: int) -> int:
 
 
 @helper
+def _old_pair(side: int, left: int, right: int, new: int) -> int:
+    """The pair that stood on this side of `new` before it was made of `left` and `right`."""
+    other = (side >> 1) + GAP
+    other = left if other == new else other
+    return right << ID_BITS | other if side & RIGHT else other << ID_BITS | left
+
+
+@helper
+def _home(pair: int, rows: int) -> int:
+    return pair * _MULTIPLIER >> 32 & rows - 1
+
+
+@helper
 def _row(table: Array, pair: int) -> int:
     """The pair's row in the hash table, or the empty row that it would take."""
-    mask = len(table) - 1
-    row = pair * _MULTIPLIER >> 32 & mask
+    row = _home(pair, len(table))
     while (table[row, PAIR] != pair) & (table[row, PAIR] != NO_PAIR):
-        row = (row + 1) & mask
+        row = (row + 1) & len(table) - 1
     return row
 
 
@@ -149,6 +161,8 @@ def merge_pair(
     left_span = spans[left]
     span = spans[new] = left_span + spans[right]
     kept, found, run_end, weight = start, 0, 0, 0
+    for at in range(start, min(start + _AHEAD, stop)):
+        prefetch(tokens, pool[at])
     for at in range(start, stop):
         prefetch(tokens, pool[min(at + _AHEAD, stop - 1)])
         position = pool[at]
@@ -172,12 +186,10 @@ def merge_pair(
     # Each pair of the new token takes the place of an old pair, which loses as much as the new one gains.
     # If that pair is under the floor, the loss goes to an empty row, whose count nothing reads.
     for at in range(found):
-        side = seen[at]
-        other = (side >> 1) + GAP
-        if other != GAP:
-            other = left if other == new else other
-            old = right << ID_BITS | other if side & RIGHT else other << ID_BITS | left
-            table[_row(table, old), COUNT] -= sides[side, WEIGHT]
+        prefetch(table, 2 * _home(_old_pair(seen[at], left, right, new), len(table)))
+    for at in range(found):
+        if (seen[at] >> 1) + GAP != GAP:
+            table[_row(table, _old_pair(seen[at], left, right, new)), COUNT] -= sides[seen[at], WEIGHT]
     _queue_neighbours(heap, table, state, sides, seen[:found], new)
     for at in range(start, kept):
         prefetch(tokens, pool[min(at + _AHEAD, kept - 1)])

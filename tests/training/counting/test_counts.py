@@ -53,7 +53,7 @@ def corpus(tmp_path, texts):
 def spilling(monkeypatch):
     """Every few words go to the disk. Returns the folders that were used."""
     folders, spill_in = [], spill.spill_in
-    monkeypatch.setattr(tally, "_CHARS_A_TASK", 20_000)
+    monkeypatch.setattr(tally, "_BYTES_A_TASK", 45_000)
     monkeypatch.setattr(tally, "_TABLES_SHARE", 0)
     monkeypatch.setattr(spill, "_BYTES_A_QUERY", 2**17)
     monkeypatch.setattr(spill, "_MERGE_BYTES", 2**10)
@@ -69,7 +69,7 @@ def scarce(monkeypatch):
 
 
 def test_counts_are_exact_sorted_and_know_their_records(corpus, texts, monkeypatch):
-    monkeypatch.setattr(tally, "_CHARS_A_TASK", 500)
+    monkeypatch.setattr(tally, "_BYTES_A_TASK", 500)
     words = count_words(corpus, "all")
     assert dict(words.items()) == plain_counts(texts)
     assert words.counts.tolist() == sorted(words.counts.tolist(), reverse=True)

@@ -25,7 +25,10 @@ def _compiled():
 
 
 def cut(cutter, texts):
-    return [word for word, _ in joined(cutter.cut(texts, np.ones(len(texts), np.int64))).items()]
+    return [
+        word
+        for word, _ in joined(cutter.cut(list(map(str.encode, texts)), np.ones(len(texts), np.int64))).items()
+    ]
 
 
 def test_every_code_point_has_the_class_that_byte_level_gives_it():
@@ -71,5 +74,5 @@ def test_words_are_the_splitters(normalizer, pre_tokenizer, to_bytes, texts):
 
 def test_skipped_strings_are_taken_out_longest_first_and_weights_follow(monkeypatch):
     monkeypatch.setattr(cutting, "_WORDS_A_CALL", 3)
-    words = Cutter(None, ["<a>", "<a>b"]).cut(["x<a>by<a>", "", "z z"], np.array([2, 9, 3]))
+    words = Cutter(None, ["<a>", "<a>b"]).cut([b"x<a>by<a>", b"", b"z z"], np.array([2, 9, 3]))
     assert list(joined(words).items()) == [(b"x", 2), (b"y", 2), (b"z", 3), (b" z", 3)]

@@ -47,7 +47,7 @@ def bpe_trainer_file(texts, vocab_size, min_frequency=0):
 
 
 def counted(texts):
-    tasks = cutting_tasks([(texts, np.ones(len(texts), np.int64))], Cutter(None))
+    tasks = cutting_tasks([(list(map(str.encode, texts)), np.ones(len(texts), np.int64))], Cutter(None))
     return joined(tally(tasks, 2**30, None, lambda step: None))
 
 
