@@ -1,4 +1,4 @@
-"""The peers of `benchmarks.encode`, each as a process that imports nothing it does not need.
+"""The peers of the rows that encode, each as a process that imports nothing it does not need.
 
 python -m benchmarks.encode_peers tokenizers TEXT.jsonl TOKENIZER.json...
 python -m benchmarks.encode_peers gigatoken TEXT.jsonl TOKENIZER.json [OUT.bin]

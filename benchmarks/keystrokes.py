@@ -18,8 +18,9 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Browser, Error, Page, sync_playwright
 
+from benchmarks.harness import Bench, Line
 from mmkit import limits
-from mmkit.cli.output import print_table, say
+from mmkit.cli.output import note, print_table
 from mmkit.corpus.corpus import Corpus
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.saved import save_named
@@ -27,6 +28,8 @@ from mmkit.training.train import train
 from tests.browser.driver import PATIENCE_MS, ROOT, free_port, launch, serve
 
 TYPED_CHARS = 200
+LONG_CHARS = 1_000
+KEYS = 200
 ROUND_KEYS = 20  # the two pages take turns, so that a busy moment slows both
 PAUSE_MS = 60  # between keys: a very fast typist
 PASTES = 5
@@ -60,8 +63,8 @@ class Target:
         return self.insert(text)
 
     def type_round(self, text: str, caret: int, pause_ms: int) -> list[float]:
-        """Type a round of keys at `caret` in a text of about TYPED_CHARS."""
-        self.replace(text[: TYPED_CHARS - ROUND_KEYS // 2])
+        """Type the text's last keys at `caret` in its beginning."""
+        self.replace(text[: -ROUND_KEYS * 3 // 2])
         self.select(caret, caret)
         times = []
         for char in text[-ROUND_KEYS:]:
@@ -107,28 +110,52 @@ def _targets(folder: Path) -> Iterator[dict[str, Target]]:
             browser = launch(playwright)
             split = _open(browser, app.url, app.pid, SPLIT_SHOWS)
             layers = split.page.locator("[data-tokenizer]").all()
-            say("Tokenizers: " + ", ".join(str(layer.get_attribute("data-tokenizer")) for layer in layers))
+            note("Tokenizers: " + ", ".join(str(layer.get_attribute("data-tokenizer")) for layer in layers))
             yield {"bare": _open(browser, f"http://127.0.0.1:{port}", bare.pid, BARE_SHOWS), "Split": split}
     finally:
         bare.kill()
         bare.wait()
 
 
-def _window(prose: str, number: int) -> str:
-    start = number * 251 % (len(prose) - 2 * TYPED_CHARS)
-    return prose[start : start + TYPED_CHARS + ROUND_KEYS]
+def _window(prose: str, number: int, chars: int = TYPED_CHARS) -> str:
+    start = number * 251 % (len(prose) - 2 * chars)
+    return prose[start : start + chars + ROUND_KEYS]
+
+
+def _prose() -> str:
+    return " ".join(" ".join(Corpus().texts("val")).split())
+
+
+def _percentiles(
+    targets: dict[str, Target], prose: str, keys: int, caret: int, chars: int = TYPED_CHARS
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Each page's p50 and p95 in milliseconds."""
+    times: dict[str, list[float]] = {name: [] for name in targets}
+    for number in range(1 + keys // ROUND_KEYS):
+        for name, target in targets.items():
+            round_ms = target.type_round(_window(prose, number, chars), caret, PAUSE_MS)
+            times[name] += round_ms if number else []  # the first round warms up
+    p50 = {name: statistics.median(values) for name, values in times.items()}
+    return p50, {name: statistics.quantiles(values, n=20)[-1] for name, values in times.items()}
+
+
+def keystroke(bench: Bench) -> Iterator[Line]:
+    """A row of `benchmarks.speed`."""
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as folder, _targets(Path(folder)) as targets:
+        for chars in (TYPED_CHARS, LONG_CHARS):
+            p50, p95 = _percentiles(targets, _prose(), KEYS * bench.repeat, 0, chars)
+            ours, bare = (f"{p50[name]:.0f} / {p95[name]:.0f} ms" for name in ("Split", "bare"))
+            ratio, work = (
+                p95["Split"] / p95["bare"],
+                f"A keystroke at the start of {chars:,} characters, p50 / p95",
+            )
+            yield work, ours, f"a bare fragment: {bare}", f"{ratio:.2f}x at p95 (at most 1.2x)", ratio <= 1.2
 
 
 def _latency(targets: dict[str, Target], prose: str, keys: int) -> None:
     rows = []
     for place, caret in (("at the end", TYPED_CHARS), ("at the start", 0)):
-        times: dict[str, list[float]] = {name: [] for name in targets}
-        for number in range(1 + keys // ROUND_KEYS):
-            for name, target in targets.items():
-                round_ms = target.type_round(_window(prose, number), caret, PAUSE_MS)
-                times[name] += round_ms if number else []  # the first round warms up
-        p50 = {name: statistics.median(values) for name, values in times.items()}
-        p95 = {name: statistics.quantiles(values, n=20)[-1] for name, values in times.items()}
+        p50, p95 = _percentiles(targets, prose, keys, caret)
         figures = [f"{by_name[name]:.0f}" for name in targets for by_name in (p50, p95)]
         rows.append([place, *figures, f"{p95['Split'] / p95['bare']:.2f}"])
     print_table(("Keystroke, ms", "bare p50", "bare p95", "Split p50", "Split p95", "p95 ratio"), rows)
@@ -170,10 +197,10 @@ def _memory(targets: dict[str, Target], prose: str, keys: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keys", type=int, default=200, help="timed keystrokes for each page and caret")
+    parser.add_argument("--keys", type=int, default=KEYS, help="timed keystrokes for each page and caret")
     parser.add_argument("--soak", type=int, default=5000, help="keystrokes while memory is watched")
     options = parser.parse_args()
-    prose = " ".join(" ".join(Corpus().texts("val")).split())
+    prose = _prose()
     with tempfile.TemporaryDirectory() as folder, _targets(Path(folder)) as targets:
         _latency(targets, prose, max(options.keys, ROUND_KEYS))
         _memory(targets, prose, options.soak)

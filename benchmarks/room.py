@@ -16,7 +16,7 @@ import secrets
 import statistics
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -30,6 +30,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
+from benchmarks.harness import Bench, Line
 from mmkit.cli.output import print_table, warn
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
@@ -40,6 +41,7 @@ from tests.browser.driver import Server, choose, launch, serve, settle
 KEYS_PER_SECOND = 2
 MARK = "MARK"  # typed in the real browser, and replaced by each visitor's text
 TIMEOUT_SECONDS = 30
+ROW_SECONDS = 30
 
 
 @dataclass
@@ -49,6 +51,10 @@ class Crowd:
     by_rerun: bool = False
     milliseconds: list[float] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    training: list[bool] = field(default_factory=list)  # for each second, whether the guest's training ran
+
+    def percentile(self, percent: int) -> float:
+        return statistics.quantiles(self.milliseconds, n=100)[percent - 1]
 
 
 def _record(browser: Browser, url: str) -> tuple[bytes, bytes]:
@@ -131,7 +137,7 @@ def _trainer(browser: Browser, server: Server, corpus: Corpus) -> Page:
 
 def _run(server: Server, recorded: tuple[bytes, bytes], trainer: Page, crowd: Crowd) -> Sequence[object]:
     prose, process = " ".join(Corpus().texts("val")), psutil.Process(server.pid)
-    button, resident, training = trainer.locator(".st-key-train-start button"), [], []
+    button, resident, training = trainer.locator(".st-key-train-start button"), [], crowd.training
     with ThreadPoolExecutor(crowd.visitors) as threads:
         visits = [
             threads.submit(_visit, server.url, recorded, crowd, prose, n) for n in range(crowd.visitors)
@@ -144,28 +150,20 @@ def _run(server: Server, recorded: tuple[bytes, bytes], trainer: Page, crowd: Cr
             trainer.wait_for_timeout(1000)
     for error in set(crowd.errors):
         warn(error)
-    cuts = statistics.quantiles(crowd.milliseconds, n=100)
     return (
         "fragment rerun" if crowd.by_rerun else "direct request",
         crowd.visitors,
         len(crowd.milliseconds),
         len(crowd.errors),
-        *(f"{cuts[percent - 1]:.0f}" for percent in (50, 95)),
+        *(f"{crowd.percentile(percent):.0f}" for percent in (50, 95)),
         ", ".join(f"{resident[(len(resident) - 1) * half // 2]:.0f}" for half in range(3)),
         f"{statistics.fmean(training):.0%}",
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--visitors", type=int, default=30)
-    parser.add_argument("--seconds", type=int, default=60)
-    options = parser.parse_args()
+def _run_all(crowds: Sequence[Crowd]) -> list[Sequence[object]]:
+    """The crowds come in turn to one server."""
     data = {"MMKIT_DATA": os.environ["MMKIT_DATA"]} if "MMKIT_DATA" in os.environ else {}
-    crowds = [
-        Crowd(1, 10),
-        *(Crowd(options.visitors, options.seconds, by_rerun) for by_rerun in (False, True)),
-    ]
     with (
         tempfile.TemporaryDirectory() as folder,
         serve(Path(folder), {"MMKIT_SHARED": "1", **data}) as server,
@@ -174,7 +172,32 @@ def main() -> None:
         browser = launch(playwright)
         recorded = _record(browser, server.url)
         trainer = _trainer(browser, server, Corpus(open_korean.NAME if data else "sample"))
-        rows = [_run(server, recorded, trainer, crowd) for crowd in crowds]
+        return [_run(server, recorded, trainer, crowd) for crowd in crowds]
+
+
+def room(bench: Bench) -> Iterator[Line]:
+    """A row of `benchmarks.speed`."""
+    few, many = (Crowd(visitors, ROW_SECONDS * bench.repeat) for visitors in (30, 100))
+    _run_all([Crowd(1, 5), few, many])  # the first visitor warms the server up
+    ratio, errors = many.percentile(95) / few.percentile(95), len(few.errors + many.errors)
+    ours, beside = (
+        f"{c.percentile(50):.0f} / {c.percentile(95):.0f} ms, training {statistics.fmean(c.training):.0%} of the time"
+        for c in (many, few)
+    )
+    outcome = f"{ratio:.1f}x at p95 (at most 3x); {errors} errors"
+    yield "A room of 100 typing, p50 / p95", ours, f"30: {beside}", outcome, ratio <= 3 and not errors
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--visitors", type=int, default=30)
+    parser.add_argument("--seconds", type=int, default=60)
+    options = parser.parse_args()
+    crowds = [
+        Crowd(1, 10),
+        *(Crowd(options.visitors, options.seconds, by_rerun) for by_rerun in (False, True)),
+    ]
+    rows = _run_all(crowds)
     memory = "Server MiB: start, middle, end"
     print_table(("Path", "Visitors", "Keys", "Errors", "p50 ms", "p95 ms", memory, "Time training"), rows)
 

@@ -1,6 +1,7 @@
-"""The peers of `benchmarks.train`, each as a process that imports nothing it does not need.
+"""The peers of the rows that train, each as a process that imports nothing it does not need.
 
 python -m benchmarks.train_peers bpetrainer|rustbpe SIZE TRAIN.jsonl OUT.json
+python -m benchmarks.train_peers gigabpe SIZE TRAIN.txt OUT.json
 python -m benchmarks.train_peers sweep SIZE,SIZE,... TRAIN.jsonl VAL.jsonl
 """
 
@@ -46,6 +47,12 @@ def rustbpe(size: str, train: str, out: str) -> None:
     Path(out).write_bytes(json.dumps(ranks).encode())
 
 
+def gigabpe(size: str, train: str, out: str) -> None:
+    from gigabpe import train_tokenizer
+
+    train_tokenizer([train], int(size), out, special_tokens=SPECIAL_TOKENS, pretokenizer="bytelevel")
+
+
 def sweep(sizes: str, train: str, val: str) -> None:
     texts, figures = list(_texts(val)), {}
     for size in sizes.split(","):
@@ -55,4 +62,6 @@ def sweep(sizes: str, train: str, val: str) -> None:
 
 
 if __name__ == "__main__":
-    {"bpetrainer": bpetrainer, "rustbpe": rustbpe, "sweep": sweep}[sys.argv[1]](*sys.argv[2:])
+    {"bpetrainer": bpetrainer, "rustbpe": rustbpe, "gigabpe": gigabpe, "sweep": sweep}[sys.argv[1]](
+        *sys.argv[2:]
+    )

@@ -1,0 +1,62 @@
+"""The rows of `benchmarks.speed` that encode: `mm measure`, `mm compare` and `mm encode`."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import MIB, Bench, Line, faster
+from mmkit.tokenizer.load import load_tokenizer
+
+# Beside the trained one: two more of byte-level BPE, one of WordPiece and one of Unigram.
+COMPARED = (
+    "minimind",
+    "openai-community/gpt2",
+    "google-bert/bert-base-multilingual-cased",
+    "FacebookAI/xlm-roberta-base",
+)
+
+
+def _trained(bench: Bench) -> Path:
+    """A folder with 32,000 tokens, learnt from real text and not from the corpus that is encoded."""
+    folder = bench.scratch / "trained"
+    if not folder.exists():
+        bench.once("mmkit", "train", 32_000, folder, "--train", bench.lab("pretrain"))
+    return folder
+
+
+def measure(bench: Bench) -> Iterator[Line]:
+    folder, text = _trained(bench), bench.corpus(100)
+    ours = bench.timed("mmkit", "measure", folder, "--val", text, "--json")
+    peer = bench.timed("benchmarks.encode_peers", "tokenizers", text, folder / "tokenizer.json")
+    same = [json.loads(ours.out)["tokens"]] == json.loads(peer.out)
+    yield faster("`mm measure` on 100 MB", ours, "`encode_batch_fast`", peer, 4, same)
+
+
+def compare(bench: Bench) -> Iterator[Line]:
+    files, text = [_trained(bench) / "tokenizer.json"], bench.corpus(100)
+    for number, name in enumerate(COMPARED):
+        files.append(bench.scratch / f"compared-{number}.json")
+        files[-1].write_bytes(load_tokenizer(name).source.encode())
+    ours = bench.timed("mmkit", "compare", *files, "--val", text, "--json")
+    peer = bench.timed("benchmarks.encode_peers", "tokenizers", text, *files)
+    same = sorted(row["tokens"] for row in json.loads(ours.out)) == sorted(json.loads(peer.out))
+    yield faster("`mm compare`, five tokenizers on 100 MB", ours, "that call in a loop", peer, 4, same)
+
+
+def encode(bench: Bench) -> Iterator[Line]:
+    """It runs once whatever the number of repeats, since a second `mm encode` would find its shards finished."""
+    folder, text = _trained(bench), bench.corpus(1000)
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as out:
+        ours = bench.once("mmkit", "encode", folder, Path(out, "shards"), "--train", text, "--json")
+        peer = bench.once(
+            "benchmarks.encode_peers", "gigatoken", text, folder / "tokenizer.json", Path(out, "peer.bin")
+        )
+    splits = json.loads(ours.out)["splits"].values()
+    same = [sum(split["tokens"] - split["records"] for split in splits)] == json.loads(peer.out)
+    ratio = ours.seconds / peer.seconds
+    outcome = f"{ratio:.2f}x the time (at most 1.5x, under 1,024 MiB)" + (
+        "" if same else ", BUT THE RESULTS DIFFER"
+    )
+    met = same and ratio <= 1.5 and ours.peak_bytes < 1024 * MIB
+    yield "`mm encode` on 1 GB", str(ours), f"gigatoken: {peer}", outcome, met
