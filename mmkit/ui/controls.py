@@ -34,22 +34,22 @@ def tied(
         if then:
             then()
 
-    call = inspect.signature(widget).bind(*args, key=key, on_change=changed, **more)
-    _start_at(value, call)
-    return widget(*call.args, **call.kwargs)
+    return starting_at(widget, value, *args, key=key, on_change=changed, **more)
 
 
-def _start_at(value: object, call: inspect.BoundArguments) -> None:
-    """Make `value` the widget's own default too.
+def starting_at(widget: Callable[..., Any], value: object, /, *args: object, **more: Any) -> Any:
+    """Draw a widget whose key is from `session.showing`, with `value` as its own default too.
 
     The session's value is sent only by the run that first draws the widget. If a rerun cuts that run short, the
     browser starts the widget at its default and reports that as the user's choice.
     """
+    call = inspect.signature(widget).bind(*args, **more)
     takes = call.signature.parameters
     if "index" in takes:
         call.arguments["index"] = list(call.arguments["options"]).index(value)
     else:
         call.arguments.update({name: value for name in ("default", "value") if name in takes})
+    return widget(*call.args, **call.kwargs)
 
 
 def chosen(name: str, options: Iterable[Value], default: Value) -> Value:
@@ -148,10 +148,13 @@ def text(
 def tabs(name: str, labels: Mapping[str, str]) -> Sequence[DeltaGenerator]:
     """Tabs from {value: label}, the first of them the default. Each tab's `.open` tells whether it shows."""
     first, value_of = next(iter(labels)), {label: value for value, label in labels.items()}
-    key = session.showing(f"{address.key(name)}-{session.language()}", labels[chosen(name, labels, first)])
-    return st.tabs(
-        list(value_of), key=key, on_change=lambda: address.put(name, value_of[st.session_state[key]], first)
-    )
+    label = labels[chosen(name, labels, first)]
+    key = session.showing(f"{address.key(name)}-{session.language()}", label)
+
+    def changed() -> None:
+        address.put(name, value_of[st.session_state[key]], first)
+
+    return starting_at(st.tabs, label, list(value_of), key=key, on_change=changed)
 
 
 def expander(label: str, name: str, default: bool = False, **more: Any) -> DeltaGenerator:

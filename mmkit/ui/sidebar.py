@@ -24,8 +24,8 @@ def draw() -> None:
     )
     controls.toggle(md("shell.present"), "present")
     borrowed = session.showing("borrowed", session.borrowed().name)
-    st.selectbox(
-        md("shell.borrowed"),
+    controls.starting_at(
+        *(st.selectbox, session.borrowed().name, md("shell.borrowed")),
         dict.fromkeys([*session.tokenizer_names(), session.borrowed().name]),
         key=borrowed,
         help=md("shell.borrowed_help"),

@@ -71,9 +71,11 @@ def _own_table() -> TextChoice | None:
         )
         if session.workspace().rights.server_paths:
             is_typed = path and not path.is_relative_to(session.workspace().uploads)
-            key = session.showing("languages-path", str(path) if is_typed else "")
-            hint = t("parity.path_hint")
-            st.text_input(md("parity.path"), key=key, placeholder=hint, on_change=_take_path, args=(key,))
+            typed, hint = str(path) if is_typed else "", t("parity.path_hint")
+            key = session.showing("languages-path", typed)
+            st.text_input(
+                md("parity.path"), typed, key=key, placeholder=hint, on_change=_take_path, args=(key,)
+            )
         encoding = controls.text(
             md("parity.encoding"), "encoding", placeholder=t("parity.encoding_hint"), max_chars=30, width=140
         )

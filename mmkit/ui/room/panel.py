@@ -55,13 +55,13 @@ def _is_local(url: str) -> bool:
 def _sharing_switches() -> None:
     workspace = session.workspace()
     st.caption(md("room.sharing_about"))
-    for one in saved.saved_tokenizers(workspace).values():
-        arguments = (one.name, not one.shared, workspace)
-        key = session.showing(f"room-{one.name}", one.shared)
-        st.toggle(escape(one.name), key=key, on_change=saved.set_shared, args=arguments)
-    for hub_id in fetched_hub_ids():
-        shared = saved.is_hub_id_shared(hub_id, workspace)
-        key = session.showing(f"room-hub-{hub_id}", shared)
-        st.toggle(
-            escape(hub_id), key=key, on_change=saved.set_hub_id_shared, args=(hub_id, not shared, workspace)
-        )
+    switches = [
+        (one.name, one.shared, saved.set_shared) for one in saved.saved_tokenizers(workspace).values()
+    ]
+    switches += [
+        (hub_id, saved.is_hub_id_shared(hub_id, workspace), saved.set_hub_id_shared)
+        for hub_id in fetched_hub_ids()
+    ]
+    for name, shared, change in switches:
+        key = session.showing(f"room-{change.__name__}-{name}", shared)
+        st.toggle(escape(name), shared, key=key, on_change=change, args=(name, not shared, workspace))
