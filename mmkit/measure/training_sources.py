@@ -15,16 +15,20 @@ def source_results(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = si
     """The sources' shares and weights with their chars/token, and that of any validation text. Empty without a mix."""
     if not corpus.mix:
         return {}
-    rows = zip(tokenizer.info["sources"], corpus.mixed_sources().values(), strict=True)
-    results: dict[str, Any] = {
-        "sources": [row | {"training_chars_per_token": _rate(tokenizer, source)} for row, source in rows]
-    }
+    results: dict[str, Any] = {"sources": source_rows(tokenizer, corpus)}
     if corpus.val:
         from mmkit.measure.metrics import measure  # loads Arrow, which training otherwise does without
 
         measured = measure(tokenizer, corpus, progress=progress).by_source
         results["validation_chars_per_token"] = {name: one.chars_per_token for name, one in measured.items()}
     return results
+
+
+def source_rows(tokenizer: Tokenizer, corpus: Corpus) -> list[dict[str, Any]]:
+    if not corpus.mix:
+        return []
+    rows = zip(tokenizer.info["sources"], corpus.mixed_sources().values(), strict=True)
+    return [row | {"training_chars_per_token": _rate(tokenizer, source)} for row, source in rows]
 
 
 def _rate(tokenizer: Tokenizer, source: Corpus) -> float | None:

@@ -95,7 +95,7 @@ def serve(
 
 def train_on_page(page: Page, size: int, *, wait: bool = True) -> None:
     """On the Train page, in English."""
-    field = page.get_by_role("spinbutton", name="Vocabulary size")
+    field = page.get_by_role("textbox", name="Vocabulary size")
     field.fill(str(size))
     field.press("Enter")
     page.locator(".st-key-train-start button").click()

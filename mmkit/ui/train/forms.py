@@ -1,131 +1,109 @@
 """The Train page's two forms: a new vocabulary by a recipe, and more merges for an old one."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from mmkit.i18n import msg
-from mmkit.training.recipes.table import NORMALIZERS, RECIPES, Options, Recipe
-from mmkit.ui import jobs, session
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+from mmkit.training.recipes.table import RECIPES
+from mmkit.training.sizes import parse_tokens
+from mmkit.ui import controls, jobs, session
 from mmkit.ui.pickers import pick_tokenizer
-from mmkit.ui.text import escape, md, notice
-from mmkit.ui.train.tasks import Order, extend_and_save, train_and_save
+from mmkit.ui.text import escape, md, notice, said
+from mmkit.ui.train import choices
+from mmkit.ui.train.tasks import Choices, Order, extend_and_save, train_and_save
 
 SLOT = "train"
 
 
 def new_vocabulary() -> None:
-    st.session_state.setdefault("train-size", RECIPES["minimind"].usual_size)
+    usual_size = RECIPES[controls.chosen("recipe", RECIPES, "minimind")].usual_size
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        size = st.number_input(
-            md("train.size"),
-            step=256,
-            key="train-size",
-            help=md("train.size_help"),
-            persist_state="session",
-        )
-        name = st.selectbox(
-            md("train.recipe"),
-            RECIPES,
-            key="train-recipe",
-            help=md("train.recipe_help"),
-            on_change=_follow_recipe,
-            persist_state="session",
-        )
+        typed = controls.text(md("train.size"), "size", str(usual_size), help=md("train.size_help"))
+        name = controls.selectbox(md("train.recipe"), "recipe", RECIPES, help=md("train.recipe_help"))
         recipe, button = RECIPES[name], st.container(width="content")
-    st.caption(escape(recipe.about.render(session.language())))
+    st.caption(escape(said(recipe.about)))
     if not recipe.available():
         notice(msg("recipes.not_installed", recipe=name, package=recipe.needs_package), "warning")
+    size, faults = _count(typed)
     with st.expander(md("train.options")):
-        options, order = _recipe_options(recipe), _order()
-    with button:
-        if _start_button("train.start", disabled=not recipe.available()):
-            jobs.start(SLOT, train_and_save, order=order, vocab_size=size, recipe=name, options=options)
-            st.rerun()
+        chosen = choices.ask(recipe)
+        order = _order(faults)
+    choices.summary(chosen, order)
+    if _is_asked(button, "train.start", faults, disabled=not recipe.available()):
+        _start(train_and_save, order=order, vocab_size=size, recipe=name, choices=chosen)
 
 
 def extension() -> None:
     left, right = st.columns([3, 2], vertical_alignment="bottom")
     with left:
-        base = pick_tokenizer("train-base", session.borrowed().name, label=md("train.base"))
+        base = pick_tokenizer("train-base", session.borrowed().name, url_param="base", label=md("train.base"))
     with right, st.container(horizontal=True, vertical_alignment="bottom"):
-        add = st.number_input(md("train.add"), value=1024, step=256, key="train-add", persist_state="session")
+        typed = controls.text(md("train.add"), "add", "1024")
         button = st.container(width="content")
     st.caption(md("train.extend_about"))
+    add, faults = _count(typed)
     with st.expander(md("train.options")):
-        order = _order()
-    with button:
-        if _start_button("train.start_extending", disabled=False):
-            jobs.start(SLOT, extend_and_save, order=order, base=base.name, add=add)
-            st.rerun()
+        order = _order(faults)
+    choices.summary(Choices(), order)
+    if _is_asked(button, "train.start_extending", faults):
+        _start(extend_and_save, order=order, base=base.name, add=add)
 
 
-def _start_button(key: str, *, disabled: bool) -> bool:
-    return st.button(
-        md(key),
+def _count(typed: str) -> tuple[int, list[Message]]:
+    try:
+        return parse_tokens(typed), []
+    except InputError as error:
+        return 0, [error.message]
+
+
+def _is_asked(
+    place: DeltaGenerator, label_key: str, faults: list[Message], *, disabled: bool = False
+) -> bool:
+    """A fault leaves the button enabled, so that one click both takes the mended text and starts."""
+    for fault in faults:
+        notice(fault, "error")
+    clicked = place.button(
+        md(label_key),
         type="primary",
         icon=":material/play_arrow:",
         key="train-start",
         disabled=disabled or jobs.running(SLOT),
     )
+    return clicked and not faults
 
 
-def _follow_recipe() -> None:
-    """A recipe brings its usual size along, unless the user has typed another."""
-    state = st.session_state
-    if state["train-size"] == RECIPES[state.get("train-last-recipe", "minimind")].usual_size:
-        state["train-size"] = RECIPES[state["train-recipe"]].usual_size
-    state["train-last-recipe"] = state["train-recipe"]
+def _start(task: Callable[..., object], **arguments: object) -> None:
+    jobs.start(SLOT, task, **arguments)
+    st.rerun()  # so that the button is drawn disabled
 
 
-def _recipe_options(recipe: Recipe) -> Options:
-    usual, key = recipe.defaults, f"train-{recipe.name}"
-    tokens = st.text_input(
-        md("train.special_tokens"),
-        " ".join(usual.special_tokens),
-        key=f"{key}-special",
-        help=md("train.special_tokens_help"),
-        persist_state="session",
-    )
-    with st.container(horizontal=True):
-        normalizer = st.selectbox(
-            md("train.normalizer"),
-            NORMALIZERS,
-            list(NORMALIZERS).index(usual.normalizer),
-            key=f"{key}-normalizer",
-            help=md("train.normalizer_help"),
-            persist_state="session",
-        )
-        frequency = st.number_input(
-            md("train.min_frequency"),
-            0,
-            value=usual.min_frequency,
-            key=f"{key}-frequency",
-            help=md("train.min_frequency_help"),
-            persist_state="session",
-        )
-    return Options(tuple(tokens.split()), normalizer, frequency)
-
-
-def _order() -> Order:
+def _order(faults: list[Message]) -> Order:
     workspace, memory = session.workspace(), ""
+    corpus = choices.ask_mix(session.corpus())
     with st.container(horizontal=True):
-        name = st.text_input(md("train.name"), key="train-name", help=md("train.name_help"))
-        percent = st.number_input(
+        name = controls.text(md("train.name"), "name", help=md("train.name_help"))
+        percent = controls.number(
             md("train.sample"),
+            "sample",
+            100.0,
             0.01,
             100.0,
-            100.0,
-            10.0,
-            "%g",
-            key="train-sample",
+            step=10.0,
+            format="%g",
             help=md("train.sample_help"),
         )
-        seed = st.number_input(md("train.seed"), 0, key="train-seed", disabled=percent == 100)
+        seed = controls.number(md("train.seed"), "seed", 0, 0, disabled=percent == 100)
         if workspace.rights.memory_bytes is None:
-            memory = st.text_input(
-                md("train.memory"), key="train-memory", placeholder="2GiB", help=md("train.memory_help")
+            memory = controls.text(
+                md("train.memory"), "memory", placeholder="2GiB", help=md("train.memory_help")
             )
-    return Order(
-        replace(session.corpus(), fraction=percent / 100, seed=seed), workspace, name.strip(), memory.strip()
-    )
+    if isinstance(corpus, Message):
+        faults.append(corpus)
+        corpus = session.corpus()
+    if percent < 100:
+        corpus = replace(corpus, fraction=percent / 100, seed=seed)
+    return Order(corpus, workspace, name.strip(), memory.strip())

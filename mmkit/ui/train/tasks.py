@@ -1,10 +1,12 @@
 """The Train page's jobs: train or extend a tokenizer, and save it in the workspace."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import Message
 from mmkit.measure.extension_curve import extension_curve
+from mmkit.measure.training_sources import source_rows
 from mmkit.measure.training_warnings import training_warnings
 from mmkit.progress import Progress, silent
 from mmkit.size.tradeoff import plotted_sizes
@@ -14,7 +16,6 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import save_named
 from mmkit.training.memory import parse_size
-from mmkit.training.recipes.table import Options
 from mmkit.training.train import train
 
 
@@ -37,17 +38,33 @@ class Order:
 
 
 @dataclass(frozen=True)
+class Choices:
+    """Keyword arguments of `train`, with a name in place of the tokenizer `like`. None stands for the recipe's."""
+
+    special_tokens: tuple[str, ...] | None = None
+    add_special_tokens: tuple[str, ...] = ()
+    reserve: int = 0
+    like: str | None = None
+    pattern: str | None = None
+    digits: str | None = None
+    normalizer: str | None = None
+    min_frequency: int | None = None
+
+
+@dataclass(frozen=True)
 class Outcome:
     name: str
     vocab_size: int
     warnings: list[Message]
     chars_per_token_by_added: dict[int, float] = field(default_factory=dict)  # for an extension
+    sources: list[dict[str, Any]] = field(default_factory=list)  # for a mix
 
 
 def train_and_save(
-    order: Order, vocab_size: int, recipe: str, options: Options, progress: Progress = silent
+    order: Order, vocab_size: int, recipe: str, choices: Choices, progress: Progress = silent
 ) -> Outcome:
     order.check()
+    like = load_tokenizer(choices.like, workspace=order.workspace) if choices.like else None
     tokenizer = train(
         vocab_size,
         order.corpus,
@@ -56,11 +73,12 @@ def train_and_save(
         memory_bytes=order.memory_bytes(),
         workspace=order.workspace,
         progress=progress,
-        **vars(options),
+        **vars(choices) | {"like": like},
     )
     # Never "minimind-6400", which would read as MiniMind's own.
     stem = "ours" if recipe == "minimind" else recipe
-    return _saved(tokenizer, order, f"{stem}-{tokenizer.vocab_size}", {})
+    sources = source_rows(tokenizer, order.corpus)
+    return replace(_saved(tokenizer, order, f"{stem}-{tokenizer.vocab_size}", {}), sources=sources)
 
 
 def extend_and_save(order: Order, base: str, add: int, progress: Progress = silent) -> Outcome:
