@@ -6,11 +6,13 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.selection import is_held_out
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.measure.encoding.chunks import ahead, chunks
@@ -119,7 +121,9 @@ def _in_order(corpus: Corpus, progress: Progress) -> Iterator[tuple[Part, list[s
     """Runs of records with their split, in the files' order. Each file is read once."""
     if corpus.holds_out:
         for batch in replace(corpus, fraction=1.0).batches("all", progress, in_order=True):
-            yield from ((part, corpus.select(part, batch.texts)) for part in PARTS)
+            held_out = is_held_out(batch.texts)
+            yield "train", corpus.select("all", list(compress(batch.texts, (~held_out).tolist())))
+            yield "val", list(compress(batch.texts, held_out.tolist()))
     else:
         for part in _parts(corpus):
             yield from ((part, batch.texts) for batch in corpus.batches(part, progress, in_order=True))

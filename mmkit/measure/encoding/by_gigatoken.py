@@ -113,13 +113,14 @@ class ByGigatoken:
 
     def _doubtful(self, chunk: Chunk) -> NDArray[np.int64]:
         """The numbers of the records that `tokenizers` must encode."""
-        chars = _KEEP_UNASSIGNED.normalize_str(chunk.alphabet)
+        chars = _KEEP_UNASSIGNED.normalize_str(chunk.rare_chars)
         if self._normal_form:
-            chars += _KEEP_JOINING.normalize_str(chunk.alphabet)
-            chars += "".join(char for char in chunk.alphabet if self._normal_form.normalize_str(char) != char)
+            chars += _KEEP_JOINING.normalize_str(chunk.rare_chars)
+            chars += "".join(
+                char for char in chunk.rare_chars if self._normal_form.normalize_str(char) != char
+            )
         found = np.zeros(len(chunk.texts), bool)
-        if chars:
-            found[chunk.char_offsets.searchsorted(np.flatnonzero(chunk.is_any_of(chars)), "right") - 1] = True
+        found[chunk.records_with(chars)] = True
         for token in self._odd_tokens:
             if token in chunk.joined:
                 found |= [token in text for text in chunk.texts]

@@ -59,9 +59,18 @@ class Chunk:
         return np.frombuffer(self.joined.encode("utf-32-le"), "<u4")
 
     @cached_property
-    def alphabet(self) -> str:
-        """Each character that occurs, once."""
-        return "".join(map(chr, np.flatnonzero(np.bincount(self.codes)).tolist()))
+    def _rare_places(self) -> Offsets:
+        return np.flatnonzero((self.codes > 0x7F) & (self.codes - np.uint32(0xAC00) > 0xD7A3 - 0xAC00))
+
+    @cached_property
+    def rare_chars(self) -> str:
+        """Each character that occurs and is neither ASCII nor a Hangul syllable, once."""
+        return "".join(map(chr, np.flatnonzero(np.bincount(self.codes[self._rare_places])).tolist()))
+
+    def records_with(self, rare_chars: str) -> Offsets:
+        """The number of the record for each occurrence of one of these characters."""
+        places = self._rare_places[np.isin(self.codes[self._rare_places], list(map(ord, rare_chars)))]
+        return self.char_offsets.searchsorted(places, "right") - 1
 
     def is_any_of(self, chars: Iterable[str]) -> NDArray[np.bool_]:
         """For each of `codes`, whether it is one of these characters."""
