@@ -24,7 +24,7 @@ _IDLE = """(checks) => {
     const idle = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
         && (document.documentElement.dataset.address === 'current'
             || document.querySelector('[data-testid=stException]'))
-        && !document.querySelector('.mm-job, [data-testid=stSkeleton]');
+        && !document.querySelector('.mm-job, [data-testid=stSkeleton], .tv[data-chars]:not([data-drawn-chars])');
     window.idleChecks = idle ? (window.idleChecks ?? 0) + 1 : 0;
     if (window.idleChecks < checks) return false;
     window.idleChecks = 0;

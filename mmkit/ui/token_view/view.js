@@ -7,6 +7,7 @@ const ROW_GAP_EM = 0.3;
 const LINE_GAP_EM = 1.1;
 const GAP_PX = 3; // between two tokens: their margins in view.css
 const FIRST_LINES = 24; // drawn at once; the rest of a long text follows the first paint
+const REST_AFTER_MS = 120; // longer than the gap between quick keys, so that they are not kept waiting
 const LINES_PER_TASK = 200;
 const MAX_CACHED = 20_000;
 const LETTER_GUTTER_EM = 1.6;
@@ -40,12 +41,20 @@ export default function render({ parentElement, data, key }) {
   };
 }
 
-function show(view, data) {
+function show(view, data, firstLines = FIRST_LINES) {
   [view.data, view.chars] = [data, [...data.text]];
   if (view.known.size > MAX_CACHED) view.known.clear();
   for (const row of data.rows) unpack(row, view.chars, view.known);
   drawFrame(view);
-  drawLines(view);
+  drawLines(view, view.widthEm, firstLines);
+}
+
+/** How many lines begin above the bottom of the screen. A keystroke waits for no others. */
+function linesInSight({ layers, data }) {
+  if (!data?.text) return FIRST_LINES;
+  const pitchPx = rowHeights(data).pitch * parseFloat(getComputedStyle(layers).fontSize);
+  const roomPx = innerHeight - layers.getBoundingClientRect().top + layers.scrollTop;
+  return Math.min(Math.max(Math.ceil(roomPx / pitchPx), 1), FIRST_LINES);
 }
 
 function createView(parent, key) {
@@ -59,7 +68,7 @@ function createView(parent, key) {
   view.observer = new ResizeObserver(() => {
     if (view.data && widthInEm(view) !== view.widthEm) requestAnimationFrame(() => drawLines(view, widthInEm(view)));
   });
-  view.paint = (json) => show(view, JSON.parse(json));
+  view.paint = (json) => show(view, JSON.parse(json), linesInSight(view));
   listen(view);
   return view;
 }
@@ -68,7 +77,7 @@ const widthInEm = ({ root, probe }) => root.clientWidth / (probe.getBoundingClie
 const shortName = (name) => name.split(/[\\/]/).at(-1); // without its Hub owner
 const letterOf = (rowIndex) => String.fromCharCode(65 + rowIndex);
 
-function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
+function drawLines(view, widthEm = view.widthEm ?? widthInEm(view), firstLines = FIRST_LINES) {
   const { chars, root, layers } = view;
   const { rows, options } = view.data;
   release(view);
@@ -98,10 +107,10 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
     for (const layer of layers.children) {
       if (!layer.querySelector("[tabindex='0']")) layer.querySelector("[data-token-id]")?.setAttribute("tabindex", 0);
     }
-    if (from + count < lineCount) view.pending = setTimeout(drawFrom, from ? 0 : 20, from + count, LINES_PER_TASK);
+    if (from + count < lineCount) view.pending = setTimeout(drawFrom, from ? 0 : REST_AFTER_MS, from + count, LINES_PER_TASK);
     else root.dataset.drawnChars = chars.length;
   };
-  drawFrom(0, FIRST_LINES);
+  drawFrom(0, firstLines);
 }
 
 /** Gives the rows the largest type at which they end on the first screen. Returns where their lines start. */
