@@ -63,7 +63,7 @@ def _control(
         except InputError as error:
             st.session_state[_REFUSAL] = error.message
 
-    widget(*args, key=key, on_change=changed, **more)
+    controls.starting_at(widget, value, *args, key=key, on_change=changed, **more)
 
 
 def _ticks(corpus: Corpus, offer: Sequence[Candidate], chosen: Sequence[str]) -> None:
