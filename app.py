@@ -17,7 +17,7 @@ PAGES = {
         "corpus": "library_books",
     },
     "understand": {"bpe": "merge", "vocabulary": "grid_on", "languages": "translate"},
-    "model": {"compare": "compare_arrows", "decide": "balance"},
+    "model": {"compare": "compare_arrows", "decide": "balance", "adapt": "tune"},
 }
 
 

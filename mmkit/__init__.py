@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from mmkit.api import (
+        adapt,
         check,
         compare,
         doctor,
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "MiniMindConfig",
     "Tokenizer",
+    "adapt",
     "check",
     "compare",
     "count_parameters",

@@ -3,10 +3,11 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from operator import index
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mmkit.adaptation.outcome import USUAL_MINUTES, USUAL_PROMPT, Adaptation
 from mmkit.corpus.audit import warning_about
 from mmkit.corpus.corpus import Corpus
 from mmkit.measure import doctor as checking
@@ -136,6 +137,34 @@ def encode(
     with warning_about(_corpus(corpus)) as text:
         write_shards(load_tokenizer(tokenizer), folder, text, shard_tokens=size, eos=eos)
     return folder
+
+
+def adapt(
+    model: str | PathLike[str],
+    out: str | PathLike[str],
+    corpus: CorpusLike = "sample",
+    *,
+    add: int | None = None,
+    tokenizer: TokenizerLike | None = None,
+    minutes: float = USUAL_MINUTES,
+    prompt: str = USUAL_PROMPT,
+) -> Adaptation:
+    """Teach a pretrained model new Korean tokens and write it to the folder `out`, as `mm adapt` does."""
+    from mmkit.adaptation import running, wording
+
+    with warning_about(_corpus(corpus)) as text:
+        adaptation = running.adapt(
+            fspath(model),
+            user_path(out),
+            text,
+            add=None if add is None else index(add),
+            tokenizer=None if tokenizer is None else load_tokenizer(tokenizer),
+            minutes=minutes,
+            prompt=prompt,
+        )
+    for warning in wording.warnings(adaptation):
+        warnings.warn(str(warning), stacklevel=2)
+    return adaptation
 
 
 def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:

@@ -61,3 +61,6 @@ MAX_TEMPLATE_CHARS = 200_000  # the longest published chat templates have about 
 MAX_TEMPLATE_SECONDS = 2  # of processor time, for one chat
 MAX_TEMPLATE_MEMORY_BYTES = 512 * 2**20
 MAX_CHAT_CHARS = 2 * MAX_TYPED_CHARS  # what a chat template may write
+
+MAX_ADAPT_MINUTES = 7 * 24 * 60
+MAX_PROMPT_CHARS = 200  # what the original and the adapted model continue

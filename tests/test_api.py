@@ -9,12 +9,12 @@ import pytest
 import mmkit
 
 MANUAL = (Path(__file__).resolve().parent.parent / "docs" / "api.md").read_text(encoding="utf-8")
-RELEASED = """SMALL Corpus InputError MiniMindConfig Tokenizer check count_parameters doctor export extend
+PUBLIC = """SMALL Corpus InputError MiniMindConfig Tokenizer adapt check compare encode count_parameters doctor export extend
     grow_embedding load_tokenizer measure_tokenizer new_model save_tokenizer split sweep train"""
 
 
 def test_the_public_names_are_all_there_and_documented():
-    assert sorted(mmkit.__all__) == sorted(RELEASED.split())
+    assert sorted(mmkit.__all__) == sorted(PUBLIC.split())
     assert [name for name in mmkit.__all__ if getattr(mmkit, name) is None or f"`{name}" not in MANUAL] == []
 
 

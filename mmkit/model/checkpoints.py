@@ -1,5 +1,7 @@
 """A pretrained transformers model, loaded safely, and saved together with its tokenizer."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +13,7 @@ from mmkit.store.json_files import read_json
 from mmkit.store.paths import user_path
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import folder_files
+from mmkit.tokenizer.hub import is_hub_id
 from mmkit.tokenizer.load import load_tokenizer
 
 _LIST = "mmkit_model.json"
@@ -30,23 +33,44 @@ def model_source(ref: str) -> str:
     return str(path.resolve()) if path.is_dir() else ref
 
 
-def load_model(ref: str, *, causal: bool = False, dtype: Any = "auto") -> Any:
-    """Only safetensors weights are read, and no code from the model's folder runs."""
+@contextmanager
+def _loading(ref: str) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Gives transformers and the arguments of its `from_pretrained`, and explains what goes wrong in the block."""
     with needs("torch"), needs("transformers"):
         import torch  # noqa: F401  (transformers imports without torch, and would fail later and less clearly)
         import transformers
 
     transformers.logging.disable_progress_bar()
-    source, options = model_source(ref), {"trust_remote_code": False, "local_files_only": settings.offline()}
+    source, revision = model_source(ref), ""
+    if not user_path(ref).is_dir():
+        if not is_hub_id(ref):
+            raise InputError("convert.no_such_model", model=ref)
+        source, _, revision = ref.partition("@")
+    options = {
+        "revision": revision or "main",
+        "trust_remote_code": False,
+        "local_files_only": settings.offline(),
+    }
     try:
-        config = transformers.AutoConfig.from_pretrained(source, **options)
-        named = getattr(transformers, (config.architectures or ["AutoModel"])[0], transformers.AutoModel)
-        loader = transformers.AutoModelForCausalLM if causal else named
-        model, report = loader.from_pretrained(
-            source, use_safetensors=True, dtype=dtype, output_loading_info=True, **options
-        )
+        yield transformers, {"pretrained_model_name_or_path": source, **options}
     except Exception as error:  # transformers, the Hub's client and safetensors each raise their own kinds
         raise InputError("convert.cannot_load", model=ref, cause=str(error).strip().split("\n")[0]) from error
+
+
+def load_config(ref: str) -> Any:
+    with _loading(ref) as (transformers, options):
+        return transformers.AutoConfig.from_pretrained(**options)
+
+
+def load_model(ref: str, *, causal: bool = False, dtype: Any = "auto") -> Any:
+    """Only safetensors weights are read, and no code from the model's folder runs."""
+    architecture = (load_config(ref).architectures or ["AutoModel"])[0]
+    with _loading(ref) as (transformers, options):
+        named = getattr(transformers, architecture, transformers.AutoModel)
+        loader = transformers.AutoModelForCausalLM if causal else named
+        model, report = loader.from_pretrained(
+            use_safetensors=True, dtype=dtype, output_loading_info=True, **options
+        )
     if missing := sorted(report["missing_keys"]):
         raise InputError("convert.missing_weights", model=ref, weight=missing[0])
     return model

@@ -1,0 +1,1 @@
+"""Teach a pretrained model the Korean tokens that an extension adds."""

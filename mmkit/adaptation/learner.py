@@ -1,0 +1,105 @@
+"""The training steps of an adaptation: Korean to learn from, and the model's own text to stay as it was on."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, kl_div
+
+from mmkit.adaptation.network import Changes, SmallVocabulary
+from mmkit.adaptation.trigrams import Ids, Trigrams
+
+WINDOW_TOKENS = 64
+ROW_RATE = 0.04  # times the typical size of a value in the table, since models differ in that tenfold
+CORRECTION_RATE = 3e-3
+_WARM_UP_STEPS, _COOL_DOWN_SHARE = 10, 0.7
+_REHEARSE_EVERY = 3  # steps
+REHEARSAL_WEIGHT, _LARGEST_REHEARSAL_WEIGHT = 4.0, 64.0
+_COMMON_TOKENS = 1500  # a vocabulary starts with its commonest tokens, and these always compete
+_TRIGRAM_WEIGHT = 0.9
+# The trigrams' weight fades as the model's bits per byte come within this share of theirs.
+_FADE_WITHIN = 0.15
+
+
+class Learner:
+    def __init__(
+        self,
+        model: Any,
+        changes: Changes,
+        korean: Ids,
+        own_windows: Tensor,
+        old_size: int,
+        batch_windows: int,
+    ) -> None:
+        """`korean` is the training text in the extended ids, and `own_windows` the model's own text."""
+        common = np.arange(min(_COMMON_TOKENS, old_size))
+        used = (common, np.unique(korean), own_windows.flatten().numpy(), changes.ids.cpu().numpy())
+        self._ids = np.unique(np.concatenate(used))
+        self._korean, self._own = self._places(korean), self._places(own_windows.numpy())
+        self._old_places = int(np.searchsorted(self._ids, old_size))
+        self._trigrams = Trigrams(self._korean, len(self._ids))
+        self._device, self._batch_windows, self._changes = model.device, batch_windows, changes
+        self._network = SmallVocabulary(model, changes, self._tensor(self._ids))
+        self._peak_rates = [ROW_RATE * size for size in self._network.typical_sizes()] + [CORRECTION_RATE]
+        groups = [*([rows] for rows in changes.rows), [*changes.downs, *changes.ups]]
+        self.optimiser = torch.optim.Adam([{"params": group} for group in groups], betas=(0.9, 0.99))
+        self._scaler = torch.amp.GradScaler(self._device.type, enabled=model.dtype == torch.float16)
+        self._trigram_weight, self._rehearsal_weight = _TRIGRAM_WEIGHT, REHEARSAL_WEIGHT
+        self.step_tokens = batch_windows * (WINDOW_TOKENS - 1)
+
+    def _places(self, ids: Ids) -> Ids:
+        return np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).to(self._device)
+
+    def trigram_bits(self, ids: Ids) -> float:
+        return self._trigrams.bits(self._places(ids))
+
+    def compare_with_trigrams(self, model_bits: float, trigram_bits: float) -> None:
+        """The trigrams teach only while they predict held-out text better than the model does."""
+        lead = model_bits / max(trigram_bits, 1e-9) - 1
+        self._trigram_weight = _TRIGRAM_WEIGHT * min(max(lead / _FADE_WITHIN, 0), 1)
+
+    def rehearse_harder(self, doublings: int) -> None:
+        self._rehearsal_weight = min(REHEARSAL_WEIGHT * 2**doublings, _LARGEST_REHEARSAL_WEIGHT)
+
+    def step(self, number: int, share_done: float, seed: int) -> None:
+        """One update. Its text depends only on `number` and `seed`, so a run can go on after a stop."""
+        random = np.random.default_rng([seed % 2**63, number])
+        inputs, targets = self._korean_batch(random)
+        rehearsed = max(self._batch_windows // 2, 1) if number % _REHEARSE_EVERY == 0 else 0
+        own = self._tensor(self._own[random.integers(len(self._own), size=rehearsed)])
+        logits = self._network.logits(torch.cat([inputs, own]))
+        loss = cross_entropy(logits[: len(inputs), 1:].flatten(0, 1), targets)
+        if rehearsed:
+            loss = loss + self._rehearsal_weight * self._drift(own, logits[len(inputs) :])
+        self._descend(loss, min(1, (number + 1) / _WARM_UP_STEPS, (1 - share_done) / _COOL_DOWN_SHARE))
+
+    def _korean_batch(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Windows that begin with the start token, and for every later place the chances of the next token."""
+        starts = random.integers(len(self._korean), size=self._batch_windows)
+        windows = self._korean.take(starts[:, None] + np.arange(WINDOW_TOKENS + 1), mode="wrap")
+        pairs = zip(windows[:, :-2].flatten().tolist(), windows[:, 1:-1].flatten().tolist(), strict=True)
+        targets = np.stack([self._trigrams.after(*pair) for pair in pairs]) * np.float32(self._trigram_weight)
+        targets[np.arange(len(targets)), windows[:, 2:].flatten()] += 1 - self._trigram_weight
+        windows[:, 0] = self._own[0, 0]
+        return self._tensor(windows[:, :-1]), self._tensor(targets)
+
+    def _drift(self, own: Tensor, logits: Tensor) -> Tensor:
+        """How far the predictions on the model's own text have moved from the original's, in nats a token."""
+        original = self._network.original_logits(own)[..., : self._old_places].log_softmax(-1)
+        now = logits.log_softmax(-1)[..., : self._old_places]
+        return kl_div(now.flatten(0, 1), original.flatten(0, 1), reduction="batchmean", log_target=True)
+
+    def _descend(self, loss: Tensor, share_of_peak: float) -> None:
+        for group, peak in zip(self.optimiser.param_groups, self._peak_rates, strict=True):
+            group["lr"] = peak * share_of_peak
+        self._scaler.scale(loss).backward()
+        self._scaler.unscale_(self.optimiser)
+        torch.nn.utils.clip_grad_norm_(self._changes.parameters(), 1.0)
+        self._scaler.step(self.optimiser)
+        self._scaler.update()
+        self.optimiser.zero_grad()
+        loss.item()  # this waits for a GPU, so that the step can be timed

@@ -1,0 +1,112 @@
+"""One adaptation from start to end: check, extend, measure the original, train, and measure the result."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mmkit.adaptation import new_tokens, preflight
+from mmkit.adaptation.outcome import USUAL_ADD, USUAL_MINUTES, USUAL_PROMPT, Adaptation, read_adaptation
+from mmkit.adaptation.texts import read_texts, scored_text
+from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
+from mmkit.i18n import msg
+from mmkit.model.checkpoints import load_model, model_source
+from mmkit.progress import Progress, Step, silent
+from mmkit.store.paths import user_path
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.training.extension import check_extendable
+
+
+def adapt(
+    model: str,
+    out: Path,
+    corpus: Corpus,
+    *,
+    add: int | None = None,
+    tokenizer: Tokenizer | None = None,
+    minutes: float = USUAL_MINUTES,
+    prompt: str = USUAL_PROMPT,
+    progress: Progress = silent,
+) -> Adaptation:
+    """Write to `out` the model with `add` new Korean tokens, or with those of the extension `tokenizer`.
+
+    If `out` holds an earlier run on the same inputs, this one goes on from it until `minutes` are spent in all.
+    """
+    if add is not None and tokenizer is not None:
+        raise InputError("adaptation.add_and_tokenizer")
+    earlier = read_adaptation(out) if out.is_dir() else None
+    preflight.check_request(model, out, minutes, prompt)
+    progress(Step(msg("adaptation.stage_checking")))
+    config = preflight.causal_config(model)
+    # These need torch, which is now known to be there.
+    from mmkit.adaptation import hardware, scoring
+    from mmkit.adaptation.folder import Folder
+    from mmkit.adaptation.training import Training
+    from mmkit.model.grow import old_ids_of_new_tokens
+
+    machine = hardware.choose_hardware(config)
+    hardware.check_memory(model, config, machine)
+    base = load_tokenizer(
+        Path(model_source(model)) if user_path(model).is_dir() else model, progress=progress
+    )
+    if tokenizer is None:
+        check_extendable(base)
+        tokenizer = new_tokens.korean_extension(base, USUAL_ADD if add is None else add, corpus, progress)
+    old_ids_of_new_tokens(tokenizer, base)  # this refuses a tokenizer that is no extension of the model's
+    texts = read_texts(corpus, progress)
+
+    progress(Step(msg("adaptation.stage_loading")))
+    network = _loaded(model, machine)
+    inputs = _checksum(network, tokenizer, corpus)
+    if earlier and earlier.inputs != inputs:
+        raise InputError("adaptation.other_inputs", path=out, model=earlier.model)
+    if earlier and earlier.finished and earlier.minutes >= minutes and earlier.prompt == prompt:
+        return earlier
+    scored = scored_text(texts.held_out, scoring.context_tokens(network))
+
+    def measure(which: str, network: Any, tokenizer: Tokenizer) -> Any:
+        step = Step(msg(f"adaptation.stage_measuring_{which}"))
+        return scoring.all_scores(network, tokenizer, scored, prompt, corpus.seed, lambda: progress(step))
+
+    before = measure("original", network, base)
+    adaptation = Adaptation(
+        model=user_path(model).resolve().name if user_path(model).is_dir() else model,
+        corpus=corpus.name,
+        inputs=inputs,
+        new_tokens=tokenizer.vocab_size - base.vocab_size,
+        minutes=max(minutes, earlier.minutes) if earlier and earlier.finished else minutes,
+        device=machine.device,
+        prompt=prompt,
+        held_out_bytes=sum(len(piece.encode()) for piece in scored.korean),
+        seen_share=texts.seen_share(tokenizer),
+        hangul_share=texts.hangul_share(),
+        keeps_other_text=new_tokens.keeps_other_text(tokenizer, base),
+        before=before,
+        after=earlier.after if earlier else before,
+        checkpoints=earlier.checkpoints if earlier else (),
+    )
+    folder = Folder(out, model, base, tokenizer)
+    if not earlier or earlier.checkpoints[-1].seconds < adaptation.minutes * 60:
+        training = Training(adaptation, network, folder, scored, progress)
+        adaptation = training.run(texts.training, machine.batch_windows, corpus.seed)
+        del training
+    del network  # a GPU need not hold both models
+
+    # What is reported is measured on the files that were written, loaded as anyone would load them.
+    after = measure("adapted", _loaded(str(out), machine), load_tokenizer(out))
+    adaptation = replace(adaptation, after=after, finished=True)
+    folder.save_record(adaptation)
+    return adaptation
+
+
+def _loaded(model: str, machine: Any) -> Any:
+    return load_model(model, causal=True, dtype=machine.dtype).to(machine.device)
+
+
+def _checksum(network: Any, tokenizer: Tokenizer, corpus: Corpus) -> str:
+    """Of everything that decides what is learnt. A few values of each weight tell models apart."""
+    weights = [weight.flatten()[:64].tolist() for weight in network.parameters()]
+    text = corpus.fingerprint("train"), corpus.fingerprint("val")
+    return hashlib.sha256(repr((weights, tokenizer.sha256, text, corpus.seed)).encode()).hexdigest()

@@ -1,0 +1,83 @@
+"""The text that an adaptation learns from, and the Korean and English on which both models are scored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.scripts import ScriptCounter
+from mmkit.progress import Progress
+from mmkit.race.interface import take_sample
+from mmkit.store.textset import TextSet
+from mmkit.tokenizer.core import Tokenizer
+
+_TRAINING_BYTES = 30_000_000  # more than a GPU reads in an hour, and its trigrams take about 1 GiB to count
+_HELD_OUT_BYTES = 12_000  # every checkpoint is scored on these, which takes a CPU some seconds
+_PIECE_BYTES = 1000  # both models get the same context in bytes, and it fits GPT-2's 1,024 positions
+_PASSAGES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Texts:
+    training: list[str]
+    held_out: list[str]
+    training_records: TextSet
+    held_out_records: TextSet
+
+    def seen_share(self, tokenizer: Tokenizer) -> float:
+        """The share of the held-out records that the model or its new tokens learn from."""
+        seen = self.training_records.union(*([tokenizer.trained_on.hashes] if tokenizer.trained_on else []))
+        return seen.share_of(self.held_out_records)
+
+    def hangul_share(self) -> float:
+        counter = ScriptCounter()
+        counter.add(self.held_out)
+        letters = {name: n for name, n in counter.chars().items() if name not in ("space", "digit", "symbol")}
+        return letters.get("hangul", 0) / max(sum(letters.values()), 1)
+
+
+def read_texts(corpus: Corpus, progress: Progress) -> Texts:
+    training = take_sample(corpus, "train", _TRAINING_BYTES, progress)
+    held_out = take_sample(corpus, "val", _HELD_OUT_BYTES, progress)
+    return Texts(training.passages, held_out.passages, training.records, held_out.records)
+
+
+@dataclass(frozen=True)
+class ScoredText:
+    korean: list[str]
+    english: list[str]
+
+
+def scored_text(held_out: Sequence[str], context_tokens: int) -> ScoredText:
+    """The held-out passages, and twelve model-written English paragraphs of different kinds."""
+    english = Path(__file__).with_name("english.txt").read_text(encoding="utf-8").splitlines()
+    return ScoredText(pieces_to_score(held_out, context_tokens), pieces_to_score(english, context_tokens))
+
+
+def pieces_to_score(passages: Sequence[str], context_tokens: int) -> list[str]:
+    """The passages as lines, joined into pieces that a model reads at once. No token is shorter than a byte."""
+    most_bytes, pieces = min(_PIECE_BYTES, context_tokens - 2), [""]
+    for line in chain.from_iterable(_cut(f"{passage}\n", most_bytes) for passage in passages):
+        if len((pieces[-1] + line).encode()) > most_bytes:
+            pieces.append("")
+        pieces[-1] += line
+    return pieces
+
+
+def _cut(text: str, most_bytes: int) -> Iterator[str]:
+    while text:
+        part = text.encode()[:most_bytes].decode(errors="ignore")
+        if part != text and (space := part.rfind(" ")) > 0:
+            part = part[:space]
+        yield part
+        text = text[len(part) :]
+
+
+def token_ids(tokenizer: Tokenizer, passages: Sequence[str]) -> np.ndarray:
+    """The ids of the passages, one to a line."""
+    starts = range(0, len(passages), _PASSAGES_AT_ONCE)
+    blocks = ("\n".join(passages[start : start + _PASSAGES_AT_ONCE]) + "\n" for start in starts)
+    return np.fromiter(chain.from_iterable(map(tokenizer.encode, blocks)), np.int64)

@@ -1,0 +1,124 @@
+"""Train for the minutes that were given, and now and then score the model and save a checkpoint."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mmkit.adaptation import scoring
+from mmkit.adaptation.folder import Folder
+from mmkit.adaptation.learner import WINDOW_TOKENS, Learner
+from mmkit.adaptation.network import Changes
+from mmkit.adaptation.new_tokens import korean_ids
+from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation, Checkpoint
+from mmkit.adaptation.own_text import write_windows
+from mmkit.adaptation.texts import ScoredText, token_ids
+from mmkit.errors import InputError
+from mmkit.i18n import msg
+from mmkit.model.grow import grow_for
+from mmkit.progress import Progress, Step
+
+_OWN_TEXT_SHARE = 0.04  # of the time, in which the original model writes the text that it will rehearse
+_LONGEST_GAP_SECONDS = 120  # between checkpoints, which is what a kill can cost
+
+
+@dataclass
+class Training:
+    """`model` is the original. It is grown and changed in place, and is of no use afterwards."""
+
+    adaptation: Adaptation
+    model: Any
+    folder: Folder
+    scored: ScoredText
+    progress: Progress
+    seconds: float = 0.0
+    tokens: int = 0
+    steps: int = 0
+
+    def run(self, passages: list[str], batch_windows: int, seed: int) -> Adaptation:
+        total, earlier = self.adaptation.minutes * 60, self.adaptation.checkpoints
+        if earlier:
+            self.seconds, self.tokens = earlier[-1].seconds, earlier[-1].tokens
+        changes, learner = self._prepare(passages, batch_windows, seed)
+        trigram_bits = learner.trigram_bits(token_ids(self.folder.extended, self.scored.korean))
+        if earlier:
+            self.steps = self.folder.restore(changes, learner.optimiser)
+        scoring_seconds = 0.0 if earlier else self._checkpoint(changes, learner)
+        while self.seconds < total or not self.tokens:
+            self._adjust(learner, trigram_bits)
+            # Scores fall fastest at first, so the gaps grow. Scoring may take a quarter of the time at most.
+            gap = max(min(max(0.6 * self.seconds, total / 20), _LONGEST_GAP_SECONDS), 3 * scoring_seconds)
+            self._learn(learner, total if self.seconds + 1.3 * gap > total else self.seconds + gap, seed)
+            scoring_seconds = self._checkpoint(changes, learner)
+        return self.adaptation
+
+    def _prepare(self, passages: list[str], batch_windows: int, seed: int) -> tuple[Changes, Learner]:
+        base, extended = self.folder.base, self.folder.extended
+        old_korean, started = korean_ids(base), time.monotonic()
+        own = write_windows(
+            self.model,
+            scoring.start_id(base),
+            WINDOW_TOKENS,
+            [*old_korean, *range(base.vocab_size, len(self.model.get_input_embeddings().weight))],
+            seconds=(self.adaptation.minutes * 60 - self.seconds) * _OWN_TEXT_SHARE,
+            seed=seed + self.tokens,
+            tick=lambda: self._report("adaptation.stage_own_text"),
+        )
+        # On a slow machine one batch outlasts its share, and must not use up the time for learning.
+        self.seconds += min(time.monotonic() - started, (self.adaptation.minutes * 60 - self.seconds) / 10)
+        korean = token_ids(extended, passages)
+        grow_for(self.model.requires_grad_(False), extended, base)
+        # The old Korean tokens that are still in use now follow and precede other tokens, so they learn too.
+        trained = np.union1d(np.intersect1d(old_korean, korean), range(base.vocab_size, extended.vocab_size))
+        changes = Changes(self.model, trained.astype(int).tolist(), seed)
+        return changes, Learner(self.model, changes, korean, own, base.vocab_size, batch_windows)
+
+    def _adjust(self, learner: Learner, trigram_bits: float) -> None:
+        checkpoints, before = self.adaptation.checkpoints, self.adaptation.before
+        model_bits = checkpoints[-1].korean_bits_per_byte * self.adaptation.held_out_bytes
+        learner.compare_with_trigrams(model_bits, trigram_bits)
+        worrying = before.english_bits_per_byte * (1 + ENGLISH_TOLERANCE / 2)
+        learner.rehearse_harder(sum(each.english_bits_per_byte > worrying for each in checkpoints))
+
+    def _learn(self, learner: Learner, until_seconds: float, seed: int) -> None:
+        while True:
+            started = time.monotonic()
+            learner.step(self.steps, self.seconds / (self.adaptation.minutes * 60), seed)
+            self.seconds += time.monotonic() - started
+            self.steps, self.tokens = self.steps + 1, self.tokens + learner.step_tokens
+            self._report("adaptation.stage_training")
+            if self.seconds >= until_seconds:
+                return
+
+    def _checkpoint(self, changes: Changes, learner: Learner) -> float:
+        """Score and save, and return how many seconds that took."""
+        started = time.monotonic()
+        changes.put_rows(self.model)
+        with changes.correcting(self.model):
+            scores = scoring.scores(
+                self.model,
+                self.folder.extended,
+                self.scored,
+                lambda: self._report("adaptation.stage_scoring"),
+            )
+        if not math.isfinite(scores.korean_bits_per_byte + scores.english_bits_per_byte):
+            raise InputError("adaptation.diverged", path=self.folder.path)
+        seconds = self.seconds if self.tokens else 0.0
+        latest = Checkpoint(seconds, self.tokens, scores.korean_bits_per_byte, scores.english_bits_per_byte)
+        self.adaptation = replace(self.adaptation, checkpoints=(*self.adaptation.checkpoints, latest))
+        if self.adaptation.best is latest:
+            self.adaptation = replace(self.adaptation, after=scores)
+        self.folder.save_checkpoint(self.adaptation, self.steps, changes, learner.optimiser)
+        return time.monotonic() - started
+
+    def _report(self, key: str) -> None:
+        so_far, total = self.adaptation, self.adaptation.minutes * 60
+        stage = msg(key)
+        if so_far.checkpoints:
+            latest, original = so_far.checkpoints[-1].korean_bits_per_byte, so_far.before.korean_bits_per_byte
+            stage = msg("adaptation.stage_with_score", stage=stage, latest=latest, original=original)
+        self.progress(
+            Step(stage, min(self.seconds, total), total, "seconds", so_far if so_far.checkpoints else None)
+        )

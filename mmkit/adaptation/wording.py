@@ -1,0 +1,89 @@
+"""An adaptation in words: the before and after table, the verdict, and the warnings that limit it."""
+
+from collections.abc import Callable
+
+from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation
+from mmkit.i18n import Message, msg
+
+_FORMATS = {
+    "korean_tokens": ",",
+    "korean_bits_per_byte": ".3f",
+    "english_bits_per_byte": ".3f",
+    "parameters": ",",
+    "korean_chars_per_second": ",.1f",
+}
+_SAME_WITHIN = 0.005  # a smaller difference in bits per byte is not called better or worse
+_FEWEST_HELD_OUT_BYTES = 4000
+_MOST_SEEN_SHARE = 0.1  # short everyday sentences recur in any corpus, so some overlap is usual
+_LEAST_HANGUL_SHARE = 0.5
+
+
+def table(adaptation: Adaptation, say: Callable[[Message], str] = str) -> list[dict[str, str]]:
+    """Rows by heading. A figure that is measured only at the end is left out until then."""
+    rows = []
+    for name, spec in _FORMATS.items():
+        before, after = getattr(adaptation.before, name), getattr(adaptation.after, name)
+        if after is not None:
+            cells = {
+                "measure": say(msg(f"adaptation.row_{name}")),
+                "before": format(before, spec),
+                "after": format(after, spec),
+                "change": f"{after / before - 1:+.1%}".replace("-", "−"),
+            }
+            rows.append({say(msg(f"adaptation.column_{column}")): cell for column, cell in cells.items()})
+    return rows
+
+
+def verdict(adaptation: Adaptation) -> Message:
+    change = adaptation.korean_ratio - 1
+    if _doubts(adaptation) and change <= _SAME_WITHIN:
+        quality = msg("adaptation.quality_unknown")
+    elif abs(change) <= _SAME_WITHIN:
+        quality = msg("adaptation.quality_same")
+    else:
+        quality = msg(
+            "adaptation.quality_worse" if change > 0 else "adaptation.quality_better", share=abs(change)
+        )
+    saved = 1 - adaptation.after.korean_tokens / adaptation.before.korean_tokens
+    return msg("adaptation.verdict", saved=saved, quality=quality)
+
+
+def warnings(adaptation: Adaptation) -> list[Message]:
+    found = _doubts(adaptation)
+    if adaptation.english_ratio > 1 + ENGLISH_TOLERANCE:
+        found.append(msg("adaptation.english_worse", share=adaptation.english_ratio - 1))
+    lowest = min(each.korean_bits_per_byte for each in adaptation.checkpoints)
+    if lowest < adaptation.best.korean_bits_per_byte:
+        found.append(msg("adaptation.passed_over", lowest=lowest, share=ENGLISH_TOLERANCE))
+    if not adaptation.keeps_other_text:
+        found.append(msg("adaptation.changes_other_text"))
+    return found
+
+
+def _doubts(adaptation: Adaptation) -> list[Message]:
+    """The warnings under which the held-out text cannot show that the model is as good as it was."""
+    found = []
+    if adaptation.held_out_bytes < _FEWEST_HELD_OUT_BYTES:
+        found.append(
+            msg("adaptation.little_held_out", bytes=adaptation.held_out_bytes, least=_FEWEST_HELD_OUT_BYTES)
+        )
+    if adaptation.seen_share > _MOST_SEEN_SHARE:
+        found.append(msg("adaptation.held_out_seen", share=adaptation.seen_share))
+    if adaptation.hangul_share < _LEAST_HANGUL_SHARE:
+        found.append(msg("adaptation.little_korean", share=adaptation.hangul_share))
+    return found
+
+
+def terms(adaptation: Adaptation) -> Message:
+    """What was trained and measured, and how far the figures reach."""
+    last = adaptation.checkpoints[-1]
+    return msg(
+        "adaptation.terms",
+        model=adaptation.model,
+        added=adaptation.new_tokens,
+        minutes=last.seconds / 60,
+        tokens=last.tokens,
+        corpus=adaptation.corpus,
+        device=adaptation.device.upper(),
+        bytes=adaptation.held_out_bytes,
+    )
