@@ -40,4 +40,4 @@ def gigatoken(text: str, path: str, out: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    {"tokenizers": tokenizers, "gigatoken": gigatoken}[sys.argv[1]](*sys.argv[2:])
+    (gigatoken if sys.argv[1] == "gigatoken" else tokenizers)(*sys.argv[2:])

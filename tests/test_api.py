@@ -9,8 +9,8 @@ import pytest
 import mmkit
 
 MANUAL = (Path(__file__).resolve().parent.parent / "docs" / "api.md").read_text(encoding="utf-8")
-PUBLIC = """SMALL Corpus InputError MiniMindConfig Tokenizer adapt check compare encode count_parameters doctor export extend
-    grow_embedding load_tokenizer measure_tokenizer new_model save_tokenizer split sweep train"""
+PUBLIC = """SMALL Corpus InputError MiniMindConfig Tokenizer adapt check compare count_parameters doctor encode
+    export extend grow_embedding load_tokenizer measure_tokenizer new_model save_tokenizer split sweep train"""
 
 
 def test_the_public_names_are_all_there_and_documented():

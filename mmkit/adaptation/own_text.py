@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mmkit.adaptation.scoring import Tick
+from mmkit.adaptation.scoring import Reader, Tick
 
 _WINDOWS_AT_ONCE = 64
 _CANDIDATES = 100  # each token is drawn from the likeliest ones, which is faster than drawing from all
@@ -22,11 +22,9 @@ def write_windows(
     banned = torch.tensor(banned_ids, dtype=torch.long, device=model.device)
     deadline, batches = time.monotonic() + seconds, list[Tensor]()
     while not batches or time.monotonic() < deadline:
-        columns, cache = [torch.full((_WINDOWS_AT_ONCE, 1), start_id)], None
+        columns, reader = [torch.full((_WINDOWS_AT_ONCE, 1), start_id)], Reader(model)
         while len(columns) < tokens:
-            output = model(columns[-1].to(model.device), past_key_values=cache, use_cache=True)
-            cache = output.past_key_values
-            logits, ids = output.logits[:, -1].float().index_fill(1, banned, -torch.inf).topk(_CANDIDATES)
+            logits, ids = reader.next_logits(columns[-1]).index_fill(1, banned, -torch.inf).topk(_CANDIDATES)
             drawn = torch.multinomial(logits.softmax(1).cpu(), 1, generator=generator)
             columns.append(ids.cpu().gather(1, drawn))
             tick()

@@ -1,5 +1,6 @@
 """What is measured on the original model and on the adapted one, in the same way."""
 
+import inspect
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from mmkit.adaptation.outcome import Scores
@@ -49,8 +51,20 @@ def all_scores(
     )
 
 
-def _read(model: Any, ids: Sequence[int], cache: Any = None, *, keep: bool = False) -> Any:
-    return model(torch.tensor([ids], device=model.device), past_key_values=cache, use_cache=keep)
+class Reader:
+    """Gives a model its text bit by bit. The model remembers what it has read, as it does in generating."""
+
+    def __init__(self, model: Any) -> None:
+        # Newer releases of transformers have renamed the argument.
+        self._name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        self._model, self._cache = model, None
+
+    def next_logits(self, ids: Tensor | Sequence[Sequence[int]]) -> Tensor:
+        """Read more ids of each text, and return for each text the logits of the token that follows."""
+        inputs = torch.as_tensor(ids, device=self._model.device)
+        output = self._model(inputs, use_cache=True, **{self._name: self._cache})
+        self._cache = output[self._name]
+        return output.logits[:, -1].float()
 
 
 @torch.no_grad()
@@ -58,7 +72,8 @@ def bits_per_byte(model: Any, tokenizer: Tokenizer, pieces: Sequence[str], tick:
     """Every token of every piece is scored, over the whole vocabulary."""
     nats = 0.0
     for ids in tokenizer.encode_batch(pieces):
-        logits = _read(model, [start_id(tokenizer), *ids[:-1]]).logits[0].float()
+        inputs = torch.tensor([[start_id(tokenizer), *ids[:-1]]], device=model.device)
+        logits = model(inputs, use_cache=False).logits[0].float()
         nats += cross_entropy(logits, torch.tensor(ids, device=model.device), reduction="sum").item()
         tick()
     return nats / math.log(2) / sum(len(piece.encode()) for piece in pieces)
@@ -71,12 +86,11 @@ def chars_per_second(model: Any, tokenizer: Tokenizer, text: str, tick: Tick) ->
     Each token is given instead of drawn, so that both models are timed on the same Korean.
     """
     text = text[:_TIMED_CHARS]
-    cache = _read(model, [start_id(tokenizer)], keep=True).past_key_values
+    reader = Reader(model)
+    reader.next_logits([[start_id(tokenizer)]])
     started = time.perf_counter()
     for id_ in tokenizer.encode(text):
-        output = _read(model, [id_], cache, keep=True)
-        cache = output.past_key_values
-        output.logits[0, -1].argmax().item()  # this waits for a GPU
+        reader.next_logits([[id_]]).argmax().item()  # this waits for a GPU
         tick()
     return len(text) / (time.perf_counter() - started)
 
@@ -87,12 +101,11 @@ def continuation(model: Any, tokenizer: Tokenizer, prompt: str, seed: int, tick:
     generator = torch.Generator().manual_seed(seed % 2**63)
     ids = tokenizer.encode(prompt)[-context_tokens(model) // 2 :]
     given = len(tokenizer.decode(ids))
-    unread, cache, written = [start_id(tokenizer), *ids], None, ""
+    reader, unread, written = Reader(model), [start_id(tokenizer), *ids], ""
     for _ in range(min(4 * _CONTINUED_CHARS, context_tokens(model) - len(unread))):
-        output = _read(model, unread, cache, keep=True)
-        chances = (output.logits[0, -1, : tokenizer.vocab_size].float() / _TEMPERATURE).softmax(0).cpu()
+        chances = (reader.next_logits([unread])[0, : tokenizer.vocab_size] / _TEMPERATURE).softmax(0).cpu()
         chances[chances < chances.max() / 20] = 0
-        unread, cache = [int(torch.multinomial(chances, 1, generator=generator))], output.past_key_values
+        unread = [int(torch.multinomial(chances, 1, generator=generator))]
         if unread[0] == tokenizer.role_id("eos") or len(written) >= _CONTINUED_CHARS:
             break
         ids += unread

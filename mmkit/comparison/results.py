@@ -59,8 +59,15 @@ def results(
         groups = {
             name: _figures([each], [first[name]], context, own) for name, each in counted.groups.items()
         }
-        about = (counted.name, counted.vocab_size, counted.was_trained_on_it, groups)
-        rows.append(Result(*vars(whole).values(), *about))
+        rows.append(
+            Result(
+                **vars(whole),
+                tokenizer=counted.name,
+                vocab_size=counted.vocab_size,
+                training_text=counted.was_trained_on_it,
+                groups=groups,
+            )
+        )
     return rows
 
 

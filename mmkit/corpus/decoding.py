@@ -170,7 +170,8 @@ def _sample(member: Member) -> bytes:
     """The bytes around the first one beyond ASCII, however late that comes. ASCII is alike in most encodings."""
     blocks = member.blocks()
     first = next(blocks, b"")
-    data = b"".join(islice(dropwhile(bytes.isascii, chain([first], blocks)), 2)) or first
+    beyond_ascii = dropwhile(bytes.isascii, chain([first], blocks))
+    data = b"".join(islice(beyond_ascii, 2)) or first
     start = _BEYOND_ASCII.search(data).start()  # type: ignore[union-attr]
     start -= start % 4096  # this keeps the units of UTF-16 and UTF-32 whole
     return data[start : start + _SAMPLE_BYTES + 1]  # the byte beyond tells chardet that the file goes on

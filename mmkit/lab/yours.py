@@ -51,7 +51,7 @@ def your_section(lab: Lab, yours: Yours) -> Section:
         "report.chars_per_token",
         "report.our_share",
     )
-    table = [
+    table: list[list[Cell]] = [
         [*map(msg, headings)],
         _row(borrowed_name(lab), lab.borrowed, lab.borrowed_measured),
         _row(msg("report.name_ours"), lab.ours, lab.ours_measured),

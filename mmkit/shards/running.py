@@ -84,7 +84,8 @@ def _planned(tokenizer: Tokenizer, corpus: Corpus, shard_tokens: int, eos: str |
 def _write(
     tokenizer: Tokenizer, folder: Path, corpus: Corpus, manifest: Manifest, scratch: Path, progress: Progress
 ) -> None:
-    encoder, writers = Encoder(tokenizer), {part: ShardWriter(manifest, part, scratch) for part in PARTS}
+    encoder = Encoder(tokenizer)
+    writers: dict[str, ShardWriter] = {part: ShardWriter(manifest, part, scratch) for part in PARTS}
 
     def publish() -> None:
         """The manifest is saved first, so that every shard in the folder is one that it lists."""

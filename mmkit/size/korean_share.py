@@ -36,7 +36,8 @@ class ByLanguage:
 def by_language(corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent) -> ByLanguage:
     """Each source of a mix is sampled by itself, so that a small one is not crowded out."""
     separate = corpus.mixed_sources() if part == "train" else {}
-    korean, other, other_share = [], [], 0.0
+    korean: list[str] = []
+    other, other_share = [], 0.0
     for name, source in (separate or {"": corpus}).items():
         passages = take_sample(source, part, max_bytes, progress).passages
         without_hangul = [text for text in passages if not _HANGUL.search(text)]

@@ -79,7 +79,7 @@ def _ladder(tokenizer: Tokenizer) -> Ladder:
             steps.append(merges[rank][:2])
             kept = rank
         elif last >= tokenizer.info.get("base_size", size) and not makers[last]:
-            steps.append(_spelling(tokenizer.backend.id_to_token(last), model))
+            steps.append(_spelling(tokenizer.backend.id_to_token(last) or "", model))
         else:
             break
         merges_kept.append(kept)

@@ -54,7 +54,7 @@ def _ask(request: dict[str, Any]) -> dict[str, Any]:
     with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as thread:
         if _sandbox().poll() is not None:
             _sandbox.cache_clear()
-        process, answer = _sandbox(), {}
+        process, answer = _sandbox(), dict[str, Any]()
         try:
             used_before, _ = _usage(process)
             line = thread.submit(_exchange, process, json.dumps(request))

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from mmkit.errors import InputError
 from mmkit.ui import address, session
@@ -145,7 +144,7 @@ def text(
     return typed
 
 
-def tabs(name: str, labels: Mapping[str, str]) -> Sequence[DeltaGenerator]:
+def tabs(name: str, labels: Mapping[str, str]) -> Sequence[Any]:
     """Tabs from {value: label}, the first of them the default. Each tab's `.open` tells whether it shows."""
     first, value_of = next(iter(labels)), {label: value for value, label in labels.items()}
     label = labels[chosen(name, labels, first)]
@@ -157,6 +156,6 @@ def tabs(name: str, labels: Mapping[str, str]) -> Sequence[DeltaGenerator]:
     return starting_at(st.tabs, label, list(value_of), key=key, on_change=changed)
 
 
-def expander(label: str, name: str, default: bool = False, **more: Any) -> DeltaGenerator:
+def expander(label: str, name: str, default: bool = False, **more: Any) -> Any:
     """An expander that stays open. Use it where opening shows a result, and a plain one for options."""
-    return toggle(label, name, default, widget=st.expander, **more)  # type: ignore[return-value]
+    return toggle(label, name, default, widget=st.expander, **more)

@@ -41,7 +41,8 @@ def preferences_fault() -> Message | None:
 
 
 def language() -> Language:
-    chosen = address.get("lang", st.context.locale or "en", {code: code for code in LANGUAGES}.__getitem__)
+    known: dict[str, str] = {code: code for code in LANGUAGES}
+    chosen = address.get("lang", st.context.locale or "en", known.__getitem__)
     return "ko" if chosen.startswith("ko") else "en"
 
 

@@ -113,7 +113,7 @@ def choose_path(records: Sequence[dict[str, Any]], prefix: str, columns: Columns
     wordy = text_columns(columns)
     earlier = log.files[-2].column if len(log.files) > 1 else None
     own = {prefix + key for record in records for key in record} & wordy.keys()
-    if len(own) == 1 and (len(records) > 1 or len(wordy) == 1) and _is_longest(*own, wordy):
+    if len(own) == 1 and (len(records) > 1 or len(wordy) == 1) and _is_longest(min(own), wordy):
         paths = list(own)
     elif earlier and (same := find(prose_columns(columns), earlier)):
         paths = [same]  # the files of one folder are read alike, however short one of them is

@@ -158,7 +158,7 @@ class Objects:
 def _items(value: Any, wrapper: str | None) -> list[Any]:
     """The records in a value: those in its wrapper, those of a list of objects that is no chat, or itself."""
     if type(value) is dict and type(value.get(wrapper)) is list:
-        return value[wrapper]  # type: ignore[no-any-return]
+        return value[wrapper]
     if type(value) is list and value and type(value[0]) is dict and not is_turn(value[0]):
         return value
     return [value]

@@ -90,8 +90,8 @@ def _sentence_claims(
             yield before[-1][0], figure
         elif not _COMPARED.match(sentence, number.end()):
             unclaimed.append(figure)
-    subjects = {side for side, found in names if not _COMPARED.match(sentence, found.end())} or {section}
-    if len(set(unclaimed)) == len(subjects) == 1 and (subject := subjects.pop()):
+    named = {side for side, found in names if not _COMPARED.match(sentence, found.end())}
+    if len(set(unclaimed)) == 1 and len(named) <= 1 and (subject := next(iter(named), section)):
         yield subject, unclaimed[0]
 
 

@@ -29,7 +29,7 @@ class File:
 
     @classmethod
     def at(cls, path: Path) -> "File":
-        return cls(path.stat().st_size, partial(path.open, "rb"), path)
+        return cls(path.stat().st_size, lambda: path.open("rb"), path)
 
     def read(self, name: str, max_bytes: int = limits.MAX_ARTIFACT_BYTES) -> bytes:
         if self.size_bytes > max_bytes:
@@ -39,7 +39,7 @@ class File:
 
     def sha256(self) -> str:
         with self.open() as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,8 @@ class Chunk:
         offsets = np.flatnonzero(starts)
         coded = Rows(text.values, offsets).as_arrow().dictionary_encode()
         numbers = np.fromiter(map(self.known_words.__getitem__, coded.dictionary.to_pylist()), np.int64)
-        return numbers[np.from_dlpack(coded.indices)], offsets.searchsorted(text.offsets)
+        indices: Offsets = np.from_dlpack(coded.indices)  # type: ignore[assignment]
+        return numbers[indices], offsets.searchsorted(text.offsets)
 
 
 def _is_ascii(data: NDArray[np.uint8], at: Offsets) -> NDArray[np.bool_]:

@@ -70,7 +70,7 @@ def read_gguf(file: Path, name: str, _: Config) -> Tokenizer:
     types = zip(tokens, vocabulary.token_type or [NORMAL] * len(tokens), strict=True)
     vocabulary.token_type = [CONTROL if token in _TURN_ENDS else type_ for token, type_ in types]
 
-    ids = {role: keys.get(f"{key}_token_id") for role, key in _ROLES.items()}
+    ids = {role: keys.get(f"{key}_token_id", -1) for role, key in _ROLES.items()}
     config = {f"{role}_token": tokens[id_] for role, id_ in ids.items() if id_ in range(len(tokens))}
     config |= {key: keys[key] for key in ("add_bos_token", "add_eos_token") if key in keys}
     if template := metadata.get("tokenizer.chat_template"):

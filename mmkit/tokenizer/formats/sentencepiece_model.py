@@ -88,7 +88,7 @@ def _pieces_model(model: Any, unknown_id: int) -> models.Model:
 
 
 def _normalizer(spec: Any) -> normalizers.Normalizer:
-    steps = []
+    steps: list[normalizers.Normalizer] = []
     if spec.precompiled_charsmap:
         steps.append(normalizers.Precompiled(spec.precompiled_charsmap))
     if spec.precompiled_charsmap and "nfkc" in spec.name:

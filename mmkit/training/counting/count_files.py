@@ -29,7 +29,7 @@ _VERSION_KEY, _TRAINED_ON_KEY = "mmkit.format_version", "mmkit.trained_on"
 _ROWS_A_BATCH = 2**14
 
 
-def is_count_file(path: Path, field: str | None = None) -> bool:
+def is_count_file(path: Path, field: str | tuple[str, ...] | None = None) -> bool:
     """Whether this is a Parquet file of `word` and `count`, not of text. Its rows are checked when read."""
     if path.suffix.lower() != ".parquet":
         return False

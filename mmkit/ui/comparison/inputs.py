@@ -1,6 +1,7 @@
 """What the Compare page asks for: the text, the context length and the prices."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
@@ -56,7 +57,7 @@ def pick_context() -> int | None:
 def pick_prices(names: Sequence[str]) -> Prices:
     """One price for all, which each tokenizer's own price can replace. A price of 0 means none."""
 
-    def price(label: str, name: str, usual: float, **more: object) -> float:
+    def price(label: str, name: str, usual: float, **more: Any) -> float:
         return controls.number(label, name, usual, 0.0, _HIGHEST_PRICE, step=0.05, format="%g", **more)
 
     common = price(md("comparison.price"), "price", 0.0, help=md("comparison.price_help"), width=205)

@@ -12,12 +12,11 @@ from mmkit.ui import jobs, session
 from mmkit.ui.text import md
 
 _instant = st.cache_resource(
-    instant_parity,
     max_entries=32,
     ttl=600,
     show_spinner=False,
     hash_funcs={Tokenizer: lambda tokenizer: (tokenizer.name, tokenizer.sha256), TextChoice: repr},
-)
+)(instant_parity)
 
 
 def result(tokenizers: Sequence[Tokenizer], choice: TextChoice) -> Parity | None:

@@ -1,5 +1,6 @@
 """The presenter's controls of a shared room: the join address as a QR code, and what guests may use."""
 
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 import segno
@@ -55,7 +56,7 @@ def _is_local(url: str) -> bool:
 def _sharing_switches() -> None:
     workspace = session.workspace()
     st.caption(md("room.sharing_about"))
-    switches = [
+    switches: list[tuple[str, bool, Callable[..., None]]] = [
         (one.name, one.shared, saved.set_shared) for one in saved.saved_tokenizers(workspace).values()
     ]
     switches += [

@@ -65,6 +65,7 @@ def train_and_save(
 ) -> Outcome:
     order.check()
     like = load_tokenizer(choices.like, workspace=order.workspace) if choices.like else None
+    arguments: dict[str, Any] = vars(choices) | {"like": like}
     tokenizer = train(
         vocab_size,
         order.corpus,
@@ -73,7 +74,7 @@ def train_and_save(
         memory_bytes=order.memory_bytes(),
         workspace=order.workspace,
         progress=progress,
-        **vars(choices) | {"like": like},
+        **arguments,
     )
     # Never "minimind-6400", which would read as MiniMind's own.
     stem = "ours" if recipe == "minimind" else recipe
