@@ -3,9 +3,9 @@
 import streamlit as st
 
 from mmkit.ui import session
-from mmkit.ui.comparison.side_by_side import comparison_table
-from mmkit.ui.comparison.tasks import is_quick
 from mmkit.ui.jobs import computed
+from mmkit.ui.measures.side_by_side import comparison_table
+from mmkit.ui.measures.tasks import is_quick
 from mmkit.ui.pickers import pick_tokenizer
 from mmkit.ui.text import header, md
 from mmkit.ui.vocabulary.doctor_view import doctor_view

@@ -14,7 +14,7 @@ import pytest
 from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
-from tests.browser.conftest import browser, new_page, page  # noqa: F401
+from tests.browser.conftest import browser, new_page, page, profile  # noqa: F401
 from tests.browser.driver import ROOT, serve
 
 # MiniMind's requirements pin transformers, which in turn holds the other two below our usual versions.
@@ -94,11 +94,11 @@ def test_training_export_and_auto_tokenizer_work_at_miniminds_versions(shared_da
 import json, huggingface_hub, tokenizers, transformers, mmkit
 ours = mmkit.train(400)
 mmkit.save_tokenizer(ours, "ours")
-mmkit.export("lab", borrowed="bytes")
+mmkit.export("lab", borrowed="sample-1024")
 print(json.dumps({{
     "versions": {{m.__name__: m.__version__ for m in (transformers, tokenizers, huggingface_hub)}},
     "same_ids": transformers.AutoTokenizer.from_pretrained("ours").encode("안녕 hi") == ours.encode("안녕 hi"),
-    "steps": [step.ok for step in mmkit.check("lab", borrowed="bytes")],
+    "steps": [step.ok for step in mmkit.check("lab", borrowed="sample-1024")],
 }}))"""
     paths = os.pathsep.join([str(tmp_path / "old"), str(ROOT)])
     seen = json.loads(run(sys.executable, "-c", code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths}))

@@ -67,7 +67,8 @@ def test_features_use_only_each_others_interfaces_and_never_in_a_circle():
 
 
 def test_a_pages_folder_is_imported_by_no_other_part_of_the_interface():
-    folders = {path.parent.name for path in (PACKAGE / "ui").glob("*/__init__.py")} - {"room", "token_view"}
+    shared = {"measures", "room", "token_view"}
+    folders = {path.parent.name for path in (PACKAGE / "ui").glob("*/__init__.py")} - shared
     inside = [(a, b) for a, b in EDGES if a[0] == b[0] == "ui"]
     assert [(a, b) for a, b in inside if b[1] in folders and a[1] != b[1]] == []
 

@@ -30,9 +30,9 @@ def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visi
     expect(page.locator(".barlayer .point")).to_have_count(2 * len(on_the_sample[0].groups))
 
     page.get_by_role("button", name="Add").click()
-    page.get_by_role("combobox", name="well-known").fill("Llama 2")
+    page.get_by_role("combobox", name="known tokenizer").fill("Llama 2")
     expect(page.get_by_role("option", name="meta-llama/Llama-2-7b-hf")).to_contain_text("login")
-    page.get_by_role("combobox", name="well-known").fill("")
+    page.get_by_role("combobox", name="known tokenizer").fill("")
     page.get_by_text("Upload a tokenizer's files").click()
     page.locator("input[type=file]").set_input_files(CASES / "bert" / "vocab.txt")
     expect(page.get_by_role("button", name="Remove vocab.txt")).to_be_visible()

@@ -7,8 +7,11 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.lab.steps import STEP_FILES
+from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
+from mmkit.ui.preferences import Preferences, write_preferences
 from tests.browser.driver import ROOT, choose, serve, settle, train_on_page
 
 TITLES = {
@@ -110,8 +113,7 @@ def test_a_refused_size_names_the_floor_and_a_job_survives_a_reload_until_cancel
     page = visit("/train")
     train_on_page(page, 100, wait=False)
     expect(page.locator(".mm-error")).to_contain_text("259")
-    (server.home / "preferences.json").parent.mkdir(exist_ok=True)
-    (server.home / "preferences.json").write_text('{"corpus": {"name": "open-korean"}}', encoding="utf-8")
+    write_preferences(Workspace(server.home), Preferences(Corpus("open-korean")))
     choose(page, "Recipe", "compact")
     train_on_page(page, 32_000, wait=False)
     expect(page.locator(".st-key-job-train")).to_be_visible()

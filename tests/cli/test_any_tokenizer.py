@@ -7,7 +7,7 @@ from tests.tokenizer.oracles import CASES
 
 TEXTS = ["창문을 열었다.", "문을 닫았다. 창문을 열었다."]
 # With each one goes the kind of model for which `mm extend` refuses it.
-FORMATS = {"ko.model": "Unigram", "bert": "WordPiece", "bpe": None, "ko.tiktoken": None, "ko.gguf": None}
+FORMATS = {"ko.model": None, "bert": "WordPiece", "bpe": None, "ko.tiktoken": None, "ko.gguf": None}
 
 
 @pytest.mark.filterwarnings("ignore:.*word pattern")

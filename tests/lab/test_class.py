@@ -120,7 +120,8 @@ def test_the_reference_is_computed_once_for_a_class(pinned_data, right, mm, tmp_
     for number in range(6):
         zipped(tmp_path / f"{number}.zip", right | example_data())
     assert list(passed(mm("check", tmp_path, "--json")).values()) == [8] * 6
-    assert sorted(calls) == ["compression", "compression", "train", "usage"]
+    # The borrowed tokenizer, the right one, and the file that all six students handed in are measured.
+    assert sorted(calls) == [*["compression"] * 3, "train", "usage"]
 
 
 def test_a_student_with_other_text_is_pointed_out_unless_the_class_has_its_own(

@@ -14,6 +14,7 @@ from mmkit.size.study import cache_folder, cached_study, reference_point, size_s
 from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
+from mmkit.tokenizer.formats.files import folder_files
 from mmkit.training.recipes.table import RECIPES
 from mmkit.training.train import train
 
@@ -36,12 +37,7 @@ def test_every_series_equals_measuring_a_retrained_tokenizer(workspace):
     }
     assert curve.rare_tokens[500] == (token_counts(small, Corpus().texts("train"))[259:] < MIN_USES).sum()
     saved = study.tokenizer_at(500, Corpus())
-    assert (saved.source, saved.info, saved.config, saved.extra_files) == (
-        small.source,
-        small.info,
-        small.config,
-        {},
-    )
+    assert folder_files(saved) == folder_files(small)
     assert saved.trained_on.hashes.tolist() == small.trained_on.hashes.tolist()
 
 

@@ -83,6 +83,17 @@ def _compression(reference: Reference, tokenizer: Tokenizer, given: Json) -> Fin
     yield from differences(given, right)
 
 
+def _own(answers: Answers, given: Json) -> Findings:
+    try:
+        tokenizer = answers.tokenizer
+    except NotCheckable:
+        # No figure can be recomputed, but one that is missing is wrong whatever the tokenizer.
+        right = answers.reference.figures(answers.reference.right)
+        yield from differences(given, {key: right[key] for key in right if key not in given})
+        raise
+    yield from _compression(answers.reference, tokenizer, given)
+
+
 def _tokenizer(answers: Answers, _: Json) -> Findings:
     theirs, right = answers.parsed, answers.reference.right
     if isinstance(theirs, InputError):
@@ -141,7 +152,8 @@ def _report(answers: Answers, text: str) -> Findings:
     yield from section_findings(text)
     reference, own = answers.reference, answers.reference.right
     stand_in = answers.manifest and answers.manifest.inputs.borrowed.stand_in
-    with suppress(NotCheckable):
+    with suppress(InputError):  # a tokenizer that is missing or cannot encode has already cost its own step
+        reference.figures(answers.tokenizer)
         own = answers.tokenizer
     sides: dict[Side, Tokenizer] = {
         "borrowed": bytes_tokenizer() if stand_in else reference.borrowed,
@@ -165,7 +177,7 @@ RULES: dict[str, Callable[[Answers, Any], Findings]] = {
     ),
     "tokenizer.json": _tokenizer,
     "chat_ids.json": _chat,
-    "own.json": lambda answers, given: _compression(answers.reference, answers.tokenizer, given),
+    "own.json": _own,
     "sweep.json": _sweep,
     "embed_share.json": lambda answers, given: embedding_findings(given, is_fixed=answers.has_fixed_models),
     "report.md": _report,

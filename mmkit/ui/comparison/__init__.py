@@ -1,1 +1,1 @@
-"""The parts of the Compare page, and the table of measures that Train and Vocabulary show too."""
+"""The parts of the Compare page."""

@@ -15,6 +15,7 @@ from mmkit.training.sizes import parse_tokens
 from mmkit.ui import controls, session
 from mmkit.ui.comparison import tasks
 from mmkit.ui.jobs import computed
+from mmkit.ui.measures.tasks import is_quick
 from mmkit.ui.text import escape, md, notice, t
 from mmkit.ui.token_view.view import text_box
 
@@ -78,6 +79,6 @@ def compared(tokenizers: Sequence[Tokenizer], source: str) -> Comparison | None:
             return compare_on_text(tokenizers, text, by_line=by_line)
         return computed(tasks.compared_on_text, refs=refs, text=text, by_line=by_line, workspace=workspace)
     part: Part = "val" if source == "val" else "all"
-    if tasks.is_quick(corpus) and part == "val":
+    if is_quick(corpus) and part == "val":
         return compare_on_corpus(tokenizers, corpus)
     return computed(tasks.compared_on_corpus, refs=refs, corpus=corpus, part=part, workspace=workspace)

@@ -13,7 +13,7 @@ from mmkit.i18n import Message, msg
 from mmkit.measure.wording import MIN_RANKED_CHARS
 from mmkit.store.sheets import csv_bytes
 from mmkit.ui import address, assets, charts, controls, session
-from mmkit.ui.comparison.table import Row, draw_table
+from mmkit.ui.measures.table import Row, draw_table
 from mmkit.ui.text import escape, lead, md, notice, safe
 
 _SHOWN_CHARS = 140

@@ -4,7 +4,7 @@ import streamlit as st
 
 from mmkit.tokenizer.saved import OURS, saved_tokenizers
 from mmkit.ui import address, controls, jobs, session
-from mmkit.ui.comparison.side_by_side import comparison_table
+from mmkit.ui.measures.side_by_side import comparison_table
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import md
 from mmkit.ui.train import forms

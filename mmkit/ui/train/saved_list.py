@@ -45,7 +45,7 @@ def _row(saved: Saved) -> None:
         about.caption(escape(said(error.message)))
     else:
         about.caption(escape(_about(tokenizer, saved)))
-        tokenizer_download(tokenizer, f"saved/{saved.name}")
+        tokenizer_download(tokenizer, f"download/{saved.name}")
     if not saved.own:
         return
     field = f"new-name-{saved.name}"

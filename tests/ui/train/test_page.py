@@ -33,7 +33,7 @@ def jobs_run_here(monkeypatch):
     results = {}
     monkeypatch.setattr(jobs, "start", lambda slot, task, **given: results.update({slot: task(**given)}))
     monkeypatch.setattr(jobs, "panel", results.get)
-    monkeypatch.setattr("mmkit.ui.comparison.side_by_side.computed", lambda task, **given: task(**given))
+    monkeypatch.setattr("mmkit.ui.measures.side_by_side.computed", lambda task, **given: task(**given))
 
 
 def opened(**query):

@@ -8,9 +8,9 @@ from mmkit.i18n import msg
 from mmkit.measure.metrics import Measurement
 from mmkit.measure.wording import FORMATS, about, cautions, is_too_short, label, ranking, winner, written
 from mmkit.ui import controls, session
-from mmkit.ui.comparison.table import Row, draw_table
-from mmkit.ui.comparison.tasks import is_quick, measured, measured_on_sample
 from mmkit.ui.jobs import computed
+from mmkit.ui.measures.table import Row, draw_table
+from mmkit.ui.measures.tasks import is_quick, measured, measured_on_sample
 from mmkit.ui.text import lead, md, notice
 
 

@@ -1,0 +1,1 @@
+"""The table of measures that the Train, Vocabulary and Compare pages share."""
