@@ -22,9 +22,10 @@ lint: dev
 
 dev: .venv/installed-dev
 
-# The two things that are computed from the sample and committed.
+# The three things that are computed from the sample and committed.
 example: .venv/installed
 	$(BIN)/mm train 1024 mmkit/tokenizer/sample-1024
+	$(BIN)/python -m mmkit.size.shipped
 	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --out artifacts/example
 
 # Where an exact version has no build, as on a newer Python or an Intel Mac, the ranges in pyproject.toml are

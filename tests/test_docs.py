@@ -1,7 +1,11 @@
 """The manual's links lead somewhere, and its commands exist with their options."""
 
+import json
 import re
+import shutil
 from pathlib import Path
+
+from tests.model.conftest import SMOLLM2
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
@@ -31,3 +35,18 @@ def test_every_command_and_option_exists(mm, monkeypatch):
     for command, names in options.items():
         ran = mm(command, "--help")
         assert (command, ran.status, [name for name in names if name not in ran.out]) == (command, 0, [])
+
+
+def test_the_walk_from_two_folders_to_shards_runs_as_written(mm, pinned_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    news = pinned_data / "MicrosoftTranslator/NTREX/NTREX-128"
+    for folder, name in (("korean", "newstest2019-ref.kor.txt"), ("english", "newstest2019-src.eng.txt")):
+        Path(folder).mkdir()
+        shutil.copy(news / name, folder)
+    Path("config.json").write_text(json.dumps(SMOLLM2), encoding="utf-8")
+    commands = re.findall(r"(?m)^ +mm (.*)", PAGES[ROOT / "docs/pretraining.md"])
+    assert [mm(*command.split()).status for command in commands] == [0] * 5
+    manifest = json.loads(Path("shards/manifest.json").read_bytes())
+    records = sum(split["records"] for split in manifest["splits"].values())
+    assert (manifest["vocab_size"], manifest["eos_id"], records) == (6400, 2, 2 * 1997)
+    assert "config" in Path("decision.html").read_text(encoding="utf-8")

@@ -1,1 +1,1 @@
-"""The lab's steps, its report, export and check, and the decision."""
+"""The lab's steps, with their report, export, handout and grading."""

@@ -1,0 +1,20 @@
+import itertools
+from types import SimpleNamespace
+
+import pytest
+
+from tests.adaptation.models import write_model
+from tests.model.conftest import one_thread  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def steady_clock(monkeypatch):
+    """Each step of training takes one second, so that a run does the same work on any machine."""
+    for module in ("training", "own_text"):
+        clock = SimpleNamespace(monotonic=itertools.count().__next__)
+        monkeypatch.setattr(f"mmkit.adaptation.{module}.time", clock)
+
+
+@pytest.fixture
+def model(tmp_path):
+    return write_model(tmp_path / "model")

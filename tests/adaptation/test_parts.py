@@ -1,0 +1,63 @@
+"""The verdict, the choice of checkpoint, the trigrams and the pieces that are scored."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmkit.adaptation import wording
+from mmkit.adaptation.outcome import Adaptation, Checkpoint, Scores
+from mmkit.adaptation.texts import pieces_to_score
+from mmkit.adaptation.trigrams import Trigrams
+
+
+def outcome(*scores, **changes):
+    """The original has 2 bits per byte on Korean and 1 on English. Each checkpoint gives both."""
+    checkpoints = tuple(Checkpoint(n, n, *each) for n, each in enumerate(((4, 1), *scores)))
+    before = Scores(1000, 2, 1, 10)
+    made = Adaptation("m", "c", "", 8, 1, "cpu", "가", 12_000, 0, 1, True, before, before, checkpoints)
+    after = Scores(400, made.best.korean_bits_per_byte, made.best.english_bits_per_byte, 11)
+    return replace(made, after=after, **changes)
+
+
+@pytest.mark.parametrize(
+    ("bits", "says"), [(2.2, "needs 10.0% more"), (2.004, "as well as"), (1.9, "5.0% fewer bits")]
+)
+def test_the_verdict_says_how_much_worse_or_better(bits, says):
+    verdict = str(wording.verdict(outcome((bits, 1))))
+    assert says in verdict
+    assert "60% fewer tokens" in verdict
+
+
+@pytest.mark.parametrize("doubt", [{"held_out_bytes": 500}, {"seen_share": 0.5}, {"hangul_share": 0.1}])
+def test_a_doubt_withholds_praise_but_not_blame(doubt):
+    assert "cannot show" in str(wording.verdict(outcome((1.5, 1), **doubt)))
+    assert "still worse" in str(wording.verdict(outcome((2.5, 1), **doubt)))
+    assert len(wording.warnings(outcome((1.5, 1), **doubt))) == 1
+
+
+def test_a_checkpoint_that_lost_its_english_is_kept_only_if_no_other_learnt():
+    passed_over = outcome((2.3, 1.005), (2.1, 1.02))
+    assert passed_over.after.korean_bits_per_byte == 2.3
+    assert "2.100" in str(*wording.warnings(passed_over))
+    assert "2.0% more" in str(*wording.warnings(outcome((2.1, 1.02))))
+
+
+@given(st.lists(st.integers(0, 6), min_size=3), st.integers(0, 6), st.integers(0, 6))
+def test_the_trigrams_give_every_token_a_chance_and_the_chances_sum_to_one(ids, first, second):
+    chances = Trigrams(np.array(ids), 7).after(first, second)
+    assert (chances.sum(), chances.min() > 0) == (pytest.approx(1, abs=1e-5), True)
+
+
+def test_the_trigrams_use_both_earlier_tokens():
+    trigrams = Trigrams(np.array([0, 1, 2, 3, 1, 4] * 20), 5)
+    assert (trigrams.after(0, 1).argmax(), trigrams.after(3, 1).argmax()) == (2, 4)
+
+
+@given(st.lists(st.text("가 a😀", min_size=1, max_size=40), min_size=1), st.integers(8, 50))
+def test_the_pieces_hold_all_the_text_and_fit_the_context(passages, context):
+    pieces = pieces_to_score(passages, context)
+    assert "".join(pieces) == "\n".join(passages) + "\n"
+    assert all(0 < len(piece.encode()) < context for piece in pieces)
