@@ -143,6 +143,11 @@ def enter(path: str) -> None:
     state.path, state.version = path, state.version + 1
 
 
+def show_early() -> None:
+    """Send the values to the address bar before the page is drawn, so that a reload meanwhile keeps them."""
+    _link(key=f"{_LINK_KEY}-early", data=_for_browser())
+
+
 def show() -> None:
     """End a run: send the values to the address bar, and listen for the next arrival."""
     _link(key=_LINK_KEY, data={**_for_browser(), "listens": True}, on_arrived_change=_take_report)

@@ -29,6 +29,7 @@ def run(page: StreamlitPage) -> None:
     assets.style(__file__, "static/shell.css", "static/presenting.css", "static/korean.css")
     choices = {"language": session.language(), "presenting": session.presenting(), "page": page.url_path}
     _document(key="unseen-shell", data={**choices, "borrowed": session.borrowed().name})
+    address.show_early()
     if toast := st.session_state.pop("toast", None):
         st.toast(escape(toast))
     notices = st.container(key="notices")  # always there, so that the page below keeps its place and state

@@ -50,7 +50,7 @@ def test_the_folder_loads_in_transformers_and_scores_as_reported(tmp_path, kind,
     assert result.after.english_bits_per_byte == pytest.approx(plain_figures(out, text.english)[1], rel=1e-3)
     assert result.after.parameters - result.before.parameters == 64 * 32 * (2 if kind == "untied" else 1)
     assert result.after.korean_tokens < 0.8 * result.before.korean_tokens
-    assert result.after.korean_bits_per_byte < 0.99 * result.checkpoints[0].korean_bits_per_byte
+    assert result.after.korean_bits_per_byte < result.checkpoints[0].korean_bits_per_byte - 0.01
     assert result.after.korean_bits_per_byte == pytest.approx(result.best.korean_bits_per_byte, rel=2e-3)
     assert json.loads((out / "config.json").read_bytes())["dtype"] == dtype
     old, new = mmkit.load_tokenizer(model), mmkit.load_tokenizer(out)
@@ -150,7 +150,7 @@ def test_models_that_cannot_be_adapted_are_refused_before_their_weights_are_read
         patch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2**20, total=2**34))
         with pytest.raises(mmkit.InputError, match="GiB is free"):
             mmkit.adapt(model, out)
-    mmkit.save_tokenizer(mmkit.train(1500, recipe="bert"), model)
+    mmkit.save_tokenizer(mmkit.train(2500, recipe="bert"), model)
     with pytest.raises(mmkit.InputError, match="BPE"):
         mmkit.adapt(model, out)
     assert not out.exists()
