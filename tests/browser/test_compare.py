@@ -33,7 +33,7 @@ def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visi
     page.get_by_role("combobox", name="known tokenizer").fill("Llama 2")
     expect(page.get_by_role("option", name="meta-llama/Llama-2-7b-hf")).to_contain_text("login")
     page.get_by_role("combobox", name="known tokenizer").fill("")
-    page.get_by_text("Upload a tokenizer's files").click()
+    page.get_by_role("combobox", name="known tokenizer").blur()
     page.locator("input[type=file]").set_input_files(CASES / "bert" / "vocab.txt")
     expect(page.get_by_role("button", name="Remove vocab.txt")).to_be_visible()
     page.get_by_role("button", name="Load", exact=True).click()

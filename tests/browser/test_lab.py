@@ -142,5 +142,6 @@ def test_the_language_follows_the_browser_and_the_switch(server, new_page, local
     settle(page)
     page.get_by_text("English" if other == "Export" else "한국어", exact=True).click()
     expect(page.locator(".mm-header h1")).to_have_text(other)
+    settle(page)
     page.reload()
     expect(page.locator(".mm-header h1")).to_have_text(other)
