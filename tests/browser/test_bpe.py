@@ -117,3 +117,6 @@ def test_a_talk_fits_the_projector_follows_a_clicker_and_is_in_the_address(page,
     other.get_by_role("radio", name="Train").click()
     expect(other.locator(TRAINING)).to_have_attribute("data-step", "1")
     expect(boxes(other)).to_have_value("가나 가나다")
+    other.get_by_role("button", name="Examples").click()
+    other.get_by_role("button", name="Shared bytes").click()
+    expect(other.get_by_role("button", name="Shared bytes")).to_be_hidden()

@@ -230,3 +230,8 @@ def test_it_opens_on_a_result_that_fits_a_projector(page, visit, minimind):
         assert (
             page.locator(".tv-char").first.evaluate("(c) => parseFloat(getComputedStyle(c).fontSize)") >= 26
         )
+    page.get_by_role("radio", name="Rare syllables").click()
+    expect(page.locator(".tv-notices")).to_contain_text("11,172")
+    page.wait_for_function(ON_THE_FIRST_SCREEN, arg=".tv-score, [data-token-id], .tv-notices p")
+    page.get_by_role("radio", name="Chat").click()  # it shares the title's line, which must not cover it
+    expect(page.locator(".tv-stage [data-counted=true]").first).to_be_in_viewport()

@@ -25,6 +25,7 @@ EXAMPLES = {
     "english": ("she walks, he talks, they walked and talked, we are walking", "he is talking 한국어"),
 }
 PARTS = ("train", "encode", "cuts")
+_MENU = "bpe-examples-menu"
 # The two texts, by their names in the address.
 _USUAL = dict(zip(("text", "new"), EXAMPLES["syllables"], strict=True))
 
@@ -55,7 +56,7 @@ def one_part() -> None:
         part = controls.segmented(
             md("bpe.part"), "part", PARTS, format_func=labels.__getitem__, label_visibility="collapsed"
         )
-        with st.popover(md("bpe.examples")):
+        with st.popover(md("bpe.examples"), key=_MENU, on_change="rerun"):
             _examples()
     if part == "train":
         training = record_training(_typed("text"))
@@ -123,6 +124,7 @@ def _examples() -> None:
 
 
 def _use_example(example: str) -> None:
+    st.session_state[_MENU] = False  # the open menu would cover the pair counts
     for name, text in zip(_USUAL, EXAMPLES[example], strict=True):
         set_text(f"bpe-{name}", text)
         address.put(name, text, _USUAL[name])  # while presenting, one of the two boxes is not drawn

@@ -10,7 +10,7 @@ from mmkit.measure.split_summary import headline, notices
 from mmkit.tokenizer.chat import Chat, render_chat, reply_mask
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import Split
-from mmkit.ui import address
+from mmkit.ui import address, session
 from mmkit.ui.split.options import Display
 from mmkit.ui.split.turns import edit_turns
 from mmkit.ui.text import notice
@@ -30,7 +30,7 @@ def chat_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
             except InputError as error:
                 notice(error.message, "warning")
     for place, chats in enumerate(by_text.values()):
-        with st.container(border=len(by_text) > 1):
+        with st.container(border=len(by_text) > 1 and not session.presenting()):
             _frame(place, chats, display)
 
 
@@ -40,6 +40,7 @@ def _frame(place: int, chats: dict[Tokenizer, Chat], display: Display) -> None:
         splits.append(display.split(tokenizer, chat.text))
         masks.append(reply_mask(tokenizer, chat, literal_special=display.literal_special))
         remarks.setdefault(_remark(chat, masks[-1]), []).append(tokenizer.name)
+    stage = session.presenting() and place == 0  # only the first frame can fill the first screen
     token_view(
         splits,
         key=f"split-chat-view-{place}",
@@ -48,7 +49,8 @@ def _frame(place: int, chats: dict[Tokenizer, Chat], display: Display) -> None:
         show_ids=display.show_ids,
         whitespace=display.whitespace,
         loss_masks=masks,
-        compact=True,
+        compact=not stage,
+        stage=stage,
     )
 
 

@@ -9,7 +9,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.ids import decoded, parse_ids, split_of_ids
-from mmkit.ui import address
+from mmkit.ui import address, session
 from mmkit.ui.split.options import Display
 from mmkit.ui.text import lead, notice, t
 from mmkit.ui.token_view.view import text_box, token_view
@@ -50,5 +50,6 @@ def _decoding(place: int, tokenizer: Tokenizer, ids: list[int], display: Display
         show_ids=True,
         whitespace=display.whitespace,
     )
-    # st.code trims one line break from each end.
-    st.code(f"\n{text}\n", language=None, wrap_lines=True, height=200 if len(text) > 1_000 else "content")
+    if not session.presenting():  # a projector needs the room for the next tokenizer
+        # st.code trims one line break from each end.
+        st.code(f"\n{text}\n", language=None, wrap_lines=True, height=200 if len(text) > 1_000 else "content")

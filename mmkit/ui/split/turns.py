@@ -40,7 +40,10 @@ def _usual(place: int) -> Turn:
 
 def _edit_turn(place: int) -> Turn:
     usual_role, usual_text = _usual(place)
-    role = controls.selectbox(md("split.role"), f"role{place}", ROLES, usual_role, width=150)
+    label = "collapsed" if session.presenting() else "visible"
+    role = controls.selectbox(
+        md("split.role"), f"role{place}", ROLES, usual_role, width=150, label_visibility=label
+    )
     text = text_box(
         f"split-turn-{place}",
         usual_text,

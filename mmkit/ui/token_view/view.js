@@ -81,7 +81,7 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view), firstLines =
   const { chars, root, layers } = view;
   const { rows, options } = view.data;
   release(view);
-  const onStage = options.stage && WIDE.matches;
+  const onStage = options.stage && WIDE.matches && root.isConnected;
   const gutterEm = rows.length < 2 ? 0 : widthEm > 44 && !onStage ? 7 : LETTER_GUTTER_EM;
   view.widthEm = widthEm;
   view.widths = columnWidths(chars, rows, options.ids);
@@ -114,11 +114,12 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view), firstLines =
 }
 
 /** Gives the rows the largest type at which they end on the first screen. Returns where their lines start. */
-function fillScreen({ root, layers, legend, probe, data }, breakAt) {
+function fillScreen({ root, layers, legend, notices, probe, data }, breakAt) {
   layers.style.display = "grid"; // it is hidden while empty, and would have no place to measure
   const [{ top, width }, rem] = [layers.getBoundingClientRect(), probe.getBoundingClientRect().width];
   const scrolled = root.closest(":streamlit(main)").scrollTop;
-  const roomPx = innerHeight - top - scrolled - legend.offsetHeight - rem / 2;
+  const pointPx = notices.firstChild ? notices.firstChild.offsetHeight + rem / 2 : 0; // later notices may need a scroll
+  const roomPx = innerHeight - top - scrolled - legend.offsetHeight - pointPx - rem / 2;
   const { pitch } = rowHeights(data);
   for (const size of STAGE_SIZES_REM) {
     const starts = breakAt(width / (size * rem));
