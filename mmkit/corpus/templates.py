@@ -7,11 +7,12 @@ from mmkit.corpus.log import FileLog
 from mmkit.i18n import Message, msg
 
 _SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
-# A time of day or a date near the start, a tag at the start, or an annotation after a tab.
+# A time of day or a date near the start, a tag or a file's name at the start, or a label at the end.
 _TEMPLATE = re.compile(
     r".{0,40}?(?:\d:\d\d|\d{4}[-./] ?\d\d?[-./] ?\d)"
     r"|\s*(?:</?[A-Za-z][^<>]{0,200}>|\[[^\]]{1,40}\]|[{\[][\d.]+[}\]]|\d+$)"
-    r"|.{0,40}\t[A-Z][A-Z_+-]*$"
+    r"|[!-~]{1,200}\.[a-z][a-z0-9]{2,3} ?[|:,]"
+    r"|.{0,40}\t[A-Z][A-Z_+-]*$|.*\|\d{1,3}$"
 )
 # A cell or a JSON string was chosen as text, so there only markup or a time at its very start is suspect.
 _TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d./ ]*\d:\d\d)")

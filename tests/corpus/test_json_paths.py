@@ -163,3 +163,16 @@ def test_faults_in_a_streamed_document(saved, streamed):
     }.items():
         with pytest.raises(InputError, match=cause):
             read(saved("a.json", start + end))
+
+
+def test_a_field_that_also_takes_ids_gives_a_warning(saved):
+    def warnings(turn):
+        content = json.dumps({"document": [{"utterance": [turn] * 2}]})
+        corpus = Corpus(val=saved("a.json", content).train, field="utterance")
+        return list(map(str, describe(corpus).warnings))
+
+    [warning] = warnings({"id": "SDRW.1.1", "form": A, "start": 1.5})
+    assert "“document.utterance.id”" in warning
+    assert "“document.utterance.form”" in warning
+    assert not warnings({"question": A, "answer": "그렇다"})
+    assert not warnings({"id": "SDRW.1.1", "text": A})

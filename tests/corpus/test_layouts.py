@@ -116,6 +116,12 @@ LAYOUTS = {
     **{name: (TREEBANKS[name], SENTENCES, "CoNLL-U") for name in ("comments", "tokens")},
     **{name: (TREEBANKS[name], SENTENCES, "KLUE") for name in ("entities", "parses")},
     "wiki": (WIKI, ["제목", "영화 <Dynamite>와 R&B"], "wikiextractor"),
+    "wiki, JSON": (
+        '{"id": "1", "revid": "7", "url": "?curid=1", "title": "제목", '
+        '"text": "&lt;b&gt;영화&lt;/b&gt; &lt;기생충&gt;\\nR&amp;B"}\n',
+        ["영화 <기생충>\nR&B"],
+        "wikiextractor",
+    ),
 }
 
 
@@ -177,6 +183,11 @@ def test_what_stands_before_the_first_cue_is_no_cue(saved):
 def test_a_wiki_dump_is_refused_with_the_tool_that_extracts_it(saved):
     with pytest.raises(InputError, match="Run wikiextractor"):
         read(saved("kowiki.xml", '<mediawiki xml:lang="ko">\n<page>\n'))
+
+
+@pytest.mark.parametrize("line", ["1/1_0001.wav|비가 온다.|3.5", "a/K_01.pcm :: 비가 온다.", "비가 온다.|0"])
+def test_a_transcript_or_a_labelled_line_gives_a_warning(saved, line):
+    assert "share a template" in str(describe(saved("a.txt", f"{line}\n" * 5)).warnings[0])
 
 
 def test_markup_in_a_field_gives_a_warning(saved):

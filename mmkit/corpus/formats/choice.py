@@ -80,7 +80,7 @@ def read_member(member: Member, options: Options, log: Log) -> Iterator[Records]
     file = open_text(member, log, options.encoding)
     log.file.format = options.format or _text_format(file, options)
     if log.file.format == "wikiextractor" and _OPENS_OBJECT.match(file.head):  # it was run with --json
-        return read_json_lines(file, options)
+        return markup.read_articles(file, options)
     return _BY_NAME[log.file.format].read(file, options)
 
 
@@ -97,6 +97,8 @@ def _text_format(file: TextFile, options: Options) -> str:
         raise InputError("corpus.placeholder", file=name)
     if suffix[1:] in BINARY_FORMATS and head:
         raise InputError("corpus.damaged", file=name)
+    if markup.OPENS_ARTICLES.match(head):
+        return "wikiextractor"
     if json := _json_format(head, by_suffix):
         return json
     trimmed = "\n".join(line.rstrip(" \t") for line in head.split("\n", _TRIMMED_LINES))

@@ -1,10 +1,11 @@
-"""Text among tags and times: subtitles in SRT, WebVTT and SMI, and wikiextractor's <doc> files."""
+"""Text among tags and times: subtitles in SRT, WebVTT and SMI, and wikiextractor's files."""
 
 import html
 import re
 from collections.abc import Iterable, Iterator
 
 from mmkit.corpus.decoding import TextFile
+from mmkit.corpus.formats.jsons import read_json_lines
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import Options
 
@@ -14,6 +15,7 @@ OPENS_SRT = re.compile(rf"\s*(?:\d+ *\n+)?{_TIMING}\n")
 OPENS_WEBVTT = re.compile(r"\s*WEBVTT(?:[ \t\n]|\Z)")
 OPENS_SMI = re.compile(r"(?is)\s*(?:<!--.*?-->\s*)?<(?:sami|sync)\b")
 OPENS_DOC = re.compile(r'\s*<doc id="[^"\n]*"[^\n]*>\n')
+OPENS_ARTICLES = re.compile(r'\s*\{"id": "\d+", "revid": "\d*", "url": "[^"\n]*", "title": ')
 
 # Only known tags are removed, since Korean writes the title of a film or a song as <기생충> or <Dynamite>.
 _TAG_NAMES = (
@@ -54,6 +56,12 @@ def read_docs(file: TextFile, options: Options) -> Iterator[Records]:
     for text in file.texts(rb"\n"):
         text = _unescaped(_DOC_TAG.sub("", "\n" + text))  # wikiextractor escapes the tags that it keeps
         yield Records(list(filter(str.strip, _untagged(text).split("\n"))))
+
+
+def read_articles(file: TextFile, options: Options) -> Iterator[Records]:
+    """With --json, wikiextractor escapes its text just as it does in a <doc>."""
+    for records in read_json_lines(file, options):
+        yield records._replace(texts=[_untagged(_unescaped(t)) if "&" in t else t for t in records.texts])
 
 
 def _cues(cues: Iterable[str]) -> Records:

@@ -17,7 +17,9 @@ from mmkit.corpus.columns import (
     find,
     note_fields,
     offer,
+    quoted,
     shown,
+    strings,
     text_columns,
 )
 from mmkit.corpus.decoding import too_long
@@ -69,6 +71,13 @@ class Objects:
         )
         self.column = ", ".join(shown(path or field) for field, path in paths.items() if records)
         log.file.column = self.column
+        # A field may end at objects, and then `below` holds the paths of their values.
+        inner = [path_pattern(f"{path or field}.*", is_whole=bool(path)) for field, path in paths.items()]
+        self.below = {
+            path: cells
+            for path, cells in self.columns.items()
+            if any(pattern.fullmatch(folded_path(path)) for pattern in inner) and strings(cells)
+        }
 
     def _whole_path(self, field: str, keys: Sequence[str]) -> str | None:
         """A field that is a whole path means that path alone, although it may also be the end of others."""
@@ -110,6 +119,8 @@ class Objects:
             ends.append(len(walk.texts))
         records = Records(walk.texts, walk.sources if any(walk.sources) else None)
         walk.texts, walk.sources = [], []
+        if self.below:
+            self._warn_of_ids(records.texts)
         if not _may_be_too_long(records.texts):
             return records
         fits = [len(text.encode(errors="replace")) <= limits.MAX_RECORD_BYTES for text in records.texts]
@@ -138,6 +149,15 @@ class Objects:
             found = [field for field in self.options.fields if field in self.walk.found]
             note_fields(self.options.fields, found, self.columns, self.log)
         self.log.is_grouped |= self.walk.has_source
+
+    def _warn_of_ids(self, texts: list[str]) -> None:
+        """An object's strings are all taken, also the ids and labels beside its sentence."""
+        below, self.below = self.below, {}
+        prose = prose_columns(below)
+        wordy = text_columns(below)
+        if prose and (ids := [p for p in below if p not in wordy and strings(below[p])[0] in texts]):
+            best = shown(max(prose, key=lambda path: chars(prose[path])))
+            self.log.warn(msg("corpus.ids_taken", file=self.log.file.name, paths=quoted(ids[:5]), path=best))
 
     def _without_text(self, record: dict[str, Any], step: Step, before: int) -> None:
         """One file may mix plain records with chats, unless the user named the field."""

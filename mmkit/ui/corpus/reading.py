@@ -82,7 +82,8 @@ def _ticks(corpus: Corpus, offer: Sequence[Candidate], chosen: Sequence[str]) ->
     with st.container(gap="xxsmall"):
         if offer:
             st.caption(md("corpus_page.tick"))
-        for candidate in offer:
+        # The offer may grow after the first tick, so the largest stay where they were, at the top.
+        for candidate in sorted(offer, key=lambda candidate: -candidate.share):
             tick(candidate)
 
 
