@@ -18,6 +18,7 @@ HUB_FOLDER = "huggingface.co"  # below a data folder; no GitHub owner has a dot 
 # Written once the Hub has answered for every file. Earlier releases took a failed request for a missing file.
 COMPLETE = "fetched.json"
 _HUB_ID = re.compile(r"(\w[\w.-]{0,95}(/\w[\w.-]{0,95})?)(@\w[\w./-]{0,63})?", re.ASCII)
+_ADDRESS = re.compile(r"https://(?:huggingface|hf)\.co/([^/?#]+/[^/?#]+)(?:/tree/([^/?#]+))?/?(?:[?#].*)?")
 _FILE_ENDINGS = (".json", ".txt", ".model", ".tiktoken", ".gguf")
 _tried_again: set[Path] = set()  # each older folder gets one try in a process, since a failure is slow
 
@@ -26,6 +27,13 @@ def is_hub_id(text: str) -> bool:
     """Whether the text has the form ID or ID@revision, and is not the name of a tokenizer's file."""
     found = _HUB_ID.fullmatch(text)
     return found is not None and ".." not in text and not found[1].endswith(_FILE_ENDINGS)
+
+
+def id_in_address(text: str) -> str:
+    """The id in the address of a model's page, as copied from a browser. Any other text stays as it is."""
+    if found := _ADDRESS.fullmatch(text):
+        return found[1] if found[2] in (None, "main") else f"{found[1]}@{unquote(found[2])}"
+    return text
 
 
 def fetched_hub_ids() -> list[str]:

@@ -21,7 +21,7 @@ from mmkit.tokenizer.formats.config import CONFIG, CONFIG_FILES
 from mmkit.tokenizer.formats.files import RECORD, read_tokenizer
 from mmkit.tokenizer.formats.table import vocabulary_file
 from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, sidecar_of
-from mmkit.tokenizer.hub import COMPLETE, fetched_hub_ids, hub_folder, is_hub_id
+from mmkit.tokenizer.hub import COMPLETE, fetched_hub_ids, hub_folder, id_in_address, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, saved_tokenizers
 
 TokenizerLike = Tokenizer | str | PathLike[str]
@@ -70,8 +70,9 @@ def _load(
                 pinned.fetch([DOWNLOADS[ref]], download=download, progress=progress)[0], ref, pattern
             )
     if workspace.rights.server_paths and (found := _path_and_pattern(text)):
-        return _read(found[0], text, pattern or found[1])
-    if isinstance(ref, str) and is_hub_id(ref):
+        path = found[0].parent if found[0].name == CONFIG else found[0]
+        return _read(path, text, pattern or found[1])
+    if isinstance(ref, str) and is_hub_id(ref := id_in_address(ref)):
         folder = hub_folder(ref, download=download)
         return _read(folder, ref, pattern, () if _has_its_config(folder) else ("no_roles",))
     raise InputError("tokenizer.unknown", name=text)

@@ -24,7 +24,7 @@ class FakeHub:
         self.revisions, self.faults = {"main": ROLES}, {}
 
     def answer(self, path):
-        if path.startswith("/api/"):
+        if path.startswith("/api/models/"):
             tree = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in self.revisions["main"]]
             return 200, json.dumps(tree).encode(), {}
         revision, name = map(unquote, path.split("/")[-2:])
@@ -46,6 +46,8 @@ def server(monkeypatch, tmp_path):
         monkeypatch.setenv("HF_ENDPOINT", url)
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        # For its telemetry the client would keep an answer of this server in the user's own cache.
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr("time.sleep", lambda _: None)  # the client waits between its retries
         yield fake
 
@@ -65,6 +67,13 @@ def test_of_a_gguf_model_only_the_metadata_is_kept(server):
     content = (CASES / "ko.gguf").read_bytes()
     server.revisions["main"] = dict.fromkeys(("x-Q4.gguf", "x-Q8.gguf"), content + bytes(50_000))
     assert (hub.hub_folder("some/model") / "x-Q4.gguf").stat().st_size <= len(content)
+
+
+def test_the_address_of_a_models_page_names_it(server):
+    assert load_tokenizer("https://huggingface.co/some/model/tree/main").name == "some/model"
+    assert hub.id_in_address("https://hf.co/some/model/tree/refs%2Fpr%2F1") == "some/model@refs/pr/1"
+    with pytest.raises(InputError, match="No tokenizer"):
+        load_tokenizer("https://huggingface.co/datasets/some/text")
 
 
 def test_a_revision_is_its_own_tokenizer(server, workspace):
