@@ -21,6 +21,7 @@ from mmkit.progress import Progress, silent
 from mmkit.shards.manifest import FORMAT_VERSION, PARTS, Manifest, resumed
 from mmkit.shards.writer import ShardWriter
 from mmkit.store.atomic import scratch_folder
+from mmkit.store.paths import user_path
 from mmkit.tokenizer.core import Tokenizer
 
 SHARD_TOKENS = 100_000_000  # 200 MB as uint16
@@ -37,6 +38,9 @@ def write_shards(
     progress: Progress = silent,
 ) -> Manifest:
     """Writes train-00000.bin and val-00000.bin onward, and manifest.json."""
+    for source in filter(Path.is_dir, map(user_path, (*corpus.train, *corpus.val))):
+        if folder.resolve().is_relative_to(source.resolve()):
+            raise InputError("shards.in_corpus", path=folder, source=source)
     manifest = _planned(tokenizer, corpus, shard_tokens, eos)
     with explained(folder), scratch_folder(folder) as scratch, _alone_in(folder):
         manifest = resumed(folder, manifest)

@@ -160,6 +160,14 @@ def test_a_second_run_into_the_same_folder_is_refused(tmp_path):
         write_shards(OURS, tmp_path, Corpus(), progress=lambda _: write_shards(OURS, tmp_path, Corpus()))
 
 
+def test_a_folder_inside_the_corpus_is_refused(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"one record")
+    for out in (tmp_path, tmp_path / "shards"):
+        with pytest.raises(InputError, match="outside the corpus"):
+            write_shards(OURS, out, Corpus(train=tmp_path))
+    assert list(contents(tmp_path)) == ["a.txt"]
+
+
 def test_the_manuals_lines_train_the_small_model(tmp_path, monkeypatch):
     assert mmkit.encode("sample-1024", tmp_path / "shards", shard_tokens=20_000) == tmp_path / "shards"
     monkeypatch.chdir(tmp_path)
