@@ -246,3 +246,12 @@ def test_a_format_that_finds_nothing_says_so(saved):
     for format in ("kakaotalk", "vtt", "parquet"):
         with pytest.raises(InputError, match="nothing that reads as"):
             read(saved("a.txt", "그냥 글", format=format))
+
+
+def test_a_last_column_without_a_name_may_hold_notes(saved):
+    assert read(saved("a.csv", "id,text,\n1,비가 온다.,\n2,눈이 온다.,확인\n")) == [
+        "비가 온다.",
+        "눈이 온다.",
+    ]
+    with pytest.raises(InputError, match="line 3"):
+        read(saved("a.csv", "id,text,\n1,비가 온다.,\n2,아, 눈이 온다.,\n"))

@@ -62,7 +62,8 @@ def read_table(
     texts, sources, size_chars = [], [], 0
     for number, row in chain(first[start:], rows):
         if len(row) != width:
-            if unit == "line" and (len(row) < width or extent(row) > width):
+            fits_header = header and len(row) == len(header) > width  # its last columns have no names
+            if unit == "line" and not fits_header and (len(row) < width or extent(row) > width):
                 log.broken(number, msg("corpus.ragged", found=len(row), expected=width), unit)
                 continue
             row = row + [""] * (width - len(row))
