@@ -84,5 +84,6 @@ def usual_script(cells: Sequence[str]) -> str | None:
 
 
 def reads_as_english(cells: Sequence[str]) -> bool:
-    """Whether at least a quarter of the cells hold a word that is plainly English."""
-    return 4 * sum(bool(_PLAINLY_ENGLISH.search(cell)) for cell in cells) >= len(cells)
+    """Whether at least a quarter of the cells hold a word that is plainly English, as the heading "it" is not."""
+    english = [cell for cell in cells if _PLAINLY_ENGLISH.search(cell) and not exact_language(cell)]
+    return 4 * len(english) >= len(cells)

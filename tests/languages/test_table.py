@@ -191,3 +191,9 @@ def test_another_encoding_can_be_named(mm, tmp_path):
     assert ran.json["ru"]["tokens"] == len("Привет".encode())
     ran = mm("parity", "bytes", "--table", tmp_path / "ru.csv", "--encoding", "cyrilic")
     assert (ran.status, "no encoding called" in ran.err) == (2, True)
+
+
+def test_a_column_headed_it_is_not_taken_for_english(tmp_path):
+    (path := tmp_path / "a.csv").write_text("ko,it\n안녕,Ciao\n감사합니다,Grazie\n", encoding="utf-8")
+    with pytest.raises(InputError, match="English"):
+        read_parallel_table(path)
