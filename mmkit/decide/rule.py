@@ -108,12 +108,20 @@ class Decision:
         return self.chosen.candidate.vocab_size - self.survey.base.vocab_size
 
     @property
+    def fits_weights(self) -> bool:
+        """False if the weights to keep were trained with a tokenizer of quite another size."""
+        model = self.needs.model
+        if not (self.needs.keep_weights and isinstance(model, ModelShape)):
+            return True
+        return abs(model.vocab_size - self.survey.base.vocab_size) <= _SPARE_ROWS
+
+    @property
     def trusted(self) -> bool:
-        """False if the chosen option may have won only because it was trained on the held-out text."""
+        """False if the choice does not fit the weights, or may have won by training on the held-out text."""
         by_base = self.survey.leak("race.trained_on_held_out") if self.choice != "retrain" else 0.0
         by_corpus = self.survey.leak("race.overlap") if self.choice != "keep" else 0.0
         rivals = [offer for offer in self.offers.values() if offer is not self.chosen and not offer.barred]
-        return max(by_base, by_corpus) < SERIOUS_LEAK or not rivals
+        return self.fits_weights and (max(by_base, by_corpus) < SERIOUS_LEAK or not rivals)
 
     @property
     def racers(self) -> list[Candidate]:

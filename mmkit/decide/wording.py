@@ -10,6 +10,8 @@ from mmkit.size.interface import drawing, share_figures
 
 def headline(result: Decision) -> Message:
     base, chosen = result.survey.base, result.chosen.candidate
+    if not result.fits_weights:
+        return msg("decide.withheld_for_weights", name=model_name(result.needs.model), base=base.name)
     if not result.trusted:
         return msg("decide.withheld", option=msg(f"decide.option_{result.choice}"))
     sizes = {"size": chosen.vocab_size, "added": result.added_tokens}

@@ -110,7 +110,7 @@ def test_a_models_folder_brings_its_shape_and_its_tokenizer(mm, options, corpus,
 
 def test_the_report_needs_no_network_and_its_command_repeats_it(mm, options, tmp_path):
     config, report = tmp_path / "<i>it's.json", tmp_path / "report.html"
-    config.write_text(json.dumps(SMOLLM2), encoding="utf-8")
+    config.write_text(json.dumps(SMOLLM2 | {"vocab_size": 259}), encoding="utf-8")
     asked = ("--model", config, "--borrowed", "bytes", "--keep-weights", "--context", 2048)
     first = mm("decide", *options, *asked, "--report", report)
     assert re.search(r"mm adapt MODEL OUT --add \d+ --train", first.out)

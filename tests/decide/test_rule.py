@@ -13,6 +13,7 @@ from mmkit.errors import InputError
 from mmkit.figure_style import Palette
 from mmkit.i18n import LANGUAGES
 from mmkit.model.config import MINIMIND3, SMALL, flops_per_token
+from mmkit.model.pretrained import parse_shape
 from mmkit.race import figures as race_figures
 from mmkit.race.outcome import Budget, Entrant, Race, Run, Score
 
@@ -214,3 +215,15 @@ def test_figures_plot_the_rows_and_keep_names_as_text():
         trace.x[0] for trace in figures.figure(decision, "ko", Palette()).data if trace.mode == "markers"
     ]
     assert marks == [row["vocab_size"] for row in figures.rows(decision)] == [6400, 10496, 8192]
+
+
+@pytest.mark.parametrize(
+    ("rows", "keep_weights", "trusted"), [(50257, True, False), (50257, False, True), (6464, True, True)]
+)
+def test_weights_of_another_tokenizer_get_no_recommendation(rows, keep_weights, trusted):
+    model = parse_shape(
+        b'{"model_type": "gpt2", "n_embd": 64, "n_layer": 2, "n_head": 2, "vocab_size": %d}' % rows, "a.json"
+    )
+    decision = recommend(survey_with(), Needs(model, keep_weights))
+    assert decision.trusted == trusted
+    assert ("own tokenizer" in str(wording.headline(decision))) != trusted
