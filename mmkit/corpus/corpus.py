@@ -28,7 +28,7 @@ BUILT_IN = ("sample", open_korean.NAME)
 # "all" is every training record, for work that measures nothing; "train" leaves out what is held out.
 Part = Literal["train", "val", "all"]
 
-_READER_VERSION = 5  # part of every fingerprint: raise it when the same file gives other records
+_READER_VERSION = 6  # part of every fingerprint: raise it when the same file gives other records
 # FAT stores file times to two seconds, so a file younger than that can change without a new time.
 _CLOCK_TICK_NS = 2 * 10**9
 

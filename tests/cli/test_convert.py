@@ -155,11 +155,6 @@ def test_weights_that_do_not_fit_are_refused(mm, tmp_path):
         assert (ran.status, reason in ran.err, (tmp_path / "out").exists()) == (2, True, False), ran.err
 
 
-def test_an_extension_is_written_in_the_format_that_its_name_has(mm, tmp_path):
-    assert mm("extend", "sample-1024", out := tmp_path / "more.gguf", "--add", "4").status == 0
-    assert (out.is_file(), load_tokenizer(out).vocab_size) == (True, 1028)
-
-
 def test_a_config_stands_for_its_folder(mm, tmp_path):
     folder = save_tokenizer(bytes_tokenizer(), tmp_path / "source")
     assert mm("convert", folder / "tokenizer_config.json", tmp_path / "a.json").status == 0

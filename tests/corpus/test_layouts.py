@@ -1,5 +1,6 @@
 """Chats, subtitles, treebanks and wiki dumps in their public variants, and records of plain text."""
 
+import pandas
 import pytest
 
 from mmkit import limits
@@ -255,3 +256,23 @@ def test_a_last_column_without_a_name_may_hold_notes(saved):
     ]
     with pytest.raises(InputError, match="line 3"):
         read(saved("a.csv", "id,text,\n1,비가 온다.,\n2,아, 눈이 온다.,\n"))
+
+
+def test_captions_that_scroll_give_each_line_once(saved):
+    cues = [
+        " \n비가<00:00:00.500><c> 온다</c>",
+        "비가 온다\n ",
+        "비가 온다\n눈도<00:00:02.500><c> 온다</c>",
+        "눈도 온다\n ",
+    ]
+    timing = "00:00:01.000 --> 00:00:02.000 align:start position:0%"
+    text = "WEBVTT\nKind: captions\n\n" + "".join(f"{timing}\n{cue}\n\n" for cue in cues)
+    assert read(saved("a.ko.vtt", text)) == ["비가 온다", "눈도 온다"]
+
+
+@pytest.mark.parametrize("options", [{}, {"index": False, "indent": 2}])
+def test_a_table_that_pandas_saved_split_is_a_table(saved, options):
+    text = pandas.DataFrame({"id": [1, None, 3], "review": SAID}).to_json(orient="split", **options)
+    assert read(saved("a.json", text)) == SAID
+    with pytest.raises(InputError, match="cut short"):
+        read(saved("a.json", text[:-9]))

@@ -11,8 +11,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
 from mmkit.measure.extension_curve import extension_curve
 from mmkit.measure.training_warnings import training_warnings
-from mmkit.store.paths import user_path
-from mmkit.tokenizer.formats.writing.convert import convert
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import extend
 from mmkit.training.memory import parse_size
@@ -23,10 +22,7 @@ from mmkit.training.sizes import parse_tokens
 def command(
     tok: TokenizerRef,
     out: Annotated[
-        Path,
-        typer.Argument(
-            metavar="OUT", help="A folder that AutoTokenizer loads, or a .json, .tiktoken or .gguf file."
-        ),
+        Path, typer.Argument(metavar="OUT", help="A folder that AutoTokenizer loads, or a .json file.")
     ],
     add: Annotated[str, typer.Option(metavar="N", help="How many tokens to add, such as 1024 or 2k.")],
     corpus: Corpus,
@@ -39,10 +35,10 @@ def command(
         base = load_tokenizer(tok, progress=progress)
         extended = extend(base, parse_tokens(add), corpus, memory_bytes=memory_bytes, progress=progress)
         # Saved before measuring, so that a fault in the validation files does not cost the training.
-        notes = convert(extended, path := user_path(out))
+        path = save_tokenizer(extended, out)
         curve = None if corpus.holds_out else extension_curve(extended, corpus, progress=progress)
     added = extended.vocab_size - base.vocab_size
-    warnings = [*training_warnings(extended, corpus), *notes]
+    warnings = training_warnings(extended, corpus)
     if path.is_file():
         warnings.append(msg("extend.map_needs_folder"))
     if curve and curve.training_share:

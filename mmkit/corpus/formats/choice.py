@@ -14,6 +14,7 @@ from mmkit.corpus.formats.arrow import read_arrow, read_parquet
 from mmkit.corpus.formats.delimited import read_delimited, table_in_disguise
 from mmkit.corpus.formats.jsons import read_json_document, read_json_lines
 from mmkit.corpus.formats.kakaotalk import is_kakaotalk, read_kakaotalk
+from mmkit.corpus.formats.pandas_split import OPENS_SPLIT, read_split
 from mmkit.corpus.formats.plain import read_plain
 from mmkit.corpus.formats.xlsx import read_xlsx
 from mmkit.corpus.log import Log, Records
@@ -35,6 +36,7 @@ FORMATS = (
     Format("text", read_plain, aliases=("txt", "plain")),
     Format("JSONL", read_json_lines, (".jsonl", ".ndjson")),
     Format("JSON", read_json_document, (".json",)),
+    Format("pandas-split", read_split),
     Format("CSV", read_delimited, (".csv",)),
     Format("TSV", read_delimited, (".tsv", ".tab")),
     Format("KakaoTalk", read_kakaotalk, (), is_kakaotalk, ("kakao",)),
@@ -99,6 +101,8 @@ def _text_format(file: TextFile, options: Options) -> str:
         raise InputError("corpus.damaged", file=name)
     if markup.OPENS_ARTICLES.match(head):
         return "wikiextractor"
+    if OPENS_SPLIT.match(head):
+        return "pandas-split"
     if json := _json_format(head, by_suffix):
         return json
     trimmed = "\n".join(line.rstrip(" \t") for line in head.split("\n", _TRIMMED_LINES))

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from mmkit.corpus.decoding import TextFile
 from mmkit.corpus.formats.jsons import read_json_lines
@@ -30,6 +31,7 @@ _ENTITY = re.compile(r"&#?\w+;")
 _SPACE_ENTITY = re.compile(r"&(?i:nbsp);?")
 _SRT_CUE_START = re.compile(rf"\n(?:\d+ *\n)?{_TIMING}")
 _WEBVTT_CUE = re.compile(rf"\n{_TIMING}((?:\n(?!{_TIMING}).+)*)")
+_ROLLING = re.compile(r"align:start position:0%\n.*\n.*\d><c>")
 _SMI_CUE_START = re.compile(r"(?i)<(?:sync\b[^>]*>\s*(?:<p\b[^>]*>)?|p\b[^>]*>)")
 _SMI_OTHER = re.compile(r"(?is)<(?:!--.*?-->|/sync>|sami\b.*?(?=<sync|\Z))")
 _DOC_TAG = re.compile(r"\n</?doc\b.*")
@@ -42,8 +44,17 @@ def read_srt(file: TextFile, options: Options) -> Iterator[Records]:
 
 
 def read_webvtt(file: TextFile, options: Options) -> Iterator[Records]:
-    for text in file.texts(rb"\n\n"):
-        yield _cues(_WEBVTT_CUE.findall("\n" + text))
+    cues = (_cues(_WEBVTT_CUE.findall("\n" + text)) for text in file.texts(rb"\n\n"))
+    return _each_line_once(cues) if _ROLLING.search(file.head) else cues
+
+
+def _each_line_once(batches: Iterable[Records]) -> Iterator[Records]:
+    """YouTube's automatic captions scroll, so each line stands in three cues in a row."""
+    last = ""
+    for cues in batches:
+        lines = [last, *filter(None, map(str.strip, "\n".join(cues.texts).split("\n")))]
+        yield Records([line for before, line in pairwise(lines) if line != before])
+        last = lines[-1]
 
 
 def read_smi(file: TextFile, options: Options) -> Iterator[Records]:
