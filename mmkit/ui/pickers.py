@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
@@ -20,15 +21,17 @@ def pick_tokenizers(
     *,
     url_param: str | None = None,
     label: str | None = None,
+    within: DeltaGenerator | None = None,
 ) -> list[Tokenizer]:
     """Up to `limit` tokenizers. The choice follows `default` until the user, or the address, makes another.
 
-    The address holds it under `url_param`, or else under `key`.
+    The address holds it under `url_param`, or else under `key`. The picker is drawn `within` a menu, if one is
+    given, while its warnings stay on the page.
     """
     name, names = url_param or key, session.tokenizer_names()
     usual = _present(default, names)[:limit]
     chosen, problems = _choice(name, usual, names, limit)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with (within or st).container(horizontal=True, vertical_alignment="bottom"):
         refs = controls.tied(
             st.multiselect,
             *(name, chosen, usual, label or md("pickers.tokenizers"), names),

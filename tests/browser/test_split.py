@@ -235,3 +235,5 @@ def test_it_opens_on_a_result_that_fits_a_projector(page, visit, minimind):
     page.wait_for_function(ON_THE_FIRST_SCREEN, arg=".tv-score, [data-token-id], .tv-notices p")
     page.get_by_role("radio", name="Chat").click()  # it shares the title's line, which must not cover it
     expect(page.locator(".tv-stage [data-counted=true]").first).to_be_in_viewport()
+    page.evaluate("location.hash = 'tok=absent'")
+    expect(page.get_by_text("which is not here")).to_be_in_viewport()

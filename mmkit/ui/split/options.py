@@ -4,6 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from mmkit import limits
 from mmkit.tokenizer.core import Tokenizer
@@ -48,9 +49,9 @@ def choose() -> tuple[list[Tokenizer], str, Display]:
     """Draw the controls. Returns the tokenizers, the mode and the display switches."""
     if session.presenting():
         with presenting_toolbar():
-            with st.popover(md("pickers.tokenizers"), key="split-tokenizers-menu"):
-                tokenizers = _tokenizers()
+            menu = st.popover(md("pickers.tokenizers"), key="split-tokenizers-menu")
             mode, display = _mode(), _display()
+        tokenizers = _tokenizers(menu)
     else:
         choosing, switching = st.columns([5, 3], vertical_alignment="bottom", gap="small")
         with choosing:
@@ -80,9 +81,9 @@ def _take_example() -> None:
     st.session_state["split-example"] = None  # an example acts as a button, and does not stay selected
 
 
-def _tokenizers() -> list[Tokenizer]:
+def _tokenizers(menu: DeltaGenerator | None = None) -> list[Tokenizer]:
     usual = [session.borrowed().name, OURS, session.ours()]
-    return pick_tokenizers("split-tokenizers", usual, url_param="tok")
+    return pick_tokenizers("split-tokenizers", usual, url_param="tok", within=menu)
 
 
 def _mode() -> str:
