@@ -1,11 +1,13 @@
 """What an adaptation was asked to do and what it measured. The model's folder keeps it as adaptation.json."""
 
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
 from mmkit.store.atomic import json_bytes, recover
 from mmkit.store.json_files import read_json
+from mmkit.store.paths import user_path
 
 RECORD = "adaptation.json"
 USUAL_ADD, USUAL_MINUTES, USUAL_PROMPT = 1024, 10.0, "한국에서 가장 큰 도시는"
@@ -71,8 +73,22 @@ class Adaptation:
 
         return min(self.checkpoints, key=rank)
 
+    def is_done(self, minutes: float, prompt: str) -> bool:
+        """Whether a run with these choices would have nothing left to do."""
+        return self.finished and self.minutes >= minutes and self.prompt == prompt
+
+    def looks_like(self, model: str, corpus: str, add: int | None) -> bool:
+        """A guess from the names whether these are its inputs. Only a run can compare their contents."""
+        return (self.model, self.corpus) == (model_label(model), corpus) and add in (None, self.new_tokens)
+
     def to_bytes(self) -> bytes:
         return json_bytes(asdict(self))
+
+
+def model_label(model: str) -> str:
+    """A Hub id, or a folder's name without its path, since the record is passed on with the model."""
+    is_folder = os.path.isdir(user_path(model))  # noqa: PTH112 (Path.is_dir raises for too long a name)
+    return user_path(model).resolve().name if is_folder else model
 
 
 def read_adaptation(folder: Path) -> Adaptation | None:

@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from mmkit.adaptation import new_tokens, preflight
-from mmkit.adaptation.outcome import USUAL_ADD, USUAL_MINUTES, USUAL_PROMPT, Adaptation, read_adaptation
+from mmkit.adaptation.outcome import (
+    USUAL_ADD,
+    USUAL_MINUTES,
+    USUAL_PROMPT,
+    Adaptation,
+    model_label,
+    read_adaptation,
+)
 from mmkit.adaptation.texts import read_texts, scored_text
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
@@ -44,7 +51,7 @@ def adapt(
     from mmkit.adaptation import hardware, scoring
     from mmkit.adaptation.folder import Folder
     from mmkit.adaptation.training import Training
-    from mmkit.model.grow import old_ids_of_new_tokens
+    from mmkit.model.grow import has_rows_for, old_ids_of_new_tokens
 
     machine = hardware.choose_hardware(config)
     hardware.check_memory(model, config, machine)
@@ -53,6 +60,9 @@ def adapt(
     )
     if tokenizer is None:
         check_extendable(base)
+    if not has_rows_for(rows := config.get_text_config().vocab_size, base.vocab_size):
+        raise InputError("adaptation.other_tokenizer", model=model, rows=rows, size=base.vocab_size)
+    if tokenizer is None:
         tokenizer = new_tokens.korean_extension(base, USUAL_ADD if add is None else add, corpus, progress)
     old_ids_of_new_tokens(tokenizer, base)  # this refuses a tokenizer that is no extension of the model's
     texts = read_texts(corpus, progress)
@@ -62,7 +72,7 @@ def adapt(
     inputs = _checksum(network, tokenizer, corpus)
     if earlier and earlier.inputs != inputs:
         raise InputError("adaptation.other_inputs", path=out, model=earlier.model)
-    if earlier and earlier.finished and earlier.minutes >= minutes and earlier.prompt == prompt:
+    if earlier and earlier.is_done(minutes, prompt):
         return earlier
     scored = scored_text(texts.held_out, scoring.context_tokens(network))
 
@@ -72,7 +82,7 @@ def adapt(
 
     before = measure("original", network, base)
     adaptation = Adaptation(
-        model=user_path(model).resolve().name if user_path(model).is_dir() else model,
+        model=model_label(model),
         corpus=corpus.name,
         inputs=inputs,
         new_tokens=tokenizer.vocab_size - base.vocab_size,

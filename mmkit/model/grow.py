@@ -57,11 +57,15 @@ def old_ids_of_new_tokens(extended: Tokenizer, base: Tokenizer) -> list[list[int
     ]
 
 
+def has_rows_for(rows: int, vocab_size: int) -> bool:
+    return vocab_size <= rows <= vocab_size + _MOST_SPARE_ROWS
+
+
 def _grow(model: Model, base: str, old_size: int, parts: list[list[int]]) -> Model:
     network: Any = model
     embedding, output = network.get_input_embeddings(), network.get_output_embeddings()
     rows, size = len(embedding.weight), old_size + len(parts)
-    if not old_size <= rows <= old_size + _MOST_SPARE_ROWS:
+    if not has_rows_for(rows, old_size):
         raise InputError("model.other_base", rows=rows, base=base, size=old_size)
 
     by_token = [embedding.weight, *(output.parameters(recurse=False) if output is not None else ())]

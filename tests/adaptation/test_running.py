@@ -78,6 +78,10 @@ def test_a_stopped_run_keeps_its_best_and_goes_on_and_so_does_a_longer_one(model
     assert done.checkpoints[-1].seconds == pytest.approx(30, abs=1)
     assert done.after.korean_bits_per_byte < stopped.after.korean_bits_per_byte
 
+    assert done.looks_like(str(model), "sample", 64)
+    assert not done.looks_like("another/model", "sample", 64)
+    assert not done.looks_like(str(model), "sample", 32)
+
     stored = contents(out)
     assert mmkit.adapt(model, out, add=64, minutes=0.5) == done
     with pytest.raises(mmkit.InputError, match="other new tokens"):
@@ -140,6 +144,7 @@ def test_models_that_cannot_be_adapted_are_refused_before_their_weights_are_read
     for change, says in (
         ({"model_type": "bert", "architectures": ["BertForMaskedLM"]}, "does not predict the next token"),
         ({"quantization_config": {"quant_method": "gptq"}}, "quantised"),
+        ({"vocab_size": 300}, "do not fit together"),
         ({"vocab_size": 10**6, "hidden_size": 2**16}, "GiB is free"),
     ):
         (model / "config.json").write_text(json.dumps(config | change))

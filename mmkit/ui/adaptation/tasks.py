@@ -14,8 +14,8 @@ def folder_of(workspace: Workspace, name: str) -> Path:
     return workspace.root / "models" / check_name(name)
 
 
-def adapted_names(workspace: Workspace) -> list[str]:
-    return sorted(record.parent.name for record in workspace.root.glob(f"models/[!.]*/{RECORD}"))
+def adapted_folders(workspace: Workspace) -> list[Path]:
+    return sorted(record.parent for record in workspace.root.glob(f"models/[!.]*/{RECORD}"))
 
 
 def adapt_in_workspace(

@@ -1,6 +1,7 @@
 """An adaptation on the page, while it runs and afterwards."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,8 @@ import streamlit as st
 from pydantic import TypeAdapter
 
 from mmkit.adaptation import figures, wording
-from mmkit.adaptation.outcome import Adaptation
-from mmkit.errors import explained
+from mmkit.adaptation.outcome import Adaptation, read_adaptation
+from mmkit.errors import InputError, explained
 from mmkit.figure_style import BLUE, ORANGE
 from mmkit.i18n import msg
 from mmkit.ui import address, assets, charts, session
@@ -39,13 +40,32 @@ def result(adaptation: Adaptation, folder: Path) -> None:
             st.button(md("adaptation.really_delete", name=folder.name), on_click=_delete, args=(folder,))
 
 
-def others(names: list[str]) -> None:
-    links = (f'<a href="{safe(address.link("adapt", name=name))}">{safe(name)}</a>' for name in names)
+def name_taken(adaptation: Adaptation, folder: Path) -> None:
+    inputs = {"model": adaptation.model, "added": adaptation.new_tokens, "corpus": adaptation.corpus}
+    notice(msg("adaptation.name_taken", name=folder.name, **inputs), "warning")
+
+
+def others(folders: list[Path]) -> None:
+    links = (f'<a href="{safe(_address_of(folder))}">{safe(folder.name)}</a>' for folder in folders)
     st.html(f'<p class="mm-terms">{safe(msg("adaptation.others"))} {", ".join(links)}</p>')
 
 
 def style() -> None:
     assets.style(__file__, "adaptation.css")
+
+
+def _address_of(folder: Path) -> str:
+    """The page with the choices of the run in this folder, so that it can go on."""
+    with suppress(InputError):  # a damaged record is reported on its own page
+        if run := read_adaptation(folder):
+            choices = {
+                "model": run.model,
+                "add": run.new_tokens,
+                "minutes": run.minutes,
+                "prompt": run.prompt,
+            }
+            return address.link("adapt", name=folder.name, **choices)
+    return address.link("adapt", name=folder.name)
 
 
 def _curve_and_table(adaptation: Adaptation) -> None:
