@@ -22,7 +22,7 @@ from mmkit.tokenizer.formats.files import RECORD, read_tokenizer
 from mmkit.tokenizer.formats.table import vocabulary_file
 from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, sidecar_of
 from mmkit.tokenizer.hub import COMPLETE, fetched_hub_ids, hub_folder, id_in_address, is_hub_id
-from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, saved_tokenizers
+from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, may_use_hub_id, saved_tokenizers
 
 TokenizerLike = Tokenizer | str | PathLike[str]
 
@@ -73,6 +73,8 @@ def _load(
         path = found[0].parent if found[0].name == CONFIG else found[0]
         return _read(path, text, pattern or found[1])
     if isinstance(ref, str) and is_hub_id(ref := id_in_address(ref)):
+        if not may_use_hub_id(ref, workspace):
+            raise InputError("tokenizer.hub_not_fetched", name=ref)
         folder = hub_folder(ref, download=download)
         return _read(folder, ref, pattern, () if _has_its_config(folder) else ("no_roles",))
     raise InputError("tokenizer.unknown", name=text)
@@ -96,7 +98,8 @@ def _has_its_config(folder: Path) -> bool:
 def known_tokenizers(workspace: Workspace) -> list[str]:
     """Every name that loads without a download or a path, and "minimind"."""
     downloaded = (name for name, file in DOWNLOADS.items() if pinned.on_disk([file]))
-    return list(dict.fromkeys([*BUILT_IN, *saved_tokenizers(workspace), *downloaded, *fetched_hub_ids()]))
+    fetched = (hub_id for hub_id in fetched_hub_ids() if may_use_hub_id(hub_id, workspace))
+    return list(dict.fromkeys([*BUILT_IN, *saved_tokenizers(workspace), *downloaded, *fetched]))
 
 
 def last_trained(workspace: Workspace) -> Tokenizer | None:

@@ -11,11 +11,12 @@ import streamlit as st
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.i18n import Message
+from mmkit.i18n import Message, msg
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import folder_files
 from mmkit.tokenizer.formats.writing.convert import convert
+from mmkit.ui import session
 from mmkit.ui.text import md, notice
 
 _ENDINGS = {"folder": ".zip", "json": ".json", "tiktoken": "-tiktoken.zip", "gguf": ".gguf"}
@@ -31,6 +32,8 @@ def tokenizer_download(tokenizer: Tokenizer, key: str) -> None:
 def _choice(tokenizer: Tokenizer, key: str) -> None:
     labels = {name: md(f"convert.format_{name}") for name in _ENDINGS}
     chosen = st.radio(md("convert.format"), labels, format_func=labels.__getitem__, key=f"{key}/format")
+    if tokenizer.name not in session.tokenizer_names():
+        notice(msg("train.gone", name=tokenizer.name), "warning")
     stem = safe_name(tokenizer.name.rpartition("/")[2])
     try:
         # Converting comes before the click, so that a refusal can be shown. The default costs nothing until then.
@@ -46,7 +49,6 @@ def _choice(tokenizer: Tokenizer, key: str) -> None:
         stem + _ENDINGS[chosen],
         "application/octet-stream",
         key=f"{key}/save",
-        on_click="ignore",
         type="primary",
     )
 

@@ -7,7 +7,7 @@ import pytest
 from mmkit.errors import InputError
 from mmkit.store import settings
 from mmkit.store.guests import guest_workspace
-from mmkit.tokenizer import saved
+from mmkit.tokenizer import hub, saved
 from mmkit.tokenizer.formats.files import folder_files, remember_training, save_tokenizer
 from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
 
@@ -68,6 +68,17 @@ def test_a_guest_changes_nothing_of_the_presenters(workspace, guest, private):
     assert not saved.may_use_hub_id("org/private", guest)
     saved.set_hub_id_shared("org/private", True, workspace)
     assert saved.may_use_hub_id("org/private", guest)
+
+
+def test_a_fetched_tokenizer_is_a_guests_only_once_it_is_shared(workspace, guest, tmp_path, monkeypatch):
+    monkeypatch.setenv("MMKIT_CACHE", str(tmp_path / "cache"))
+    save_tokenizer(load_tokenizer("bytes"), hub._folders("org/private")[-1])
+    assert "org/private" in known_tokenizers(workspace) and "org/private" not in known_tokenizers(guest)
+    with pytest.raises(InputError):
+        load_tokenizer("org/private", workspace=guest)
+    saved.set_hub_id_shared("org/private", True, workspace)
+    assert "org/private" in known_tokenizers(guest)
+    assert load_tokenizer("org/private", workspace=guest).vocab_size == 259
 
 
 def test_renaming_keeps_the_sharing_and_replaces_no_other(workspace, guest, private):
