@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import methodcaller
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from mmkit.measure.encoding.rows import Rows
 from mmkit.measure.metrics import check_counted, trained_on
 from mmkit.progress import Progress, Step, silent
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.training.cores import on_all_cores
 
 _EXAMPLE_CHARS = 20_000  # how far into a changed record an example of the change is looked for
 
@@ -95,11 +97,10 @@ def _compare(
         if not chunk.joined:
             continue
         lengths = []
-        for number, encoder in enumerate(encoders):
+        for number, encoded in enumerate(on_all_cores(methodcaller("__call__", chunk), encoders)):
             # The chunk has been read by now, but the time goes into encoding it with each tokenizer.
             progress(replace(reading[0], done=done + (reading[0].done - done) * number / len(encoders)))
-            encoded = encoder(chunk)
-            _add(counted[number], encoder.tokenizer, chunk, encoded)
+            _add(counted[number], tokenizers[number], chunk, encoded)
             lengths.append(encoded.lengths)
         differences.add(chunk, np.array(lengths), records)
         records, chars, done = records + len(chunk.texts), chars + len(chunk.joined), reading[0].done

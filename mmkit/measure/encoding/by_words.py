@@ -74,7 +74,8 @@ class ByWords:
         ]
 
     def __call__(self, chunk: Chunk) -> Rows:
-        numbers, records = chunk.words
+        with chunk.numbering:
+            numbers, records = chunk.words
         if chunk.known_words is not self._known_words:
             self._known_words, self._ids = chunk.known_words, Rows.of_ids([])
         self._ids = Rows.stacked([self._ids, self._encode(chunk.known_words.since(len(self._ids)))])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from itertools import islice
+from threading import Lock
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -40,6 +41,7 @@ class KnownWords(dict[bytes, int]):
 class Chunk:
     def __init__(self, batches: Sequence[tuple[list[str], str]], known_words: KnownWords) -> None:
         self.known_words = known_words
+        self.numbering = Lock()  # tokenizers work side by side, and only the first may number the words
         self.texts = [text for texts, _ in batches for text in texts]
         self.char_offsets = offsets_of(map(len, self.texts))
         starts = offsets_of(len(texts) for texts, _ in batches).tolist()
