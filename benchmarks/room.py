@@ -41,7 +41,7 @@ from tests.browser.driver import Server, choose, launch, serve, settle
 KEYS_PER_SECOND = 2
 MARK = "MARK"  # typed in the real browser, and replaced by each visitor's text
 TIMEOUT_SECONDS = 30
-ROW_SECONDS = 30
+ROW_SECONDS = 60
 
 
 @dataclass

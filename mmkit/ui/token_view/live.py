@@ -5,6 +5,7 @@ and drawing a sentence. Without this route, or when a request fails, the box fal
 """
 
 import secrets
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
@@ -18,12 +19,21 @@ from starlette.routing import Route
 from mmkit.errors import InputError
 
 MAX_LIVE_CHARS = 2_000  # for a longer text, drawing costs more than the rerun that this route saves
+_QUICK_SECONDS = 0.02
 
 
 @dataclass
 class _Painter:
     paint: Callable[[str], bytes]
     ticket: str = field(default_factory=secrets.token_urlsafe)  # known only to its own session's browser
+    is_quick: bool = False  # whether the last drawing was; the first one may have tables to build
+
+    async def drawing(self, text: str) -> bytes:
+        """In a full room, handing a quick drawing to a thread and back takes longer than making it."""
+        started = time.perf_counter()
+        drawing = self.paint(text) if self.is_quick else await run_in_threadpool(self.paint, text)
+        self.is_quick = time.perf_counter() - started < _QUICK_SECONDS
+        return drawing
 
 
 _PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # an entry ends with its session
@@ -32,7 +42,7 @@ _PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # an entr
 def offer(key: str, paint: Callable[[str], bytes]) -> str:
     """The relative address at which `paint` answers this session. It runs outside the script: no `st` in it."""
     painter = st.session_state.setdefault(f"{key}:painter", _Painter(paint))
-    painter.paint, _PAINTERS[painter.ticket] = paint, painter
+    painter.paint, painter.is_quick, _PAINTERS[painter.ticket] = paint, False, painter
     return f"_token-view/{painter.ticket}"
 
 
@@ -46,7 +56,7 @@ async def _answer(request: Request) -> Response:
             body += chunk
             if len(body) > 3 * MAX_LIVE_CHARS:  # the browser counts UTF-16 units, each at most three bytes
                 return Response(status_code=413)
-        drawing = await run_in_threadpool(painter.paint, body.decode(errors="replace"))
+        drawing = await painter.drawing(body.decode(errors="replace"))
     except (InputError, ClientDisconnect):
         return Response(status_code=422)  # the fragment will run into the same fault, and explain it
     return Response(drawing, media_type="application/json")
