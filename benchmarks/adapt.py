@@ -14,7 +14,9 @@ from mmkit.adaptation import scoring
 from mmkit.adaptation.texts import pieces_to_score
 from mmkit.model.checkpoints import load_model
 
-NEWS = "data/MicrosoftTranslator/NTREX/NTREX-128/newstest2019-ref.kor.txt"
+NTREX = "data/MicrosoftTranslator/NTREX/NTREX-128"
+# Neither is seen in training, nor in choosing a checkpoint.
+NEWS = {"korean_news": "newstest2019-ref.kor.txt", "english_news": "newstest2019-src.eng.txt"}
 NEWS_SENTENCES = 100  # taken at even steps, so that they come from many articles
 
 
@@ -39,12 +41,18 @@ def main() -> None:
         out, started = options.out or Path(scratch), time.monotonic()
         result = mmkit.adapt(options.model, out, corpus, minutes=options.minutes)
         print(f"{time.monotonic() - started:.0f} s in all, on the {result.device}")
-        news = [news_bits_per_byte(str(model), options.reference / NEWS) for model in (options.model, out)]
+        news = {
+            name: [
+                news_bits_per_byte(str(model), options.reference / NTREX / file)
+                for model in (options.model, out)
+            ]
+            for name, file in NEWS.items()
+        }
     print(*result.checkpoints, sep="\n")
     rows = {name: (value, vars(result.after)[name]) for name, value in vars(result.before).items()}
     print(*rows.pop("continuation"), sep="\n---\n")
     print("| Measure | Original | Adapted | Ratio |\n|---|--:|--:|--:|")
-    for name, (before, after) in (rows | {"news_bits_per_byte": news}).items():
+    for name, (before, after) in (rows | news).items():
         print(f"| {name} | {before:,.3f} | {after:,.3f} | {after / before:.3f} |")
 
 

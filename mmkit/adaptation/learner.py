@@ -12,7 +12,7 @@ from mmkit.adaptation.trigrams import Ids, Trigrams
 
 WINDOW_TOKENS = 64
 ROW_RATE = 0.04  # times the typical size of a value in the table, since models differ in that tenfold
-CORRECTION_RATE = 3e-3
+CORRECTION_RATE = 2e-3
 _WARM_UP_STEPS, _COOL_DOWN_SHARE = 10, 0.7
 _REHEARSE_EVERY = 3  # steps
 REHEARSAL_WEIGHT, _LARGEST_REHEARSAL_WEIGHT = 4.0, 64.0

@@ -56,6 +56,11 @@ class Changes(nn.Module):
             table[self.ids.to(table.device)] = rows.to(table)
 
     @torch.no_grad()
+    def scale_corrections(self, factor: float) -> None:
+        for up in self.ups:
+            up *= factor
+
+    @torch.no_grad()
     def apply_to(self, model: Any) -> None:
         """Write all the changes into a fresh copy of the model, which then needs no code of ours."""
         self.put_rows(model)

@@ -21,6 +21,7 @@ from mmkit.model.grow import grow_for
 from mmkit.progress import Progress, Step
 
 _OWN_TEXT_SHARE = 0.04  # of the time, in which the original model writes the text that it will rehearse
+_ENGLISH_AIM = 0.75 * ENGLISH_TOLERANCE  # the margin is for English that is not scored
 _LONGEST_GAP_SECONDS = 120  # between checkpoints, which is what a kill can cost
 
 
@@ -79,7 +80,7 @@ class Training:
         checkpoints, before = self.adaptation.checkpoints, self.adaptation.before
         model_bits = checkpoints[-1].korean_bits_per_byte * self.adaptation.held_out_bytes
         learner.compare_with_trigrams(model_bits, trigram_bits)
-        worrying = before.english_bits_per_byte * (1 + ENGLISH_TOLERANCE / 2)
+        worrying = before.english_bits_per_byte * (1 + ENGLISH_TOLERANCE)
         learner.rehearse_harder(sum(each.english_bits_per_byte > worrying for each in checkpoints))
 
     def _learn(self, learner: Learner, until_seconds: float, seed: int) -> None:
@@ -97,12 +98,8 @@ class Training:
         started = time.monotonic()
         changes.put_rows(self.model)
         with changes.correcting(self.model):
-            scores = scoring.scores(
-                self.model,
-                self.folder.extended,
-                self.scored,
-                lambda: self._report("adaptation.stage_scoring"),
-            )
+            self._hold_english(changes)
+            scores = scoring.scores(self.model, self.folder.extended, self.scored, self._report_scoring)
         if not math.isfinite(scores.korean_bits_per_byte + scores.english_bits_per_byte):
             raise InputError("adaptation.diverged", path=self.folder.path)
         seconds = self.seconds if self.tokens else 0.0
@@ -112,6 +109,21 @@ class Training:
             self.adaptation = replace(self.adaptation, after=scores)
         self.folder.save_checkpoint(self.adaptation, self.steps, changes, learner.optimiser)
         return time.monotonic() - started
+
+    def _hold_english(self, changes: Changes) -> None:
+        """Scale the corrections down if they cost too much English. That cost falls at least in proportion."""
+        if not self.adaptation.checkpoints:
+            return
+        untrained = self.adaptation.checkpoints[0].english_bits_per_byte
+        room = self.adaptation.before.english_bits_per_byte * (1 + _ENGLISH_AIM) - untrained
+        now = scoring.bits_per_byte(
+            self.model, self.folder.extended, self.scored.english, self._report_scoring
+        )
+        if 0 < room < now - untrained:
+            changes.scale_corrections(room / (now - untrained))
+
+    def _report_scoring(self) -> None:
+        self._report("adaptation.stage_scoring")
 
     def _report(self, key: str) -> None:
         so_far, total = self.adaptation, self.adaptation.minutes * 60
