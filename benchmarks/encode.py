@@ -1,12 +1,13 @@
 """The rows of `benchmarks.speed` that encode: `mm measure`, `mm compare` and `mm encode`."""
 
 import json
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import MIB, Bench, Line, faster
-from mmkit.tokenizer.load import load_tokenizer
 
 # Beside the trained one: two more of byte-level BPE, one of WordPiece and one of Unigram.
 COMPARED = (
@@ -37,7 +38,10 @@ def compare(bench: Bench) -> Iterator[Line]:
     files, text = [_trained(bench) / "tokenizer.json"], bench.corpus(100)
     for number, name in enumerate(COMPARED):
         files.append(bench.scratch / f"compared-{number}.json")
-        files[-1].write_bytes(load_tokenizer(name).source.encode())
+        # Loading it here would raise the peak memory of every later process, which starts from this one's.
+        subprocess.run(
+            [sys.executable, "-m", "mmkit", "convert", name, files[-1]], check=True, capture_output=True
+        )
     ours = bench.timed("mmkit", "compare", *files, "--val", text, "--json")
     peer = bench.timed("benchmarks.encode_peers", "tokenizers", text, *files)
     same = sorted(row["tokens"] for row in json.loads(ours.out)) == sorted(json.loads(peer.out))
