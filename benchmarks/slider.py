@@ -80,7 +80,7 @@ def _measure(page: Page, bare: Page, steps: int) -> dict[str, list[float]]:
 def _opening_seconds(page: Page, url: str) -> float:
     started = time.perf_counter()
     page.goto(f"{url}/size")
-    page.locator(".st-key-size-curve .size-marker").wait_for(state="attached", timeout=10 * PATIENCE_MS)
+    page.locator(".size-marker").first.wait_for(state="attached", timeout=10 * PATIENCE_MS)
     return time.perf_counter() - started
 
 
@@ -118,7 +118,7 @@ def main() -> None:
             bare.goto(f"http://127.0.0.1:{port}")
             bare.locator("textarea").focus()
             _watch(bare, "body")
-            _watch(page, ".st-key-size-readings, .st-key-size-split")
+            _watch(page, ".mm-card, .st-key-size-split")
             times = _measure(page, bare, max(options.steps, 2))
     finally:
         peer.kill()
