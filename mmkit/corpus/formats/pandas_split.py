@@ -19,7 +19,7 @@ def read_split(file: TextFile, options: Options) -> Iterator[Records]:
     import ijson
 
     try:
-        names = next(ijson.items(ijson.from_iter(file.blocks()), "columns"), [])
+        names: list[object] = next(ijson.items(ijson.from_iter(file.blocks()), "columns"), [])
         rows = chain([names], ijson.items(ijson.from_iter(file.blocks()), "data.item"))
         cells = (["" if cell is None else str(cell) for cell in row] for row in rows if type(row) is list)
         yield from read_table(enumerate(cells), options, file.log, "row")
