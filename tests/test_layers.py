@@ -20,6 +20,7 @@ LAYERS = [
     ["model"],
     ["measure"],
     ["figure_style"],
+    ["report"],
     FEATURES,
     ["jobs"],
     ["ui", "cli", "api"],

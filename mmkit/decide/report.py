@@ -1,73 +1,50 @@
-"""A decision as one HTML page that needs no network, with the command that repeats it."""
+"""A decision as an HTML report, with the command that repeats it."""
 
-from itertools import count
-from pathlib import Path
-
-import jinja2
-from plotly.graph_objects import Figure
-from plotly.offline import get_plotlyjs
-
-from mmkit import __version__
 from mmkit.corpus.corpus import Corpus
 from mmkit.decide import figures, wording
 from mmkit.decide.command_line import repeating_command
 from mmkit.decide.rule import Decision
 from mmkit.figure_style import Palette
-from mmkit.i18n import LANGUAGES, Language, Message, msg, words
+from mmkit.i18n import Language, msg
 from mmkit.race.interface import Race
 from mmkit.race.interface import figures as race_figures
+from mmkit.report.shell import Block, Chart, Content, Section, Text, report_page
 from mmkit.size.interface import share_figures
 
 
 def report_html(
     decision: Decision, corpus: Corpus, race: Race | None, language: Language = "en", *, paths: bool = True
 ) -> bytes:
-    """The page in both languages, `language` first. Without `paths`, the corpus's files go by their names."""
-    race, numbers, palette = race if decision.race_role != "none" else None, count(), Palette()
-
-    def draw(figure: Figure) -> str:
-        options = {"displayModeBar": False, "responsive": True}
-        return figure.update_layout(template="plotly_white").to_html(
-            options, include_plotlyjs=False, full_html=False, div_id=f"figure-{next(numbers)}"
-        )
-
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template(
-        "report.html"
-    )
-    return template.render(
-        languages=sorted(LANGUAGES, key=lambda each: each != language),
-        title=msg("decide.question"),
-        headings=_headings(),
-        inputs=_inputs(decision),
-        command=repeating_command(decision, corpus, race, paths=paths),
-        version=__version__,
-        decision=decision,
-        race=race,
-        palette=palette,
-        figures=figures,
-        wording=wording,
-        race_figures=race_figures,
-        share_figures=share_figures,
-        plotly_js=get_plotlyjs(),
-        words=words,
-        draw=draw,
-    ).encode()
+    """The report, opening in `language`. Without `paths`, the corpus's files go by their names."""
+    race = race if decision.race_role != "none" else None
+    command = repeating_command(decision, corpus, race, paths=paths)
+    return report_page(lambda each: _content(decision, race, command, each), language)
 
 
-def _headings() -> dict[str, Message]:
-    return {
-        "inputs": msg("decide.report_inputs"),
-        "options": msg("decide.report_options"),
-        "shares": msg("size.korean_share_heading"),
-        "race": msg("race.heading"),
-        "caveats": msg("decide.unknown"),
-        "rule": msg("decide.how"),
-        "command": msg("decide.report_command"),
-    }
+def _content(decision: Decision, race: Race | None, command: str, language: Language) -> Content:
+    palette = Palette()
+    yield Section(msg("decide.question"), [Block([wording.headline(decision)], style="verdict")])
+    yield from (Block([warning], style="warning") for warning in decision.survey.warnings)
+    yield Block(wording.reasons(decision), style="steps")
+    yield Section(msg("decide.report_inputs"), [Block(table=_inputs(decision), style="terms")])
+    yield Section(msg("decide.report_options"), [Block(table=figures.table(decision, language))])
+    yield from (Block([sentence]) for sentence in wording.notes(decision))
+    yield Chart(figures.figure(decision, language, palette), wording.figure_caption(decision))
+    if shares := decision.survey.trials.shares:
+        size = shares.sizes[0]
+        yield Section(msg("size.korean_share_heading"), [Block([share_figures.trade_sentence(shares, size)])])
+        figure = share_figures.by_share_figure(shares, size, language)
+        yield Chart(figure, [share_figures.method_sentence(shares)])
+    if race:
+        yield Section(msg("race.heading"), [Block([sentence]) for sentence in race_figures.sentences(race)])
+        yield Chart(race_figures.figure(race, language, palette))
+        yield Block(table=race_figures.table(race, language))
+    yield Section(msg("decide.unknown"), [Block(wording.caveats(decision), style="bullets")])
+    yield Section(msg("decide.how"), [Block(wording.rule_steps(), style="steps")])
+    yield Section(msg("decide.report_command"), [Block([command], style="code")])
 
 
-def _inputs(decision: Decision) -> list[tuple[Message, Message | str]]:
+def _inputs(decision: Decision) -> list[tuple[Text, Text]]:
     survey, needs = decision.survey, decision.needs
     return [
         (

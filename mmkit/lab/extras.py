@@ -12,13 +12,13 @@ from mmkit.decide.interface import figures as decision
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
 from mmkit.i18n import LANGUAGES, Language, Message, msg
-from mmkit.lab.report import Block
 from mmkit.lab.steps import Lab
 from mmkit.lab.yours import Yours
 from mmkit.languages.interface import Parity
 from mmkit.languages.interface import figures as parity
 from mmkit.race.interface import Race
 from mmkit.race.interface import figures as race
+from mmkit.report.shell import Block
 from mmkit.store.results import Kind, Stored, load_stored, origin_of, result_bytes
 from mmkit.store.sheets import csv_bytes
 from mmkit.store.workspace import Workspace

@@ -5,7 +5,6 @@ It names no file, corpus or path, so the same text and tokenizer give the same r
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,9 +13,9 @@ import jinja2
 from mmkit.i18n import Message, msg, words
 from mmkit.lab.steps import CHAT_TEXT, MODELS, ROLES, SWEEP_SIZES, VOCAB_SIZE, Lab
 from mmkit.model.config import CONTEXT_TOKENS, MINIMIND3, count_parameters
+from mmkit.report.shell import Block, Section, Text
 from mmkit.tokenizer.load import is_minimind
 
-Cell = Message | str
 SECTION_TITLES = (msg("report.borrowed_title"), msg("report.ours_title"), msg("report.size_title"))
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -27,20 +26,6 @@ TEMPLATES = jinja2.Environment(
 _MARKUP = re.compile(r"[\\`*\[\]<>|~$&#!@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)")
 
 
-@dataclass(frozen=True)
-class Block:
-    """A paragraph, or a table whose first row is its heading."""
-
-    sentences: list[Message] = field(default_factory=list)
-    table: list[list[Cell]] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Section:
-    title: Message
-    blocks: list[Block]
-
-
 def build_report(lab: Lab) -> list[Section]:
     """The first section is the report's title and opening; the lab's three follow."""
     parts = (_opening(lab), _borrowed(lab), _ours(lab), _size(lab))
@@ -49,7 +34,7 @@ def build_report(lab: Lab) -> list[Section]:
 
 
 def report_markdown(sections: list[Section]) -> str:
-    def text(cell: Cell) -> str:
+    def text(cell: Text) -> str:
         line = " ".join(words(cell, "ko").split())
         if isinstance(cell, str) and _MARKUP.search(line) and not {"`", "\\"} & set(line):
             return "`" + line.replace("|", r"\|") + "`"  # a token reads better as code than escaped
@@ -116,7 +101,7 @@ def _borrowed(lab: Lab) -> Iterator[Block]:
     if found.training_share:
         sentences.append(msg("report.borrowed_seen"))
     yield Block(sentences)
-    roles: list[list[Cell]] = [
+    roles: list[list[Text]] = [
         [role, tokenizer.role(role) or "", str(tokenizer.role_id(role))]
         for role in ROLES
         if tokenizer.role_id(role) is not None
@@ -137,7 +122,7 @@ def _ours(lab: Lab) -> Iterator[Block]:
         sentences.append(msg("report.larger_wins", times=lab.borrowed.vocab_size / size))
     yield Block(sentences)
     headings = ("report.tokenizer", "report.size", "report.tokens", "report.chars_per_token", "report.window")
-    rows: list[list[Cell]] = [
+    rows: list[list[Text]] = [
         [
             name,
             f"{count:,}",
@@ -173,7 +158,7 @@ def _size(lab: Lab) -> Iterator[Block]:
         if before < largest
     }
     headings = ("report.size_asked", "report.size_actual", "report.chars_per_token", "report.gain")
-    rows: list[list[Cell]] = [
+    rows: list[list[Text]] = [
         [
             f"{s:,}",
             f"{min(s, largest):,}",

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.lab.report import Block, Cell, Section, borrowed_name
+from mmkit.lab.report import borrowed_name
 from mmkit.lab.steps import Lab
 from mmkit.measure.metrics import Measurement, measure
 from mmkit.model.config import SMALL, count_parameters
 from mmkit.progress import Progress
+from mmkit.report.shell import Block, Section, Text
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import last_trained
@@ -51,7 +52,7 @@ def your_section(lab: Lab, yours: Yours) -> Section:
         "report.chars_per_token",
         "report.our_share",
     )
-    table: list[list[Cell]] = [
+    table: list[list[Text]] = [
         [*map(msg, headings)],
         _row(borrowed_name(lab), lab.borrowed, lab.borrowed_measured),
         _row(msg("report.name_ours"), lab.ours, lab.ours_measured),
@@ -60,7 +61,7 @@ def your_section(lab: Lab, yours: Yours) -> Section:
     return Section(msg("report.yours_title"), [Block(sentences), Block(table=table)])
 
 
-def _row(name: Cell, tokenizer: Tokenizer, found: Measurement) -> list[Cell]:
+def _row(name: Text, tokenizer: Tokenizer, found: Measurement) -> list[Text]:
     size = tokenizer.vocab_size
     share = count_parameters(replace(SMALL, vocab_size=size)).share
     return [name, f"{size:,}", f"{found.tokens:,}", f"{found.chars_per_token:.4f}", f"{share:.1%}"]

@@ -4,8 +4,8 @@ import streamlit as st
 
 from mmkit.i18n import msg, words
 from mmkit.lab.export import Preview
-from mmkit.lab.report import Section
 from mmkit.lab.steps import STEP_FILES
+from mmkit.report.shell import Section
 from mmkit.ui import controls, session
 from mmkit.ui.text import escape, md, notice, safe, table
 

@@ -1,0 +1,1 @@
+"""The HTML shell that every report is written into."""
