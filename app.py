@@ -7,7 +7,7 @@ from mmkit.ui.room import server
 from mmkit.ui.text import md
 from mmkit.ui.token_view import live
 
-# Each page is pages/NAME.py at the address /NAME; the first is at /.
+# Each page is pages/NAME.py at the URL /NAME; the first is at /.
 PAGES = {
     "lab": {
         "split": "content_cut",

@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from mmkit.ui import markup
 
-_SHARED_SCRIPTS = ("address.js", "keys.js")
+_SHARED_SCRIPTS = ("url.js", "keys.js")
 
 
 @cache
@@ -46,5 +46,5 @@ def _shared_script(request: Request) -> Response:
     return Response(read(__file__, f"static/{name}"), media_type="text/javascript", headers=headers)
 
 
-# A component imports one with `await import(new URL("_shared/address.js", location.href))`.
+# A component imports one with `await import(new URL("_shared/url.js", location.href))`.
 ROUTES = [Route("/{base_path:path}_shared/{name}", _shared_script)]

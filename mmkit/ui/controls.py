@@ -1,7 +1,7 @@
-"""Streamlit's widgets, each tied to one value of the page's address.
+"""Streamlit's widgets, each tied to one value of the page's URL.
 
-Each takes a label, the value's name in the address, and its default. The address holds an option's `str`, never
-its label. Other keyword arguments go to Streamlit, and `on_change` is called once the address has the new value.
+Each takes a label, the value's name in the URL, and its default. The URL holds an option's `str`, never
+its label. Other keyword arguments go to Streamlit, and `on_change` is called once the URL has the new value.
 """
 
 import inspect
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from mmkit.errors import InputError
-from mmkit.ui import address, session
+from mmkit.ui import session, url
 
 Value = TypeVar("Value")
 Number = TypeVar("Number", int, float)
@@ -22,14 +22,14 @@ _LARGEST_NUMBER = 2**53 - 1  # the largest whole number that a browser holds exa
 def tied(
     widget: Callable[..., Any], name: str, value: object, default: object, /, *args: object, **more: Any
 ) -> Any:
-    """Draw any widget showing `value`, and put the user's changes in the address under `name`."""
+    """Draw any widget showing `value`, and put the user's changes in the URL under `name`."""
     # Labels are translated, so each language has a widget of its own.
-    key = session.showing(f"{address.key(name)}-{session.language()}", value)
+    key = session.showing(f"{url.key(name)}-{session.language()}", value)
     then = more.pop("on_change", None)
 
     def changed() -> None:
         if key in st.session_state:
-            address.put(name, st.session_state[key], default)
+            url.put(name, st.session_state[key], default)
         if then:
             then()
 
@@ -52,8 +52,8 @@ def starting_at(widget: Callable[..., Any], value: object, /, *args: object, **m
 
 
 def chosen(name: str, options: Iterable[Value], default: Value) -> Value:
-    """The option that the address names, without a widget."""
-    return address.get(name, default, {str(option): option for option in options}.__getitem__)
+    """The option that the URL names, without a widget."""
+    return url.get(name, default, {str(option): option for option in options}.__getitem__)
 
 
 def _one_of(
@@ -94,13 +94,13 @@ def multiselect(
 ) -> list[Value]:
     """For pills, pass `widget=st.pills, selection_mode="multi"`."""
     by_text, value = {str(option): option for option in options}, list(default)
-    if (asked := address.get_all(name)) is not None:
+    if (asked := url.get_all(name)) is not None:
         asked = [text for text in dict.fromkeys(asked) if text]
         usable = [text for text in asked if text in by_text][: more.get("max_selections")]
         if usable or not asked:
             value = [by_text[text] for text in usable]
         if usable != asked:
-            address.refuse(name, ", ".join(text for text in asked if text not in usable), instead=value)
+            url.refuse(name, ", ".join(text for text in asked if text not in usable), instead=value)
     return tied(widget, name, value, list(default), label, list(by_text.values()), **more)
 
 
@@ -108,7 +108,7 @@ def toggle(
     label: str, name: str, default: bool = False, *, widget: Callable[..., Any] = st.toggle, **more: Any
 ) -> bool:
     """For a tick box, pass `widget=st.checkbox`."""
-    return tied(widget, name, address.get(name, default, address.parse_switch), default, label, **more)
+    return tied(widget, name, url.get(name, default, url.parse_switch), default, label, **more)
 
 
 def number(
@@ -131,14 +131,14 @@ def number(
         return value
 
     more.setdefault("step", 1 if isinstance(default, int) else 0.01)
-    return tied(widget, name, address.get(name, default, parse), default, label, smallest, largest, **more)
+    return tied(widget, name, url.get(name, default, parse), default, label, smallest, largest, **more)
 
 
 def text(
     label: str, name: str, default: str = "", *, widget: Callable[..., Any] = st.text_input, **more: Any
 ) -> str:
     """For several lines, pass `widget=st.text_area`. Too long a text stays in its box, and stops the page."""
-    typed = tied(widget, name, address.get(name, default), default, label, **more)
+    typed = tied(widget, name, url.get(name, default), default, label, **more)
     if len(typed) > (limit := more.get("max_chars") or session.workspace().rights.typed_chars):
         raise InputError("shell.too_long", limit=limit)
     return typed
@@ -148,10 +148,10 @@ def tabs(name: str, labels: Mapping[str, str]) -> Sequence[Any]:
     """Tabs from {value: label}, the first of them the default. Each tab's `.open` tells whether it shows."""
     first, value_of = next(iter(labels)), {label: value for value, label in labels.items()}
     label = labels[chosen(name, labels, first)]
-    key = session.showing(f"{address.key(name)}-{session.language()}", label)
+    key = session.showing(f"{url.key(name)}-{session.language()}", label)
 
     def changed() -> None:
-        address.put(name, value_of[st.session_state[key]], first)
+        url.put(name, value_of[st.session_state[key]], first)
 
     return starting_at(st.tabs, label, list(value_of), key=key, on_change=changed)
 

@@ -1,6 +1,6 @@
 """Choosing the model whose parameters and compute are counted, the same way on every page.
 
-The address holds a loaded model's whole shape. So a link shows the same figures anywhere, and following one
+The URL holds a loaded model's whole shape. So a link shows the same figures anywhere, and following one
 never reads a path or starts a download.
 """
 
@@ -13,7 +13,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.model.config import LARGEST, MINIMIND3, MODELS, MiniMindConfig
 from mmkit.model.pretrained import Model, ModelShape, load_shape, parse_shape, shape_from_text, shape_text
-from mmkit.ui import address, controls, session
+from mmkit.ui import controls, session, url
 from mmkit.ui.text import md, notice, t
 
 _USUAL, _OWN = "MiniMind-3", "own"
@@ -25,7 +25,7 @@ def pick_model(on_loaded: Callable[[str], None] | None = None) -> Model:
 
     `on_loaded` is given the folder or Hub id of a model that the user has just loaded.
     """
-    loaded = address.get("shape", None, shape_from_text)
+    loaded = url.get("shape", None, shape_from_text)
     labels = {name: name for name in MODELS} | {_OWN: t("model.own_dimensions")}
     if loaded:
         labels["loaded"] = loaded.name
@@ -72,8 +72,8 @@ def _load_form(on_loaded: Callable[[str], None] | None) -> None:
     except InputError as error:
         notice(error.message, "error")
         return
-    address.put("shape", shape_text(shape))
-    address.put("model", "loaded")
+    url.put("shape", shape_text(shape))
+    url.put("model", "loaded")
     st.rerun()
 
 

@@ -9,7 +9,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND
-from mmkit.ui import address, controls, session
+from mmkit.ui import controls, session, url
 from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.text import md, notice, t
 
@@ -23,9 +23,9 @@ def pick_tokenizers(
     label: str | None = None,
     within: DeltaGenerator | None = None,
 ) -> list[Tokenizer]:
-    """Up to `limit` tokenizers. The choice follows `default` until the user, or the address, makes another.
+    """Up to `limit` tokenizers. The choice follows `default` until the user, or the URL, makes another.
 
-    The address holds it under `url_param`, or else under `key`. The picker is drawn `within` a menu, if one is
+    The URL holds it under `url_param`, or else under `key`. The picker is drawn `within` a menu, if one is
     given, while its warnings stay on the page.
     """
     name, names = url_param or key, session.tokenizer_names()
@@ -42,7 +42,7 @@ def pick_tokenizers(
         )
 
         def add(added: str) -> None:
-            address.put(name, [*[ref for ref in refs if ref != added][: limit - 1], added], usual)
+            url.put(name, [*[ref for ref in refs if ref != added][: limit - 1], added], usual)
 
         _add_button(key, refs, add)
     return _loaded(refs, problems)
@@ -57,7 +57,7 @@ def pick_tokenizer(
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = label or md("pickers.tokenizer")
         ref = controls.tied(st.selectbox, name, (chosen or [usual])[0], usual, label, names)
-        _add_button(key, [ref], lambda added: address.put(name, added, usual))
+        _add_button(key, [ref], lambda added: url.put(name, added, usual))
     return (_loaded([ref], problems) or [session.borrowed()])[0]
 
 
@@ -68,11 +68,11 @@ def _present(refs: Sequence[str], names: Sequence[str]) -> list[str]:
 
 
 def _choice(name: str, usual: list[str], names: Sequence[str], limit: int) -> tuple[list[str], list[Message]]:
-    """What the address asks for, and a sentence for whatever of it cannot be shown.
+    """What the URL asks for, and a sentence for whatever of it cannot be shown.
 
     A link picks only among `names`, so following one never reads a path or starts a download.
     """
-    if (given := address.get_all(name)) is None:
+    if (given := url.get_all(name)) is None:
         return usual, []
     asked = [ref for ref in dict.fromkeys(given) if ref]
     present = _present(asked, names)

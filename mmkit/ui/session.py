@@ -19,7 +19,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import known_tokenizers, last_trained, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named
-from mmkit.ui import address, minimind
+from mmkit.ui import minimind, url
 from mmkit.ui.preferences import Preferences, read_preferences, write_preferences
 from mmkit.ui.room import visitors
 
@@ -42,13 +42,13 @@ def preferences_fault() -> Message | None:
 
 def language() -> Language:
     known: dict[str, str] = {code: code for code in LANGUAGES}
-    chosen = address.get("lang", st.context.locale or "en", known.__getitem__)
+    chosen = url.get("lang", st.context.locale or "en", known.__getitem__)
     return "ko" if chosen.startswith("ko") else "en"
 
 
 def presenting() -> bool:
     """Whether the page is on a projector. Style sheets ask `html[data-presenting]`."""
-    return address.get("present", False, address.parse_switch)
+    return url.get("present", False, url.parse_switch)
 
 
 def workspace() -> Workspace:

@@ -6,7 +6,7 @@ from streamlit.navigation.page import StreamlitPage
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.tokenizer.saved import BYTES
-from mmkit.ui import address, assets, minimind, session, sidebar
+from mmkit.ui import assets, minimind, session, sidebar, url
 from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.room import open_files
 from mmkit.ui.text import escape, md, notice
@@ -24,12 +24,12 @@ def prepare() -> None:
 
 
 def run(page: StreamlitPage) -> None:
-    address.enter(page.url_path)
+    url.enter(page.url_path)
     st.set_page_config(f"{page.title} · Korean Tokenizer Lab")
     assets.style(__file__, "static/shell.css", "static/presenting.css", "static/korean.css")
     choices = {"language": session.language(), "presenting": session.presenting(), "page": page.url_path}
     _document(key="unseen-shell", data={**choices, "borrowed": session.borrowed().name})
-    address.show_early()
+    url.show_early()
     if toast := st.session_state.pop("toast", None):
         st.toast(escape(toast))
     notices = st.container(key="notices")  # always there, so that the page below keeps its place and state
@@ -46,9 +46,9 @@ def run(page: StreamlitPage) -> None:
     except InputError as error:
         explain(error)
     with notices:
-        for name, text in address.refusals():
+        for name, text in url.refusals():
             notice(msg("shell.bad_value", name=name, value=text[:80]), "warning")
-        address.show()
+        url.show()
 
 
 def explain(error: Exception) -> bool:

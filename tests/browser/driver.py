@@ -22,7 +22,7 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 # One run often starts the next, so the page must stay idle for a few checks in a row.
 _IDLE = """(checks) => {
     const idle = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
-        && (document.documentElement.dataset.address === 'current'
+        && (document.documentElement.dataset.url === 'current'
             || document.querySelector('[data-testid=stException]'))
         && !document.querySelector('.mm-job, [data-testid=stSkeleton], .tv[data-chars]:not([data-drawn-chars])');
     window.idleChecks = idle ? (window.idleChecks ?? 0) + 1 : 0;
@@ -54,7 +54,7 @@ def launch(playwright: Playwright, *flags: str) -> Browser:
 
 
 def settle(page: Page) -> None:
-    """Wait until the page has run, none of its jobs is still going, and its address is up to date."""
+    """Wait until the page has run, none of its jobs is still going, and its URL is up to date."""
     page.wait_for_function(_IDLE, arg=6, polling=30, timeout=PATIENCE_MS)
 
 

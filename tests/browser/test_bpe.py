@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from mmkit.training import reference
-from tests.browser.test_split import ON_THE_FIRST_SCREEN, wait_for_address
+from tests.browser.test_split import ON_THE_FIRST_SCREEN, wait_for_url
 
 TRAINING, ENCODING = "[data-player=train]", "[data-player=encode]"
 EVERY_STEP = """player => {
@@ -84,7 +84,7 @@ def test_the_lesson_plays_by_button_slider_and_key_on_any_text(visit):
     expect(boxes(page).last).to_have_value("읽었다 걸었습니다")
 
 
-def test_a_talk_fits_the_projector_follows_a_clicker_and_is_in_the_address(page, visit, new_page):
+def test_a_talk_fits_the_projector_follows_a_clicker_and_is_in_the_url(page, visit, new_page):
     page.set_viewport_size({"width": 1280, "height": 720})
     player = visit("/bpe?present=true", "ko").locator(TRAINING)
     for language, label in (("ko", "다음"), ("en", "Next")):
@@ -108,7 +108,7 @@ def test_a_talk_fits_the_projector_follows_a_clicker_and_is_in_the_address(page,
     expect(page.locator(f"{ENCODING} [data-token-id]")).to_have_count(6)
     boxes(page).blur()
     page.keyboard.press("ArrowRight")
-    wait_for_address(page, text="가나 가나다", new="나가", part="encode", step="1", encode_step="1")
+    wait_for_url(page, text="가나 가나다", new="나가", part="encode", step="1", encode_step="1")
 
     other = new_page()
     other.goto(page.url)

@@ -1,4 +1,4 @@
-"""The Decide page: the recommendation follows the address, is stored only on a click, and heeds a race."""
+"""The Decide page: the recommendation follows the URL, is stored only on a click, and heeds a race."""
 
 import re
 

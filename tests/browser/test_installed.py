@@ -1,4 +1,4 @@
-"""Installed from a wheel or a git address, the lab and the app work outside the checkout and without torch."""
+"""Installed from a wheel or a git URL, the lab and the app work outside the checkout and without torch."""
 
 import shutil
 import sys
@@ -30,13 +30,13 @@ def wheel(folder):
     return next(folder.glob("*.whl"))
 
 
-def git_address(folder):
+def git_url(folder):
     if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_address])
+@pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_lab_and_the_first_page_work_without_the_checkout_and_without_torch(source, page, tmp_path):
     mm = install(source(tmp_path), tmp_path / "env")
     (elsewhere := tmp_path / "내 폴더").mkdir()

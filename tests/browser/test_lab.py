@@ -75,8 +75,8 @@ def test_type_train_and_export(shared_data, visit, server, new_page, tmp_path):
 
 def test_every_page_opens_by_deep_link_on_a_cold_server_without_minimind(page, tmp_path):
     with serve(tmp_path, {"MMKIT_OFFLINE": "1"}) as cold:
-        for address, title in TITLES.items():
-            page.goto(f"{cold.url}/{address}")
+        for path, title in TITLES.items():
+            page.goto(f"{cold.url}/{path}")
             settle(page)
             expect(page.locator(".mm-header h1")).to_have_text(title)
             expect(page.locator("[data-corpus]")).to_have_text("Corpus: sample")

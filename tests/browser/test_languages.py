@@ -11,17 +11,17 @@ from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
 from mmkit.ui.markup import area
 from tests.browser.driver import serve
-from tests.browser.test_split import wait_for_address
+from tests.browser.test_split import wait_for_url
 
 
-def test_choices_are_in_the_address_and_only_a_click_stores_a_result(visit, server, expected):
+def test_choices_are_in_the_url_and_only_a_click_stores_a_result(visit, server, expected):
     page, counts = visit("/languages"), expected["minimind_tokens_on_ntrex"]
     totals = f"Korean {counts['ko']:,} tokens, English {counts['en']:,}"
     expect(page.locator(".mm-card").first).to_contain_text(totals)
     page.get_by_role("radio", name="Japanese").click()
     page.get_by_role("radio", name="512", exact=True).click()
     expect(page.get_by_text(f"and {512 * 1997 // counts['ja']} in Japanese")).to_be_visible()
-    wait_for_address(page, language="ja", window="512")
+    wait_for_url(page, language="ja", window="512")
 
     page.get_by_role("radio", name="Your table").click()
     content = "한국어;영어\r\n**똠**방각하;Hi\r\n좋은 아침;Good morning\r\n".encode("cp949")

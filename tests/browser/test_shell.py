@@ -1,4 +1,4 @@
-"""What all pages share: the address, the sidebar, presenting, and the selectors of Streamlit's markup."""
+"""What all pages share: the URL, the sidebar, presenting, and the selectors of Streamlit's markup."""
 
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -43,7 +43,7 @@ def open_link(page, name):
     settle(page)
 
 
-def test_the_address_is_the_state_of_the_page(server, visit):
+def test_the_url_is_the_state_of_the_page(server, visit):
     names = [save_named(load_tokenizer("bytes"), f"t{number}", Workspace(server.home)) for number in range(9)]
     (server.home / "tokenizers" / "broken").mkdir()
     (server.home / "tokenizers" / "broken" / "tokenizer.json").write_text("[]")

@@ -1,4 +1,4 @@
-"""The Size page: everything moves with the slider, fits a projector, and is in the address."""
+"""The Size page: everything moves with the slider, fits a projector, and is in the URL."""
 
 import json
 import re
@@ -36,7 +36,7 @@ def type_size(page, typed):
     page.keyboard.press("Enter")
 
 
-def test_everything_follows_the_drag_is_saved_and_is_in_the_address(visit, server):
+def test_everything_follows_the_drag_is_saved_and_is_in_the_url(visit, server):
     curve, page = size_study().curve, visit("/size?view=recipes")
     page.locator(".tv-box textarea").fill(TEXT)
     expect(page.locator(".mm-card small").first).to_contain_text(f"{len(TEXT)} characters")

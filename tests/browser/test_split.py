@@ -27,7 +27,7 @@ ON_THE_FIRST_SCREEN = """(selector) => [...document.querySelectorAll(selector)].
     return box.height > 0 && box.top >= 0 && box.bottom <= 720 && box.left >= 0 && box.right <= 1280 })"""
 
 
-def address(text=None, tokenizers=PAIR):
+def url(text=None, tokenizers=PAIR):
     return "/?" + urlencode({"tok": tokenizers} | ({} if text is None else {"text": text}), doseq=True)
 
 
@@ -53,7 +53,7 @@ def switch(page, label):
     page.keyboard.press("Escape")
 
 
-def wait_for_address(page, **wanted):
+def wait_for_url(page, **wanted):
     """A value of None must be absent."""
     page.wait_for_function(
         """(wanted) => Object.entries(wanted).every(
@@ -65,7 +65,7 @@ def wait_for_address(page, **wanted):
 def test_typing_with_an_ime_and_then_very_long_text(page, visit):
     received = []
     page.on("websocket", lambda socket: socket.on("framereceived", received.append))
-    visit(address(""))
+    visit(url(""))
     box(page).focus()
     ime = page.context.new_cdp_session(page)
 
@@ -113,7 +113,7 @@ def test_any_tokenizer_is_drawn_exactly_aligned_and_explained(server, visit):
     for name in names[1:]:
         save_named(kind(name), name, Workspace(server.home))
     text = "안녕하세요 오늘은 똠 The  cat\n<b>**어휘**를</b> $x$ 2~3배 ㈜ 👨\u200d👩 e\u0301 <s>"
-    page = visit(address(text, names))
+    page = visit(url(text, names))
     assert_drawn(page, text, names)
     assert page.locator(".tv-layers").evaluate("(rows) => rows.scrollWidth <= rows.clientWidth")
     first, *others = page.locator("[data-tokenizer]").evaluate_all(f"(rows) => rows.map({CHAR_CENTRES})")
@@ -145,8 +145,8 @@ def test_any_tokenizer_is_drawn_exactly_aligned_and_explained(server, visit):
     assert_drawn(page, "니다 똠", names)
 
 
-def test_the_text_is_in_the_address(visit):
-    page, text = visit(address()), "가 & 나 + #다?\n100%"
+def test_the_text_is_in_the_url(visit):
+    page, text = visit(url()), "가 & 나 + #다?\n100%"
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_text("NFD", exact=True).click()
     assert_drawn(page, EXAMPLES["nfd"])
@@ -162,7 +162,7 @@ def test_the_text_is_in_the_address(visit):
     assert_drawn(page, text)
     page.get_by_role("radio", name="한국어").click()
     expect(page.locator(".tv-headline")).to_contain_text("토큰")
-    wait_for_address(page, text=text, lang="ko")
+    wait_for_url(page, text=text, lang="ko")
     assert parse_qs(urlsplit(page.url).query) == {"text": [text], "tok": list(PAIR), "lang": ["ko"]}
 
     long = "긴 글도 주소에 남습니다. " * 45
@@ -176,12 +176,12 @@ def test_the_text_is_in_the_address(visit):
     page.reload()
     assert_drawn(page, long)
     box(page).fill("끝")
-    page.reload()  # sooner than the address is written
+    page.reload()  # sooner than the URL is written
     assert_drawn(page, "끝")
 
 
 def test_chat_and_ids_look_the_same_in_a_second_browser(visit, new_page):
-    page, in_bytes = visit(address()), kind("bytes")
+    page, in_bytes = visit(url()), kind("bytes")
     box(page).fill("나중")
     # On a touch screen the box loses the focus in the same task as the click.
     page.get_by_role("radio", name="Chat").evaluate("(tab) => { document.activeElement.blur(); tab.click() }")
@@ -204,7 +204,7 @@ def test_chat_and_ids_look_the_same_in_a_second_browser(visit, new_page):
     expect(page.locator(".mm-warning").last).to_contain_text("bytes has no id 300")
     ids = f"tensor({in_bytes.encode('<|im_start|>안녕')[:-1]}, device='cuda:0')"
     page.get_by_label("Token ids").fill(ids)
-    wait_for_address(page, mode="ids", ids=ids, text="나중", turn3=None)
+    wait_for_url(page, mode="ids", ids=ids, text="나중", turn3=None)
 
     other = new_page()
     other.goto(page.url)

@@ -1,4 +1,4 @@
-"""Each kind of control reads its value from the address, and puts a change back."""
+"""Each kind of control reads its value from the URL, and puts a change back."""
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -9,10 +9,10 @@ DEFAULTS = {"one": "a", "mode": 1, "many": ["a"], "on": True, "count": 5, "share
 def page():
     import streamlit as st
 
-    from mmkit.ui import address, controls, session
+    from mmkit.ui import controls, session, url
 
     session.refresh()
-    address.enter("page")
+    url.enter("page")
     st.session_state["shown"] = {
         "one": controls.selectbox("one", "one", "abc", format_func=str.upper),
         "mode": controls.segmented("mode", "mode", (1, 2)),
@@ -26,8 +26,8 @@ def page():
         controls.tabs("tab", {"first": "First", "second": "Second"})[1].open,
         controls.expander("more", "more").open,
     ]
-    st.session_state["address bar"] = {name: address.get_all(name) for name in st.session_state["shown"]}
-    st.session_state["refused"] = dict(address.refusals())
+    st.session_state["address bar"] = {name: url.get_all(name) for name in st.session_state["shown"]}
+    st.session_state["refused"] = dict(url.refusals())
 
 
 def opened(**query):
@@ -37,13 +37,13 @@ def opened(**query):
     return app
 
 
-def address_of(app):
+def url_of(app):
     return {name: texts for name, texts in app.session_state["address bar"].items() if texts is not None}
 
 
 def test_changes_open_the_same_elsewhere_and_defaults_are_left_out():
     app = opened()
-    assert (app.session_state["shown"], address_of(app), app.session_state["open"]) == (
+    assert (app.session_state["shown"], url_of(app), app.session_state["open"]) == (
         DEFAULTS,
         {},
         [False] * 2,
@@ -55,14 +55,14 @@ def test_changes_open_the_same_elsewhere_and_defaults_are_left_out():
     app.number_input[1].set_value(0.25)
     app.text_input[0].set_value("")
     changed = {"one": ["b"], "many": [""], "on": ["false"], "count": ["9"], "share": ["0.25"], "words": [""]}
-    assert address_of(app.run()) == changed
+    assert url_of(app.run()) == changed
     other = opened(**changed, tab="second", more="true")
     assert (other.session_state["shown"], other.session_state["open"]) == (
         app.session_state["shown"],
         [True] * 2,
     )
     app.selectbox[0].set_value("a")
-    assert "one" not in address_of(app.run())
+    assert "one" not in url_of(app.run())
 
 
 @pytest.mark.parametrize("bad", ["B", "nan", "1e999", "9" * 5000])
@@ -80,7 +80,7 @@ def test_of_a_list_what_can_be_used_is_kept():
     )
 
 
-def test_a_browser_that_missed_the_first_run_starts_at_the_addresss_values():
+def test_a_browser_that_missed_the_first_run_starts_at_the_urls_values():
     app = opened(one="c", many=["b", "c"], on="false", count="7", words="말").run()
     widgets = (app.selectbox, app.multiselect, app.toggle, app.number_input, app.text_input)
     assert [kind[0].proto.default for kind in widgets] == [2, [1, 2], False, 7, "말"]

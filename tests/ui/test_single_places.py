@@ -19,10 +19,10 @@ CODE = {
     [
         (r"(?<!shell)\.guest\b", {"mmkit/store/workspace.py"}),  # it chooses the rights, which all others ask
         (r"data-testid|st-key-|data-baseweb|data-stale|\.st[A-Z]", {"mmkit/ui/markup.py"}),
-        (r"query_params|query-params", {"mmkit/ui/address.py", "mmkit/ui/room/visitors.py"}),
-        (r"replaceState|pushState", {"mmkit/ui/static/address.js"}),
+        (r"query_params|query-params", {"mmkit/ui/url.py", "mmkit/ui/room/visitors.py"}),
+        (r"replaceState|pushState", {"mmkit/ui/static/url.js"}),
     ],
-    ids=["who is a guest", "markup", "reading the address", "writing the address"],
+    ids=["who is a guest", "markup", "reading the URL", "writing the URL"],
 )
 def test_it_stands_only_in_its_place(pattern, places):
     assert {name for name, code in CODE.items() if re.search(pattern, code)} == places

@@ -13,7 +13,7 @@ from mmkit.adaptation.outcome import Adaptation, read_adaptation
 from mmkit.errors import InputError, explained
 from mmkit.figure_style import BLUE, ORANGE
 from mmkit.i18n import msg
-from mmkit.ui import address, assets, charts, session
+from mmkit.ui import assets, charts, session, url
 from mmkit.ui.text import lead, md, notice, safe, said, table
 
 _ADAPTATION = TypeAdapter(Adaptation)
@@ -46,7 +46,7 @@ def name_taken(adaptation: Adaptation, folder: Path) -> None:
 
 
 def others(folders: list[Path]) -> None:
-    links = (f'<a href="{safe(_address_of(folder))}">{safe(folder.name)}</a>' for folder in folders)
+    links = (f'<a href="{safe(_url_of(folder))}">{safe(folder.name)}</a>' for folder in folders)
     st.html(f'<p class="mm-terms">{safe(msg("adaptation.others"))} {", ".join(links)}</p>')
 
 
@@ -54,7 +54,7 @@ def style() -> None:
     assets.style(__file__, "adaptation.css")
 
 
-def _address_of(folder: Path) -> str:
+def _url_of(folder: Path) -> str:
     """The page with the choices of the run in this folder, so that it can go on."""
     with suppress(InputError):  # a damaged record is reported on its own page
         if run := read_adaptation(folder):
@@ -64,8 +64,8 @@ def _address_of(folder: Path) -> str:
                 "minutes": run.minutes,
                 "prompt": run.prompt,
             }
-            return address.link("adapt", name=folder.name, **choices)
-    return address.link("adapt", name=folder.name)
+            return url.link("adapt", name=folder.name, **choices)
+    return url.link("adapt", name=folder.name)
 
 
 def _curve_and_table(adaptation: Adaptation) -> None:

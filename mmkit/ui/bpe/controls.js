@@ -1,6 +1,6 @@
 // The buttons, the slider and the keys that move a player between steps 0 and `last`.
 
-const address = await import(new URL("_shared/address.js", location.href));
+const url = await import(new URL("_shared/url.js", location.href));
 const { onStep } = await import(new URL("_shared/keys.js", location.href));
 
 const ICONS = {
@@ -53,7 +53,7 @@ function controls({ root, words, state, last, show, stops, backdrop }) {
     step = Math.max(0, Math.min(last, step));
     const animate = step === state.step + 1 && FUSE_MS / (timer ? Math.sqrt(state.speed) : 1);
     slider.value = state.step = step;
-    address.put(state.name, step, 0);
+    url.put(state.name, step, 0);
     if (step === last) play(false);
     // Not `disabled`, which would throw the keyboard's focus out of the player.
     buttons.first.ariaDisabled = buttons.back.ariaDisabled = step === 0;

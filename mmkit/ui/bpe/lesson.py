@@ -8,13 +8,13 @@ from mmkit import limits
 from mmkit.figure_style import BLUE, GREY
 from mmkit.i18n import msg
 from mmkit.training import reference
-from mmkit.ui import address, controls, session
+from mmkit.ui import controls, session, url
 from mmkit.ui.bpe.cuts import compare_cuts, verdict
 from mmkit.ui.bpe.player import encoding_player, training_player
 from mmkit.ui.bpe.walkthrough import Training, record_encoding, record_training, summary
 from mmkit.ui.text import lead, md, notice, t, table
 from mmkit.ui.token_view.toolbar import presenting_toolbar
-from mmkit.ui.token_view.view import address_text, set_text, text_box, token_view
+from mmkit.ui.token_view.view import set_text, text_box, token_view, url_text
 
 # A text to train on and one to encode, each model-written to make one point.
 EXAMPLES = {
@@ -26,11 +26,11 @@ EXAMPLES = {
 }
 PARTS = ("train", "encode", "cuts")
 _MENU = "bpe-examples-menu"
-# The two texts, by their names in the address.
+# The two texts, by their names in the URL.
 _USUAL = dict(zip(("text", "new"), EXAMPLES["syllables"], strict=True))
 
 
-@address.fragment
+@url.fragment
 def whole_lesson() -> None:
     """All three parts, one under another."""
     st.subheader(md("bpe.train_title"), anchor=False, help=md("bpe.train_help"))
@@ -48,7 +48,7 @@ def whole_lesson() -> None:
         _cuts(training, text)
 
 
-@address.fragment
+@url.fragment
 def one_part() -> None:
     """The layout for a projector: one part fills the screen."""
     with presenting_toolbar():
@@ -64,7 +64,7 @@ def one_part() -> None:
             training_player(training)
         lead(summary(training))
     elif text := _new_text():
-        training = record_training(address_text("text", _USUAL["text"])[: limits.MAX_WALKTHROUGH_CHARS])
+        training = record_training(url_text("text", _USUAL["text"])[: limits.MAX_WALKTHROUGH_CHARS])
         (_encode if part == "encode" else _cuts)(training, text)
 
 
@@ -127,4 +127,4 @@ def _use_example(example: str) -> None:
     st.session_state[_MENU] = False  # the open menu would cover the pair counts
     for name, text in zip(_USUAL, EXAMPLES[example], strict=True):
         set_text(f"bpe-{name}", text)
-        address.put(name, text, _USUAL[name])  # while presenting, one of the two boxes is not drawn
+        url.put(name, text, _USUAL[name])  # while presenting, one of the two boxes is not drawn

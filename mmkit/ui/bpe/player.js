@@ -11,7 +11,7 @@ export default function ({ parentElement, data, key }) {
   const trace = JSON.parse(source);
   const subject = JSON.stringify([trace.replay.text, trace.merges]);
   const [known, { name, step, arrivals }] = [positions.get(key), trace.start];
-  // A new address brings its own step. Otherwise the player stays where it was, unless its text has changed.
+  // A new URL brings its own step. Otherwise the player stays where it was, unless its text has changed.
   if (!known || arrivals > known.arrivals) positions.set(key, { name, step, speed: 1 });
   else if (known.subject !== subject) known.step = 0;
   Object.assign(positions.get(key), { subject, arrivals });

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from mmkit.training import reference
-from mmkit.ui import address, assets, session
+from mmkit.ui import assets, session, url
 from mmkit.ui.bpe.walkthrough import Replay, Training
 from mmkit.ui.token_view.data import script_words
 
@@ -29,10 +29,10 @@ def encoding_player(training: Training, replay: Replay) -> None:
 
 
 def _play(training: Training, replay: Replay, url_param: str, **own: Any) -> None:
-    """The browser owns the step, and writes it into the address under `url_param`."""
+    """The browser owns the step, and writes it into the URL under `url_param`."""
     base = len(reference.BASE)
     byte_ids = {reference.ID_OF_BYTE[byte] for byte in (training.replay.text + replay.text).encode()}
-    step = address.get(url_param, 0, int)
+    step = url.get(url_param, 0, int)
     data = own | {
         "replay": asdict(replay),
         "merges": training.merges,
@@ -42,7 +42,7 @@ def _play(training: Training, replay: Replay, url_param: str, **own: Any) -> Non
         },
         "words": script_words("bpe", session.language()),
         # No recording has more steps than this, and the browser stops at the last one.
-        "start": {"name": url_param, "step": max(0, min(step, 10_000)), "arrivals": address.arrivals()},
+        "start": {"name": url_param, "step": max(0, min(step, 10_000)), "arrivals": url.arrivals()},
         "presenting": session.presenting(),
     }
     options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS

@@ -12,7 +12,7 @@ from mmkit.comparison.results import Figures, Result, as_sheet
 from mmkit.i18n import Message, msg
 from mmkit.measure.wording import MIN_RANKED_CHARS
 from mmkit.store.sheets import csv_bytes
-from mmkit.ui import address, assets, charts, controls, session
+from mmkit.ui import assets, charts, controls, session, url
 from mmkit.ui.measures.table import Row, draw_table
 from mmkit.ui.text import escape, lead, md, notice, safe
 
@@ -83,7 +83,7 @@ def differences(comparison: Comparison) -> None:
 
 
 def _record(record: Record, names: Sequence[str], pair: tuple[int, int]) -> str:
-    link = address.link("split", text=record.excerpt, tok=[names[number] for number in sorted(pair)])
+    link = url.link("split", text=record.excerpt, tok=[names[number] for number in sorted(pair)])
     counts = "".join(
         f'<i style="--colour:{session.palette()(names[n])}">{safe(names[n])} <b>{record.tokens[n]:,}</b></i>'
         for n in pair

@@ -5,7 +5,7 @@ import streamlit as st
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.trial import Trial, try_corpus
-from mmkit.ui import address, jobs, session
+from mmkit.ui import jobs, session, url
 from mmkit.ui.corpus.files import FORM, files_form
 from mmkit.ui.corpus.own import Own, read_own, write_own
 from mmkit.ui.corpus.reading import reading_panel
@@ -59,12 +59,12 @@ def _own_card(own: Own) -> bool:
     _describe(t("corpus_page.own_in_use" if in_use else "corpus_page.own"), md("corpus_page.blurb_own"))
     if own.corpus and not in_use and not own.is_pending:
         _use_button(own.corpus, md("corpus_page.use_again", name=own.corpus.name))
-    is_open = address.get(FORM, False, address.parse_switch)
+    is_open = url.get(FORM, False, url.parse_switch)
     st.button(
         md("corpus_page.close" if is_open else "corpus_page.choose_files"),
         key="corpus/own",
         icon=":material/expand_less:" if is_open else ":material/upload_file:",
-        on_click=address.put,
+        on_click=url.put,
         args=(FORM, not is_open, False),
         width="stretch",
     )

@@ -8,11 +8,11 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.store.uploads import delete_upload
-from mmkit.ui import address, jobs, session
+from mmkit.ui import jobs, session, url
 from mmkit.ui.corpus.own import is_upload, with_files, without, write_own
 from mmkit.ui.text import escape, md, notice, t
 
-FORM = "files"  # in the address while the form is open
+FORM = "files"  # in the URL while the form is open
 
 
 def files_form(own: Corpus | None) -> None:
@@ -48,7 +48,7 @@ def files_form(own: Corpus | None) -> None:
     except InputError as error:
         notice(error.message, "error")
         return
-    address.put(FORM, None)
+    url.put(FORM, None)
     st.rerun()
 
 

@@ -13,7 +13,7 @@ from mmkit.race.outcome import Race
 from mmkit.store.guests import check_room
 from mmkit.store.results import load_result, origin_of, save_result
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.ui import address, jobs, session
+from mmkit.ui import jobs, session, url
 from mmkit.ui.downloads import tokenizer_download
 from mmkit.ui.text import md, notice, safe
 
@@ -65,7 +65,7 @@ def _store(decision: Decision, base: Tokenizer) -> None:
 
 def _lead_to_adapt(decision: Decision) -> None:
     model = model_to_adapt(decision)
-    link = address.link("adapt", **({"model": model} if model else {}), add=decision.added_tokens)
+    link = url.link("adapt", **({"model": model} if model else {}), add=decision.added_tokens)
     st.html(
         f'<p class="mm-adapt">{safe(msg("decide.adapt_why"))} '
         f'<a href="{safe(link)}">{safe(msg("decide.adapt_link"))} →</a></p>'

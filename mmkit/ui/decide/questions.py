@@ -12,7 +12,7 @@ from mmkit.decide.survey import Survey
 from mmkit.errors import InputError
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.ui import address, controls, session
+from mmkit.ui import controls, session, url
 from mmkit.ui.model_picker import pick_model
 from mmkit.ui.pickers import pick_tokenizer
 from mmkit.ui.text import md
@@ -58,4 +58,4 @@ def _take_its_tokenizer(location: str) -> None:
         if location not in session.tokenizer_names():
             brought = tokenizer.changed(info={**tokenizer.info, "brought_in": True})
             location = session.keep(brought, safe_name(Path(location).name))
-        address.put("base", location)
+        url.put("base", location)

@@ -12,10 +12,10 @@ from mmkit.lab.steps import STEP_FILES, is_stand_in
 from mmkit.lab.tasks import grade_uploads
 from mmkit.store.uploads import uploaded_files
 from mmkit.store.workspace import safe_name
-from mmkit.ui import address, jobs, session
+from mmkit.ui import jobs, session, url
 from mmkit.ui.text import lead, md, notice, safe, said
 
-_ZIPS = "zip"  # in the address, each as the upload's folder, a slash, and its name in the browser
+_ZIPS = "zip"  # in the URL, each as the upload's folder, a slash, and its name in the browser
 _ROUND = "export/uploads"
 
 
@@ -48,14 +48,14 @@ def _take_uploads() -> None:
     )
     if files:
         st.session_state[_ROUND] = number + 1
-        address.put(_ZIPS, [f"{session.store_upload(file).parent.name}/{file.name}" for file in files])
+        url.put(_ZIPS, [f"{session.store_upload(file).parent.name}/{file.name}" for file in files])
         st.rerun()
 
 
 def _named_uploads() -> list[tuple[str, Path]]:
     stored = {(path.parent.name, path.name): path for path in uploaded_files(session.workspace())}
     uploads = []
-    for text in dict.fromkeys(filter(None, address.get_all(_ZIPS) or ())):
+    for text in dict.fromkeys(filter(None, url.get_all(_ZIPS) or ())):
         folder, _, name = text.partition("/")
         if path := stored.get((folder, safe_name(name))):
             uploads.append((name, path))

@@ -10,7 +10,7 @@ from mmkit.languages.parallel_text import ENGLISH
 from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import split
-from mmkit.ui import address, charts, controls, session
+from mmkit.ui import charts, controls, session, url
 from mmkit.ui.languages.computing import keep_button
 from mmkit.ui.text import Card, cards, escape, lead, md, notice, t, table
 from mmkit.ui.token_view.view import token_view
@@ -40,7 +40,7 @@ def overview(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
         notice(reason)
 
 
-@address.fragment
+@url.fragment
 def closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     """One language against English: by sentence, in a context window, and pair by pair."""
     code, language, palette = _pick_language(result), session.language(), session.palette()

@@ -11,7 +11,7 @@ from mmkit.languages.task import TextChoice, download_ntrex
 from mmkit.store import pinned
 from mmkit.store.atomic import write_bytes
 from mmkit.store.paths import user_path
-from mmkit.ui import address, controls, jobs, session
+from mmkit.ui import controls, jobs, session, url
 from mmkit.ui.text import md, notice, t
 
 _KINDS = ("ntrex", "built_in", "table")
@@ -55,12 +55,12 @@ def _offer_download() -> None:
 
 
 def _download() -> None:
-    address.put("text", None)
+    url.put("text", None)
     jobs.start(_SLOT, download_ntrex, workspace=session.workspace())
 
 
 def _own_table() -> TextChoice | None:
-    table_id = address.get("table", "")
+    table_id = url.get("table", "")
     path = _table_named(table_id)
     with st.container(horizontal=True):
         st.file_uploader(
@@ -86,7 +86,7 @@ def _own_table() -> TextChoice | None:
 
 
 def _table_named(table_id: str) -> Path | None:
-    """The address names a table by an id, so that a link can open only what this person has given before."""
+    """The URL names a table by an id, so that a link can open only what this person has given before."""
     workspace = session.workspace()
     tables = {_id_of(path): path for path in workspace.uploads.glob("*/*")}
     if workspace.rights.server_paths:
@@ -117,6 +117,6 @@ def _take_path(key: str) -> None:
 
 
 def _use_table(path: Path | None) -> None:
-    address.put("table", _id_of(path) if path else None)
+    url.put("table", _id_of(path) if path else None)
     for name in ("encoding", "language", "pair"):  # these belong to the table before
-        address.put(name, None)
+        url.put(name, None)

@@ -2,7 +2,7 @@
 // This file only turns a position into a size, and a point into pixels.
 
 const shared = (name) => import(new URL(`_shared/${name}`, location.href));
-const [address, keys] = await Promise.all([shared("address.js"), shared("keys.js")]);
+const [url, keys] = await Promise.all([shared("url.js"), shared("keys.js")]);
 
 const TICK_MS = 200;
 const MAGNET_PX = 4;
@@ -91,7 +91,7 @@ class Slider {
     this.root.dataset.size = size;
     placeMarkers((this.markers = markers));
     if (this.unsent === null) this.draw(size);
-    if (this.moved) address.put("size", size);
+    if (this.moved) url.put("size", size);
   }
 
   position(size) {

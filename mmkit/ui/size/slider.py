@@ -11,7 +11,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.size.tradeoff import SizeCurve
 from mmkit.training.sizes import parse_tokens
-from mmkit.ui import address, assets, session
+from mmkit.ui import assets, session, url
 from mmkit.ui.text import t
 from mmkit.ui.token_view.live import offer
 
@@ -48,7 +48,7 @@ class Choice:
     """The size that was last asked for. It is an object, because a step changes it from outside the script."""
 
     asked: int | None
-    arrivals: int  # `address.arrivals()` when the address was read
+    arrivals: int  # `url.arrivals()` when the URL was read
     fault: Message | None = None  # why the last typed text is no size
 
     def take(self, text: str) -> None:
@@ -70,10 +70,10 @@ class Choice:
 
 
 def choice() -> Choice:
-    """The browser writes the size into the address, so Python reads it there only on arrival."""
-    if _CHOICE not in st.session_state or st.session_state[_CHOICE].arrivals != address.arrivals():
-        st.session_state[_CHOICE] = Choice(None, address.arrivals())
-        if (linked := address.get("size", None)) is not None:
+    """The browser writes the size into the URL, so Python reads it there only on arrival."""
+    if _CHOICE not in st.session_state or st.session_state[_CHOICE].arrivals != url.arrivals():
+        st.session_state[_CHOICE] = Choice(None, url.arrivals())
+        if (linked := url.get("size", None)) is not None:
             st.session_state[_CHOICE].take(linked)
     return st.session_state[_CHOICE]
 

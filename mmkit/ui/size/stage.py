@@ -16,7 +16,7 @@ from mmkit.size.study import SizeStudy
 from mmkit.size.tradeoff import Point, Reading
 from mmkit.tokenizer.ids import split_of_ids
 from mmkit.tokenizer.prefix import ladder
-from mmkit.ui import address, charts, markup, session
+from mmkit.ui import charts, markup, session, url
 from mmkit.ui.size.slider import SENTENCE_KEY, Frame, Marker, choice, size_slider
 from mmkit.ui.text import Card, cards, lead, t
 from mmkit.ui.token_view.data import view_json
@@ -63,7 +63,7 @@ def stage(scene: Scene, headline: DeltaGenerator, slider: DeltaGenerator) -> Non
         charts.show(cost_figure(curve, scene.model, scene.language).update_layout(height=height), key=COST)
 
 
-@address.fragment
+@url.fragment
 def _moving(
     scene: Scene, headline: DeltaGenerator, readings: list[DeltaGenerator], sentence: DeltaGenerator
 ) -> None:

@@ -10,14 +10,14 @@ from mmkit.measure.split_summary import headline, notices
 from mmkit.tokenizer.chat import Chat, render_chat, reply_mask
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import Split
-from mmkit.ui import address, session
+from mmkit.ui import session, url
 from mmkit.ui.split.options import Display
 from mmkit.ui.split.turns import edit_turns
 from mmkit.ui.text import notice
 from mmkit.ui.token_view.view import token_view
 
 
-@address.fragment
+@url.fragment
 def chat_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
     """Rows are aligned by character, so only tokenizers whose templates write the same text share a frame."""
     turns = edit_turns()

@@ -9,7 +9,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.ids import decoded, parse_ids, split_of_ids
-from mmkit.ui import address, session
+from mmkit.ui import session, url
 from mmkit.ui.split.options import Display
 from mmkit.ui.text import lead, notice, t
 from mmkit.ui.token_view.view import text_box, token_view
@@ -18,7 +18,7 @@ _OPENING = "안녕"
 _MAX_DRAWN_IDS = 2_000  # one id may stand for a hundred characters
 
 
-@address.fragment
+@url.fragment
 def ids_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
     opening = ", ".join(map(str, tokenizers[0].encode(_OPENING)))
     typed = text_box("split-ids", opening, label=t("split.type_ids"), rows=1, url_param="ids")

@@ -1,10 +1,10 @@
-"""The editor of a conversation. The address holds it as `turns`, `role1`, `turn1`, `role2` and so on."""
+"""The editor of a conversation. The URL holds it as `turns`, `role1`, `turn1`, `role2` and so on."""
 
 import streamlit as st
 
 from mmkit import limits
 from mmkit.tokenizer.chat import ROLES
-from mmkit.ui import address, controls, session
+from mmkit.ui import controls, session, url
 from mmkit.ui.text import md, t
 from mmkit.ui.token_view.view import set_text, text_box
 
@@ -34,7 +34,7 @@ def edit_turns() -> list[Turn]:
 
 
 def _usual(place: int) -> Turn:
-    """The turn at this place, counted from 1, when the address says nothing about it."""
+    """The turn at this place, counted from 1, when the URL says nothing about it."""
     return "user" if place % 2 else "assistant", _OPENING[place - 1] if place <= len(_OPENING) else ""
 
 
@@ -57,11 +57,11 @@ def _edit_turn(place: int) -> Turn:
 
 def _replace(old: list[Turn], new: list[Turn]) -> None:
     """Show another conversation. This runs after the boxes are drawn, so that it has the last keystroke."""
-    address.put("turns", len(new), len(_OPENING))
+    url.put("turns", len(new), len(_OPENING))
     for place, (role, text) in enumerate(new, 1):
-        address.put(f"role{place}", role, _usual(place)[0])
+        url.put(f"role{place}", role, _usual(place)[0])
         if place > len(old) or text != old[place - 1][1]:
             set_text(f"split-turn-{place}", text)
     for name in ("role", "turn"):
-        address.put(f"{name}{len(new) + 1}", None)
+        url.put(f"{name}{len(new) + 1}", None)
     st.rerun()

@@ -1,7 +1,7 @@
 // A text area that reports every step of an IME. The browser owns the text: Python's copy is always a little
 // behind, and writing it back would double or drop the syllable being composed.
 
-const address = await import(new URL("_shared/address.js", location.href));
+const url = await import(new URL("_shared/url.js", location.href));
 const held = (window.mmkitBoxes ??= typedJustBeforeReload()); // by key, so that the text outlives a page switch
 const links = (window.mmkitLinks ??= new Map()); // by key: what a box and the view that it paints share
 const CHARS_PER_REST_MS = 100; // a long text is sent less often, since each sending is counted whole
@@ -32,7 +32,7 @@ export default function ({ parentElement, data, setStateValue }) {
 
   area.oninput = (event) => {
     held.set(data.key, { text: area.value, revision: box.revision, at: event ? Date.now() : held.get(data.key)?.at });
-    if (data.address) address.put(data.address.name, area.value.toWellFormed(), data.address.usual);
+    if (data.url) url.put(data.url.name, area.value.toWellFormed(), data.url.usual);
     const live = data.live && link.paint && box.failedUrl !== data.live.url && area.value.length <= data.live.maxChars;
     link.text = live ? area.value.toWellFormed() : null;
     if (!live) return send();
@@ -72,7 +72,7 @@ export default function ({ parentElement, data, setStateValue }) {
   }
 }
 
-/** The address follows a keystroke a moment late, so a reload within that moment would lose the keystroke. */
+/** The URL follows a keystroke a moment late, so a reload within that moment would lose the keystroke. */
 function typedJustBeforeReload() {
   addEventListener("pagehide", () => {
     const recent = [...window.mmkitBoxes].filter(([, { at }]) => Date.now() - at < 2000);

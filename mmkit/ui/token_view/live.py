@@ -40,7 +40,7 @@ _PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # an entr
 
 
 def offer(key: str, paint: Callable[[str], bytes]) -> str:
-    """The relative address at which `paint` answers this session. It runs outside the script: no `st` in it."""
+    """The relative URL at which `paint` answers this session. It runs outside the script: no `st` in it."""
     painter = st.session_state.setdefault(f"{key}:painter", _Painter(paint))
     painter.paint, painter.is_quick, _PAINTERS[painter.ticket] = paint, False, painter
     return f"_token-view/{painter.ticket}"

@@ -1,6 +1,6 @@
 """A text box that follows a Korean IME, and splits drawn one under another, aligned by character.
 
-Call both inside an `address.fragment`, so that a keystroke reruns nothing else.
+Call both inside an `url.fragment`, so that a keystroke reruns nothing else.
 """
 
 import time
@@ -14,7 +14,7 @@ import streamlit as st
 from mmkit import limits
 from mmkit.i18n import msg
 from mmkit.tokenizer.spans import Split, well_formed
-from mmkit.ui import address, assets, session
+from mmkit.ui import assets, session, url
 from mmkit.ui.token_view.data import view_json
 from mmkit.ui.token_view.live import MAX_LIVE_CHARS, offer
 
@@ -42,19 +42,19 @@ class _BoxText:
     seed: str  # the text that the box was given
     text: str  # the text that the box has reported since
     revision: int  # the browser takes the seed only when this goes up
-    arrivals: int  # `address.arrivals()` when the seed was given
+    arrivals: int  # `url.arrivals()` when the seed was given
 
 
 def set_text(key: str, text: str) -> None:
     """Replace what is in a box. Call it for a click only: a write while someone types would break the IME."""
     text = _as_in_a_box(text)
     # A time is higher than any revision that the browser holds, also from before a restart of the server.
-    st.session_state[f"{key}:kept"] = _BoxText(text, text, time.time_ns() // 1000, address.arrivals())
+    st.session_state[f"{key}:kept"] = _BoxText(text, text, time.time_ns() // 1000, url.arrivals())
 
 
-def address_text(url_param: str, default: str) -> str:
-    """The text of a box that is tied to the address, whether or not the box is drawn."""
-    return _as_in_a_box(address.get(url_param, default))
+def url_text(url_param: str, default: str) -> str:
+    """The text of a box that is tied to the URL, whether or not the box is drawn."""
+    return _as_in_a_box(url.get(url_param, default))
 
 
 def text_box(
@@ -67,7 +67,7 @@ def text_box(
     url_param: str | None = None,
     paint: Callable[[str], bytes] | None = None,
 ) -> str:
-    """The text as it stands, with the syllable being composed. The address holds it under `url_param`.
+    """The text as it stands, with the syllable being composed. The URL holds it under `url_param`.
 
     Past `max_chars`, or the visitor's own limit, the box keeps the text but refuses to send it.
 
@@ -85,8 +85,8 @@ def text_box(
         "maxChars": max_chars,
         "tooLong": msg("split.too_long", limit=max_chars).render(session.language()),
         "live": paint and {"url": offer(key, paint), "maxChars": min(MAX_LIVE_CHARS, max_chars)},
-        # Python does not learn the text of a box that paints by itself, so that box writes the address.
-        "address": paint and url_param and {"name": url_param, "usual": default},
+        # Python does not learn the text of a box that paints by itself, so that box writes the URL.
+        "url": paint and url_param and {"name": url_param, "usual": default},
     }
     match _box(key=key, data=data, on_typed_change=lambda: None).get("typed"):
         case {"text": str(text), "revision": int(revision), "viewLoaded": loaded}:
@@ -94,18 +94,18 @@ def text_box(
             if revision >= kept.revision:
                 kept.text = well_formed(text[:max_chars])
     if url_param and not paint:
-        address.put(url_param, kept.text[:max_chars], default)
+        url.put(url_param, kept.text[:max_chars], default)
     return kept.text[:max_chars]
 
 
 def _kept_text(key: str, default: str, url_param: str | None) -> _BoxText:
-    """The box's text so far. A box that is tied to the address starts again whenever a new address arrives."""
+    """The box's text so far. A box that is tied to the URL starts again whenever a new URL arrives."""
     name = f"{key}:kept"
     if name not in st.session_state:
-        seed = address_text(url_param, default) if url_param else _as_in_a_box(default)
-        st.session_state[name] = _BoxText(seed, seed, 0, address.arrivals())
-    elif url_param and st.session_state[name].arrivals != address.arrivals():
-        set_text(key, address_text(url_param, default))
+        seed = url_text(url_param, default) if url_param else _as_in_a_box(default)
+        st.session_state[name] = _BoxText(seed, seed, 0, url.arrivals())
+    elif url_param and st.session_state[name].arrivals != url.arrivals():
+        set_text(key, url_text(url_param, default))
     kept = st.session_state[name]
     if key not in st.session_state:  # the box was off the page, and is drawn anew
         kept.seed = kept.text

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from mmkit.tokenizer.saved import OURS, saved_tokenizers
-from mmkit.ui import address, controls, jobs, session
+from mmkit.ui import controls, jobs, session, url
 from mmkit.ui.measures.side_by_side import comparison_table
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import md
@@ -43,7 +43,7 @@ def _comparison(usual: list[str], just_trained: str | None) -> None:
     if just_trained and just_trained not in names:
         st.button(
             md("train.compare_too", name=just_trained),
-            on_click=address.put,
+            on_click=url.put,
             args=("tok", [*names[: _MOST_COMPARED - 1], just_trained]),
         )
     comparison_table(names)

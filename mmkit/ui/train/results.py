@@ -7,7 +7,7 @@ import streamlit as st
 
 from mmkit.errors import InputError
 from mmkit.i18n import msg
-from mmkit.ui import address, charts, session
+from mmkit.ui import charts, session, url
 from mmkit.ui.downloads import tokenizer_download
 from mmkit.ui.text import lead, md, notice, t, table
 from mmkit.ui.train.figure import extension_figure
@@ -18,7 +18,7 @@ def outcome(done: Outcome) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(msg("train.saved", name=done.name, size=done.vocab_size), "success")
         if st.button(md("train.try_it"), icon=":material/content_cut:"):
-            address.go("split", tok=[session.borrowed().name, done.name])
+            url.go("split", tok=[session.borrowed().name, done.name])
         with suppress(InputError):  # the list of saved tokenizers names the damage
             tokenizer_download(session.tokenizer(done.name), "train-saved")
     for warning in done.warnings:

@@ -10,7 +10,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import Saved, delete_named, rename_named, saved_tokenizers
-from mmkit.ui import address, controls, session
+from mmkit.ui import controls, session, url
 from mmkit.ui.downloads import tokenizer_download
 from mmkit.ui.text import escape, md, notice, said, t
 
@@ -26,7 +26,7 @@ def saved_list() -> None:
         if not saved:
             st.caption(md("train.none_saved"))
     rows, pages = st.container(), -(-len(saved) // _A_PAGE)
-    page = min(max(address.get("page", 1, int), 1), pages)
+    page = min(max(url.get("page", 1, int), 1), pages)
     if pages > 1:
         controls.tied(st.pagination, "page", page, 1, pages)
     for one in saved[(page - 1) * _A_PAGE : page * _A_PAGE]:
@@ -78,19 +78,19 @@ def _rename(name: str, field: str) -> None:
         new_name = rename_named(name, st.session_state[field].strip(), session.workspace())
         if was_borrowed:
             session.use_borrowed(new_name)
-        _replace_in_address(name, [new_name])
+        _replace_in_url(name, [new_name])
 
 
 def _delete(name: str) -> None:
     with _reported(name):
         delete_named(name, session.workspace())
-        _replace_in_address(name, [])
+        _replace_in_url(name, [])
 
 
-def _replace_in_address(name: str, instead: list[str]) -> None:
+def _replace_in_url(name: str, instead: list[str]) -> None:
     for key in ("tok", "base", "like"):
-        if name in (picked := address.get_all(key) or []):
-            address.put(key, [new for old in picked for new in (instead if old == name else [old])] or None)
+        if name in (picked := url.get_all(key) or []):
+            url.put(key, [new for old in picked for new in (instead if old == name else [old])] or None)
 
 
 @contextmanager

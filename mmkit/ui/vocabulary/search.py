@@ -10,7 +10,7 @@ from mmkit.measure.damage import visible
 from mmkit.measure.vocabulary import ORDERS, SCRIPTS, Found, Ids, Query, index_of, search
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
-from mmkit.ui import address, assets, controls, session
+from mmkit.ui import assets, controls, session, url
 from mmkit.ui.text import lead, md, notice, safe, t
 from mmkit.ui.token_view.view import set_text, text_box
 from mmkit.ui.vocabulary.tasks import TokenUse
@@ -29,7 +29,7 @@ def search_for(text: str) -> None:
     """Shows the tokens for a syllable that was clicked. The filters are cleared, since they could hide them."""
     set_text(_BOX, text)
     for name in _FILTERS:
-        address.put(name, None)
+        url.put(name, None)
 
 
 def vocabulary_search(tokenizer: Tokenizer, use: TokenUse | None) -> None:
@@ -40,7 +40,7 @@ def vocabulary_search(tokenizer: Tokenizer, use: TokenUse | None) -> None:
     _results(tokenizer, use, np.array(use.uses) if use else None)
 
 
-@address.fragment
+@url.fragment
 def _results(tokenizer: Tokenizer, use: TokenUse | None, uses: Ids | None) -> None:
     query = _query()
     found = search(tokenizer, query, uses)
@@ -65,18 +65,18 @@ def _results(tokenizer: Tokenizer, use: TokenUse | None, uses: Ids | None) -> No
 
 
 def _page(name: str, query: Query, pages: int) -> int:
-    """A new search starts on page 1, unless it came with a new address."""
+    """A new search starts on page 1, unless it came with a new URL."""
     arrivals, shown = st.session_state.get(_SHOWN, (None, None))
-    if arrivals == address.arrivals() and shown != (name, query):
-        address.put("page", None)
-    st.session_state[_SHOWN] = address.arrivals(), (name, query)
-    page = min(max(address.get("page", 1, int), 1), pages)
+    if arrivals == url.arrivals() and shown != (name, query):
+        url.put("page", None)
+    st.session_state[_SHOWN] = url.arrivals(), (name, query)
+    page = min(max(url.get("page", 1, int), 1), pages)
     return controls.tied(st.pagination, "page", page, 1, pages, max_visible_pages=5)
 
 
 def _lengths() -> tuple[int, int]:
-    """The slider's two ends, which the address holds as two values."""
-    given = [int(text) for text in address.get_all("length") or () if text in map(str, _LENGTHS)]
+    """The slider's two ends, which the URL holds as two values."""
+    given = [int(text) for text in url.get_all("length") or () if text in map(str, _LENGTHS)]
     return (min(given), max(given)) if given else _ANY_LENGTH
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from mmkit.store.workspace import Workspace
-from mmkit.ui import address
+from mmkit.ui import url
 from mmkit.ui.token_view import view
 
 
@@ -30,10 +30,10 @@ def type_in(monkeypatch, workspace, tmp_path):
 
 def test_a_guests_text_stops_at_their_cap(type_in):
     text, told = type_in("가" * (type_in.cap + 1))
-    assert len(text) == len(address.get("text", "")) == told["maxChars"] == type_in.cap
+    assert len(text) == len(url.get("text", "")) == told["maxChars"] == type_in.cap
 
 
 def test_a_keystroke_from_before_a_new_text_does_not_undo_it(type_in):
     assert type_in("typed")[0] == "typed"
     view.set_text("box", "example")
-    assert (type_in("typed")[0], address.get("text", "")) == ("example", "example")
+    assert (type_in("typed")[0], url.get("text", "")) == ("example", "example")

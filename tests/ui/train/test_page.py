@@ -1,4 +1,4 @@
-"""The Train page's form is its address, trains what `train` would, and its list follows other tabs."""
+"""The Train page's form is its URL, trains what `train` would, and its list follows other tabs."""
 
 import re
 
@@ -18,13 +18,13 @@ SOURCES = tuple(str(SAMPLE / "train" / name) for name in ("chat.txt", "news.txt"
 def page():
     import streamlit as st
 
-    from mmkit.ui import address, session
+    from mmkit.ui import session, url
     from mmkit.ui.train.page import train_page
 
     session.refresh()
-    address.enter("train")
+    url.enter("train")
     train_page()
-    st.session_state["picked"] = address.get_all("tok")
+    st.session_state["picked"] = url.get_all("tok")
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +66,7 @@ def compared(app):
         ({"recipe": "roberta", "normalizer": "none"}, {"recipe": "roberta", "normalizer": "none"}),
     ],
 )
-def test_an_address_trains_what_the_library_does(query, options):
+def test_a_url_trains_what_the_library_does(query, options):
     app = opened(size="0.5k", name="mine", **query)
     assert any("Set under More options" in caption.value for caption in app.caption)
     click(app, "Train")

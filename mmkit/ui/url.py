@@ -1,8 +1,8 @@
-"""A page's state is its address: the named values that decide what the page shows.
+"""A page's state is its URL: the named values that decide what the page shows.
 
 Each page's values are kept here for the whole session, so they outlive a visit to another page.
-static/address.js writes them into the address bar, and reports back when the visitor arrives at another
-address: by Back, Forward or a pasted link. Widgets that are tied to a value are in controls.py.
+static/url.js writes them into the address bar, and reports back when the visitor arrives at another
+URL: by Back, Forward or a pasted link. Widgets that are tied to a value are in controls.py.
 """
 
 import secrets
@@ -22,10 +22,10 @@ Arguments = ParamSpec("Arguments")
 Values = dict[str, list[str]]
 
 ON_EVERY_PAGE = ("lang", "present")
-FIRST_PAGE = "split"  # its address is "/"
+FIRST_PAGE = "split"  # its URL is "/"
 _MAX_QUERY_BYTES = 4000  # proxies refuse long request lines, so longer values go after the "#"
-_LINK_KEY = "unseen-address"
-_link = assets.component("address", __file__, "static/address_link.js")
+_LINK_KEY = "unseen-url"
+_link = assets.component("url", __file__, "static/url_link.js")
 
 
 @dataclass
@@ -46,9 +46,9 @@ class _State:
 
 
 def _state() -> _State:
-    if "address" not in st.session_state:
-        st.session_state["address"] = _State(everywhere=_only(_query(), ON_EVERY_PAGE))
-    return st.session_state["address"]
+    if "url" not in st.session_state:
+        st.session_state["url"] = _State(everywhere=_only(_query(), ON_EVERY_PAGE))
+    return st.session_state["url"]
 
 
 def _page(path: str | None = None) -> _Page:
@@ -60,7 +60,7 @@ def _holder(name: str) -> Values:
 
 
 def get_all(name: str) -> list[str] | None:
-    """Every value of a name that may be repeated, or None if the address leaves it out."""
+    """Every value of a name that may be repeated, or None if the URL leaves it out."""
     return _holder(name).get(name)
 
 
@@ -76,7 +76,7 @@ def get(name: str, default: Value, parse: Callable[[str], Value] = str) -> Value
 
 
 def put(name: str, value: object, default: object = None) -> None:
-    """Change a value, or a list of them. None and `default` are left out of the address."""
+    """Change a value, or a list of them. None and `default` are left out of the URL."""
     if value is None or value == default:
         _holder(name).pop(name, None)
     else:
@@ -100,7 +100,7 @@ def refusals() -> Iterator[tuple[str, str]]:
 
 
 def arrivals() -> int:
-    """Goes up when a new address replaces this page's values. A component that owns a value then takes it."""
+    """Goes up when a new URL replaces this page's values. A component that owns a value then takes it."""
     return _page().arrivals
 
 
@@ -110,7 +110,7 @@ def key(name: str) -> str:
 
 
 def link(page: str, **values: object) -> str:
-    """The relative address of a page with these values, for an `href`."""
+    """The relative URL of a page with these values, for an `href`."""
     query = urlencode({name: _texts(value) for name, value in values.items()}, doseq=True)
     everywhere = urlencode(_state().everywhere, doseq=True)
     if len(query) > _MAX_QUERY_BYTES:

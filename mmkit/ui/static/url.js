@@ -1,18 +1,18 @@
-// The only code that writes the address bar. Most values come from address.py. A component that changes a
+// The only code that writes the address bar. Most values come from url.py. A component that changes a
 // value without asking Python, such as a text box or a slider, calls `put`.
 
-// Safari allows 100 changes of address in 30 seconds, so after a few at once they are spaced out.
+// Safari allows 100 changes of URL in 30 seconds, so after a few at once they are spaced out.
 const [WRITES_AT_ONCE, WRITE_EVERY_MS] = [10, 350];
-const MAX_ADDRESS_BYTES = 500_000; // browsers refuse an address not far above this
+const MAX_URL_BYTES = 500_000; // browsers refuse a URL not far above this
 
 const pages = new Map(); // by path: how many arrivals Python has counted, and the values given to `put`
 let python = null; // the newest values from Python
 let report = null; // sends an arrival to Python
-let arrival = null; // an address that Python has not taken yet; nothing is written meanwhile
-let written = null; // the address as it was last written, or null once a value has changed
+let arrival = null; // a URL that Python has not taken yet; nothing is written meanwhile
+let written = null; // the URL as it was last written, or null once a value has changed
 let nextWriteAt = 0;
 
-/** Set a value of the page that is showing, or a list of values. `usual` is left out of the address. */
+/** Set a value of the page that is showing, or a list of values. `usual` is left out of the URL. */
 export function put(name, value, usual = null) {
   const isUsual = JSON.stringify(value) === JSON.stringify(usual);
   page(pathNow()).own[name] = value === null || isUsual ? [] : [value].flat().map(String);
@@ -35,7 +35,7 @@ export function connect(data, send) {
   if (newSession) for (const other of pages.values()) other.arrivals = 0;
   known.arrivals = data.arrivals;
   // A new session has seen only the query, and after a restart of the server only an old copy of it.
-  if (newSession && !same(pairsInAddress(), pairsOf({ ...data.values, ...data.everywhere }))) arrive();
+  if (newSession && !same(pairsInUrl(), pairsOf({ ...data.values, ...data.everywhere }))) arrive();
   if (arrival?.id === data.report) arrival = null;
   changed();
   tick();
@@ -53,7 +53,7 @@ function pairsOf(values) {
   return Object.entries(values).flatMap(([name, texts]) => texts.map((text) => [name, text]));
 }
 
-function pairsInAddress() {
+function pairsInUrl() {
   const parts = [location.search, location.hash.slice(1), history.state?.tooLong ?? ""];
   return parts.flatMap((part) => [...new URLSearchParams(part)]);
 }
@@ -64,16 +64,16 @@ function same(pairs, others) {
 }
 
 function arrive() {
-  arrival = { id: `${Date.now()}-${Math.random()}`, pathname: location.pathname, pairs: pairsInAddress() };
+  arrival = { id: `${Date.now()}-${Math.random()}`, pathname: location.pathname, pairs: pairsInUrl() };
   changed();
 }
 
 function changed() {
   written = null;
-  document.documentElement.dataset.address = "behind";
+  document.documentElement.dataset.url = "behind";
 }
 
-/** The first page answers at any address that names no other page. */
+/** The first page answers at any URL that names no other page. */
 function isShowing() {
   return python.path === pathNow() || (python.path === "" && !pages.has(pathNow()) && nextWriteAt === 0);
 }
@@ -96,17 +96,17 @@ function write() {
     const text = new URLSearchParams(pairsOf(Object.fromEntries([entry]))).toString();
     if (!text) continue;
     if (fits(query, text, python.maxQueryBytes)) query.push(text);
-    else (fits(fragment, text, MAX_ADDRESS_BYTES) ? fragment : tooLong).push(text);
+    else (fits(fragment, text, MAX_URL_BYTES) ? fragment : tooLong).push(text);
   }
-  const url = new URL(`./${python.path}`, location.href);
-  [url.search, url.hash] = [query.join("&"), fragment.join("&")];
-  if (url.href !== location.href || tooLong.join("&") !== (history.state?.tooLong ?? "")) {
-    history.replaceState({ tooLong: tooLong.join("&") }, "", url);
+  const next = new URL(`./${python.path}`, location.href);
+  [next.search, next.hash] = [query.join("&"), fragment.join("&")];
+  if (next.href !== location.href || tooLong.join("&") !== (history.state?.tooLong ?? "")) {
+    history.replaceState({ tooLong: tooLong.join("&") }, "", next);
     nextWriteAt += WRITE_EVERY_MS;
   }
   nextWriteAt = Math.max(nextWriteAt, Date.now() - WRITES_AT_ONCE * WRITE_EVERY_MS);
   written = location.href;
-  document.documentElement.dataset.address = "current";
+  document.documentElement.dataset.url = "current";
 }
 
 // A link that differs only after the "#" also fires popstate.
@@ -114,4 +114,4 @@ addEventListener("popstate", () => {
   arrive();
   if (python?.path === pathNow()) tick();
 });
-setInterval(tick, 100); // Streamlit changes the address on a page switch, and no event tells of that
+setInterval(tick, 100); // Streamlit changes the URL on a page switch, and no event tells of that

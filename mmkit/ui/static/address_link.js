@@ -1,5 +1,0 @@
-// Connects address.py to address.js. Streamlit sends a component's code with every update, so this is short.
-const { connect } = await import(new URL("_shared/address.js", location.href));
-
-export default ({ data, setStateValue }) =>
-  connect(data, data.listens && ((report) => setStateValue("arrived", report)));
