@@ -18,22 +18,8 @@ from mmkit.i18n import Message, msg
 # Text that is decoded with "surrogateescape" has one of these for each byte that was not valid.
 UNDECODED = re.compile("[\udc80-\udcff]")
 
-_KOREAN = (
-    "utf-8",
-    "utf-8-sig",
-    "cp949",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "utf-32-le",
-    "utf-32-be",
-)
-# Chinese and Japanese bytes are often valid CP949 as well. They are candidates only so that they are refused.
-_FOREIGN = ("gb18030", "cp932")
-_MIN_FOREIGN_CONFIDENCE = 0.2  # a few Korean words or Hanja can lean that way, but never this far
 _HEAD_BYTES, _SAMPLE_BYTES = 2**16, 2**14
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\A(?=[\x00-\x7f]*+\Z)")
+_BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
 # This error handler leaves a byte that is invalid in UTF-8 too, so that its line is reported later.
 _KEEP_INVALID = "mmkit-keep-invalid"
 codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", error.end))
@@ -135,43 +121,26 @@ def _without_marks(section: bytes) -> bytes:
     return section.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
 
 
+def detect_encoding(data: bytes, file: str) -> str:
+    """The name of the encoding that chardet finds in the bytes of the file with this name."""
+    import chardet
+
+    if encoding := chardet.detect(data, compat_names=False, no_match_encoding=None)["encoding"]:
+        return encoding
+    raise InputError("corpus.not_text", file=file)
+
+
 def open_text(member: Member, log: Log, encoding: str | None = None) -> TextFile:
-    name = codecs.lookup(encoding or _detected(member)).name.upper()
+    name = codecs.lookup(encoding or detect_encoding(_sample(member), member.name)).name.upper()
+    name = name.replace("ASCII", "UTF-8")
     log.file.encoding = name.replace("-SIG", " (BOM)")
     return TextFile(member, log, name.removesuffix("-SIG"))
 
 
-def _detected(member: Member) -> str:
-    import chardet
-
-    sample = _sample(member)
-    # chardet names no encoding for a file with one damaged byte, or for CP949 with few different syllables.
-    closest = min(("utf-8", "cp949"), key=lambda name: sample.decode(name, "replace").count("\ufffd"))
-    found = chardet.detect(
-        sample,
-        max_bytes=_SAMPLE_BYTES,
-        include_encodings=(*_KOREAN, *_FOREIGN),
-        no_match_encoding=closest,
-        compat_names=False,
-    )
-    if found["encoding"] is None:
-        raise InputError("corpus.not_text", file=member.name)
-    # ASCII gets a foreign name only if it quotes a declaration such as charset=gb2312.
-    if (
-        found["encoding"] in _FOREIGN
-        and found["confidence"] > _MIN_FOREIGN_CONFIDENCE
-        and not sample.isascii()
-    ):
-        raise InputError("corpus.other_encoding", file=member.name, encoding=found["encoding"])
-    return found["encoding"] if found["encoding"] in _KOREAN else closest
-
-
 def _sample(member: Member) -> bytes:
-    """The bytes around the first one beyond ASCII, however late that comes. ASCII is alike in most encodings."""
+    """A file may not fit in memory, so chardet is given the part where its first text beyond ASCII begins."""
     blocks = member.blocks()
     first = next(blocks, b"")
-    beyond_ascii = dropwhile(bytes.isascii, chain([first], blocks))
-    data = b"".join(islice(beyond_ascii, 2)) or first
-    start = _BEYOND_ASCII.search(data).start()  # type: ignore[union-attr]
-    start -= start % 4096  # this keeps the units of UTF-16 and UTF-32 whole
-    return data[start : start + _SAMPLE_BYTES + 1]  # the byte beyond tells chardet that the file goes on
+    data = b"".join(islice(dropwhile(bytes.isascii, chain([first], blocks)), 2)) or first
+    start = found.start() // 4 * 4 if (found := _BEYOND_ASCII.search(data)) else 0  # whole units of UTF-32
+    return data[start : start + _SAMPLE_BYTES]

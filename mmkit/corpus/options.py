@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from mmkit.errors import InputError
 
 RECORD_KINDS = ("line", "paragraph", "file")
+# A kind of record for callers that want whole texts: each file is one record, unless it is a list of sentences.
+DOCUMENTS = "documents"
 
 
 @dataclass(frozen=True)
@@ -14,18 +16,23 @@ class Options:
     fields: tuple[str, ...] = ()
     format: str | None = None
     encoding: str | None = None
-    record: str = "line"
+    record: str | None = None  # of plain text; a line if it is not set
     header: bool | None = None
     group_by: str | None = None
     raw: bool = False
 
     def __post_init__(self) -> None:
-        if self.record not in RECORD_KINDS:
+        if self.record not in (None, DOCUMENTS, *RECORD_KINDS):
             raise InputError("corpus.unknown_record", name=self.record)
         try:
             "a".encode(self.encoding or "utf-8", "replace")
         except (LookupError, ValueError) as error:
             raise InputError("corpus.unknown_encoding", name=self.encoding) from error
+
+    @property
+    def needs_plain_text(self) -> bool:
+        """Whether the user asked for a kind of record that only plain text has."""
+        return self.record in ("paragraph", "file")
 
     @property
     def has_numbered_field(self) -> bool:

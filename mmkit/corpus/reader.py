@@ -102,7 +102,7 @@ def _check_options_met(options: Options, log: Log) -> None:
         raise InputError("corpus.no_such_group", field=options.group_by)
     if options.fields and not log.missing and has_records:
         log.guess(msg("corpus.field_unused", fields=quoted(options.fields)))
-    if options.record != "line" and not any(file.format.startswith("text") for file in log.files):
+    if options.needs_plain_text and not any(file.format.startswith("text") for file in log.files):
         log.guess(msg("corpus.record_unused"))
 
 

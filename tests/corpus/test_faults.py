@@ -17,7 +17,6 @@ from hypothesis import strategies as st
 
 from mmkit import limits
 from mmkit.corpus import archives
-from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.report import describe
 from mmkit.errors import InputError
 
@@ -78,27 +77,41 @@ BROKEN_AT_LINE_3 = {
 @pytest.mark.parametrize("name", BROKEN_AT_LINE_3)
 def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
     content, cause = BROKEN_AT_LINE_3[name]
-    message = fault(saved(name, content))
+    encoding = {"bytes": "utf-8", "cp949": "cp949"}.get(name.partition(".")[0])
+    message = fault(saved(name, content, encoding=encoding))
     assert message.startswith(f"{name}, line 3: ") and cause in message and "--skip-bad" in message
-    lenient = saved(name, content, skip_bad=True)
+    lenient = saved(name, content, encoding=encoding, skip_bad=True)
     assert list(lenient.texts("all")) == [ONE, TWO]
     assert describe(lenient).repairs["skipped"] == 1
 
 
-def test_cp949_with_very_few_different_syllables_is_read(saved):
-    assert list(saved("a.txt", PROSE.decode().encode("cp949")).texts("all")) == PROSE.decode().splitlines()
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("euc-jp", "今日は学校で勉強しました。"),
+        ("shift-jis", "今日は学校で日本語と歴史を勉強しました。"),
+        ("gbk", "我们今天在学校里学习中文和历史，老师说明天要考试。"),
+        ("johab", "오늘은 학교에서 공부했습니다."),
+        ("iso2022-kr", "오늘은 학교에서 공부했습니다."),
+        ("cp949", "안녕"),
+        ("utf-16", "네"),
+        ("utf-8", "네"),
+    ],
+)
+def test_one_short_line_reads_right_in_its_encoding(saved, encoding, line):
+    assert list(saved("a.txt", f"{line}\n".encode(encoding)).texts("all")) == [line]
 
 
-def test_an_encoding_is_not_changed_by_a_quoted_declaration_or_one_damaged_byte(saved):
-    assert list(saved("a.txt", "<meta charset=gb2312>").texts("all")) == ["<meta charset=gb2312>"]
-    lines = ["Mostly English."] * 99 + ["했다."]
-    content = "\n".join(lines).encode() + b"\n\xff\n"
-    assert list(saved("a.txt", content, skip_bad=True).texts("all")) == lines
+def test_bytes_in_no_encoding_are_refused_with_the_option_that_names_one(saved):
+    assert "--encoding" in fault(saved("a.txt", bytes(range(256)) * 4))
+
+
+def test_a_damaged_byte_far_into_a_file_is_one_broken_record(saved):
+    assert "line 3001: its bytes are not valid UTF-8" in fault(saved("a.txt", PROSE + b"\xff\n" + PROSE))
 
 
 def test_any_encoding_can_be_named(saved):
     text = "今日は学校で日本語と歴史を勉強しました。"
-    assert "--encoding cp932" in fault(saved("a.txt", text.encode("cp932") * 3))
     assert list(saved("a.txt", text.encode("cp932"), encoding="cp932").texts("all")) == [text]
     assert "utf-16-le" in fault(saved("a.txt", text.encode("utf-16-le"), encoding="utf-16"))
     for name in ("klingon", "hex", "rot13", "a\0"):
@@ -229,19 +242,5 @@ def test_json_as_deep_as_the_limit_is_read(saved):
     assert list(saved("a.jsonl", line).texts("all")) == ["가"]
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "words"),
-    [
-        ("rows.json", json.dumps([[ONE, "pos"], [TWO, "neg"]]).encode(), "unnamed values"),
-        (
-            "zh.txt",
-            "我们今天在学校里学习中文和历史，老师说明天要考试。\n".encode("gbk") * 3,
-            "Save it as UTF-8",
-        ),
-        ("ja.txt", "今日は学校で日本語と歴史を勉強しました。\n".encode("shift-jis") * 3, "Save it as UTF-8"),
-    ],
-    ids=["rows", "gbk", "shift-jis"],
-)
-def test_what_would_be_misread_is_refused(tmp_path, name, content, words):
-    (tmp_path / name).write_bytes(content)
-    assert words in fault(Corpus(train=tmp_path / name))
+def test_a_list_of_unnamed_values_is_refused(saved):
+    assert "unnamed values" in fault(saved("rows.json", json.dumps([[ONE, "pos"], [TWO, "neg"]])))

@@ -388,3 +388,14 @@ def test_a_table_of_records_and_chats_gives_both(saved):
 def test_json_lines_named_json_can_skip_their_second_line(saved):
     corpus = saved("a.json", '{"text": "가"}\n{"text": "나\n{"text": "다"}\n', skip_bad=True)
     assert list(corpus.texts("all")) == ["가", "다"]
+
+
+def test_read_as_documents_a_file_is_one_record_unless_it_is_a_long_list_of_lines(saved):
+    letter = "안녕하세요.\n잘 지내시지요?\n\n또 쓰겠습니다."
+    sentences = [f"{n}번째 문장입니다." for n in range(2000)]
+    novel = "\n\n".join(sentences)
+    assert read(saved("a.txt", letter + "\n", record="documents")) == [letter]
+    assert read(saved("a.txt", novel, record="documents")) == [novel]
+    assert read(saved("a.txt", "\n".join(sentences), record="documents")) == sentences
+    assert read(saved("a.txt", f"{letter}\n\n" * 70_000, record="documents"))[:2] == letter.split("\n\n")
+    assert read(saved("a.txt", delimited(ROWS, delimiter="\t"), record="documents")) == TEXTS

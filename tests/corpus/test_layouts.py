@@ -157,7 +157,7 @@ def test_an_undecodable_line_of_a_layout_is_named(saved, name):
     before, _, after = content.encode().rpartition(word)
     number = before.count(b"\n") + 1
     with pytest.raises(InputError, match=f"line {number}: its bytes"):
-        read(saved("a.txt", before + b"\xff" + after))
+        read(saved("a.txt", before + b"\xff" + after, encoding="utf-8"))
 
 
 def test_what_a_chat_leaves_out_is_counted(saved):

@@ -108,7 +108,7 @@ def _text_format(file: TextFile, options: Options) -> str:
     trimmed = "\n".join(line.rstrip(" \t") for line in head.split("\n", _TRIMMED_LINES))
     if by_content := next((f.name for f in FORMATS if f.opens and f.opens(trimmed)), None):
         return by_content
-    return by_suffix or (options.record == "line" and table_in_disguise(file, options)) or "text"
+    return by_suffix or (not options.needs_plain_text and table_in_disguise(file, options)) or "text"
 
 
 def _json_format(head: str, by_suffix: str | None) -> str | None:
