@@ -17,7 +17,21 @@ DERIVED = object()  # a default that is worked out, and that a test below checks
 
 
 def corpus_signature(
-    name="sample", train=(), val=(), field=None, raw=False, skip_bad=False, fraction=1.0, seed=0
+    name="sample",
+    train=(),
+    val=(),
+    field=None,
+    raw=False,
+    skip_bad=False,
+    fraction=1.0,
+    seed=0,
+    *,
+    format=None,
+    encoding=None,
+    record=DERIVED,
+    header=None,
+    group_by=None,
+    mix=(),
 ): ...
 
 
@@ -27,6 +41,11 @@ def train_signature(
     *,
     recipe="minimind",
     special_tokens=None,
+    add_special_tokens=(),
+    reserve=0,
+    like=None,
+    pattern=None,
+    digits=None,
     normalizer=None,
     min_frequency=None,
     memory=None,
@@ -48,7 +67,7 @@ def config_signature(
 
 # Each function here only spells the released signature.
 SIGNATURES = {
-    "load_tokenizer": lambda ref: None,
+    "load_tokenizer": lambda ref, *, pattern=None: None,
     "save_tokenizer": lambda tokenizer, out: None,
     "Tokenizer.encode": lambda self, text: None,
     "Tokenizer.encode_batch": lambda self, texts: None,
@@ -59,7 +78,12 @@ SIGNATURES = {
     "extend": lambda tokenizer, add, corpus="sample", *, memory=None: None,
     "measure_tokenizer": lambda tokenizer, corpus="sample": None,
     "sweep": lambda sizes, corpus="sample": None,
-    "doctor": lambda tokenizer: None,
+    "doctor": lambda tokenizer, *, base=None: None,
+    "compare": lambda tokenizers, corpus=None, *, text=None, context=None, price=None: None,
+    "encode": lambda tokenizer, out, corpus="sample", *, shard_tokens=DERIVED, eos=None: None,
+    "adapt": lambda model, out, corpus="sample", *, add=None, tokenizer=None, minutes=DERIVED, prompt=DERIVED: (
+        None
+    ),
     "export": lambda out, corpus="sample", *, borrowed=None, data=None: None,
     "check": lambda folder, corpus=None, *, borrowed=None: None,
     "MiniMindConfig": config_signature,
@@ -132,10 +156,23 @@ def test_train_save_measure_and_sweep(texts):
     assert attrgetter(*names.split())(measured) == attrgetter(*names.split())(only_source)
 
 
-def test_doctor():
-    findings = [(each.check, each.ok, each.example) for each in mmkit.doctor("bytes")]
-    assert findings
-    assert all(check and ok for check, ok, _ in findings)
+@pytest.mark.parametrize("release", ["c2ed76d"])
+def test_doctor(stored):
+    sound, damaging = mmkit.doctor("bytes"), mmkit.doctor("roberta-384")
+    assert [each.check for each in sound] == [each.check for each in damaging]
+    assert [each.check for each in sound if not each.ok] == []
+    failed = [each for each in damaging if not each.ok]
+    assert failed
+    assert all(each.example for each in failed)
+    assert all(each.ok for each in mmkit.doctor("extended", base="sample-1024"))
+    assert not all(each.ok for each in mmkit.doctor("extended", base="roberta-384"))
+
+
+def test_compare_and_encode(tmp_path):
+    in_bytes, ours = mmkit.compare(["bytes", "sample-1024"], text=TEXT)
+    assert (in_bytes.tokens, ours.tokens) == (len(TEXT.encode()), len(mmkit.split("sample-1024", TEXT).ids))
+    folder = mmkit.encode("sample-1024", tmp_path / "shards", shard_tokens=20_000)
+    assert (folder / "train-00000.bin").stat().st_size == 2 * 20_000
 
 
 def test_export_and_check(texts):

@@ -1,4 +1,4 @@
-"""The commands, flags, JSON keys, exit statuses, settings and page addresses in docs/commands.md."""
+"""The commands, flags, JSON keys, exit statuses, settings and page URLs in docs/commands.md."""
 
 import ast
 import json
@@ -6,33 +6,41 @@ import re
 import shutil
 import subprocess
 import sys
+import unicodedata
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 import mmkit
 
 ROOT = Path(__file__).resolve().parents[2]
-CORPUS = "--corpus --train --val --field --skip-bad --raw --sample --seed --json"
+CORPUS = """--corpus --train --val --mix --field --group-by --format --encoding --record --header --no-header
+    --skip-bad --raw --sample --seed --json"""
 BUDGET = "--seconds --tflop --megabytes --seeds"
-MODEL = "--hidden --layers --heads --kv-heads"
+MODEL = "--model --context --hidden --layers --heads --kv-heads"
 FLAGS = {
     "app": "--host --port --browser --no-browser",
     "info": "--json",
     "fetch": "--to --tokenizer --json",
-    "lab": f"--out --borrowed --data --no-data {CORPUS}",
-    "check": f"--borrowed {CORPUS}",
+    "lab": f"--out --borrowed --data --no-data --handout {CORPUS}",
+    "check": f"--borrowed --csv {CORPUS}",
     "split": "--literal-special --json",
-    "train": f"--recipe --memory --special-token --normalizer --min-frequency {CORPUS}",
+    "train": f"""--recipe --memory --special-token --add-special-token --reserve --like --pattern --digits
+        --normalizer --min-frequency {CORPUS}""",
+    "convert": "--weights --json",
+    "compare": f"--text --context --price --csv {CORPUS}",
+    "encode": f"--shard-tokens --eos {CORPUS}",
+    "adapt": f"--add --tokenizer --minutes --prompt {CORPUS}",
     "extend": f"--add --memory {CORPUS}",
     "count": f"--memory {CORPUS}",
     "measure": CORPUS,
     "sweep": f"--sizes {CORPUS}",
     "corpus": CORPUS,
-    "parity": "--table --json",
-    "doctor": "--json",
+    "parity": "--table --encoding --json",
+    "doctor": "--base --json",
     "race": f"{BUDGET} {CORPUS}",
-    "decide": f"--out --borrowed --keep-weights --other-share {MODEL} {BUDGET} {CORPUS}",
+    "decide": f"--out --borrowed --report --keep-weights --bpe-only --other-share {MODEL} {BUDGET} {CORPUS}",
 }
 
 
@@ -77,10 +85,48 @@ def test_train_extend_measure_and_sweep(mm, texts):
 
 
 def test_corpus_and_count(mm, texts):
-    options = [*texts, "--raw", "--skip-bad", "--sample", 0.5, "--seed", 3, "--json"]
-    assert done(mm("corpus", *options))
-    assert done(mm("count", "words.parquet", *options))
-    assert Path("words.parquet").is_file()
+    decomposed = unicodedata.normalize("NFD", "학교")
+    with Path("train.jsonl").open("a", encoding="utf-8") as file:
+        file.writelines(json.dumps({"body": f"{decomposed} {n}"}) + "\n" for n in range(20))
+        file.write("{broken\n")
+
+    def words(*options):
+        done(mm("count", "words.parquet", *texts, "--skip-bad", *options, "--json"))
+        return set(pq.read_table("words.parquet")["word"].to_pylist())
+
+    assert mm("corpus", *texts).status == mm("count", "words.parquet", *texts).status == 2
+    assert done(mm("corpus", *texts, "--raw", "--skip-bad", "--sample", 0.5, "--seed", 3, "--json"))
+    whole, half = words(), words("--sample", 0.5, "--seed", 3)
+    assert half < whole
+    assert words("--sample", 0.5, "--seed", 3) == half != words("--sample", 0.5, "--seed", 4)
+    assert len(words("--raw") - whole) == 1
+
+
+def test_compare_convert_and_encode(mm, texts):
+    rows = done(mm("compare", "bytes", "sample-1024", *texts, "--csv", "costs.csv", "--json"))
+    assert [row["tokenizer"] for row in rows] == ["bytes", "sample-1024"]
+    assert all(row.keys() >= {"tokens", "chars_per_token", "lossless", "groups"} for row in rows)
+    assert "sample-1024" in Path("costs.csv").read_text(encoding="utf-8")
+    for name in ("a.tiktoken", "a.gguf"):
+        converted = done(mm("convert", "sample-1024", name, "--json"))
+        assert (Path(converted["path"]).name, converted["vocab_size"]) == (name, 1024)
+    manifest = done(mm("encode", "sample-1024", "shards", *texts, "--eos", "<|endoftext|>", "--json"))
+    keys = """format_version complete dtype byte_order vocab_size eos_token eos_id shard_tokens tokenizer
+        tokenizer_sha256 corpus corpus_fingerprint splits"""
+    assert manifest.keys() >= set(keys.split())
+    val = manifest["splits"]["val"]
+    assert (manifest["eos_id"], val["records"], val["tokens"]) == (0, 6, rows[1]["tokens"] + 6)
+
+
+def test_check_grades_a_class(mm, stored):
+    for student in ("one", "two"):
+        shutil.copytree("export", f"class/{student}")
+    Path("class/two/own.json").unlink()
+    rows = mm("check", "class", "--csv", "grades.csv", "--json").json
+    assert all(row.keys() >= {"submission", "passed", "steps"} for row in rows)
+    assert [row["submission"] for row in rows] == ["one", "two"]
+    assert rows[0]["passed"] > rows[1]["passed"]
+    assert "two" in Path("grades.csv").read_text(encoding="utf-8")
 
 
 def test_parity(mm, texts):
@@ -100,6 +146,7 @@ def test_decide(mm, texts):
     assert mmkit.load_tokenizer("chosen").vocab_size == decided["vocab_size"]
 
 
+@pytest.mark.parametrize("release", ["c2ed76d"])
 def test_doctor_exits_1_on_a_fault(mm, stored):
     for tokenizer, status in (("bytes", 0), ("roberta-384", 1)):
         ran = mm("doctor", tokenizer, "--json")
@@ -163,7 +210,7 @@ def test_fetch_fills_a_folder_that_is_read_offline(mm, pinned_data, tmp_path, mo
     assert mmkit.load_tokenizer("minimind").vocab_size == 6400
 
 
-def test_page_addresses():
+def test_page_urls():
     """app.py's table serves pages/NAME.py at /NAME, and its first page at /."""
     statements = ast.parse((ROOT / "app.py").read_text(encoding="utf-8")).body
     (table,) = (
@@ -172,4 +219,5 @@ def test_page_addresses():
     first, *others = (name for group in ast.literal_eval(table).values() for name in group)
     assert first == "split"
     assert set(others) >= {"train", "size", "export", "corpus", "vocabulary", "bpe", "languages", "decide"}
+    assert set(others) >= {"compare", "adapt"}
     assert [name for name in (first, *others) if not (ROOT / f"pages/{name}.py").is_file()] == []
