@@ -65,8 +65,7 @@ def staged_file(path: Path) -> Iterator[Path]:
     """A path to write to, which replaces `path` if the block succeeds."""
     with explained(path), scratch_folder(path.parent) as scratch:
         yield scratch / path.name
-        with _not_in_use(path):
-            (scratch / path.name).replace(path)
+        put(scratch / path.name, path)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -91,10 +90,10 @@ def staged_folder(folder: Path, ours: Callable[[Path], Collection[str]]) -> Iter
             yield staged
             with lock(real):
                 recover(real)
+                names = _names_to_change(staged, real, ours(folder))
                 if not real.exists():
                     staged.rename(real)
                     return
-                names = _names_to_change(staged, real, ours(folder))
                 if is_fixed or not _replace_behind_a_copy(staged, real, names, scratch / "copy"):
                     _replace_with_undo(staged, real, names, scratch / "undo")
 
@@ -104,10 +103,10 @@ def recover(folder: Path) -> None:
     undo = folder / _UNDO
     if undo.is_dir():
         with explained(folder), lock(folder):  # a run that is still alive finishes first
-            for name in _inside(folder, files_in(undo / "old")):
-                if not _same_content(undo / "old" / name, folder / name):
-                    _put(undo / "old" / name, folder / name)
-            for name in _inside(folder, files_in(undo / "added")):
+            for name in inside(folder, files_in(undo / "old")):
+                if not same_content(undo / "old" / name, folder / name):
+                    put(undo / "old" / name, folder / name)
+            for name in inside(folder, files_in(undo / "added")):
                 _remove(folder, name)
             shutil.rmtree(undo, ignore_errors=True)
 
@@ -117,9 +116,9 @@ def _names_to_change(staged: Path, folder: Path, ours: Collection[str]) -> list[
     for name in new:
         target = folder / name
         is_ours = name in ours and target.is_file()
-        if target.exists() and not is_ours and not _same_content(target, staged / name):
+        if target.exists() and not is_ours and not same_content(target, staged / name):
             raise InputError("store.foreign_file", path=target)
-    return sorted({*new, *(name for name in _inside(folder, ours) if (folder / name).is_file())})
+    return sorted({*new, *(name for name in inside(folder, ours) if (folder / name).is_file())})
 
 
 def _replace_behind_a_copy(staged: Path, folder: Path, names: list[str], copy: Path) -> bool:
@@ -161,10 +160,10 @@ def _replace_with_undo(staged: Path, folder: Path, names: list[str], undo: Path)
 
 def _move_in(staged: Path, folder: Path, names: list[str], *, shown_as: Path) -> None:
     for name in names:
-        with _not_in_use(shown_as / name):
-            if (staged / name).is_file():
-                _put(staged / name, folder / name)
-            else:
+        if (staged / name).is_file():
+            put(staged / name, folder / name, shown_as=shown_as / name)
+        else:
+            with _not_in_use(shown_as / name):
                 _remove(folder, name)
 
 
@@ -190,18 +189,24 @@ def _not_in_use(path: Path) -> Iterator[None]:
         raise InputError("stored.in_use", path=path) from error
 
 
-def _inside(folder: Path, names: Collection[str]) -> list[str]:
+def inside(folder: Path, names: Collection[str]) -> list[str]:
     """The names come from stored files, which must not be able to reach outside their folder."""
     return [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]
 
 
-def _same_content(one: Path, other: Path) -> bool:
-    return one.is_file() and other.is_file() and sha256_of(one) == sha256_of(other)
+def same_content(one: Path, other: Path) -> bool:
+    if not (one.is_file() and other.is_file()) or one.stat().st_size != other.stat().st_size:
+        return False
+    return sha256_of(one) == sha256_of(other)
 
 
-def _put(source: Path, target: Path) -> None:
+def put(source: Path, target: Path, *, shown_as: Path | None = None) -> None:
+    """Move a finished file to `target` in one step. It takes over the mode of the file that it replaces."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+    if target.is_file():
+        shutil.copymode(target, source)
+    with _not_in_use(shown_as or target):
+        source.replace(target)
 
 
 def _remove(folder: Path, name: str) -> None:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import tokenizers
@@ -48,6 +49,7 @@ class Tokenizer:
     sentencepiece: bytes | None = None
     assumed: tuple[Assumption, ...] = ()
     model_type: str | None = None  # from the config.json in its folder
+    read_from: tuple[Path, ...] = ()  # the files that it was loaded from, which no output may replace
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name!r}, {self.vocab_size:,} tokens>"

@@ -16,12 +16,12 @@ from mmkit.store.atomic import recover
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
-from mmkit.tokenizer.core import Assumption, Tokenizer
+from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.config import CONFIG, CONFIG_FILES
 from mmkit.tokenizer.formats.files import RECORD, read_tokenizer
 from mmkit.tokenizer.formats.table import vocabulary_file
 from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, sidecar_of
-from mmkit.tokenizer.hub import COMPLETE, fetched_hub_ids, hub_folder, id_in_address, is_hub_id
+from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, id_in_address, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, may_use_hub_id, saved_tokenizers
 
 TokenizerLike = Tokenizer | str | PathLike[str]
@@ -75,8 +75,7 @@ def _load(
     if isinstance(ref, str) and is_hub_id(ref := id_in_address(ref)):
         if not may_use_hub_id(ref, workspace):
             raise InputError("tokenizer.hub_not_fetched", name=ref)
-        folder = hub_folder(ref, download=download)
-        return _read(folder, ref, pattern, () if _has_its_config(folder) else ("no_roles",))
+        return _read(hub_folder(ref, download=download), ref, pattern)
     raise InputError("tokenizer.unknown", name=text)
 
 
@@ -88,11 +87,6 @@ def _path_and_pattern(text: str) -> tuple[Path, str | None] | None:
         if end and os.path.exists(path := user_path(text[:end])):  # noqa: PTH110
             return path.absolute(), text[end + 1 :] or None
     return None
-
-
-def _has_its_config(folder: Path) -> bool:
-    """An earlier release may have kept a Hub tokenizer whose tokenizer_config.json failed to arrive."""
-    return (folder / COMPLETE).is_file() or (folder / CONFIG).is_file()
 
 
 def known_tokenizers(workspace: Workspace) -> list[str]:
@@ -116,21 +110,20 @@ def is_minimind(tokenizer: Tokenizer) -> bool:
     return tokenizer.sha256 == MINIMIND_FILES[0].sha256
 
 
-def _read(
-    path: Path, name: str, pattern: str | None = None, assumed: tuple[Assumption, ...] = ()
-) -> Tokenizer:
+def _read(path: Path, name: str, pattern: str | None = None) -> Tokenizer:
     recover(path if path.is_dir() else path.parent)
     file = vocabulary_file(path, name)
     partners = (file.name.replace("vocab.json", "merges.txt"), file.name.replace("merges.txt", "vocab.json"))
     watched = (file, sidecar_of(file), *map(file.with_name, (*partners, *CONFIG_FILES, RECORD)))
-    stamp = tuple((f.name, f.stat().st_mtime_ns, f.stat().st_size) for f in watched if f.exists())
-    return _read_unchanged(path, name, pattern, assumed, stamp)
+    versions = {
+        f: (f.stat().st_mtime_ns, f.stat().st_ctime_ns, f.stat().st_size) for f in watched if f.exists()
+    }
+    return _read_version(path, name, pattern, tuple(versions.items()))
 
 
-# The size is enough for a room of guests. The stamp makes a changed file a new entry.
+# The size is enough for a room of guests. A changed file has another version, and so is read again.
 @lru_cache(maxsize=48)
-def _read_unchanged(
-    path: Path, name: str, pattern: str | None, assumed: tuple[Assumption, ...], stamp: object
+def _read_version(
+    path: Path, name: str, pattern: str | None, versions: tuple[tuple[Path, object], ...]
 ) -> Tokenizer:
-    tokenizer = read_tokenizer(path, name, pattern=pattern)
-    return tokenizer.changed(assumed=assumed) if assumed else tokenizer
+    return read_tokenizer(path, name, pattern=pattern).changed(read_from=tuple(dict(versions)))

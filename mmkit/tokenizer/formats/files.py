@@ -1,5 +1,6 @@
 """Reads a tokenizer from a file or folder of any format, and saves one as a folder that AutoTokenizer loads."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from os import PathLike
@@ -10,8 +11,9 @@ from pydantic import StrictFloat, StrictInt
 
 from mmkit.errors import InputError, explained
 from mmkit.store import settings
-from mmkit.store.atomic import json_bytes, recover, staged_folder, write_bytes
+from mmkit.store.atomic import json_bytes, recover, staged_folder
 from mmkit.store.json_files import read_json, validated
+from mmkit.store.outputs import FileOutput, FolderOutput, Input, guard_file, guard_folder
 from mmkit.store.paths import user_path
 from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Assumption, Tokenizer
@@ -97,15 +99,27 @@ def _config(file: Path, format_: Format, name: str, *, is_stray: bool, must_suit
     return Config()  # the file itself was named, so its own library's ids are wanted
 
 
-def save_tokenizer(tokenizer: Tokenizer, out: str | PathLike[str]) -> Path:
-    """Write tokenizer.json alone if `out` ends in .json, else a folder. Other files there are kept."""
-    path = user_path(out)
-    if path.suffix.lower() == ".json":
-        write_bytes(path, tokenizer.source.encode())
-        remember_training(tokenizer)
+def guard_tokenizer(
+    out: str | PathLike[str], *, inputs: Iterable[Input] = (), force: bool = False
+) -> FileOutput | FolderOutput:
+    """Refuse now if a tokenizer may not be saved as `out`: a lone file if it ends in .json, else a folder."""
+    if user_path(out).suffix.lower() == ".json":
+        return guard_file(out, inputs=inputs, force=force)
+    return guard_folder(out, "tokenizer", ("tokenizer.json", CONFIG), inputs=inputs, force=force)
+
+
+def save_tokenizer(
+    tokenizer: Tokenizer, out: str | PathLike[str] | FileOutput | FolderOutput, *, force: bool = False
+) -> Path:
+    """Save to a path, or to what `guard_tokenizer` returned before the tokenizer was made."""
+    if not isinstance(out, FileOutput | FolderOutput):
+        out = guard_tokenizer(out, force=force)
+    if isinstance(out, FileOutput):
+        out.write(tokenizer.source.encode())
     else:
-        write_folder(path, folder_files(tokenizer))
-    return path
+        out.write(folder_files(tokenizer))
+    remember_training(tokenizer)
+    return out.path
 
 
 def remember_training(tokenizer: Tokenizer) -> None:
