@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from mmkit.lab.data import MAX_DATA_BYTES, is_small
-from mmkit.lab.tasks import Order, preview
+from mmkit.lab.tasks import ExportRequest, preview
 from mmkit.ui import assets, controls, jobs, session
 from mmkit.ui.export import delivery, grading
 from mmkit.ui.export.preview import show_preview
@@ -14,7 +14,7 @@ from mmkit.ui.text import header, lead, md, notice
 header("shell.page_export", "export.question")
 assets.style(delivery.__file__, "export.css")
 corpus, borrowed = session.corpus(), session.borrowed()
-shown = Order(corpus, borrowed.name, (borrowed.sha256, session.tokenizer(session.ours()).sha256))
+shown = ExportRequest(corpus, borrowed.name, (borrowed.sha256, session.tokenizer(session.ours()).sha256))
 
 summary = st.container()
 with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,8 +1,8 @@
-"""Checks one lab or grades a class: chooses each submission's inputs, and shares the reference among them."""
+"""Checks one submission or grades a class, and lays the grades out for a terminal, a page or a spreadsheet."""
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike, fspath
@@ -13,11 +13,12 @@ from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
 from mmkit.lab.checking.inputs import Inputs
 from mmkit.lab.checking.reference import Reference
-from mmkit.lab.checking.submissions import Found, Submission, find_submissions
-from mmkit.lab.checking.verdicts import StepCheck, check_steps
+from mmkit.lab.checking.rules import StepCheck, check_steps
+from mmkit.lab.checking.submissions import Submission, Submissions, find_submissions
 from mmkit.lab.steps import STEP_FILES
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.paths import user_path
+from mmkit.store.sheets import as_text, csv_bytes
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
@@ -62,7 +63,7 @@ def check_folder(
 class Grader:
     """A given corpus or borrowed tokenizer overrides the submissions' own. For uploads, it only fills gaps."""
 
-    found: Found
+    found: Submissions
     corpus: Corpus | None
     borrowed: TokenizerLike | None
     workspace: Workspace
@@ -164,3 +165,48 @@ def _most_common(sources: list[Submission | None]) -> Submission | None:
 
 def _failed(one: Submission, reason: Message) -> Graded:
     return Graded(one.name, [StepCheck(name, False, [reason]) for name in STEP_FILES])
+
+
+Say = Callable[[Message], str]  # a message in the reader's language
+MARKS = {True: "✓", False: "✗", None: "?"}
+VERDICTS = {
+    True: msg("check.verdict_ok"),
+    False: msg("check.verdict_fault"),
+    None: msg("check.verdict_unchecked"),
+}
+
+
+def class_summary(grades: Sequence[Graded]) -> list[Message]:
+    perfect = sum(graded.passed == len(STEP_FILES) for graded in grades)
+    sentences = [msg("check.class_headline", perfect=perfect, count=len(grades))]
+    mistakes = Counter(step.file for graded in grades for step in graded.lab_steps if step.ok is False)
+    ranked = [*mistakes.most_common(2), ("", 0), ("", 0)]
+    if ranked[0][1] > ranked[1][1]:  # a tie has no hardest step
+        file, count = ranked[0]
+        sentences.append(msg("check.class_hardest", step=STEP_FILES.index(file) + 1, file=file, count=count))
+    return sentences
+
+
+def reasons(graded: Graded, say: Say, *, most: int | None = None) -> list[str]:
+    """Each reason once, after the numbers of the steps that it explains. `most` limits those of one step."""
+    steps: dict[str, list[str]] = {}
+    for step in graded.steps:
+        if step.findings:
+            number = str(STEP_FILES.index(step.file) + 1) if step.file in STEP_FILES else step.file
+            steps.setdefault(" ".join(map(say, step.findings[:most])), []).append(number)
+    said = [f"[{', '.join(numbers)}] {reason}" for reason, numbers in steps.items()]
+    return [*map(say, graded.notes), *said]
+
+
+def grade_sheet(grades: Sequence[Graded], say: Say) -> bytes:
+    return csv_bytes(
+        [
+            {
+                say(msg("check.column_submission")): as_text(graded.submission),
+                say(msg("check.column_passed")): graded.passed,
+                **{step.file: say(VERDICTS[step.ok]) for step in graded.lab_steps},
+                say(msg("check.column_reasons")): " ".join(reasons(graded, say)),
+            }
+            for graded in grades
+        ]
+    )

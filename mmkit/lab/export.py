@@ -6,13 +6,12 @@ from pathlib import Path
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import Message, msg
 from mmkit.lab.data import MAX_DATA_BYTES, is_small, write_data
-from mmkit.lab.extras import extra_files, own_extras
+from mmkit.lab.extras import Yours, extra_files, measure_yours, own_extras, your_section
 from mmkit.lab.manifest import MANIFEST, build_manifest, listed_outputs
 from mmkit.lab.report import build_report, headline, report_markdown
 from mmkit.lab.report_html import report_files
 from mmkit.lab.steps import Lab, borrowed_or_stand_in, lab_warnings, run_lab, step_files
 from mmkit.lab.written import Written, checksums_of, keep_edited, replaceable, write_files
-from mmkit.lab.yours import Yours, measure_yours, your_section
 from mmkit.progress import Progress, Step, silent
 from mmkit.report.shell import Section
 from mmkit.store.atomic import json_bytes, sha256_of, staged_folder

@@ -9,13 +9,12 @@ from plotly.graph_objects import Figure
 from mmkit.figure_style import Palette, plain
 from mmkit.i18n import Language, msg
 from mmkit.lab.data import corpus_credits
-from mmkit.lab.extras import Extra
+from mmkit.lab.extras import Extra, Yours, your_section
 from mmkit.lab.report import build_report
 from mmkit.lab.steps import Lab
-from mmkit.lab.yours import Yours, your_section
 from mmkit.model.config import MINIMIND3, SMALL
 from mmkit.report.shell import Block, Chart, Content, Section, report_page
-from mmkit.size.interface import figures as size
+from mmkit.size import figures as size
 from mmkit.store.sheets import csv_bytes
 
 _MODELS = {"MiniMind-3": MINIMIND3, "SMALL": SMALL}

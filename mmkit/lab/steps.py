@@ -9,7 +9,8 @@ from mmkit.i18n import Message, msg
 from mmkit.measure.metrics import Compression, Measurement, measure
 from mmkit.model.config import MINIMIND3, SMALL, count_parameters
 from mmkit.progress import Progress, silent
-from mmkit.size.interface import Point, SizeCurve, point_of, size_study
+from mmkit.size.study import point_of, size_study
+from mmkit.size.tradeoff import Point, SizeCurve
 from mmkit.store.atomic import json_bytes
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer

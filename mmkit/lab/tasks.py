@@ -18,7 +18,7 @@ from mmkit.store.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Order:
+class ExportRequest:
     """What the page showed when a button was clicked. A zip is delivered only while the page still shows it."""
 
     corpus: Corpus
@@ -28,16 +28,18 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Filled:
-    order: Order
+class FinishedExport:
+    order: ExportRequest
     written: Written
 
 
-def preview(order: Order, workspace: Workspace, progress: Progress = silent) -> Preview:
+def preview(order: ExportRequest, workspace: Workspace, progress: Progress = silent) -> Preview:
     return preview_of(order.corpus, order.borrowed, workspace, progress)
 
 
-def export_to_workspace(order: Order, workspace: Workspace, progress: Progress = silent) -> Filled:
+def export_to_workspace(
+    order: ExportRequest, workspace: Workspace, progress: Progress = silent
+) -> FinishedExport:
     notes = _set_aside_if_damaged(workspace.export, manifest.listed_outputs)
     written = export_artifacts(
         workspace.export,
@@ -47,16 +49,18 @@ def export_to_workspace(order: Order, workspace: Workspace, progress: Progress =
         workspace=workspace,
         progress=progress,
     )
-    return Filled(order, replace(written, warnings=notes + written.warnings))
+    return FinishedExport(order, replace(written, warnings=notes + written.warnings))
 
 
-def handout_to_workspace(order: Order, workspace: Workspace, progress: Progress = silent) -> Filled:
+def handout_to_workspace(
+    order: ExportRequest, workspace: Workspace, progress: Progress = silent
+) -> FinishedExport:
     folder = workspace.root / "handout"
     notes = _set_aside_if_damaged(folder, handout.listed_outputs)
     written = handout.write_handout(
         folder, order.corpus, borrowed=order.borrowed, workspace=workspace, progress=progress
     )
-    return Filled(order, replace(written, warnings=notes + written.warnings))
+    return FinishedExport(order, replace(written, warnings=notes + written.warnings))
 
 
 def grade_uploads(

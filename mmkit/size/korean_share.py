@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.errors import InputError
 from mmkit.i18n import msg
-from mmkit.languages.interface import ENGLISH, usual_text
+from mmkit.languages.parallel_text import ENGLISH, usual_text
 from mmkit.measure.curve import tokens_by_size
 from mmkit.progress import Progress, Step, silent
-from mmkit.race.interface import take_sample
+from mmkit.race.text import take_sample
 from mmkit.store.workspace import Workspace
 from mmkit.training.train import train
 

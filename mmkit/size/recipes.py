@@ -27,7 +27,7 @@ _CURVE = TypeAdapter(RecipeCurve)
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RecipeComparison:
     curves: list[RecipeCurve]
     left_out: list[Message]  # why a recipe has no line
 
@@ -38,7 +38,7 @@ def compare_recipes(
     sizes: tuple[int, ...] = SIZES,
     workspace: Workspace | None = None,
     progress: Progress = silent,
-) -> Comparison:
+) -> RecipeComparison:
     """One training for a prefix-stable recipe, and one a size for any other.
 
     Each step's `detail` is the curves so far.
@@ -66,12 +66,12 @@ def compare_recipes(
             continue
         with suppress(InputError):  # without a cache, the recipe is only trained again next time
             write_bytes(path, _CURVE.dump_json(curves[recipe.name]))
-    return Comparison([curves[name] for name in RECIPES if name in curves], left_out)
+    return RecipeComparison([curves[name] for name in RECIPES if name in curves], left_out)
 
 
-def cached_comparison(corpus: Corpus, workspace: Workspace) -> Comparison | None:
+def cached_comparison(corpus: Corpus, workspace: Workspace) -> RecipeComparison | None:
     curves = [curve for recipe in _available() if (curve := _read(_path(recipe, corpus, SIZES, workspace)))]
-    return Comparison(curves, []) if len(curves) == len(_available()) else None
+    return RecipeComparison(curves, []) if len(curves) == len(_available()) else None
 
 
 def best_recipe(points: dict[str, Point]) -> Message:

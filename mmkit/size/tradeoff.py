@@ -66,7 +66,7 @@ class RecipeCurve:
 
 
 @dataclass(frozen=True)
-class Reading:
+class SizeFigures:
     """What one vocabulary size buys and costs."""
 
     vocab_size: int
@@ -118,7 +118,7 @@ class SizeCurve:
         """The size with the lowest compute per character."""
         return self.smallest + int(self.flops_per_char(config, context_tokens)[self.smallest :].argmin())
 
-    def reading(self, size: int, config: Countable, context_tokens: int = CONTEXT_TOKENS) -> Reading:
+    def reading(self, size: int, config: Countable, context_tokens: int = CONTEXT_TOKENS) -> SizeFigures:
         if not self.smallest <= size <= self.largest:
             raise InputError("size.outside", size=size, smallest=self.smallest, largest=self.largest)
         rate, rare = float(self.held_out.chars_per_token[size]), int(self.rare_tokens[size])
@@ -126,7 +126,7 @@ class SizeCurve:
             flops_per_token(config, context_tokens, vocab_size=size),
             count_parameters(config, size),
         )
-        return Reading(size, rate, parameters, flops, flops / rate, context_tokens * rate, rare)
+        return SizeFigures(size, rate, parameters, flops, flops / rate, context_tokens * rate, rare)
 
 
 def size_curve(

@@ -11,8 +11,7 @@ import pytest
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.decide import figures as decision
-from mmkit.decide.interface import Decision
-from mmkit.decide.rule import Needs, recommend
+from mmkit.decide.rule import Decision, Needs, recommend
 from mmkit.errors import InputError
 from mmkit.i18n import LANGUAGES
 from mmkit.lab.export import export_artifacts
@@ -22,7 +21,7 @@ from mmkit.languages import figures as parity
 from mmkit.languages.parity import Parity
 from mmkit.languages.task import TextChoice, run_parity
 from mmkit.race import figures as race
-from mmkit.race.interface import Race
+from mmkit.race.outcome import Race
 from mmkit.store.results import load_stored, origin_of, save_result
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.ui.preferences import read_preferences

@@ -4,8 +4,8 @@ import pytest
 
 from mmkit.model.config import MINIMIND3, SMALL
 from mmkit.size.drawing import band_sentence
+from mmkit.size.figures import cost_figure
 from mmkit.size.optimal import optimal_band
-from mmkit.size.stage_figures import cost_figure
 from mmkit.size.study import size_study
 
 

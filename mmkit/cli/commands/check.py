@@ -34,8 +34,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Recompute every step of a lab, or grade a class. Exits 1 if a step is wrong or missing."""
-    from mmkit.lab.check import Grader
-    from mmkit.lab.checking.grade_sheet import grade_sheet
+    from mmkit.lab.check import Grader, grade_sheet
     from mmkit.lab.checking.submissions import find_submissions
 
     with progress_bar() as progress, find_submissions([(path, user_path(path)) for path in paths]) as found:
@@ -70,7 +69,7 @@ def _show_one(graded: "Graded", as_json: bool) -> None:
 
 
 def _show_class(grades: "list[Graded]", as_json: bool) -> None:
-    from mmkit.lab.checking.grade_sheet import MARKS, class_summary, reasons
+    from mmkit.lab.check import MARKS, class_summary, reasons
 
     if as_json:
         print_json(

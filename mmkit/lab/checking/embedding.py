@@ -8,7 +8,7 @@ from typing import Any
 
 from mmkit.i18n import Message, msg
 from mmkit.lab import steps
-from mmkit.lab.checking.numbers import differences, is_number
+from mmkit.lab.checking.reference import differences, is_number
 
 Counts = dict[str, Any]  # "embedding", "total" and "share"
 

@@ -39,7 +39,7 @@ class Inputs:
         return self._manifest if isinstance(self._manifest, Manifest) else None
 
     @cached_property
-    def manifest_fault(self) -> InputError | None:
+    def manifest_error(self) -> InputError | None:
         return self._manifest if isinstance(self._manifest, InputError) else None
 
     @property
@@ -131,7 +131,7 @@ class Inputs:
 
     def _named_corpus(self) -> Corpus:
         if not self.manifest:
-            raise self.manifest_fault or InputError("check.no_corpus")
+            raise self.manifest_error or InputError("check.no_corpus")
         corpus, inputs = self.manifest.settings.corpus, self.manifest.inputs
         if corpus.name == open_korean.NAME and corpus.is_built_in:
             open_korean.prepare(download=self.is_trusted)

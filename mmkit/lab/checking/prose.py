@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Literal
 
 from mmkit.i18n import Message, msg
-from mmkit.lab.checking.numbers import rounds_to
+from mmkit.lab.checking.reference import rounds_to
 from mmkit.lab.report import SECTION_TITLES
 
 Side = Literal["borrowed", "own"]

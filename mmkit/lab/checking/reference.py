@@ -1,7 +1,8 @@
-"""The right values for one corpus and borrowed tokenizer. Each is computed once, however large the class."""
+"""The right values for one corpus and borrowed tokenizer, and when a student's number counts as one of them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -10,11 +11,12 @@ import orjson
 
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
 from mmkit.lab import steps
 from mmkit.measure.curve import usage
 from mmkit.measure.metrics import compression
 from mmkit.progress import Progress
-from mmkit.size.interface import series
+from mmkit.size.tradeoff import series
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.train import train
@@ -29,7 +31,7 @@ class NotCheckable(InputError):
 @dataclass(eq=False)
 class Reference:
     corpus: Corpus
-    borrowed_or_fault: Tokenizer | InputError
+    borrowed_or_error: Tokenizer | InputError
     workspace: Workspace
     progress: Progress
     _figures: dict[tuple[str, Part], Json] = field(default_factory=dict)
@@ -38,9 +40,9 @@ class Reference:
 
     @property
     def borrowed(self) -> Tokenizer:
-        if isinstance(self.borrowed_or_fault, InputError):
-            raise NotCheckable("check.no_borrowed", cause=self.borrowed_or_fault.message)
-        return self.borrowed_or_fault
+        if isinstance(self.borrowed_or_error, InputError):
+            raise NotCheckable("check.no_borrowed", cause=self.borrowed_or_error.message)
+        return self.borrowed_or_error
 
     @cached_property
     def right(self) -> Tokenizer:
@@ -59,7 +61,7 @@ class Reference:
 
     def identity(self) -> bytes:
         """Equal for two references with the same right values, whichever files they were read from."""
-        borrowed = isinstance(self.borrowed_or_fault, Tokenizer) and self.borrowed.sha256
+        borrowed = isinstance(self.borrowed_or_error, Tokenizer) and self.borrowed.sha256
         return orjson.dumps([self.right.sha256, self.figures(self.right), borrowed])
 
     def figures(self, tokenizer: Tokenizer, part: Part = "val") -> Json:
@@ -100,3 +102,34 @@ def merges_of(tokenizer: Tokenizer) -> list[list[str]]:
     """Older releases of `tokenizers` write a merge as one string, and newer ones as a pair."""
     merges = tokenizer.spec["model"].get("merges", [])
     return [merge.split(" ") if isinstance(merge, str) else merge for merge in merges]
+
+
+_FEWEST_DECIMALS = 3
+_MOST_DECIMALS = 6  # further digits differ between 32-bit and 64-bit arithmetic
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+
+
+def rounds_to(written: Decimal, right: float) -> bool:
+    """Whether `written` is `right` rounded to three decimals or more. Trailing zeros may be left out."""
+    decimals = min(max(-int(written.as_tuple().exponent), _FEWEST_DECIMALS), _MOST_DECIMALS)
+    # It is a little more than half a unit, because a figure may have been rounded twice.
+    return abs(float(written) - right) <= 0.55 * 10**-decimals
+
+
+def same(given: Any, right: Any) -> bool:
+    if isinstance(right, float):
+        return is_number(given) and rounds_to(Decimal(repr(given)), right)
+    return not isinstance(given, bool) and bool(given == right)
+
+
+def differences(given: Mapping[str, Any], right: Mapping[str, Any], prefix: str = "") -> list[Message]:
+    return [
+        msg("check.differs", key=prefix + key, given=repr(given[key])[:80], right=repr(value))
+        if key in given
+        else msg("check.no_key", key=prefix + key)
+        for key, value in right.items()
+        if key not in given or not same(given[key], value)
+    ]

@@ -7,14 +7,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from mmkit.corpus.decoding import detect_encoding
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.lab import steps
 from mmkit.lab.checking.embedding import embedding_findings
-from mmkit.lab.checking.numbers import differences, is_number, same
+from mmkit.lab.checking.inputs import Inputs
 from mmkit.lab.checking.prose import Side, figure_findings, section_findings
-from mmkit.lab.checking.reference import Json, NotCheckable, Reference, merges_of
-from mmkit.lab.manifest import Manifest
+from mmkit.lab.checking.reference import (
+    Json,
+    NotCheckable,
+    Reference,
+    differences,
+    is_number,
+    merges_of,
+    same,
+)
+from mmkit.lab.manifest import MANIFEST, Manifest
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, SPECIAL_TOKENS, bytes_tokenizer, stored_form
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import parse_tokenizer
@@ -107,7 +116,7 @@ def _tokenizer(answers: Answers, _: Json) -> Findings:
     ids = [vocab.get(token) for token in SPECIAL_TOKENS]
     added = {token.get("content") for token in spec.get("added_tokens") or ()}
     absent = sum(char not in vocab for char in stored_form(BYTES_IN_ID_ORDER))
-    faults = (
+    mistakes = (
         ("merges" not in spec["model"], msg("check.not_bpe")),
         (ids != [0, 1, 2] or not added.issuperset(SPECIAL_TOKENS), msg("check.specials_left_out", ids=ids)),
         (cutters != [("ByteLevel", False, True)], msg("check.pre_tokenizer")),
@@ -118,7 +127,7 @@ def _tokenizer(answers: Answers, _: Json) -> Findings:
         (_stages(spec.get("normalizer")), msg("check.normalizer")),
         (absent, msg("check.alphabet", absent=absent)),
     )
-    if found := [message for applies, message in faults if applies]:
+    if found := [message for applies, message in mistakes if applies]:
         yield from found
     elif theirs.vocab_size != right.vocab_size:
         yield msg("check.differs", key="vocab_size", given=theirs.vocab_size, right=right.vocab_size)
@@ -182,3 +191,65 @@ RULES: dict[str, Callable[[Answers, Any], Findings]] = {
     "embed_share.json": lambda answers, given: embedding_findings(given, is_fixed=answers.has_fixed_models),
     "report.md": _report,
 }
+
+
+@dataclass(frozen=True)
+class StepCheck:
+    file: str
+    ok: bool | None  # None if the step could not be checked, because a tokenizer that it needs is missing
+    findings: list[Message]
+
+
+def check_steps(inputs: Inputs, reference: Reference) -> list[StepCheck]:
+    """The eight steps, and then an export's manifest."""
+    contents = {name: file.read(name) for name, file in inputs.work.artifacts.items()}
+    answers = Answers(contents, inputs.manifest, inputs.has_fixed_models, reference)
+    return [*(_check_step(answers, name) for name in RULES), *_check_manifest(inputs)]
+
+
+def _check_step(answers: Answers, name: str) -> StepCheck:
+    if name not in answers.contents:
+        left_out = answers.manifest and name in answers.manifest.left_out
+        return StepCheck(name, False, [msg("check.left_out" if left_out else "check.missing")])
+    findings: list[Message] = []
+    try:
+        for finding in RULES[name](answers, _parsed(name, answers.contents[name])):
+            findings.append(finding)
+    except NotCheckable as reason:
+        if not findings:
+            return StepCheck(name, None, [reason.message])
+    except InputError as error:
+        findings.append(error.message)
+    return StepCheck(name, not findings, findings)
+
+
+def _parsed(name: str, content: bytes) -> object:
+    try:
+        text = content.decode(detect_encoding(content, name))
+    except UnicodeError as error:
+        raise InputError("check.unreadable", cause=error) from error
+    if not name.endswith(".json"):
+        return text
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError("check.not_json", cause=error) from error
+    if not isinstance(value, dict):
+        raise InputError("check.not_an_object")
+    return value
+
+
+def _check_manifest(inputs: Inputs) -> list[StepCheck]:
+    if inputs.manifest_error:
+        return [StepCheck(MANIFEST, False, [inputs.manifest_error.message])]
+    if not inputs.manifest:
+        return []
+    # The eight files are judged by their content alone. Any other file may be missing, but not changed.
+    findings = [
+        msg("check.changed", name=name)
+        for name, sha256 in inputs.manifest.outputs.items()
+        if name not in RULES
+        and (file := inputs.work.tree.files.get((*inputs.work.base, *name.split("/"))))
+        and file.sha256() != sha256
+    ]
+    return [StepCheck(MANIFEST, not findings, findings)]

@@ -52,13 +52,13 @@ class Submission:
 
 
 @dataclass(frozen=True)
-class Found:
+class Submissions:
     submissions: list[Submission]
     is_class: bool
 
 
 @contextmanager
-def find_submissions(paths: Sequence[tuple[str, Path]]) -> Iterator[Found]:
+def find_submissions(paths: Sequence[tuple[str, Path]]) -> Iterator[Submissions]:
     """Each path, given with what to call it, is a folder or zip that holds one submission or a class."""
     with ExitStack() as stack:
         found: list[tuple[str, Submission]] = []  # each with a longer name, in case the short one is taken
@@ -74,7 +74,9 @@ def find_submissions(paths: Sequence[tuple[str, Path]]) -> Iterator[Found]:
         if len(found) > limits.MAX_SUBMISSIONS:
             raise InputError("check.too_many", limit=limits.MAX_SUBMISSIONS)
         uses = Counter(one.name for _, one in found)
-        yield Found([replace(one, name=long) if uses[one.name] > 1 else one for long, one in found], is_class)
+        yield Submissions(
+            [replace(one, name=long) if uses[one.name] > 1 else one for long, one in found], is_class
+        )
 
 
 def _source(path: Path, stack: ExitStack) -> Tree | File:

@@ -13,7 +13,7 @@ import streamlit as st
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import Message, msg
-from mmkit.lab.tasks import Filled, Order, export_to_workspace, handout_to_workspace
+from mmkit.lab.tasks import ExportRequest, FinishedExport, export_to_workspace, handout_to_workspace
 from mmkit.store.archive import unchanged_zip_bytes
 from mmkit.ui import assets, jobs, session
 from mmkit.ui.text import md, notice
@@ -25,7 +25,7 @@ _clicker = assets.component("export_delivery", __file__, "delivery.js")
 class Product:
     name: str
     file_name: str
-    task: Callable[..., Filled]
+    task: Callable[..., FinishedExport]
 
 
 EXPORT = Product("export", "artifacts.zip", export_to_workspace)
@@ -37,9 +37,9 @@ class _Delivery:
     """How far this browser tab has come with a product."""
 
     clicked_on: Corpus | None = None  # the corpus that the page named when the button was clicked
-    ordered: Order | None = None
+    ordered: ExportRequest | None = None
     is_awaited: bool = False
-    filled: Filled | None = None
+    filled: FinishedExport | None = None
     content: bytes | None = None  # the zip, until the browser has taken it
     token: str = ""
 
@@ -54,7 +54,7 @@ def button(product: Product, **more: Any) -> None:
     st.button(md(f"export.button_{product.name}"), key=product.name, on_click=setattr, args=clicked, **more)
 
 
-def follow(product: Product, order: Order) -> list[Message]:
+def follow(product: Product, order: ExportRequest) -> list[Message]:
     """Start the job if the button was clicked, draw its progress, and deliver its zip. Returns its warnings."""
     delivery = _delivery(product)
     if delivery.clicked_on:
@@ -75,7 +75,7 @@ def follow(product: Product, order: Order) -> list[Message]:
     return written.warnings
 
 
-def _start(product: Product, order: Order) -> None:
+def _start(product: Product, order: ExportRequest) -> None:
     delivery = _delivery(product)
     clicked_on, delivery.clicked_on = delivery.clicked_on, None
     delivery.filled, delivery.is_awaited = None, False
@@ -89,7 +89,7 @@ def _start(product: Product, order: Order) -> None:
         jobs.start(product.name, product.task, order=order, workspace=session.workspace())
 
 
-def _pack(delivery: _Delivery, filled: Filled) -> None:
+def _pack(delivery: _Delivery, filled: FinishedExport) -> None:
     delivery.is_awaited = False
     delivery.content = unchanged_zip_bytes(filled.written.folder, filled.written.checksums)
     delivery.filled, delivery.token = filled, secrets.token_hex(8)

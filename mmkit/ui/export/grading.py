@@ -6,8 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from mmkit.i18n import msg
-from mmkit.lab.check import Graded
-from mmkit.lab.checking.grade_sheet import MARKS, VERDICTS, class_summary, grade_sheet, reasons
+from mmkit.lab.check import MARKS, VERDICTS, Graded, class_summary, grade_sheet, reasons
 from mmkit.lab.steps import STEP_FILES, is_stand_in
 from mmkit.lab.tasks import grade_uploads
 from mmkit.store.uploads import uploaded_files

@@ -13,7 +13,7 @@ from mmkit.ui import assets, controls, session
 from mmkit.ui.downloads import tokenizer_download
 from mmkit.ui.model_picker import pick_model
 from mmkit.ui.size import panels
-from mmkit.ui.size.recipes_panel import recipes_panel
+from mmkit.ui.size.panels import recipes_panel
 from mmkit.ui.size.slider import choice
 from mmkit.ui.size.stage import Scene, stage
 from mmkit.ui.text import md, notice

@@ -10,10 +10,9 @@ from mmkit.figure_style import BLUE
 from mmkit.i18n import Language, Message, msg, words
 from mmkit.model.pretrained import Model, model_name
 from mmkit.size.drawing import COST_COLOUR, marked
-from mmkit.size.figures import MEGA
-from mmkit.size.stage_figures import cost_figure, gain_figure
+from mmkit.size.figures import MEGA, cost_figure, gain_figure
 from mmkit.size.study import SizeStudy
-from mmkit.size.tradeoff import Point, Reading
+from mmkit.size.tradeoff import Point, SizeFigures
 from mmkit.tokenizer.ids import split_of_ids
 from mmkit.tokenizer.prefix import ladder
 from mmkit.ui import charts, markup, session, url
@@ -44,7 +43,7 @@ class Scene:
     def cheapest(self) -> int:
         return self.study.curve.cheapest(self.model, self.context_tokens)
 
-    def reading(self, size: int) -> Reading:
+    def reading(self, size: int) -> SizeFigures:
         return self.study.curve.reading(size, self.model, self.context_tokens)
 
 
@@ -104,14 +103,14 @@ def _ids(scene: Scene, text: str, size: int) -> list[int]:
     return ladder(scene.study.tokenizer).ids_at(scene.study.tokenizer.encode(text), size)
 
 
-def _headline(reading: Reading, reference: Point) -> Message:
+def _headline(reading: SizeFigures, reference: Point) -> Message:
     change = reference.chars_per_token / reading.chars_per_token - 1
     key = "size.lead_same" if abs(change) < 0.005 else "size.lead_fewer" if change < 0 else "size.lead_more"
     name = marked(reference.name.rpartition("/")[2], reference.lossless)
     return msg(key, size=reading.vocab_size, change=abs(change), name=name)
 
 
-def _cards(scene: Scene, reading: Reading, text: str) -> list[Card]:
+def _cards(scene: Scene, reading: SizeFigures, text: str) -> list[Card]:
     parameters, tokens = reading.parameters, len(_ids(scene, text, reading.vocab_size))
     return [
         Card(msg("size.card_sentence"), f"{tokens:,}", msg("size.sentence_note", chars=len(text))),
@@ -132,7 +131,7 @@ def _cards(scene: Scene, reading: Reading, text: str) -> list[Card]:
     ]
 
 
-def _markers(reading: Reading, language: Language) -> list[Marker]:
+def _markers(reading: SizeFigures, language: Language) -> list[Marker]:
     size, rate, share = reading.vocab_size, reading.chars_per_token, reading.parameters.share
     mega, rare = reading.flops_per_char / MEGA, msg("size.rare_count", count=reading.rare_tokens)
     points = {
