@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from mmkit.adaptation.card import model_card
 from mmkit.adaptation.network import Changes
 from mmkit.adaptation.outcome import RECORD, Adaptation
+from mmkit.adaptation.wording import model_card
 from mmkit.errors import InputError
 from mmkit.model.checkpoints import load_model, save_model
 from mmkit.model.grow import grow_for

@@ -10,6 +10,7 @@ import transformers
 
 from mmkit.adaptation.learner import WINDOW_TOKENS
 from mmkit.errors import InputError
+from mmkit.model.inference import best_device
 from mmkit.training.memory import default_memory_bytes
 
 _GIB = 2**30
@@ -30,7 +31,7 @@ class Hardware:
 
 def choose_hardware(config: Any) -> Hardware:
     """A GPU if there is one, and the weights' own precision unless float32 is faster."""
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    device = best_device()
     stored = config.dtype if config.dtype in (torch.float16, torch.bfloat16) else torch.float32
     if device == "cpu" and stored != torch.float32:
         return Hardware(device, min((stored, torch.float32), key=_seconds_to_multiply))

@@ -15,6 +15,8 @@ from torch.func import functional_call
 from torch.nn.functional import linear
 from transformers.pytorch_utils import Conv1D
 
+from mmkit.model.inference import seeded
+
 RANK = 16
 
 
@@ -40,7 +42,7 @@ class Changes(nn.Module):
 
     def __init__(self, model: Any, trained_ids: Sequence[int], seed: int) -> None:
         super().__init__()
-        generator = torch.Generator().manual_seed(seed % 2**63)
+        generator = seeded(seed)
         self.ids = torch.tensor(trained_ids, device=model.device)
         self.rows = nn.ParameterList(table[self.ids].float() for table in token_tables(model).values())
         shapes = [_matrix(layer).shape for layer in _narrowing_layers(model)]

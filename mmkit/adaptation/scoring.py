@@ -4,7 +4,6 @@ import inspect
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,13 +12,13 @@ from torch.nn.functional import cross_entropy
 
 from mmkit.adaptation.outcome import Scores
 from mmkit.adaptation.texts import ScoredText
+from mmkit.model.inference import sample_tokens, seeded
 from mmkit.tokenizer.core import Tokenizer
 
 Tick = Callable[[], None]  # it is called often, and may cancel
 
 _TIMED_CHARS = 120
 _CONTINUED_CHARS = 60
-_TEMPERATURE = 0.7
 
 
 def start_id(tokenizer: Tokenizer) -> int:
@@ -32,20 +31,14 @@ def context_tokens(model: Any) -> int:
     return getattr(model.config.get_text_config(), "max_position_embeddings", None) or 1024
 
 
-def scores(model: Any, tokenizer: Tokenizer, text: ScoredText, tick: Tick) -> Scores:
+def all_scores(
+    model: Any, tokenizer: Tokenizer, text: ScoredText, prompt: str, seed: int, tick: Tick
+) -> Scores:
     return Scores(
         korean_tokens=tokenizer.count_tokens(text.korean),
         korean_bits_per_byte=bits_per_byte(model, tokenizer, text.korean, tick),
         english_bits_per_byte=bits_per_byte(model, tokenizer, text.english, tick),
         parameters=model.num_parameters(),
-    )
-
-
-def all_scores(
-    model: Any, tokenizer: Tokenizer, text: ScoredText, prompt: str, seed: int, tick: Tick
-) -> Scores:
-    return replace(
-        scores(model, tokenizer, text, tick),
         continuation=continuation(model, tokenizer, prompt, seed, tick),
         korean_chars_per_second=chars_per_second(model, tokenizer, text.korean[0], tick),
     )
@@ -97,15 +90,13 @@ def chars_per_second(model: Any, tokenizer: Tokenizer, text: str, tick: Tick) ->
 
 @torch.no_grad()
 def continuation(model: Any, tokenizer: Tokenizer, prompt: str, seed: int, tick: Tick) -> str:
-    """A sample of what follows the prompt. Tokens with under a twentieth of the best one's chance are left out."""
-    generator = torch.Generator().manual_seed(seed % 2**63)
+    """A sample of what follows the prompt."""
+    generator = seeded(seed)
     ids = tokenizer.encode(prompt)[-context_tokens(model) // 2 :]
     given = len(tokenizer.decode(ids))
     reader, unread, written = Reader(model), [start_id(tokenizer), *ids], ""
     for _ in range(min(4 * _CONTINUED_CHARS, context_tokens(model) - len(unread))):
-        chances = (reader.next_logits([unread])[0, : tokenizer.vocab_size] / _TEMPERATURE).softmax(0).cpu()
-        chances[chances < chances.max() / 20] = 0
-        unread = [int(torch.multinomial(chances, 1, generator=generator))]
+        unread = [int(sample_tokens(reader.next_logits([unread])[:, : tokenizer.vocab_size], generator))]
         if unread[0] == tokenizer.role_id("eos") or len(written) >= _CONTINUED_CHARS:
             break
         ids += unread

@@ -1,5 +1,6 @@
-"""The text that an adaptation learns from, and the Korean and English on which both models are scored."""
+"""The text of an adaptation: what it learns from, the tokens that it adds, and what it is scored on."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,15 +10,20 @@ import numpy as np
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.scripts import ScriptCounter
+from mmkit.errors import InputError
 from mmkit.progress import Progress
 from mmkit.race.interface import take_sample
 from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.pieces import token_bytes
+from mmkit.training.extension import extend
 
 _TRAINING_BYTES = 30_000_000  # more than a GPU reads in an hour, and its trigrams take about 1 GiB to count
 _HELD_OUT_BYTES = 12_000  # every checkpoint is scored on these, which takes a CPU some seconds
 _PIECE_BYTES = 1000  # both models get the same context in bytes, and it fits GPT-2's 1,024 positions
 _PASSAGES_AT_ONCE = 64
+
+_FIRST_BYTE_OF_A_SYLLABLE = re.compile(b"[\xea-\xed]")
 
 
 @dataclass(frozen=True)
@@ -81,3 +87,28 @@ def token_ids(tokenizer: Tokenizer, passages: Sequence[str]) -> np.ndarray:
     starts = range(0, len(passages), _PASSAGES_AT_ONCE)
     blocks = ("\n".join(passages[start : start + _PASSAGES_AT_ONCE]) + "\n" for start in starts)
     return np.fromiter(chain.from_iterable(map(tokenizer.encode, blocks)), np.int64)
+
+
+def is_korean(token: bytes) -> bool:
+    """Whether a Hangul syllable starts in the token, so that text without Hangul can never use it."""
+    return bool(_FIRST_BYTE_OF_A_SYLLABLE.search(token))
+
+
+def korean_ids(tokenizer: Tokenizer) -> list[int]:
+    return [id_ for id_, token in enumerate(token_bytes(tokenizer)) if is_korean(token)]
+
+
+def korean_extension(base: Tokenizer, add: int, corpus: Corpus, progress: Progress) -> Tokenizer:
+    """Only Korean tokens are added, so other text keeps its ids.
+
+    That keeps English as it was. It also keeps the checksum by which llama.cpp's converter recognises a
+    tokenizer, which is taken from the ids of a text without Hangul.
+    """
+    extended = extend(base, add, corpus, part="train", allow=is_korean, progress=progress)
+    if extended.vocab_size == base.vocab_size:
+        raise InputError("adaptation.nothing_to_add", corpus=corpus.name)
+    return extended
+
+
+def keeps_other_text(extended: Tokenizer, base: Tokenizer) -> bool:
+    return all(map(is_korean, token_bytes(extended)[base.vocab_size :]))

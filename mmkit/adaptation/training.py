@@ -2,27 +2,31 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from mmkit.adaptation import scoring
 from mmkit.adaptation.folder import Folder
 from mmkit.adaptation.learner import WINDOW_TOKENS, Learner
 from mmkit.adaptation.network import Changes
-from mmkit.adaptation.new_tokens import korean_ids
-from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation, Checkpoint
-from mmkit.adaptation.own_text import write_windows
-from mmkit.adaptation.texts import ScoredText, token_ids
+from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation, Checkpoint, Scores
+from mmkit.adaptation.texts import ScoredText, korean_ids, token_ids
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.model.grow import grow_for
+from mmkit.model.inference import sample_tokens, seeded
 from mmkit.progress import Progress, Step
 
 _OWN_TEXT_SHARE = 0.04  # of the time, in which the original model writes the text that it will rehearse
 _ENGLISH_AIM = 0.75 * ENGLISH_TOLERANCE  # the margin is for English that is not scored
 _LONGEST_GAP_SECONDS = 120  # between checkpoints, which is what a kill can cost
+
+_WINDOWS_AT_ONCE = 64
 
 
 @dataclass
@@ -98,32 +102,39 @@ class Training:
         started = time.monotonic()
         changes.put_rows(self.model)
         with changes.correcting(self.model):
-            self._hold_english(changes)
-            scores = scoring.scores(self.model, self.folder.extended, self.scored, self._report_scoring)
-        if not math.isfinite(scores.korean_bits_per_byte + scores.english_bits_per_byte):
+            english = self._score(self.scored.english)
+            if self._limit_english_loss(changes, english):
+                english = self._score(self.scored.english)  # the corrections have changed
+            korean = self._score(self.scored.korean)
+        tokens = self.folder.extended.count_tokens(self.scored.korean)
+        scores = Scores(tokens, korean, english, self.model.num_parameters())
+        if not math.isfinite(korean + english):
             raise InputError("adaptation.diverged", path=self.folder.path)
         seconds = self.seconds if self.tokens else 0.0
-        latest = Checkpoint(seconds, self.tokens, scores.korean_bits_per_byte, scores.english_bits_per_byte)
+        latest = Checkpoint(seconds, self.tokens, korean, english)
         self.adaptation = replace(self.adaptation, checkpoints=(*self.adaptation.checkpoints, latest))
         if self.adaptation.best is latest:
             self.adaptation = replace(self.adaptation, after=scores)
         self.folder.save_checkpoint(self.adaptation, self.steps, changes, learner.optimiser)
         return time.monotonic() - started
 
-    def _hold_english(self, changes: Changes) -> None:
-        """Scale the corrections down if they cost too much English. That cost falls at least in proportion."""
-        if not self.adaptation.checkpoints:
-            return
-        untrained = self.adaptation.checkpoints[0].english_bits_per_byte
-        room = self.adaptation.before.english_bits_per_byte * (1 + _ENGLISH_AIM) - untrained
-        now = scoring.bits_per_byte(
-            self.model, self.folder.extended, self.scored.english, self._report_scoring
-        )
-        if 0 < room < now - untrained:
-            changes.scale_corrections(room / (now - untrained))
+    def _limit_english_loss(self, changes: Changes, english_bits_per_byte: float) -> bool:
+        """Scale the corrections down if they make English too much worse, and return whether that was needed.
 
-    def _report_scoring(self) -> None:
-        self._report("adaptation.stage_scoring")
+        Halving the corrections at least halves the loss, so one scaling is enough.
+        """
+        if not self.adaptation.checkpoints:
+            return False
+        untrained = self.adaptation.checkpoints[0].english_bits_per_byte
+        allowed = self.adaptation.before.english_bits_per_byte * (1 + _ENGLISH_AIM) - untrained
+        if is_too_much := 0 < allowed < english_bits_per_byte - untrained:
+            changes.scale_corrections(allowed / (english_bits_per_byte - untrained))
+        return is_too_much
+
+    def _score(self, pieces: Sequence[str]) -> float:
+        return scoring.bits_per_byte(
+            self.model, self.folder.extended, pieces, lambda: self._report("adaptation.stage_scoring")
+        )
 
     def _report(self, key: str) -> None:
         so_far, total = self.adaptation, self.adaptation.minutes * 60
@@ -134,3 +145,30 @@ class Training:
         self.progress(
             Step(stage, min(self.seconds, total), total, "seconds", so_far if so_far.checkpoints else None)
         )
+
+
+@torch.no_grad()
+def write_windows(
+    model: Any,
+    start_id: int,
+    tokens: int,
+    banned_ids: Sequence[int],
+    seconds: float,
+    seed: int,
+    tick: scoring.Tick,
+) -> Tensor:
+    """Text that the original model writes by itself. Rehearsing it keeps what the model knew before.
+
+    Each row has `tokens` ids and begins with `start_id`. One batch is written, and more while time is left.
+    """
+    generator = seeded(seed)
+    banned = torch.tensor(banned_ids, dtype=torch.long, device=model.device)
+    deadline, batches = time.monotonic() + seconds, list[Tensor]()
+    while not batches or time.monotonic() < deadline:
+        columns, reader = [torch.full((_WINDOWS_AT_ONCE, 1), start_id)], scoring.Reader(model)
+        while len(columns) < tokens:
+            logits = reader.next_logits(columns[-1]).index_fill(1, banned, -torch.inf)
+            columns.append(sample_tokens(logits, generator, temperature=1, min_p=0))
+            tick()
+        batches.append(torch.cat(columns, 1))
+    return torch.cat(batches)

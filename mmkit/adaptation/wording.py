@@ -1,9 +1,12 @@
-"""An adaptation in words: the before and after table, the verdict, and the warnings that limit it."""
+"""An adaptation in words: the before and after table, the verdict, its warnings, and the model card."""
 
+import json
+import re
 from collections.abc import Callable
 
 from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation
 from mmkit.i18n import Message, msg
+from mmkit.tokenizer.hub import is_hub_id
 
 _FORMATS = {
     "korean_tokens": ",",
@@ -87,3 +90,36 @@ def terms(adaptation: Adaptation) -> Message:
         device=adaptation.device.upper(),
         bytes=adaptation.held_out_bytes,
     )
+
+
+def _escaped(value: object) -> str:
+    """Names, prompts and samples on one line, with everything escaped that Markdown or HTML would read."""
+    return re.sub(r"[\\`*_\[\]<>|#&~$!]", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _markdown_table(rows: list[dict[str, str]]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(_escaped, row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def model_card(adaptation: Adaptation) -> str:
+    """The README.md of the adapted model's folder."""
+    metadata = ["library_name: transformers", "pipeline_tag: text-generation", "language: [ko, en]"]
+    if "/" in adaptation.model and is_hub_id(adaptation.model):
+        metadata.append(f"base_model: {json.dumps(adaptation.model.partition('@')[0])}")
+    parts = [
+        "\n".join(["---", *metadata, "---"]),
+        f"# {_escaped(msg('adaptation.card_title', model=adaptation.model))}",
+        *([] if adaptation.finished else [_escaped(msg("adaptation.unfinished"))]),
+        _escaped(verdict(adaptation)),
+        *(f"> {_escaped(warning)}" for warning in warnings(adaptation)),
+        _markdown_table(table(adaptation)),
+        _escaped(terms(adaptation)),
+    ]
+    if adaptation.finished:
+        samples = {
+            str(msg(f"adaptation.column_{column}")): adaptation.prompt + (scores.continuation or "")
+            for column, scores in (("before", adaptation.before), ("after", adaptation.after))
+        }
+        parts += [f"## {msg('adaptation.samples')}", _markdown_table([samples])]
+    return "\n\n".join([*parts, _escaped(msg("adaptation.card_licence"))]) + "\n"

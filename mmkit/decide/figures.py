@@ -9,7 +9,8 @@ from mmkit.decide.rule import Decision, Offer, flops_per_char
 from mmkit.decide.survey import OPTIONS, Candidate, Option
 from mmkit.figure_style import Palette, plain
 from mmkit.i18n import Language, Message, msg
-from mmkit.size.interface import drawing, optimal_band
+from mmkit.size import drawing
+from mmkit.size.optimal import optimal_band
 
 _SYMBOLS = {"keep": "diamond", "extend": "square", "retrain": "circle"}
 

@@ -14,7 +14,7 @@ from mmkit.languages.interface import ENGLISH, usual_text
 from mmkit.measure.curve import tokens_by_size
 from mmkit.progress import Progress, Step, silent
 from mmkit.race.interface import lost_text, take_sample
-from mmkit.size.interface import by_language, share_study
+from mmkit.size.korean_share import by_language, share_study
 from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer

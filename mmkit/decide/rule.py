@@ -6,7 +6,15 @@ from typing import Literal
 from mmkit import limits
 from mmkit.decide.survey import USUAL_OTHER_SHARE, Candidate, Option, Survey
 from mmkit.errors import InputError
-from mmkit.model.config import CONTEXT_TOKENS, MINIMIND3, Parameters, count_parameters, flops_per_token
+from mmkit.model.config import (
+    CONTEXT_TOKENS,
+    MAX_SPARE_ROWS,
+    MINIMIND3,
+    Parameters,
+    count_parameters,
+    flops_per_token,
+    has_rows_for,
+)
 from mmkit.model.pretrained import Model, ModelShape
 from mmkit.race.interface import Entrant, Race, beats
 
@@ -19,7 +27,6 @@ WORTH_COMPACT = 0.03  # a smaller saving does not pay for a format that fewer to
 
 # With this share of the held-out records trained on, the options that gain from it cannot be recommended.
 SERIOUS_LEAK = 0.01
-_SPARE_ROWS = 1024  # models often have a few more embedding rows than their tokenizer has tokens
 
 SizeLimit = Literal["given", "flat", "corpus", "largest"]
 Bar = Literal["weights", "lossy"]
@@ -57,9 +64,7 @@ class Needs:
 
     def is_built_for(self, base: Candidate) -> bool:
         """Whether the user's own model has a row for each of this tokenizer's tokens, and few more."""
-        return (
-            isinstance(self.model, ModelShape) and 0 <= self.model.vocab_size - base.vocab_size <= _SPARE_ROWS
-        )
+        return isinstance(self.model, ModelShape) and has_rows_for(self.model.vocab_size, base.vocab_size)
 
     def rows_for(self, candidate: Candidate) -> int:
         """A model that keeps its own tokenizer also keeps its spare rows."""
@@ -113,7 +118,8 @@ class Decision:
         model = self.needs.model
         if not (self.needs.keep_weights and isinstance(model, ModelShape)):
             return True
-        return abs(model.vocab_size - self.survey.base.vocab_size) <= _SPARE_ROWS
+        # A tokenizer may also have a few special tokens more than its model has rows, as Gemma 3's does.
+        return abs(model.vocab_size - self.survey.base.vocab_size) <= MAX_SPARE_ROWS
 
     @property
     def trusted(self) -> bool:

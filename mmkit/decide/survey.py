@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal
 
 from mmkit.i18n import Message
-from mmkit.size.interface import ShareStudy
+from mmkit.size.korean_share import ShareStudy
 
 Option = Literal["keep", "extend", "retrain"]
 OPTIONS: tuple[Option, ...] = ("keep", "extend", "retrain")

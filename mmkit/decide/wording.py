@@ -5,7 +5,7 @@ from mmkit.decide.rule import FLAT, RACE_MAY_COST, Decision, saving
 from mmkit.decide.survey import MIN_RECURRENCES, Option
 from mmkit.i18n import Message, msg
 from mmkit.model.pretrained import Model, ModelShape, model_name
-from mmkit.size.interface import drawing, share_figures
+from mmkit.size import drawing, share_figures
 
 
 def headline(result: Decision) -> Message:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,9 +63,31 @@ def load_config(ref: str) -> Any:
         return transformers.AutoConfig.from_pretrained(**options)
 
 
+def fetch_safetensors(ref: str) -> None:
+    """Download a Hub model's safetensors weights, or the index of their shards. Refuse a model with neither.
+
+    Told to use safetensors where a repository has none, transformers asks the Hub's converter to open a
+    pull request on that repository. Nobody who loads a model means to do that.
+    """
+    if user_path(ref).is_dir():
+        return
+    with _loading(ref) as (transformers, options):
+        look_up = partial(
+            transformers.utils.cached_file,
+            options["pretrained_model_name_or_path"],
+            revision=options["revision"],
+            local_files_only=options["local_files_only"],
+            _raise_exceptions_for_missing_entries=False,
+        )
+        found = look_up("model.safetensors") or look_up("model.safetensors.index.json")
+    if not found:
+        raise InputError("model.no_safetensors", model=ref)
+
+
 def load_model(ref: str, *, causal: bool = False, dtype: Any = "auto") -> Any:
     """Only safetensors weights are read, and no code from the model's folder runs."""
     architecture = (load_config(ref).architectures or ["AutoModel"])[0]
+    fetch_safetensors(ref)
     with _loading(ref) as (transformers, options):
         named = getattr(transformers, architecture, transformers.AutoModel)
         loader = transformers.AutoModelForCausalLM if causal else named

@@ -10,6 +10,8 @@ from mmkit import limits
 from mmkit.errors import InputError
 
 CONTEXT_TOKENS = 512  # for compute, where the caller names no context; a usual length in pretraining
+# Published models pad their embedding to a round size. More spare rows than this mean another tokenizer.
+MAX_SPARE_ROWS = 1024
 
 LARGEST = {
     "hidden_size": limits.MAX_HIDDEN_SIZE,
@@ -118,6 +120,11 @@ def as_config(config: MiniMindConfig | Mapping[str, Any]) -> MiniMindConfig:
     if unknown := [str(name) for name in config if name not in known]:
         raise InputError("model.unknown_field", names=", ".join(unknown), known=", ".join(known))
     return MiniMindConfig(**config)
+
+
+def has_rows_for(rows: int, vocab_size: int) -> bool:
+    """Whether an embedding with this many rows can have been trained with a tokenizer of this size."""
+    return vocab_size <= rows <= vocab_size + MAX_SPARE_ROWS
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,13 @@ import torch
 from torch import nn
 
 from mmkit.errors import InputError
+from mmkit.model.config import has_rows_for
 from mmkit.model.network import MiniMind
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import MAP_FILE, MAP_FORMAT_VERSION
 
 Model = TypeVar("Model", bound=nn.Module)
-
-_MOST_SPARE_ROWS = 1024  # published models pad their embedding to a round size; more means another tokenizer
 
 
 def grow_embedding(model: Model, extended: Tokenizer | str | PathLike[str]) -> Model:
@@ -55,10 +54,6 @@ def old_ids_of_new_tokens(extended: Tokenizer, base: Tokenizer) -> list[list[int
     return [
         old_ids(id_) or list(range(base.vocab_size)) for id_ in range(base.vocab_size, extended.vocab_size)
     ]
-
-
-def has_rows_for(rows: int, vocab_size: int) -> bool:
-    return vocab_size <= rows <= vocab_size + _MOST_SPARE_ROWS
 
 
 def _grow(model: Model, base: str, old_size: int, parts: list[list[int]]) -> Model:

@@ -7,6 +7,7 @@ import psutil
 
 from mmkit.errors import InputError, needs
 from mmkit.model.config import MINIMIND3, MiniMindConfig, as_config, count_parameters
+from mmkit.model.inference import seeded
 
 with needs("torch"):
     import torch
@@ -135,7 +136,7 @@ def new_model(config: MiniMindConfig | Mapping[str, Any] = MINIMIND3, *, seed: i
         sizes = {"needed": 4 * parameters / 2**30, "memory": memory_bytes / 2**30}
         raise InputError("model.too_large", parameters=parameters, **sizes)
     model = MiniMind(config)
-    generator = None if seed is None else torch.Generator().manual_seed(seed % 2**63)
+    generator = None if seed is None else seeded(seed)
     for weight in (*model.model.layers.parameters(), model.model.embed_tokens.weight):
         if weight.dim() == 2:
             nn.init.normal_(weight, std=INITIAL_STD, generator=generator)

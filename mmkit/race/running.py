@@ -44,7 +44,8 @@ def race(
     progress(Step(msg("race.starting")))
     # By default torch's threads spin while they wait, which slows a race twentyfold once a core is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from mmkit.race import fit, single_run  # loads torch, or says how to install it
+    from mmkit.model.inference import best_device  # loads torch, or says how to install it
+    from mmkit.race.training import warm_up
 
     held_out = text.take_sample(corpus, "val", HELD_OUT_BYTES, progress)
     entrants = tuple(_entrant(tokenizer, held_out) for tokenizer in field)
@@ -54,8 +55,8 @@ def race(
 
     sizes = (text.size_bytes(sample.passages) for sample in (training, held_out))
     overlap = training.records.share_of(held_out.records)
-    result = Race(corpus.name, budget, seeds, fit.best_device(), next(sizes), next(sizes), overlap, entrants)
-    single_run.warm_up(SMALL, result.device)
+    result = Race(corpus.name, budget, seeds, best_device(), next(sizes), next(sizes), overlap, entrants)
+    warm_up(SMALL, result.device)
     for seed in range(corpus.seed, corpus.seed + seeds):
         for lane, tokenizer in enumerate(field):
             result = _run(result, lane, tokenizer, seed, training.passages, held_out.passages, progress)
@@ -131,7 +132,7 @@ def _run(
 ) -> Race:
     """Train one more model for the entrant at index `lane`, and return the race with that run added."""
     from mmkit.model.network import new_model
-    from mmkit.race import single_run
+    from mmkit.race.training import train_and_score, write_sample
 
     entrant, detail = result.entrants[lane], asdict(result)
     done, runs = sum(len(each.runs) for each in result.entrants), result.seeds * len(result.entrants)
@@ -149,13 +150,9 @@ def _run(
 
     model = new_model(_config(tokenizer), seed=seed).to(result.device)
     points: tuple[Score, ...] = ()
-    for point in single_run.train_and_score(
-        model, tokenizer, training, held_out, result.budget, seed, report
-    ):
+    for point in train_and_score(model, tokenizer, training, held_out, result.budget, seed, report):
         points += (point,)
         ran = replace(entrant, runs=(*entrant.runs, Run(seed, points)))
         detail = asdict(entered(ran))
     report(1.0)
-    return entered(
-        ran if entrant.runs else replace(ran, sample=single_run.write_sample(model, tokenizer, seed))
-    )
+    return entered(ran if entrant.runs else replace(ran, sample=write_sample(model, tokenizer, seed)))

@@ -10,9 +10,9 @@ from tests.model.conftest import one_thread  # noqa: F401
 @pytest.fixture(autouse=True)
 def steady_clock(monkeypatch):
     """Each step of training takes one second, so that a run does the same work on any machine."""
-    for module in ("training", "own_text"):
-        clock = SimpleNamespace(monotonic=itertools.count().__next__)
-        monkeypatch.setattr(f"mmkit.adaptation.{module}.time", clock)
+    monkeypatch.setattr(
+        "mmkit.adaptation.training.time", SimpleNamespace(monotonic=itertools.count().__next__)
+    )
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmkit.adaptation import wording
+from mmkit.adaptation.learner import Trigrams
 from mmkit.adaptation.outcome import Adaptation, Checkpoint, Scores
 from mmkit.adaptation.texts import pieces_to_score
-from mmkit.adaptation.trigrams import Trigrams
 
 
 def outcome(*scores, **changes):

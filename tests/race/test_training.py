@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mmkit.model.config import MiniMindConfig, flops_per_token
 from mmkit.model.network import IGNORE, new_model
-from mmkit.race import fit, single_run, text
+from mmkit.race import text, training
 from mmkit.race.outcome import Budget
 from mmkit.tokenizer.load import load_tokenizer
 from tests.model.conftest import qwen3_like
@@ -23,15 +23,15 @@ def run(name, budget, held_out=HELD_OUT):
     tokenizer = load_tokenizer(name)
     model = new_model(replace(TINY, vocab_size=tokenizer.vocab_size), seed=0)
     return model, list(
-        single_run.train_and_score(model, tokenizer, TRAINING, held_out, budget, 0, lambda share: None)
+        training.train_and_score(model, tokenizer, TRAINING, held_out, budget, 0, lambda share: None)
     )
 
 
-@given(st.integers(2, 700), st.sampled_from([0, fit.LEAD_IN_TOKENS]))
-@example(fit.WINDOW_TOKENS + 1, fit.LEAD_IN_TOKENS)
-@example(fit.WINDOW_TOKENS + 2, fit.LEAD_IN_TOKENS)
+@given(st.integers(2, 700), st.sampled_from([0, training.LEAD_IN_TOKENS]))
+@example(training.WINDOW_TOKENS + 1, training.LEAD_IN_TOKENS)
+@example(training.WINDOW_TOKENS + 2, training.LEAD_IN_TOKENS)
 def test_every_token_is_scored_once_after_the_one_before_it(length, lead_in):
-    inputs, targets = fit.windows(np.arange(length), lead_in)
+    inputs, targets = training.windows(np.arange(length), lead_in)
     scored = targets != IGNORE
     assert targets[scored].tolist() == list(range(1, length))
     assert torch.equal(inputs[scored] + 1, targets[scored])
@@ -40,17 +40,19 @@ def test_every_token_is_scored_once_after_the_one_before_it(length, lead_in):
 def test_a_model_that_knows_nothing_pays_log2_of_the_vocabulary_a_token():
     model = new_model(TINY)
     torch.nn.init.zeros_(model.lm_head.weight)
-    assert fit.total_bits(model, np.arange(1501) % 259) == pytest.approx(1500 * math.log2(259))
+    assert training.total_bits(model, np.arange(1501) % 259) == pytest.approx(1500 * math.log2(259))
 
 
 def test_training_follows_qwen3_step_for_step():
     ours = new_model(TINY, seed=0)
     qwen = qwen3_like(ours)
-    optimisers = fit.new_optimiser(ours), fit.new_optimiser(qwen)
-    for ids in np.random.default_rng(0).zipf(1.5, (8, fit.BATCH_TOKENS + 1)) % 259:
-        inputs, targets = fit.windows(ids)
-        theirs = fit.descend(optimisers[1], qwen(inputs, labels=targets, shift_labels=targets).loss, 0.01)
-        assert fit.train_step(ours, optimisers[0], ids, 0.01) == pytest.approx(theirs, abs=1e-4)
+    optimisers = training.new_optimiser(ours), training.new_optimiser(qwen)
+    for ids in np.random.default_rng(0).zipf(1.5, (8, training.BATCH_TOKENS + 1)) % 259:
+        inputs, targets = training.windows(ids)
+        theirs = training.descend(
+            optimisers[1], qwen(inputs, labels=targets, shift_labels=targets).loss, 0.01
+        )
+        assert training.train_step(ours, optimisers[0], ids, 0.01) == pytest.approx(theirs, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["bytes", "sample-1024"])
@@ -58,7 +60,7 @@ def test_text_and_compute_budgets_are_met_to_the_token(name):
     _, points = run(name, Budget("text", 0.005))
     assert 5_000 <= points[-1].text_bytes < 5_000 + 20
     model, points = run(name, Budget("compute", 2e-4))
-    price = flops_per_token(model.config, fit.WINDOW_TOKENS, training=True)
+    price = flops_per_token(model.config, training.WINDOW_TOKENS, training=True)
     assert points[-1].tokens == math.ceil(2e8 / price)
 
 
@@ -77,11 +79,11 @@ def test_a_model_that_got_worse_is_left_at_its_best():
     best = min(point.bits_per_byte for point in points)
     assert best < points[-1].bits_per_byte
     ids = np.array([text.first_id(tokenizer), *text.encode(tokenizer, held_out)])
-    assert fit.total_bits(model, ids) / 17 == pytest.approx(best)
+    assert training.total_bits(model, ids) / 17 == pytest.approx(best)
 
 
 def test_a_sample_shows_stray_bytes_in_hex_and_drops_a_character_cut_by_the_limit(monkeypatch):
     tokenizer = load_tokenizer("bytes")
     ids = tokenizer.encode("안")[:1] + tokenizer.encode("녕" * 100)
-    monkeypatch.setattr(fit, "generate", lambda *arguments: iter(ids))
-    assert single_run.write_sample(None, tokenizer, 0) == "⟨EC⟩" + "녕" * ((single_run.SAMPLE_BYTES - 1) // 3)
+    monkeypatch.setattr(training, "generate", lambda *arguments: iter(ids))
+    assert training.write_sample(None, tokenizer, 0) == "⟨EC⟩" + "녕" * ((training.SAMPLE_BYTES - 1) // 3)
