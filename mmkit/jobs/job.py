@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 import mmkit
 from mmkit.i18n import Message, msg
-from mmkit.jobs.worker import to_line
+from mmkit.jobs.worker import request_line
 from mmkit.progress import Clock, Step
 from mmkit.store.workspace import Workspace
 
@@ -26,15 +26,17 @@ _RETIRE_ABOVE_BYTES = 700 * 2**20
 _STEP, _MESSAGE = TypeAdapter(Step), TypeAdapter(Message)
 
 
-def request_line(task: Callable[..., Any], arguments: Mapping[str, object]) -> bytes:
-    return to_line({"module": task.__module__, "function": task.__name__, "arguments": arguments})
-
-
 class Job:
     def __init__(
-        self, task: Callable[..., Any], arguments: Mapping[str, object], *, owner: Workspace | None = None
+        self,
+        task: Callable[..., Any],
+        arguments: Mapping[str, object],
+        *,
+        owner: Workspace | None = None,
+        inputs_key: str = "",
     ) -> None:
-        self.task, self.request, self.owner = task, request_line(task, arguments), owner or Workspace()
+        self.task, self.owner, self.inputs_key = task, owner or Workspace(), inputs_key
+        self.request = request_line(task, arguments, self.owner)
         self.goes_first = self.owner.rights.jobs_go_first
         self.state: State = "waiting"
         self.step: Step | None = None

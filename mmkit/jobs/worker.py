@@ -1,8 +1,10 @@
 """A worker process: reads one task a line from stdin, and answers with lines of JSON.
 
-A task is a top-level function with a `progress` keyword. Its annotations say how JSON becomes its arguments.
+A task is a top-level function, which gets a `progress` callback if it has that keyword. Its annotations say how
+JSON becomes its arguments. An argument that is a tokenizer, or a list of them, is sent by name and loaded again.
 """
 
+import inspect
 import json
 import os
 import signal
@@ -10,7 +12,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Any, get_type_hints
@@ -21,13 +23,50 @@ from pydantic_core import to_jsonable_python
 
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
+from mmkit.jobs.inputs import checksum
 from mmkit.progress import Progress, Step
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.load import load_tokenizer
 
 _REPORT_EVERY_SECONDS = 0.1
 
 
 def to_line(value: object) -> bytes:
     return json.dumps(to_jsonable_python(value)).encode() + b"\n"
+
+
+def request_line(task: Callable[..., Any], arguments: Mapping[str, Any], workspace: Workspace) -> bytes:
+    plain, tokenizers = {}, {}
+    for name, value in arguments.items():
+        given = value if isinstance(value, list | tuple) else [value]
+        if given and all(isinstance(each, Tokenizer) for each in given):
+            tokenizers[name] = given is value, [(each.name, checksum(each)) for each in given]
+        else:
+            plain[name] = value
+    function = {"module": task.__module__, "function": task.__name__}
+    return to_line({**function, "arguments": plain, "tokenizers": tokenizers, "workspace": workspace})
+
+
+def _arguments(task: Callable[..., Any], request: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    types, workspace = get_type_hints(task), TypeAdapter(Workspace).validate_python(request["workspace"])
+    arguments = {
+        name: value
+        if value in (None, []) and "Tokenizer" in str(types[name])
+        else TypeAdapter(types[name]).validate_python(value)
+        for name, value in request["arguments"].items()
+    }
+    for name, (is_list, sent) in request["tokenizers"].items():
+        loaded = [_unchanged_tokenizer(ref, expected, workspace) for ref, expected in sent]
+        arguments[name] = loaded if is_list else loaded[0]
+    return arguments | ({"progress": progress} if "progress" in inspect.signature(task).parameters else {})
+
+
+def _unchanged_tokenizer(name: str, expected_checksum: str, workspace: Workspace) -> Tokenizer:
+    tokenizer = load_tokenizer(name, workspace=workspace)
+    if checksum(tokenizer) != expected_checksum:
+        raise InputError("jobs.tokenizer_changed", name=name)
+    return tokenizer
 
 
 def _throttled(send: Callable[[object], None]) -> Progress:
@@ -46,9 +85,7 @@ def _answer(request: dict[str, Any], progress: Progress) -> dict[str, object]:
     try:
         with explained():
             task = getattr(import_module(request["module"]), request["function"])
-            types = get_type_hints(task)
-            arguments = {k: TypeAdapter(types[k]).validate_python(v) for k, v in request["arguments"].items()}
-            return {"result": to_jsonable_python(task(**arguments, progress=progress))}
+            return {"result": to_jsonable_python(task(**_arguments(task, request, progress)))}
     except InputError as error:
         return {"error": error.message}
     except Exception as error:  # this is a bug, so the page gets a sentence and the terminal the details

@@ -1,15 +1,18 @@
-"""Background work on a page: start it, draw its progress, cancel it, and get its result."""
+"""How a page gets a result: kept under the content of its inputs, and computed inline or by a worker.
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
-from typing import Any, TypeVar
+A page never gets a result that other inputs made, unless it asks for one that is marked as out of date.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache, lru_cache
+from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
-from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import msg
-from mmkit.jobs.job import Job, request_line
+from mmkit.jobs.inputs import are_small, key_of
+from mmkit.jobs.job import Job
 from mmkit.jobs.queue import ASKED, FOR_PAGES, JobQueue
 from mmkit.store.guests import check_room
 from mmkit.tokenizer.saved import saved_tokenizers
@@ -17,15 +20,102 @@ from mmkit.ui import session
 from mmkit.ui.text import md, notice, safe
 
 Result = TypeVar("Result")
-Live = Callable[[Any], None]
+Live = Callable[[Any], None]  # draws `Step.detail` while the job runs
 
 _QUICK_SECONDS = 0.15  # a job that ends this soon is drawn as a result, with no bar in between
 _POLL_SECONDS, _LIVE_POLL_SECONDS, _GUEST_POLL_SECONDS = 0.25, 0.6, 1.0
+_KEPT_INLINE = 64  # results of each task, so that one that runs on every keystroke pushes out only its own
+
+
+def computed(
+    task: Callable[..., Result], /, *, quick: bool = False, depends_on: object = None, **arguments: object
+) -> Result | None:
+    """The task's result for these arguments, or None while its progress or its error is drawn here.
+
+    A `quick` task makes one pass over its text. On the sample or on a little typed text it ends sooner than a
+    worker could start, so it runs inline. `depends_on` holds inputs that the task reads without being given them.
+    """
+    if quick and are_small(arguments):
+        try:
+            return inline(task, depends_on=depends_on, **arguments)
+        except InputError as error:
+            notice(error.message, "error")
+            return None
+    saved = [
+        (each.name, each.saved_at)
+        for each in saved_tokenizers(session.workspace()).values()
+        if each.name in repr(arguments)
+    ]
+    inputs_key = key_of(task, {**arguments, "depends_on": (depends_on, saved)})
+    key, name = (session.workspace().root, inputs_key), f"{task.__name__}-{inputs_key}"
+    job = FOR_PAGES.get(key) or _submit(FOR_PAGES, key, task, arguments, inputs_key)
+    result = _draw(FOR_PAGES, key, job, name, None)
+    if job.state in ("failed", "cancelled"):
+        st.button(md("jobs.retry"), key=f"retry-{name}", on_click=FOR_PAGES.forget, args=(key,))
+    return result
+
+
+def inline(task: Callable[..., Result], /, *, depends_on: object = None, **arguments: object) -> Result:
+    """The result of a task that is always quick. All visitors share it, so callers must not change it."""
+    kept = _kept_for(task)(key_of(task, {**arguments, "depends_on": depends_on}))
+    if not kept:
+        kept.append(task(**arguments))
+    return kept[0]
+
+
+@cache
+def _kept_for(task: Callable[..., object]) -> Callable[[str], list[Any]]:
+    """Gives the list that holds a key's result, which is empty at first."""
+    return lru_cache(_KEPT_INLINE)(lambda key: [])
+
+
+class Action(Generic[Result]):
+    """Work that a button starts. Build it on every run from the inputs that the page shows.
+
+    A slot names a place on a page. It holds one job at a time, which outlives a reload.
+    """
+
+    def __init__(
+        self, slot: str, task: Callable[..., Result], /, *, depends_on: object = None, **arguments: object
+    ) -> None:
+        self._slot, self._task, self._arguments = slot, task, arguments
+        self._key = session.workspace().root, slot
+        self._inputs_key = key_of(task, {**arguments, "depends_on": depends_on})
+
+    @property
+    def running(self) -> bool:
+        """Whether the slot is busy, with these inputs or with others."""
+        job = ASKED.get(self._key)
+        return job is not None and not job.finished.is_set()
+
+    def start(self) -> None:
+        """Replace the slot's job. A second click on the same inputs leaves the first job running."""
+        job = ASKED.get(self._key)
+        if job is None or job.finished.is_set() or job.inputs_key != self._inputs_key:
+            _submit(ASKED, self._key, self._task, self._arguments, self._inputs_key)
+
+    def result(self, live: Live | None = None, *, or_outdated: bool = False) -> Result | None:
+        """Draw the job's progress or error, and return its result if these inputs made it.
+
+        With `or_outdated`, the result of other inputs is returned too, below a notice that it is out of date.
+        """
+        if (job := ASKED.get(self._key)) is None:
+            return None
+        if job.inputs_key == self._inputs_key or not job.finished.is_set():
+            result = _draw(ASKED, self._key, job, self._slot, live)
+            if job.inputs_key == self._inputs_key or result is None:
+                return result
+        if job.state != "done" or not or_outdated:
+            return None
+        notice(msg("jobs.outdated"), "warning")
+        return job.result
+
+    def dismiss(self) -> None:
+        ASKED.forget(self._key)
 
 
 def start(slot: str, task: Callable[..., object], /, **arguments: object) -> None:
-    """Start the job that a button asked for. A slot names a place on a page, and holds one job at a time."""
-    _submit(ASKED, _slot_key(slot), task, arguments)
+    _submit(ASKED, _slot_key(slot), task, arguments, "")
 
 
 def running(slot: str) -> bool:
@@ -38,20 +128,12 @@ def dismiss(slot: str) -> None:
 
 
 def panel(slot: str, live: Live | None = None) -> Any:
-    """Draw the slot's progress or fault. Returns its result once there is one."""
     job = ASKED.get(_slot_key(slot))
     return None if job is None else _draw(ASKED, _slot_key(slot), job, slot, live)
 
 
-def computed(task: Callable[..., Result], /, **arguments: object) -> Result | None:
-    """The task's result if it is there. If not, the task is started and its progress drawn here."""
-    key = (session.workspace().root, request_line(task, arguments), tuple(_stamps(arguments)))
-    job = FOR_PAGES.get(key) or _submit(FOR_PAGES, key, task, arguments)
-    name = f"{task.__name__}-{hash(key)}"
-    result = _draw(FOR_PAGES, key, job, name, None)
-    if job.state in ("failed", "cancelled"):
-        st.button(md("jobs.retry"), key=f"retry-{name}", on_click=FOR_PAGES.forget, args=(key,))
-    return result
+def _slot_key(slot: str) -> Hashable:
+    return session.workspace().root, slot
 
 
 def forget_those_using(name: str) -> None:
@@ -60,28 +142,17 @@ def forget_those_using(name: str) -> None:
         queue.forget_where(lambda job: job.owner == session.workspace() and name.encode() in job.request)
 
 
-def _slot_key(slot: str) -> Hashable:
-    return session.workspace().root, slot
-
-
-def _submit(queue: JobQueue, key: Hashable, task: Callable[..., object], arguments: dict[str, object]) -> Job:
+def _submit(
+    queue: JobQueue,
+    key: Hashable,
+    task: Callable[..., object],
+    arguments: Mapping[str, object],
+    inputs_key: str,
+) -> Job:
     check_room(session.workspace())
-    job = queue.submit(key, Job(task, arguments, owner=session.workspace()))
+    job = queue.submit(key, Job(task, arguments, owner=session.workspace(), inputs_key=inputs_key))
     job.finished.wait(_QUICK_SECONDS)
     return job
-
-
-def _stamps(value: object) -> Iterator[object]:
-    """Times and sizes of the corpora and saved tokenizers among the arguments, so that a change is noticed."""
-    if isinstance(value, Corpus):
-        with suppress(InputError, OSError):  # the job itself will name the fault
-            for file in (*value.files("all"), *value.files("val")) if value.train or value.val else ():
-                yield file, file.stat().st_mtime_ns, file.stat().st_size
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _stamps(item)
-    elif isinstance(value, str) and (saved := saved_tokenizers(session.workspace()).get(value)):
-        yield saved.saved_at
 
 
 def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None) -> Any:

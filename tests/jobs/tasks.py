@@ -7,6 +7,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
+from mmkit.tokenizer.core import Tokenizer
 
 
 def echo(corpus: Corpus, progress: Progress) -> dict[int, Corpus]:
@@ -25,3 +26,7 @@ def crash(progress: Progress) -> None:
 def linger(progress: Progress) -> None:
     progress(Step(msg("jobs.starting"), 1, 4, detail=os.getpid()))
     time.sleep(600)
+
+
+def sizes(first: Tokenizer, others: list[Tokenizer]) -> list[int]:
+    return [tokenizer.vocab_size for tokenizer in (first, *others)]
