@@ -1,15 +1,21 @@
 """The commands as functions, for notebooks and programs. They take names where the library takes objects."""
 
+import inspect
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import wraps
 from operator import index
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from mmkit.adaptation.outcome import USUAL_MINUTES, USUAL_PROMPT, Adaptation
-from mmkit.corpus.audit import warning_about
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.run import corpus_run
+from mmkit.errors import explained
+from mmkit.findings import FindingWarning, joined
+from mmkit.i18n import Message
 from mmkit.measure import doctor as checking
 from mmkit.measure import metrics
 from mmkit.measure.extension_checks import check_extension
@@ -28,26 +34,64 @@ if TYPE_CHECKING:
     from mmkit.lab.check import StepCheck
 
 CorpusLike = Corpus | str
+P = ParamSpec("P")
+R = TypeVar("R")
+_PATH_PARAMETERS = ("out", "folder")
 
 
 def _bytes(memory: str | int | None) -> int | None:
     return parse_size(memory) if isinstance(memory, str) else memory
 
 
-def _corpus(corpus: CorpusLike) -> Corpus:
-    return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+def _corpus(corpus: CorpusLike, *, is_seeded: bool = False) -> Corpus:
+    corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+    corpus.refuse_unused_options(is_seeded=is_seeded)
+    return corpus
 
 
+def public(function: Callable[P, R]) -> Callable[P, R]:
+    """What every function of the API does around its work.
+
+    Before it, "~" is expanded in each path. After it, the result's findings and those of reading the corpus
+    become Python warnings, and a result that has a field `findings` gets them all.
+    """
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        bound = signature.bind(*args, **kwargs)
+        for name, value in bound.arguments.items():
+            if name in _PATH_PARAMETERS and value is not None:
+                bound.arguments[name] = user_path(value)
+        with explained(), corpus_run() as read:
+            result: Any = function(*bound.args, **bound.kwargs)
+            findings = joined(read.findings(), getattr(result, "findings", ()))
+        _warn(findings)
+        if hasattr(result, "findings") and findings != tuple(result.findings):
+            result = replace(result, findings=findings)
+        return cast(R, result)
+
+    return call
+
+
+def _warn(findings: Iterable[Message], stacklevel: int = 3) -> None:
+    for finding in findings:
+        warnings.warn(str(finding), FindingWarning, stacklevel=stacklevel)
+
+
+@public
 def save_tokenizer(tokenizer: TokenizerLike, out: str | PathLike[str]) -> Path:
     """Write tokenizer.json alone if `out` ends in .json, else a folder that AutoTokenizer loads."""
     return files.save_tokenizer(load_tokenizer(tokenizer), out)
 
 
+@public
 def split(tokenizer: TokenizerLike, text: str, *, literal_special: bool = False) -> spans.Split:
     """How `text` is cut. In a notebook the result draws itself; `.ids` has the ids."""
     return spans.split(load_tokenizer(tokenizer), text, literal_special=literal_special)
 
 
+@public
 def train(
     vocab_size: int | str,
     corpus: CorpusLike = "sample",
@@ -64,42 +108,45 @@ def train(
     memory: str | int | None = None,
 ) -> Tokenizer:
     """Train on the corpus's training part. What it holds out stays unseen, for `measure_tokenizer`."""
-    with warning_about(_corpus(corpus)) as text:
-        return training.train(
-            parse_tokens(vocab_size) if isinstance(vocab_size, str) else index(vocab_size),
-            text,
-            recipe=recipe,
-            part="train",
-            special_tokens=special_tokens,
-            add_special_tokens=add_special_tokens,
-            reserve=index(reserve),
-            like=None if like is None else load_tokenizer(like),
-            pattern=pattern,
-            digits=digits,
-            normalizer=normalizer,
-            min_frequency=min_frequency,
-            memory_bytes=_bytes(memory),
-        )
+    text = _corpus(corpus)
+    return training.train(
+        parse_tokens(vocab_size) if isinstance(vocab_size, str) else index(vocab_size),
+        text,
+        recipe=recipe,
+        part="train",
+        special_tokens=special_tokens,
+        add_special_tokens=add_special_tokens,
+        reserve=index(reserve),
+        like=None if like is None else load_tokenizer(like),
+        pattern=pattern,
+        digits=digits,
+        normalizer=normalizer,
+        min_frequency=min_frequency,
+        memory_bytes=_bytes(memory),
+    )
 
 
+@public
 def extend(
     tokenizer: TokenizerLike, add: int, corpus: CorpusLike = "sample", *, memory: str | int | None = None
 ) -> Tokenizer:
     """A BPE with `add` more tokens, learnt on the corpus's training part."""
     from mmkit.training import extension as extending
 
-    with warning_about(_corpus(corpus)) as text:
-        return extending.extend(
-            load_tokenizer(tokenizer), index(add), text, part="train", memory_bytes=_bytes(memory)
-        )
+    text = _corpus(corpus)
+    return extending.extend(
+        load_tokenizer(tokenizer), index(add), text, part="train", memory_bytes=_bytes(memory)
+    )
 
 
+@public
 def measure_tokenizer(tokenizer: TokenizerLike, corpus: CorpusLike = "sample") -> metrics.Measurement:
     """Compression and the other measures on the validation part, overall and in `.by_source`."""
-    with warning_about(_corpus(corpus)) as text:
-        return metrics.measure(load_tokenizer(tokenizer), text)
+    text = _corpus(corpus)
+    return metrics.measure(load_tokenizer(tokenizer), text)
 
 
+@public
 def compare(
     tokenizers: Sequence[TokenizerLike],
     corpus: CorpusLike | None = None,
@@ -118,10 +165,11 @@ def compare(
     loaded = [load_tokenizer(ref) for ref in refs]
     if text is not None:
         return results.results(counting.compare_on_text(loaded, text), context, prices)
-    with warning_about(_corpus(corpus or "sample")) as records:
-        return results.results(counting.compare_on_corpus(loaded, records), context, prices)
+    records = _corpus(corpus or "sample")
+    return results.results(counting.compare_on_corpus(loaded, records), context, prices)
 
 
+@public
 def encode(
     tokenizer: TokenizerLike,
     out: str | PathLike[str],
@@ -134,11 +182,12 @@ def encode(
     from mmkit.shards.running import SHARD_TOKENS, write_shards
 
     folder, size = user_path(out), SHARD_TOKENS if shard_tokens is None else index(shard_tokens)
-    with warning_about(_corpus(corpus)) as text:
-        write_shards(load_tokenizer(tokenizer), folder, text, shard_tokens=size, eos=eos)
+    text = _corpus(corpus)
+    write_shards(load_tokenizer(tokenizer), folder, text, shard_tokens=size, eos=eos)
     return folder
 
 
+@public
 def adapt(
     model: str | PathLike[str],
     out: str | PathLike[str],
@@ -152,27 +201,28 @@ def adapt(
     """Teach a pretrained model new Korean tokens and write it to the folder `out`, as `mm adapt` does."""
     from mmkit.adaptation import running, wording
 
-    with warning_about(_corpus(corpus)) as text:
-        adaptation = running.adapt(
-            fspath(model),
-            user_path(out),
-            text,
-            add=None if add is None else index(add),
-            tokenizer=None if tokenizer is None else load_tokenizer(tokenizer),
-            minutes=minutes,
-            prompt=prompt,
-        )
-    for warning in wording.warnings(adaptation):
-        warnings.warn(str(warning), stacklevel=2)
+    text = _corpus(corpus, is_seeded=True)
+    adaptation = running.adapt(
+        fspath(model),
+        user_path(out),
+        text,
+        add=None if add is None else index(add),
+        tokenizer=None if tokenizer is None else load_tokenizer(tokenizer),
+        minutes=minutes,
+        prompt=prompt,
+    )
+    _warn(wording.warnings(adaptation), stacklevel=4)
     return adaptation
 
 
+@public
 def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:
     """Validation chars/token at each vocabulary size, from one training."""
-    with warning_about(_corpus(corpus)) as text:
-        return sweeping.sweep(sizes, text)
+    text = _corpus(corpus)
+    return sweeping.sweep(sizes, text)
 
 
+@public
 def doctor(tokenizer: TokenizerLike, *, base: TokenizerLike | None = None) -> list[checking.Finding]:
     """Each check for damaged text, with `.check`, `.ok` and `.example`. With `base`, those of an extension."""
     if base is not None:
@@ -180,6 +230,7 @@ def doctor(tokenizer: TokenizerLike, *, base: TokenizerLike | None = None) -> li
     return checking.doctor(load_tokenizer(tokenizer))
 
 
+@public
 def export(
     out: str | PathLike[str],
     corpus: CorpusLike = "sample",
@@ -190,13 +241,13 @@ def export(
     """Write the lab's artifacts to the folder `out`, as `mm lab` does."""
     from mmkit.lab.export import export_artifacts
 
-    with warning_about(_corpus(corpus)) as text:
-        done = export_artifacts(Path(out), text, borrowed=borrowed, data=data)
-    for warning in done.warnings:
-        warnings.warn(str(warning), stacklevel=2)
+    text = _corpus(corpus)
+    done = export_artifacts(Path(out), text, borrowed=borrowed, data=data)
+    _warn(done.warnings, stacklevel=4)
     return done.folder
 
 
+@public
 def check(
     folder: str | PathLike[str], corpus: CorpusLike | None = None, *, borrowed: TokenizerLike | None = None
 ) -> "list[StepCheck]":
@@ -205,5 +256,5 @@ def check(
 
     if corpus is None:
         return check_folder(folder, None, borrowed=borrowed)
-    with warning_about(_corpus(corpus)) as text:
-        return check_folder(folder, text, borrowed=borrowed)
+    text = _corpus(corpus)
+    return check_folder(folder, text, borrowed=borrowed)

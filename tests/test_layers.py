@@ -13,7 +13,7 @@ FEATURES = ["lab", "size", "languages", "comparison", "race", "decide", "adaptat
 # From the bottom up. A part may import itself and the layers below its own; features also import each other.
 LAYERS = [
     ["limits", "i18n"],
-    ["errors", "progress"],
+    ["errors", "progress", "findings", "options"],
     ["store"],
     ["tokenizer", "corpus"],
     ["training"],

@@ -1,19 +1,20 @@
-"""Arguments that several commands share."""
+"""Turns a command's typed parameters into its flags, and holds the arguments that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import Field, fields, is_dataclass
 from functools import wraps
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import typer
 
-from mmkit.cli.output import note, progress_bar, warn
+from mmkit.cli.output import progress_bar
 from mmkit.corpus import open_korean
-from mmkit.corpus.audit import Audit
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.mix import parse_mix
 from mmkit.errors import InputError
-from mmkit.i18n import msg
+from mmkit.options import Flag
+from mmkit.store.paths import user_path
 
 TOKENIZER_HELP = "minimind, bytes, a saved name, a tokenizer.json, a folder or a Hugging Face id."
 TokenizerRef = Annotated[str, typer.Argument(metavar="TOK", help=TOKENIZER_HELP)]
@@ -24,107 +25,97 @@ Memory = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
-def _option(*names: str, **settings: Any) -> Any:
-    return typer.Option(*names, rich_help_panel="Corpus", **settings)
+def with_flags(command: Callable[..., None], *, is_seeded: bool = False) -> Callable[..., None]:
+    """The command as Typer needs it: each parameter that is a dataclass of options becomes one flag a field.
 
-
-def _corpus(
-    corpus_name: Annotated[
-        str | None, _option("--corpus", help="sample (the default) or open-korean.")
-    ] = None,
-    train: Annotated[
-        list[str] | None, _option(metavar="PATH", help="Training file, folder or glob; repeatable.")
-    ] = None,
-    mix: Annotated[
-        list[str] | None,
-        _option(metavar="PATH=SHARE", help="A source and its share of the training text; repeatable."),
-    ] = None,
-    val: Annotated[
-        list[str] | None, _option(metavar="PATH", help="Validation file, folder or glob; repeatable.")
-    ] = None,
-    field: Annotated[
-        list[str] | None, _option(metavar="NAME", help="A column or JSON path that holds text; repeatable.")
-    ] = None,
-    group_by: Annotated[
-        str | None, _option(metavar="FIELD", help="Report by this column or key, such as domain.")
-    ] = None,
-    file_format: Annotated[
-        str | None, _option("--format", metavar="NAME", help="Read every file as this format, such as text.")
-    ] = None,
-    encoding: Annotated[
-        str | None, _option(metavar="NAME", help="The files' encoding, such as cp932. Default: detected.")
-    ] = None,
-    record: Annotated[
-        str, _option(metavar="line|paragraph|file", help="What one record of plain text is.")
-    ] = "line",
-    header: Annotated[
-        bool | None, _option("--header/--no-header", help="Whether a table's first row names its columns.")
-    ] = None,
-    raw: Annotated[bool, _option("--raw", help="Keep decomposed Hangul as it is.")] = False,
-    skip_bad: Annotated[bool, _option("--skip-bad", help="Count broken records and go on.")] = False,
-    sample: Annotated[float, _option(metavar="FRACTION", help="Use this share of the training text.")] = 1.0,
-    seed: Annotated[int, _option(help="Makes a sample, or a race, repeatable.")] = 0,
-) -> Corpus | None:
-    if corpus_name is not None and (train or val or mix):
-        raise InputError("corpus.named_and_files")
-    if corpus_name is None and not (train or val or mix) and sample == 1:
-        return None
-    if train and mix:
-        raise InputError("corpus.mix_and_train")
-    return Corpus(
-        name="sample" if corpus_name is None else corpus_name,  # a corpus of files is named after them
-        train=tuple(train or ()),
-        val=tuple(val or ()),
-        field=tuple(field or ()),
-        raw=raw,
-        skip_bad=skip_bad,
-        fraction=sample,
-        seed=seed,
-        format=file_format,
-        encoding=encoding,
-        record=record,
-        header=header,
-        group_by=group_by,
-        mix=parse_mix(mix or ()),
-    )
-
-
-def _tell(audit: Audit) -> None:
-    if audit.held_out:
-        note(msg("corpus.held_out"))
-    for message in audit.warnings():
-        warn(message)
-
-
-def with_corpus(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `corpus` parameter with the corpus options.
-
-    Given none of them, the command gets that parameter's default if it has one, and else the sample.
-    After it, stderr tells what its reading repaired, skipped or held out, and whether the two parts overlap.
+    Such a parameter gets its own default, if it has one, when none of its flags is given. "~" is expanded in
+    every Path. `is_seeded` says that the command draws random numbers, so that `--seed` has a use.
     """
     own = inspect.signature(command).parameters
-    options = inspect.signature(_corpus).parameters
+    groups = {name: kind for name, parameter in own.items() if (kind := _options_class(parameter.annotation))}
 
     @wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in options}
-        corpus = _corpus(**given)
-        if corpus is None and own["corpus"].default is inspect.Parameter.empty:
-            corpus = Corpus(seed=given["seed"])
-        if corpus and corpus.name == open_korean.NAME:
-            with progress_bar() as progress:
-                open_korean.prepare(progress=progress)
-        audit = Audit(corpus or Corpus())
-        try:
-            command(corpus=corpus and audit.corpus, **arguments)
-        except typer.Exit:  # a check that found a fault has read the corpus too
-            _tell(audit)
-            raise
-        _tell(audit)
+    def run(**typed: Any) -> None:
+        arguments = {name: _expanded(value) for name, value in typed.items()}
+        for name, kind in groups.items():
+            given = dict(_given(name, kind, arguments))
+            if not given and own[name].default is not inspect.Parameter.empty:
+                arguments[name] = own[name].default
+            else:
+                arguments[name] = _corpus(given, is_seeded) if kind is Corpus else kind(**given)
+        command(**arguments)
 
-    parameters = [
-        p.replace(kind=p.KEYWORD_ONLY) for p in (*own.values(), *options.values()) if p.name != "corpus"
-    ]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own.values() if p.name not in groups]
+    parameters += [_parameter(name, kind, field) for name, kind in groups.items() for field in _flags(kind)]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
+
+
+def with_corpus(command: Callable[..., None]) -> Callable[..., None]:
+    return command
+
+
+def _options_class(annotation: Any) -> Any:
+    """The dataclass in an annotation such as `Corpus` or `Corpus | None`, if there is one."""
+    kinds = (annotation, *get_args(annotation))
+    return next((kind for kind in kinds if isinstance(kind, type) and is_dataclass(kind)), None)
+
+
+def _flags(kind: Any) -> list[Field[Any]]:
+    return [field for field in fields(kind) if "flag" in field.metadata]
+
+
+def _parameter(group: str, kind: Any, field: Field[Any]) -> inspect.Parameter:
+    """A field as a Typer option. Its default is None, so that a flag that was not typed can be told apart."""
+    flag: Flag = field.metadata["flag"]
+    hint = get_type_hints(kind)[field.name]
+    name, choices = flag.name or f"--{field.name.replace('_', '-')}", (hint, *get_args(hint))
+    typed: Any = str if flag.parse else hint
+    if repeated := next((choice for choice in choices if get_origin(choice) is tuple), None):
+        typed = list[str if flag.parse else get_args(repeated)[0]]  # type: ignore[misc]
+    elif bool in choices and field.default is not False and not flag.name:
+        name = f"{name}/--no-{name[2:]}"
+    has_default = (
+        isinstance(field.default, int | float) and not isinstance(field.default, bool) and field.default
+    )
+    declared = typer.Option(
+        name,
+        help=f"{flag.help} Default: {field.default:g}."
+        if has_default and "Default" not in flag.help
+        else flag.help,
+        metavar=flag.metavar,
+        show_default=False,
+        rich_help_panel="Corpus" if kind is Corpus else None,
+    )
+    annotation = Annotated[typed | None, declared]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        f"{group}_{field.name}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _given(group: str, kind: Any, arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Takes a group's flags out of `arguments`, and yields the field and value of each one that was typed."""
+    for field in _flags(kind):
+        value, parse = arguments.pop(f"{group}_{field.name}"), field.metadata["flag"].parse
+        if value is not None and value != []:
+            yield field.name, parse(value) if parse else tuple(value) if isinstance(value, list) else value
+
+
+def _expanded(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_expanded, value))
+    return user_path(value) if isinstance(value, Path) else value
+
+
+def _corpus(given: dict[str, Any], is_seeded: bool) -> Corpus:
+    if "name" in given and given.keys() & {"train", "val", "mix"}:
+        raise InputError("corpus.named_and_files")
+    if given.keys() >= {"train", "mix"}:
+        raise InputError("corpus.mix_and_train")
+    corpus = Corpus(**given)
+    corpus.refuse_unused_options(is_seeded=is_seeded)
+    if corpus.name == open_korean.NAME:
+        with progress_bar() as progress:
+            open_korean.prepare(progress=progress)
+    return corpus

@@ -13,6 +13,7 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
 
+from mmkit.i18n import Message
 from mmkit.progress import Clock, Progress, Step
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -34,6 +35,11 @@ def note(line: object) -> None:
 
 def warn(line: object) -> None:
     note(f"Warning: {line}")
+
+
+def show_findings(findings: Iterable[Message]) -> None:
+    for finding in findings:
+        warn(finding)
 
 
 def fail(line: object) -> None:

@@ -1,4 +1,4 @@
-"""Builds the Typer program. It is the one place where a fault becomes a message and an exit status."""
+"""Builds the Typer program. It is the one place where an error becomes a message and an exit status."""
 
 import sys
 import warnings
@@ -8,8 +8,13 @@ from importlib import import_module
 import typer
 
 from mmkit import __version__
-from mmkit.cli.output import fail, warn
+from mmkit.cli.options import with_flags
+from mmkit.cli.output import fail, note, show_findings, warn
+from mmkit.corpus.run import corpus_run
 from mmkit.errors import InputError, explained
+from mmkit.i18n import msg
+
+_SEEDED = ("race", "decide", "adapt")  # the commands that train a model, and so have a use for --seed
 
 
 def _version(asked: bool) -> None:
@@ -28,16 +33,24 @@ def build(commands: Iterable[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in commands:
-        app.command(name)(import_module(f"mmkit.cli.commands.{name}").command)
+        command = import_module(f"mmkit.cli.commands.{name}").command
+        app.command(name)(with_flags(command, is_seeded=name in _SEEDED))
     return app
 
 
 def run(app: typer.Typer, args: list[str]) -> None:
-    """Always ends by raising SystemExit. A Python warning is printed as one plain line."""
+    """Runs a command, then shows what reading its corpus found. It always ends by raising SystemExit."""
     try:
-        with explained(), warnings.catch_warnings():
+        with explained(), warnings.catch_warnings(), corpus_run() as read:
             warnings.showwarning = lambda message, *_, **__: warn(message)
-            app(args, prog_name="mm")
+            try:
+                app(args, prog_name="mm")
+            except SystemExit as stop:
+                if stop.code in (0, 1):  # status 1 is a check that ran to its end and failed
+                    if read.held_out:
+                        note(msg("corpus.held_out"))
+                    show_findings(read.findings())
+                raise
     except InputError as error:
         fail(error.message)
         sys.exit(2)

@@ -3,23 +3,25 @@
 import hashlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import InitVar, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import xxhash
 
 from mmkit.corpus import open_korean
 from mmkit.corpus.formats.choice import format_name
 from mmkit.corpus.log import Log
-from mmkit.corpus.mix import Mix, checked_mix, source_names
+from mmkit.corpus.mix import Mix, checked_mix, parse_mix, source_names
 from mmkit.corpus.options import Options
 from mmkit.corpus.paths import Found, find_files, inner_name, nfc
 from mmkit.corpus.reader import Batch, read_batches
-from mmkit.corpus.selection import is_held_out, is_sampled
+from mmkit.corpus.run import CURRENT, CorpusRun
+from mmkit.corpus.selection import USUAL_HOLDOUT, is_held_out, is_sampled
 from mmkit.errors import InputError, explained
+from mmkit.options import option
 from mmkit.progress import Progress, silent
 
 SAMPLE = Path(__file__).with_name("sample")
@@ -35,25 +37,35 @@ _CLOCK_TICK_NS = 2 * 10**9
 
 @dataclass(frozen=True)
 class Corpus:
-    name: str = "sample"  # "sample", "open-korean", or a label for the user's files
-    train: tuple[str, ...] = ()  # files, folders or globs
-    val: tuple[str, ...] = ()
-    field: str | tuple[str, ...] | None = None  # the columns or JSON paths that hold the text
-    raw: bool = False
-    skip_bad: bool = False
-    fraction: float = 1.0  # of the training records, chosen by hash and `seed`
-    seed: int = 0
-    format: str | None = None
-    encoding: str | None = None
-    record: str = "line"  # what a record of plain text is
-    header: bool | None = None  # whether a table's first row names its columns
-    group_by: str | None = None  # the column or key whose value is a record's source
-    mix: Mix = ()  # paths with their relative shares; `train` is then those paths
-    # The Audit that is told of each reading. It is no field, so it is never stored or compared.
-    audit: InitVar[Any] = None
+    # A corpus of the user's files is named after them.
+    name: str = option("sample", "sample (the default) or open-korean.", flag="--corpus")
+    train: tuple[str, ...] = option((), "Training file, folder or glob; repeatable.", metavar="PATH")
+    val: tuple[str, ...] = option((), "Validation file, folder or glob; repeatable.", metavar="PATH")
+    field: str | tuple[str, ...] | None = option(
+        None, "A column or JSON path that holds text; repeatable.", metavar="NAME"
+    )
+    raw: bool = option(False, "Keep decomposed Hangul as it is.")
+    skip_bad: bool = option(False, "Count broken records and go on.")
+    fraction: float = option(1.0, "Use this share of the training text.", flag="--sample", metavar="FRACTION")
+    seed: int = option(0, "Chooses the records of --sample, and seeds a model that is trained.")
+    format: str | None = option(None, "Read every file as this format, such as text.", metavar="NAME")
+    encoding: str | None = option(
+        None, "The files' encoding, such as cp932. Default: detected.", metavar="NAME"
+    )
+    record: str = option("line", "What one record of plain text is.", metavar="line|paragraph|file")
+    header: bool | None = option(None, "Whether a table's first row names its columns.")
+    group_by: str | None = option(None, "Report by this column or key, such as domain.", metavar="FIELD")
+    # Paths with their relative shares. `train` is then those paths.
+    mix: Mix = option(
+        (), "A source and its share of the training text; repeatable.", metavar="PATH=SHARE", parse=parse_mix
+    )
+    holdout: float = option(
+        USUAL_HOLDOUT,
+        "Without --val, the share of records kept for validation. 0 uses everything.",
+        metavar="FRACTION",
+    )
 
-    def __post_init__(self, audit: Any) -> None:
-        object.__setattr__(self, "audit", audit)
+    def __post_init__(self) -> None:
         for side in ("train", "val"):  # a notebook may give one path, or a list of Paths
             given = getattr(self, side)
             given = [given] if isinstance(given, str | Path) else given
@@ -75,6 +87,28 @@ class Corpus:
             object.__setattr__(self, "name", label(self.train or self.val))
         if not 0 < self.fraction <= 1:
             raise InputError("corpus.bad_fraction", fraction=str(self.fraction))
+        if not 0 <= self.holdout < 1:
+            raise InputError("corpus.bad_holdout", share=str(self.holdout))
+
+    def refuse_unused_options(self, *, is_seeded: bool = False) -> None:
+        """Raise if an option could have no effect. `is_seeded` says that the work itself draws random numbers."""
+        if self.is_built_in:
+            for name in ("field", "format", "encoding", "record", "header", "group_by", "skip_bad"):
+                if getattr(self, name) != getattr(Corpus, name):
+                    raise InputError("corpus.needs_files", flag=f"--{name.replace('_', '-')}")
+        if self.holdout not in (0, USUAL_HOLDOUT) and not self.holds_out:
+            raise InputError("corpus.holdout_unused")
+        if self.fraction < 1 and self.val and not self.train:
+            raise InputError("corpus.sample_unused")
+        if self.seed and self.fraction == 1 and not is_seeded:
+            raise InputError("corpus.seed_unused")
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """The parts that have text of their own. With `holdout=0` and no `val`, "val" reads the training text."""
+        if self.is_built_in or self.holds_out or (self.train and self.val):
+            return ("train", "val")
+        return ("train",) if self.train else ("val",)
 
     @property
     def is_built_in(self) -> bool:
@@ -83,7 +117,7 @@ class Corpus:
     @property
     def holds_out(self) -> bool:
         """Whether validation is 5% of the training files, chosen by a hash of the text."""
-        return bool(self.train) and not self.val
+        return bool(self.train) and not self.val and self.holdout > 0
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -145,8 +179,9 @@ class Corpus:
             # One file's name settles its format. The names of several also tell their records apart.
             names = [f.path.name if len(files) > 1 else inner_name(f.path.name).suffix for f in files]
             content = [(name, f.source, _digest(f.path)) for name, f in zip(names, files, strict=True)]
+        held_out = self.holds_out and part != "all" and (self.holdout == USUAL_HOLDOUT or self.holdout)
         shares = self.shares if part != "val" else None
-        options = (self.holds_out and part != "all", self.options, self.skip_bad, shares)
+        options = (held_out, self.options, self.skip_bad, shares)
         return xxhash.xxh3_128_hexdigest(ascii((_READER_VERSION, side, sample, options, content)).encode())
 
     def read(
@@ -161,7 +196,7 @@ class Corpus:
     def select(self, part: Part, texts: list[str]) -> list[str]:
         """Those records of the part's files that belong to it."""
         if self.holds_out and part != "all":
-            texts = list(compress(texts, (is_held_out(texts) == (part == "val")).tolist()))
+            texts = list(compress(texts, (is_held_out(texts, self.holdout) == (part == "val")).tolist()))
         if self.fraction < 1 and part != "val":
             texts = list(compress(texts, is_sampled(texts, self.fraction, self.seed).tolist()))
         return texts
@@ -180,8 +215,8 @@ class Corpus:
             return InputError("corpus.empty_sample", fraction=str(self.fraction), records=records)
         return InputError("corpus.too_small_to_split", records=records)
 
-    def _tell_audit(self, part: Part) -> Any:
-        if audit := vars(self)["audit"]:
+    def _tell_audit(self, part: Part) -> CorpusRun | None:
+        if audit := (None if self.is_built_in else CURRENT.get()):
             audit.used(self, part)
         return audit
 

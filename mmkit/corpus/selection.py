@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from mmkit.store.textset import hash_texts
 
-HOLD_OUT_ONE_IN = 20
+USUAL_HOLDOUT = 0.05
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it permutes the hashes
 
 
-def is_held_out(texts: Sequence[str]) -> NDArray[np.bool_]:
-    return hash_texts(texts) % HOLD_OUT_ONE_IN == 0
+def is_held_out(texts: Sequence[str], share: float = USUAL_HOLDOUT) -> NDArray[np.bool_]:
+    """The usual 5% are the texts whose hash is a multiple of 20. A smaller share is part of every larger one."""
+    hashes = hash_texts(texts)
+    return hashes % 20 * 10**6 + hashes // 20 % 10**6 < round(share * 20 * 10**6)
 
 
 def is_sampled(texts: Sequence[str], fraction: float, seed: int) -> NDArray[np.bool_]:

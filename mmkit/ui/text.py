@@ -4,7 +4,7 @@ import html
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -93,6 +93,11 @@ def notice(message: Message | str, kind: Literal["info", "warning", "error", "su
         f'<div class="mm-notice mm-{kind}" role="{role}"><b aria-hidden="true">{_MARKS[kind]}</b>'
         f"<span>{safe(message)}</span></div>"
     )
+
+
+def show_findings(findings: Iterable[Message]) -> None:
+    for finding in findings:
+        notice(finding, "warning")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import unicodedata
 
 import pytest
 
-from mmkit.corpus import audit
 from mmkit.corpus import corpus as corpus_module
 
 TEXTS = [f"{n}번째 문장입니다." for n in range(200)]
@@ -68,11 +67,10 @@ def test_any_command_tells_what_its_reading_did(mm, messy, monkeypatch):
     assert mm("measure", "bytes", "--train", messy).status == 2
 
 
-def test_overlap_is_told_also_when_a_cache_spares_the_reading(mm, tmp_path, monkeypatch):
+def test_overlap_is_told_also_when_a_cache_spares_the_reading(mm, tmp_path):
     train, val = tmp_path / "train.txt", tmp_path / "val.txt"
     train.write_bytes("\n".join(TEXTS[:150]).encode())
     val.write_bytes("\n".join(TEXTS[100:]).encode())
-    for quick_bytes in (0, 2**20):  # first from the command's own pass alone
-        monkeypatch.setattr(audit, "_QUICK_BYTES", quick_bytes)
+    for _ in range(2):
         ran = mm("sweep", "--sizes", "270", "--train", train, "--val", val)
         assert ran.status == 0 and ran.err.count("overlap: 50.0%") == 1 and "held out" not in ran.err

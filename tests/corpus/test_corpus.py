@@ -13,9 +13,9 @@ from xxhash import xxh3_64_intdigest
 import mmkit
 from mmkit import limits
 from mmkit.corpus import corpus as corpus_module
-from mmkit.corpus.audit import CorpusWarning
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
+from mmkit.findings import FindingWarning
 
 TEXTS = [f"{n}번째 문장입니다." for n in range(4000)]
 
@@ -123,7 +123,7 @@ def test_mixed_sources_are_named_apart():
 
 def test_a_function_of_the_api_warns_its_caller(saved):
     corpus = saved("a.jsonl", '{"text": "가"}\n{', skip_bad=True)
-    with pytest.warns(CorpusWarning) as caught:
+    with pytest.warns(FindingWarning) as caught:
         mmkit.measure_tokenizer("bytes", Corpus(val=corpus.train, skip_bad=True))
     assert (str(caught[0].message), caught[0].filename) == ("Broken records skipped: 1.", __file__)
 

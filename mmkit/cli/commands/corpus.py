@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from mmkit.cli.options import AsJson, with_corpus
+from mmkit.cli.options import AsJson
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
@@ -11,7 +11,6 @@ from mmkit.corpus.report import CorpusReport, describe
 from mmkit.i18n import msg
 
 
-@with_corpus
 def command(corpus: Corpus, as_json: AsJson = False) -> None:
     """Report a corpus: format, encoding, records, script mix, duplicates, overlap and every repair."""
     with progress_bar() as progress:
