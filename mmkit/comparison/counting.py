@@ -1,9 +1,7 @@
 """Encodes a text with several tokenizers in one pass, and keeps the counts that a comparison needs."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from operator import methodcaller
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,40 +10,33 @@ from mmkit.comparison.differences import Differences
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.measure import losses
 from mmkit.measure.damage import Damage, find_damage
-from mmkit.measure.encoding.chunks import Chunk, chunks
-from mmkit.measure.encoding.encoder import Encoder
-from mmkit.measure.encoding.rows import Rows
-from mmkit.measure.metrics import check_counted, trained_on
-from mmkit.progress import Progress, Step, silent
+from mmkit.measure.tally import Detail, Tally, checked_total, join, read, tally_chunks
+from mmkit.progress import Progress, silent
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.training.cores import on_all_cores
-
-_EXAMPLE_CHARS = 20_000  # how far into a changed record an example of the change is looked for
 
 
-@dataclass
-class Counts:
+@dataclass(frozen=True)
+class GroupCounts:
     """One tokenizer on one group of records."""
 
     # How many records have each length in tokens, so that another context length needs no new pass.
-    lengths: dict[int, int] = field(default_factory=dict)
-    chars: int = 0
-    unknown: int = 0
-    lossless: bool = True
+    lengths: dict[int, int]
+    chars: int
+    unknown: int
+    lossless: bool
 
 
-@dataclass
+@dataclass(frozen=True)
 class Counted:
     """One tokenizer on the whole text."""
 
     name: str
     vocab_size: int
     notes: list[Message]  # what had to be assumed when it was loaded
-    groups: dict[str, Counts] = field(default_factory=dict)
-    damage: Damage | None = None  # a passage that it changes
-    was_trained_on_it: bool = False
+    groups: dict[str, GroupCounts]
+    damage: Damage | None  # a passage that it changes
+    training_share: float
 
 
 @dataclass(frozen=True)
@@ -67,12 +58,7 @@ def check_request(count: int, has_text_and_corpus: bool = False) -> None:
 def compare_on_corpus(
     tokenizers: Sequence[Tokenizer], corpus: Corpus, part: Part = "val", progress: Progress = silent
 ) -> Comparison:
-    reading = [Step(msg("comparison.comparing"))]  # the last step that the reader reported
-
-    def note(step: Step) -> None:
-        reading[0] = replace(step, stage=reading[0].stage)
-
-    return _compare(tokenizers, corpus.batches(part, note), reading, progress)
+    return _compare(tokenizers, read(corpus, part, msg("comparison.comparing"), progress))
 
 
 def compare_on_text(
@@ -81,51 +67,30 @@ def compare_on_text(
     """The text is one record, exactly as it is. With `by_line`, each line that is not blank is one."""
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     texts = [line for line in text.split("\n") if line.strip()] if by_line else [text]
-    return _compare(
-        tokenizers, [Batch(texts, "text")], [Step(msg("comparison.comparing"), 1, 1, "share")], progress
-    )
-
-
-def _compare(
-    tokenizers: Sequence[Tokenizer], batches: Iterable[Batch], reading: list[Step], progress: Progress
-) -> Comparison:
-    check_request(len(tokenizers))
-    encoders = [Encoder(tokenizer, among=len(tokenizers)) for tokenizer in tokenizers]
-    counted = [Counted(each.name, each.vocab_size, list(each.notes)) for each in tokenizers]
-    differences, records, chars, done = Differences(), 0, 0, 0.0
-    for chunk in chunks(batches):
-        if not chunk.joined:
-            continue
-        lengths = []
-        for number, encoded in enumerate(on_all_cores(methodcaller("__call__", chunk), encoders)):
-            # The chunk has been read by now, but the time goes into encoding it with each tokenizer.
-            progress(replace(reading[0], done=done + (reading[0].done - done) * number / len(encoders)))
-            _add(counted[number], tokenizers[number], chunk, encoded)
-            lengths.append(encoded.lengths)
-        differences.add(chunk, np.array(lengths), records)
-        records, chars, done = records + len(chunk.texts), chars + len(chunk.joined), reading[0].done
-    if not chars:
+    if not any(texts):
         raise InputError("comparison.no_text")
-    for tokenizer, each in zip(tokenizers, counted, strict=True):
-        check_counted(tokenizer, chars, sum(sum(group.lengths) for group in each.groups.values()))
-    return Comparison(counted, differences, records, chars)
+    return _compare(tokenizers, [Batch(texts, "text")])
 
 
-def _add(counted: Counted, tokenizer: Tokenizer, chunk: Chunk, all_encoded: Rows) -> None:
-    counted.was_trained_on_it = counted.was_trained_on_it or trained_on(tokenizer, chunk.texts)[1] > 0
-    by_joining = losses.decodes_by_joining(tokenizer)
-    for source, start, end in chunk.spans:
-        texts, encoded = chunk.texts[start:end], all_encoded.part(start, end)
-        counts = counted.groups.setdefault(source, Counts())
-        counts.lengths = Counter(counts.lengths) + Counter(encoded.lengths.tolist())
-        counts.chars += int(chunk.char_offsets[end] - chunk.char_offsets[start])
-        counts.unknown += losses.unknown_tokens(tokenizer, texts, encoded)
-        if not counts.lossless:
-            continue  # one changed record settles it, and decoding the rest would take long
-        changed: Iterator[int] = losses.changed_records(tokenizer, texts, encoded)
-        if by_joining:
-            spelt = losses.spelling(tokenizer, encoded).grouped(encoded.offsets)
-            changed = iter(losses.changed_bytes(chunk.utf8.part(start, end), spelt))
-        if (first := next(changed, None)) is not None:
-            counts.lossless = False
-            counted.damage = counted.damage or find_damage(tokenizer, [texts[first][:_EXAMPLE_CHARS]])
+def _compare(tokenizers: Sequence[Tokenizer], batches: Iterable[Batch]) -> Comparison:
+    check_request(len(tokenizers))
+    tallies, differences, records = [dict[str, Tally]() for _ in tokenizers], Differences(), 0
+    details = Detail.LENGTHS | Detail.OVERLAP | Detail.FIRST_LOSS
+    for chunk, counted in tally_chunks(tokenizers, batches, details):
+        tallies = [join([so_far, each.by_source]) for so_far, each in zip(tallies, counted, strict=True)]
+        differences.add(chunk, np.array([each.lengths for each in counted]), records)
+        records += len(chunk.texts)
+    chars = sum(each.chars for each in tallies[0].values())
+    return Comparison(list(map(_counted, tokenizers, tallies)), differences, records, chars)
+
+
+def _counted(tokenizer: Tokenizer, tallies: dict[str, Tally]) -> Counted:
+    total = checked_total(tokenizer, tallies)
+    groups = {
+        source: GroupCounts(dict(each.lengths), each.chars, each.unknown, not each.changed)
+        for source, each in tallies.items()
+    }
+    damage = find_damage(tokenizer, [total.first_changed]) if total.changed else None
+    return Counted(
+        tokenizer.name, tokenizer.vocab_size, list(tokenizer.notes), groups, damage, total.training_share
+    )

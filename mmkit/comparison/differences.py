@@ -28,9 +28,9 @@ class Differences:
     def add(self, chunk: Chunk, lengths: NDArray[np.int64], first_number: int) -> None:
         """`lengths` has a row for each tokenizer, and a column for each record of the chunk."""
         pairs = list(permutations(range(len(lengths)), 2))
-        ends = np.array([span.end for span in chunk.spans])
+        ends = np.array([run.end for run in chunk.runs])
         for at in sorted({at for one, other in pairs for at in _largest(lengths[one] - lengths[other])}):
-            text, group = chunk.texts[at], chunk.spans[ends.searchsorted(at, "right")].source
+            text, group = chunk.texts[at], chunk.runs[ends.searchsorted(at, "right")].source
             tokens = lengths[:, at].tolist()
             self.records.append(Record(first_number + at, group, text[:EXCERPT_CHARS], len(text), tokens))
         kept = {record.number for pair in pairs for record in self.longer_with(*pair)}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, fields
 
 from mmkit import limits
-from mmkit.comparison.counting import Comparison, Counts
+from mmkit.comparison.counting import Comparison, GroupCounts
 from mmkit.errors import InputError
 
 Prices = Sequence[float | None]  # for a million tokens, with each tokenizer; None where there is none
@@ -64,19 +64,19 @@ def results(
                 **vars(whole),
                 tokenizer=counted.name,
                 vocab_size=counted.vocab_size,
-                training_text=counted.was_trained_on_it,
+                training_text=counted.training_share > 0,
                 groups=groups,
             )
         )
     return rows
 
 
-def _tokens(groups: Collection[Counts]) -> int:
+def _tokens(groups: Collection[GroupCounts]) -> int:
     return sum(length * records for group in groups for length, records in group.lengths.items())
 
 
 def _figures(
-    groups: Collection[Counts], first: Collection[Counts], context: int | None, price: float | None
+    groups: Collection[GroupCounts], first: Collection[GroupCounts], context: int | None, price: float | None
 ) -> Figures:
     tokens, first_tokens = _tokens(groups), _tokens(first)
     lengths = [item for group in groups for item in group.lengths.items()]

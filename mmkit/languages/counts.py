@@ -6,25 +6,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from operator import eq
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.languages.parallel_text import ParallelText, ntrex
+from mmkit.measure.tally import Detail, Tally, tally_chunks
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.tokenizer.pieces import pieces
 from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS
 
 SHIPPED_FOR = (MINIMIND, OURS, BYTES)
 _SHIPPED = Path(__file__).with_name("ntrex_counts.npz")
-_SLICE_SENTENCES = 2_000
+_BATCH = 2_000  # sentences
 
 
 @dataclass(frozen=True)
-class Counts:
+class SentenceCounts:
     """One language under one tokenizer."""
 
     lengths: NDArray[np.int64]  # the tokens of each sentence
@@ -34,29 +33,24 @@ class Counts:
 
 def count(
     tokenizer: Tokenizer, sentences: Sequence[str], advance: Callable[[int], None] = lambda _: None
-) -> Counts:
+) -> SentenceCounts:
     """Encode each sentence alone. `advance` is told how many more are done."""
-    unknown_id, lengths, unknown, round_trips = pieces(tokenizer).unknown_id, list[int](), 0, 0
-    for start in range(0, len(sentences), _SLICE_SENTENCES):
-        texts = sentences[start : start + _SLICE_SENTENCES]
-        encoded = tokenizer.encode_batch(texts)
-        intact = list(map(eq, texts, tokenizer.backend.decode_batch(encoded, skip_special_tokens=False)))
-        lengths += map(len, encoded)
-        round_trips += sum(intact)
-        if unknown_id is not None:  # a sentence that says "<unk>" and comes back whole has lost nothing
-            damaged = (ids for ids, whole in zip(encoded, intact, strict=True) if not whole)
-            unknown += sum(ids.count(unknown_id) for ids in damaged)
-        advance(len(texts))
-    return Counts(np.array(lengths, np.int64), unknown, round_trips)
+    batches = ((list(sentences[at : at + _BATCH]), "") for at in range(0, len(sentences), _BATCH))
+    lengths, total = [], Tally()
+    for chunk, (counted,) in tally_chunks([tokenizer], batches, Detail.LOSSES):
+        lengths.append(counted.lengths)
+        total += counted.by_source[""]
+        advance(len(chunk.texts))
+    return SentenceCounts(np.concatenate(lengths), total.unknown, total.records - total.changed)
 
 
-def shipped_counts(tokenizer: Tokenizer, text: ParallelText) -> dict[str, Counts] | None:
+def shipped_counts(tokenizer: Tokenizer, text: ParallelText) -> dict[str, SentenceCounts] | None:
     """The counts by language, if they are shipped for this very tokenizer.json and this text."""
     table = _shipped().get(tokenizer.sha256) if text.kind == "ntrex" else None
     if table is None:
         return None
     rows = zip(text.sentences, table.astype(np.int64), strict=True)
-    return {code: Counts(row[2:], int(row[0]), int(row[1])) for code, row in rows}
+    return {code: SentenceCounts(row[2:], int(row[0]), int(row[1])) for code, row in rows}
 
 
 @cache

@@ -4,45 +4,33 @@ A smaller BPE stops earlier on the same merges. So undoing a merge hands each us
 parts, and makes the text one token longer for each use.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.i18n import msg
+from mmkit.measure.tally import Detail, checked_total, join, read, tally
 from mmkit.progress import Progress, silent
-from mmkit.store.textset import TextSetBuilder
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.prefix import ladder
 
 Counts = NDArray[np.int64]
 
-MAX_SOURCES = 7  # more lines cannot be told apart, so the rest are pooled
+MAX_SOURCES = 7  # a chart with more lines cannot be read, so the smaller sources are pooled
 OTHER_SOURCES = "…"
-_CHUNK_CHARS = 2**18  # the encoder's output takes some hundred bytes a token
-
-
-def _chunks(texts: Iterable[str]) -> Iterator[list[str]]:
-    chunk, chars = [], 0
-    for text in texts:
-        chunk.append(text)
-        chars += len(text) + 1
-        if chars >= _CHUNK_CHARS:
-            yield chunk
-            chunk, chars = [], 0
-    yield chunk
+_BATCH_RECORDS = 256
 
 
 def token_counts(tokenizer: Tokenizer, texts: Iterable[str]) -> Counts:
     """How often each id is used for `texts`. The counts of several texts add up."""
-    counts = np.zeros(tokenizer.vocab_size, np.int64)
-    for chunk in _chunks(texts):
-        ids = np.fromiter(chain.from_iterable(tokenizer.encode_batch(chunk)), np.int64)
-        np.add.at(counts, ids, 1)
-    return counts
+    rest = iter(texts)
+    batches = ((batch, "") for batch in iter(lambda: list(islice(rest, _BATCH_RECORDS)), []))
+    tallies = tally(tokenizer, batches, Detail.USES)
+    return tallies[""].uses if tallies else np.zeros(tokenizer.vocab_size, np.int64)
 
 
 def tokens_by_size(tokenizer: Tokenizer, texts_or_counts: Iterable[str] | Counts) -> Counts:
@@ -57,9 +45,7 @@ def tokens_by_size(tokenizer: Tokenizer, texts_or_counts: Iterable[str] | Counts
     total = sum(uses)
     saved = [0] * (steps.largest + 1)
     for id_ in reversed(range(steps.smallest, steps.largest)):
-        parts = steps.parts(
-            id_
-        )  # two, or up to four where an extension adds a character in place of its bytes
+        parts = steps.parts(id_)  # two, or up to four bytes for a character that an extension added whole
         saved[id_] = uses[id_] * (len(parts) - 1)
         for part in parts:
             uses[part] += uses[id_]
@@ -94,13 +80,13 @@ class Usage:
 
 
 def usage(tokenizer: Tokenizer, corpus: Corpus, part: Part, progress: Progress = silent) -> Usage:
-    counts: dict[str, Counts] = {}
-    chars: dict[str, int] = {}
-    records, stage = TextSetBuilder(), msg("size.encoding_val" if part == "val" else "size.encoding_train")
-    for texts, source in corpus.batches(part, lambda step: progress(replace(step, stage=stage))):
-        source = source if source in counts or len(counts) < MAX_SOURCES else OTHER_SOURCES
-        counts[source] = counts.get(source, 0) + token_counts(tokenizer, texts)
-        chars[source] = chars.get(source, 0) + sum(map(len, texts))
-        records.add(texts)
-    seen = tokenizer.trained_on.share_of(records.build()) if tokenizer.trained_on else 0.0
-    return Usage(counts, chars, seen)
+    stage = msg("size.encoding_val" if part == "val" else "size.encoding_train")
+    tallies = tally(tokenizer, read(corpus, part, stage, progress), Detail.USES | Detail.OVERLAP)
+    largest = sorted(tallies, key=lambda source: -tallies[source].chars)[:MAX_SOURCES]
+    pooled = join({source if source in largest else OTHER_SOURCES: each} for source, each in tallies.items())
+    order = sorted(pooled, key=lambda source: source == OTHER_SOURCES)
+    return Usage(
+        {source: pooled[source].uses for source in order},
+        {source: pooled[source].chars for source in order},
+        checked_total(tokenizer, tallies).training_share,
+    )

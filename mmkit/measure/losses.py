@@ -23,7 +23,7 @@ def spelling(tokenizer: Tokenizer, encoded: Rows) -> Rows:
     return _TOKEN_BYTES[tokenizer].take(encoded.values)
 
 
-def decodes_by_joining(tokenizer: Tokenizer) -> bool:
+def _decodes_by_joining(tokenizer: Tokenizer) -> bool:
     """Whether decoding only joins the tokens' bytes, so that a round trip is a comparison of bytes."""
     table, backend = pieces(tokenizer), tokenizer.backend
     return (
@@ -33,13 +33,17 @@ def decodes_by_joining(tokenizer: Tokenizer) -> bool:
     )
 
 
-def changed_bytes(utf8: Rows, spelt: Rows) -> list[int]:
-    """The numbers of the records whose tokens do not join to the record's own bytes."""
-    return pc.indices_nonzero(pc.not_equal(utf8.as_arrow(), spelt.as_arrow())).to_pylist()
+def changed_records(
+    tokenizer: Tokenizer, texts: Sequence[str], utf8: Rows, encoded: Rows, spelt: Rows | None = None
+) -> Iterator[int]:
+    """The numbers of the records that do not decode to themselves. Decoding stops when the caller does.
 
-
-def changed_records(tokenizer: Tokenizer, texts: Sequence[str], encoded: Rows) -> Iterator[int]:
-    """The numbers of the records that do not decode to themselves. They are decoded only as far as asked."""
+    `spelt` is the `spelling` of `encoded`, if the caller has it already.
+    """
+    if _decodes_by_joining(tokenizer):
+        joined = (spelt or spelling(tokenizer, encoded)).grouped(encoded.offsets)
+        yield from pc.indices_nonzero(pc.not_equal(utf8.as_arrow(), joined.as_arrow())).to_pylist()
+        return
     for run in slices(texts):
         if len(texts[run.start]) > SLICE_CHARS:
             yield from [] if _long_text_comes_back(tokenizer, texts[run.start]) else [run.start]
@@ -49,7 +53,7 @@ def changed_records(tokenizer: Tokenizer, texts: Sequence[str], encoded: Rows) -
 
 
 def _long_text_comes_back(tokenizer: Tokenizer, text: str) -> bool:
-    """Each stretch is decoded behind the one before it, because decoders treat a text's start differently."""
+    """Decodes in stretches. Each follows the previous one's ids, since a decoder may drop a leading space."""
     done, before = 0, list[int]()
     for stretch in stretches(text, tokenizer.encode):
         ids = tokenizer.encode(stretch)

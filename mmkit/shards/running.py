@@ -15,8 +15,7 @@ from mmkit.corpus.corpus import Corpus, Part
 from mmkit.corpus.selection import is_held_out
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
-from mmkit.measure.encoding.chunks import ahead, chunks
-from mmkit.measure.encoding.encoder import Encoder
+from mmkit.measure.encoding.encoder import map_encoded
 from mmkit.progress import Progress, silent
 from mmkit.shards.manifest import FORMAT_VERSION, PARTS, Manifest, resumed
 from mmkit.shards.writer import ShardWriter
@@ -88,7 +87,6 @@ def _planned(tokenizer: Tokenizer, corpus: Corpus, shard_tokens: int, eos: str |
 def _write(
     tokenizer: Tokenizer, folder: Path, corpus: Corpus, manifest: Manifest, scratch: Path, progress: Progress
 ) -> None:
-    encoder = Encoder(tokenizer)
     writers: dict[str, ShardWriter] = {part: ShardWriter(manifest, part, scratch) for part in PARTS}
 
     def publish() -> None:
@@ -101,8 +99,8 @@ def _write(
             writer.finished.clear()
 
     unwritten = _unwritten(corpus, {part: manifest.splits[part].records for part in PARTS}, progress)
-    for chunk, encoded in ahead(encoder, chunks(unwritten)):
-        for part, start, end in chunk.spans:
+    for chunk, (encoded,) in map_encoded(lambda _, __, ids: ids, [tokenizer], unwritten):
+        for part, start, end in chunk.runs:
             writers[part].write(encoded.part(start, end))
         publish()
     for writer in writers.values():

@@ -9,6 +9,7 @@ from mmkit.measure.curve import MAX_SOURCES, rare_by_size, token_counts, tokens_
 from mmkit.model.config import SMALL, count_parameters, flops_per_token
 from mmkit.size.tradeoff import Point, Series, SizeCurve, plotted_sizes
 from mmkit.tokenizer.bytelevel import lab_tokenizer
+from mmkit.tokenizer.core import Tokenizer
 
 AB = lab_tokenizer("ab", [(b"a", b"b"), (b"ab", b"ab")])  # "ab" is id 259 and "abab" 260
 
@@ -26,19 +27,30 @@ def test_on_paper():
 
 
 def test_counts_of_parts_add_up_and_stay_unchanged(monkeypatch):
-    monkeypatch.setattr("mmkit.measure.curve._CHUNK_CHARS", 1000)
-    texts = ["abab" + "한" * 9] * 210  # more than one chunk
+    monkeypatch.setattr("mmkit.measure.encoding.chunks.CHUNK_CHARS", 1000)
+    texts = ["abab" + "한" * 9] * 600  # more than one chunk
     counts = token_counts(AB, texts[:1]) + token_counts(AB, texts[1:])
     assert tokens_by_size(AB, counts).tolist() == tokens_by_size(AB, iter(texts)).tolist()
     assert counts.sum() == AB.count_tokens(texts)
 
 
-def test_sources_past_the_limit_are_pooled(tmp_path):
+def test_the_largest_sources_are_kept_and_the_rest_pooled(tmp_path):
     for number in range(MAX_SOURCES + 3):
-        (tmp_path / f"{number:02}.txt").write_text("abab\n", encoding="utf-8")
+        (tmp_path / f"{number:02}.txt").write_text("abab" * (number + 1), encoding="utf-8")
     used = usage(AB, Corpus(val=(str(tmp_path),)), "val")
-    assert list(used.chars.values()) == [4] * MAX_SOURCES + [12]
-    assert used.total_counts[260] == MAX_SOURCES + 3
+    assert used.chars == {f"{n:02}": 4 * (n + 1) for n in range(3, MAX_SOURCES + 3)} | {"…": 24}
+    assert used.total_counts[260] == sum(range(MAX_SOURCES + 4))
+
+
+def test_a_long_record_never_reaches_the_library_whole(monkeypatch):
+    lengths, encode_batch = [], Tokenizer.encode_batch
+    monkeypatch.setattr(
+        Tokenizer,
+        "encode_batch",
+        lambda self, texts: lengths.extend(map(len, texts)) or encode_batch(self, texts),
+    )
+    assert token_counts(AB, ["abab " * 60_000])[260] == 60_000
+    assert 0 < max(lengths) < 100_000
 
 
 def test_a_reference_is_overtaken_by_fewer_tokens_not_as_many():

@@ -15,11 +15,11 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers
 
 from mmkit.corpus.corpus import Batch, Corpus
 from mmkit.errors import InputError
-from mmkit.measure import losses, metrics
+from mmkit.measure import losses, tally
 from mmkit.measure.encoding import chunks, plain
 from mmkit.measure.encoding.rows import Rows
 from mmkit.measure.hangul import count_fragments
-from mmkit.measure.metrics import compression, measure, measure_batches, renyi_efficiency
+from mmkit.measure.metrics import compression, mean_of_ratios, measure, measure_batches, renyi_efficiency
 from mmkit.measure.wording import cautions, ranking, winner, written
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
@@ -172,7 +172,7 @@ def test_training_text_is_marked_and_does_not_win():
 
 def test_a_sampled_record_of_training_speaks_only_for_its_range(monkeypatch):
     texts = [str(n) for n in range(200)]
-    monkeypatch.setattr(metrics, "MAX_HASHES", 50)
+    monkeypatch.setattr(tally, "MAX_HASHES", 50)
     trained = GA.changed(trained_on=TextSet(np.sort(hash_texts(texts))[:50]))
     assert on(trained, *texts).training_share == 1
 
@@ -198,6 +198,11 @@ def test_the_sample_equals_plain_tokenizers_and_the_lean_count():
     assert full.bytes == sum(len(text.encode()) for text in texts)
     assert vars(lean).items() <= vars(full).items()
     assert str(steps[-1].stage) == "Measuring sample-1024"
+
+
+def test_the_mean_of_ratios_on_paper(tmp_path):
+    (tmp_path / "글.txt").write_text("가가\n나\n", encoding="utf-8")
+    assert mean_of_ratios(GA, Corpus(val=tmp_path)) == pytest.approx((2 / 2 + 1 / 3) / 2)
 
 
 def test_command_gives_the_reference_figures(mm, pinned_data, expected):

@@ -13,7 +13,6 @@ import mmkit
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.measure.encoding import chunks, encoder
-from mmkit.shards import running
 from mmkit.shards.running import write_shards
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
@@ -116,8 +115,9 @@ def test_a_killed_run_keeps_its_whole_shards_and_encodes_only_the_rest(tmp_path,
     assert not json.loads((out / "manifest.json").read_text(encoding="utf-8"))["complete"]
     first = (out / "train-00001.bin").stat().st_ino
     monkeypatch.setattr(chunks, "CHUNK_CHARS", 1)
+    encode = encoder.Encoder.__call__
     monkeypatch.setattr(
-        running, "Encoder", lambda _: lambda c: encoded.extend(c.texts) or encoder.Encoder(OURS)(c)
+        encoder.Encoder, "__call__", lambda self, c: encoded.extend(c.texts) or encode(self, c)
     )
     write_shards(OURS, out, Corpus(), shard_tokens=5000)
     assert contents(out) == contents(tmp_path / "whole")

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
-from statistics import fmean
 from typing import Any
 
 import orjson
@@ -14,7 +13,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.lab import steps
 from mmkit.measure.curve import usage
-from mmkit.measure.metrics import compression
+from mmkit.measure.metrics import compression, mean_of_ratios
 from mmkit.progress import Progress
 from mmkit.size.tradeoff import series
 from mmkit.store.workspace import Workspace
@@ -73,11 +72,7 @@ class Reference:
 
     def mean_of_ratios(self, tokenizer: Tokenizer) -> float:
         if tokenizer.sha256 not in self._means:
-            self._means[tokenizer.sha256] = fmean(
-                len(text) / max(len(ids), 1)
-                for batch in self.corpus.batches("val")
-                for text, ids in zip(batch.texts, tokenizer.encode_batch(batch.texts), strict=True)
-            )
+            self._means[tokenizer.sha256] = mean_of_ratios(tokenizer, self.corpus)
         return self._means[tokenizer.sha256]
 
     def sweep(self, part: Part = "val") -> Json:

@@ -1,26 +1,23 @@
-"""A corpus in chunks of a few megabytes. What is worked out about a chunk's text serves every tokenizer."""
+"""Gathers records into chunks of a few megabytes. A chunk caches the views of its text that tokenizers share."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.measure.encoding.rows import Offsets, Rows, offsets_of
 
-Done = TypeVar("Done")
-
 CHUNK_CHARS = 2**21
+_SPACES = [code for code in range(0x3001) if chr(code).isspace()]  # U+3000 is the last one
 _MAX_KNOWN_WORDS = 1_500_000  # about 200 MB; the numbering then starts again, so that memory stays flat
 
 
-class Span(NamedTuple):
-    """The records of a chunk, from `start` up to `end`, that share a source."""
+class SourceRun(NamedTuple):
+    """Consecutive records of a chunk that have the same source: numbers `start` to `end - 1`."""
 
     source: str
     start: int
@@ -35,6 +32,7 @@ class KnownWords(dict[bytes, int]):
         return number
 
     def since(self, number: int) -> list[str]:
+        """The words with this number or a higher one, in order."""
         return [word.decode() for word in islice(reversed(self), len(self) - number)][::-1]
 
 
@@ -45,7 +43,7 @@ class Chunk:
         self.texts = [text for texts, _ in batches for text in texts]
         self.char_offsets = offsets_of(map(len, self.texts))
         starts = offsets_of(len(texts) for texts, _ in batches).tolist()
-        self.spans = [Span(source, starts[n], starts[n + 1]) for n, (_, source) in enumerate(batches)]
+        self.runs = [SourceRun(source, starts[n], starts[n + 1]) for n, (_, source) in enumerate(batches)]
 
     @cached_property
     def joined(self) -> str:
@@ -70,22 +68,26 @@ class Chunk:
         return "".join(map(chr, np.flatnonzero(np.bincount(self.codes[self._rare_places])).tolist()))
 
     def records_with(self, rare_chars: str) -> Offsets:
-        """The number of the record for each occurrence of one of these characters."""
+        """The numbers of the records that hold any of these characters, once for each occurrence."""
         places = self._rare_places[np.isin(self.codes[self._rare_places], list(map(ord, rare_chars)))]
         return self.char_offsets.searchsorted(places, "right") - 1
 
-    def is_any_of(self, chars: Iterable[str]) -> NDArray[np.bool_]:
-        """For each of `codes`, whether it is one of these characters."""
+    @cached_property
+    def starts_word(self) -> NDArray[np.bool_]:
+        """For each of `codes`, whether it starts a run without whitespace."""
         table = np.zeros(0x110000, bool)
-        table[list(map(ord, chars))] = True
-        return table.take(self.codes)
+        table[_SPACES] = True
+        is_space = table.take(self.codes)
+        after_space = np.concatenate([[True], is_space])
+        after_space[self.char_offsets] = True
+        return after_space[:-1] & ~is_space
 
     @cached_property
     def words(self) -> tuple[NDArray[np.int64], Offsets]:
         """The number of every word in `known_words`, and where in that list each record starts.
 
-        A word starts with its space. Only a lone space between Hangul syllables or visible ASCII starts one,
-        because no normaliser joins such characters to a space or turns them into one.
+        "가나 다" has the words "가나" and " 다". The text is cut only at a single space with a Hangul syllable or
+        visible ASCII on both sides, because no normaliser changes how such characters relate to the space.
         """
         text = self.utf8
         data = np.concatenate([text.values, np.zeros(3, np.uint8)])
@@ -125,18 +127,3 @@ def chunks(batches: Iterable[tuple[list[str], str]]) -> Iterator[Chunk]:
                 known_words = KnownWords()
     if pending:
         yield Chunk(pending, known_words)
-
-
-def ahead(work: Callable[[Chunk], Done], chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Done]]:
-    """Each chunk with the result of the work on it, in order.
-
-    The work runs in a second thread, while this one reads the next chunk and uses the result of the last.
-    """
-    with ThreadPoolExecutor(1) as thread:
-        pending = deque[tuple[Chunk, Future[Done]]]()
-        for chunk in chunks:
-            pending.append((chunk, thread.submit(work, chunk)))
-            if len(pending) > 1:
-                earlier, working = pending.popleft()
-                yield earlier, working.result()
-        yield from ((chunk, working.result()) for chunk, working in pending)

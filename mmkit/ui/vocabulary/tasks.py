@@ -5,18 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-import numpy as np
-
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
-from mmkit.measure.encoding.chunks import chunks
-from mmkit.measure.encoding.encoder import Encoder
 from mmkit.measure.hangul import syllable_uses
+from mmkit.measure.tally import Detail, checked_total, tally
 from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.tokenizer.pieces import token_bytes
 
 USE_SAMPLE_BYTES = 8 * 2**20  # enough to rank tokens, and encoded in seconds
 
@@ -63,9 +59,5 @@ def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent)
 
 
 def _count(tokenizer: Tokenizer, batches: Iterable[Batch], *, sampled: bool) -> TokenUse:
-    uses, chars = np.zeros(len(token_bytes(tokenizer)), np.int64), 0
-    encoder = Encoder(tokenizer)
-    for chunk in chunks(batches):
-        uses += np.bincount(encoder(chunk).values, minlength=len(uses))
-        chars += len(chunk.joined)
-    return TokenUse(uses.tolist(), chars, sampled)
+    total = checked_total(tokenizer, tally(tokenizer, batches, Detail.USES))
+    return TokenUse(total.uses.tolist(), total.chars, sampled)

@@ -1,0 +1,171 @@
+"""Counts what a tokenizer makes of a corpus. Each chunk is counted by itself, and the counts are added up."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Flag, auto
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmkit.corpus.corpus import Batch, Corpus, Part
+from mmkit.errors import InputError
+from mmkit.i18n import Message
+from mmkit.measure import losses
+from mmkit.measure.encoding.chunks import Chunk
+from mmkit.measure.encoding.encoder import map_encoded
+from mmkit.measure.encoding.rows import Rows
+from mmkit.measure.hangul import count_fragments
+from mmkit.progress import Progress
+from mmkit.store.textset import MAX_HASHES, hash_texts
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.pieces import token_bytes
+
+_EXAMPLE_CHARS = 20_000  # so much of a changed record is kept, to look for an example of the change
+
+
+class Detail(Flag):
+    """What to count besides records, characters, bytes and tokens. Each takes time or memory."""
+
+    NONE = 0
+    USES = auto()
+    LENGTHS = auto()
+    OVERLAP = auto()
+    WORDS = auto()
+    LOSSES = auto()
+    FIRST_LOSS = auto()  # as LOSSES, but decoding stops at a changed record, so `changed` is too low
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """One tokenizer on some records. The counts of a `Detail` that was not asked for stay zero."""
+
+    records: int = 0
+    chars: int = 0
+    bytes: int = 0
+    tokens: int = 0
+    sum_of_ratios: float = 0.0  # of each record's own chars/token
+    # USES: how often each id occurs.
+    uses: NDArray[np.int64] = field(default_factory=lambda: np.zeros(1, np.int64))
+    # LENGTHS: how many records have each length in tokens.
+    lengths: Counter[int] = field(default_factory=Counter)
+    # OVERLAP: the records that could be looked up among the training records, and those that were found.
+    looked_up: int = 0
+    trained_on: int = 0
+    # WORDS: runs without whitespace, Hangul syllables, and the syllables that a token boundary cuts.
+    words: int = 0
+    syllables: int = 0
+    fragments: int = 0
+    # LOSSES: unknown tokens, the records that do not decode to themselves, and the start of the first of them.
+    unknown: int = 0
+    changed: int = 0
+    first_changed: str = ""
+
+    def __add__(self, other: "Tally") -> "Tally":
+        sums = {name: value + getattr(other, name) for name, value in vars(self).items()}
+        return Tally(**sums | {"first_changed": self.first_changed or other.first_changed})
+
+    @property
+    def training_share(self) -> float:
+        return ratio(self.trained_on, self.looked_up)
+
+
+@dataclass(frozen=True, eq=False)
+class ChunkTally:
+    by_source: dict[str, Tally]
+    lengths: NDArray[np.int64]  # the tokens of each record, in order
+
+
+def tally(
+    tokenizer: Tokenizer, batches: Iterable[tuple[list[str], str]], details: Detail = Detail.NONE
+) -> dict[str, Tally]:
+    """The counts of all records, by source."""
+    return join(counted.by_source for _, (counted,) in tally_chunks([tokenizer], batches, details))
+
+
+def tally_chunks(
+    tokenizers: Sequence[Tokenizer], batches: Iterable[tuple[list[str], str]], details: Detail
+) -> Iterator[tuple[Chunk, list[ChunkTally]]]:
+    """Each chunk in order with each tokenizer's counts, for a caller that also needs single records."""
+    return map_encoded(partial(_tally_chunk, details), tokenizers, batches)
+
+
+def join(parts: Iterable[Mapping[str, Tally]]) -> dict[str, Tally]:
+    """Adds up the tallies that have the same source."""
+    joined: dict[str, Tally] = {}
+    for part in parts:
+        for source, each in part.items():
+            joined[source] = joined[source] + each if source in joined else each
+    return joined
+
+
+def checked_total(tokenizer: Tokenizer, tallies: Mapping[str, Tally]) -> Tally:
+    """The sum over all sources. Without text or without tokens there is no ratio to give, which is an error."""
+    total = sum(tallies.values(), Tally())
+    if not total.chars:
+        raise InputError("measure.no_text")
+    if not total.tokens:
+        raise InputError("measure.no_tokens", name=tokenizer.name)
+    return total
+
+
+def read(corpus: Corpus, part: Part, stage: Message, progress: Progress) -> Iterator[Batch]:
+    """The part's batches, with the reader's progress reported under the name `stage`."""
+    return corpus.batches(part, lambda step: progress(replace(step, stage=stage)))
+
+
+def ratio(part: int, whole: int) -> float:
+    return part / whole if whole else 0.0
+
+
+def _tally_chunk(details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows) -> ChunkTally:
+    by_source = join(
+        {source: _tally_run(details, tokenizer, chunk, ids.part(start, end), start, end)}
+        for source, start, end in chunk.runs
+    )
+    return ChunkTally(by_source, ids.lengths)
+
+
+def _tally_run(details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows, start: int, end: int) -> Tally:
+    texts, utf8 = chunk.texts[start:end], chunk.utf8.part(start, end)
+    offsets = chunk.char_offsets[start : end + 1]
+    ratios = float((np.diff(offsets) / ids.lengths.clip(1)).sum())
+    found = Tally(len(texts), int(offsets[-1] - offsets[0]), len(utf8.values), len(ids.values), ratios)
+    if Detail.USES in details:
+        found = replace(found, uses=np.bincount(ids.values, minlength=len(token_bytes(tokenizer))))
+    if Detail.LENGTHS in details:
+        found = replace(found, lengths=Counter(ids.lengths.tolist()))
+    if Detail.OVERLAP in details:
+        looked_up, seen = trained_on(tokenizer, texts)
+        found = replace(found, looked_up=looked_up, trained_on=seen)
+    spelt = None
+    if Detail.WORDS in details:
+        spelt = losses.spelling(tokenizer, ids)
+        syllables, fragments = count_fragments(spelt)
+        words = int(np.count_nonzero(chunk.starts_word[offsets[0] : offsets[-1]]))
+        found = replace(found, words=words, syllables=syllables, fragments=fragments)
+    if details & (Detail.LOSSES | Detail.FIRST_LOSS):
+        numbers = losses.changed_records(tokenizer, texts, utf8, ids, spelt)
+        changed = list(numbers if Detail.LOSSES in details else islice(numbers, 1))
+        found = replace(
+            found,
+            unknown=losses.unknown_tokens(tokenizer, texts, ids),
+            changed=len(changed),
+            first_changed=texts[changed[0]][:_EXAMPLE_CHARS] if changed else "",
+        )
+    return found
+
+
+def trained_on(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[int, int]:
+    """How many of the texts can be looked up among the training records, and how many are found there.
+
+    After a large corpus the tokenizer keeps only the smallest hashes, so a larger one cannot be looked up.
+    """
+    if tokenizer.trained_on is None or not len(known := tokenizer.trained_on.hashes):
+        return 0, 0
+    hashes = hash_texts(texts)
+    if len(known) == MAX_HASHES:
+        hashes = hashes[hashes <= known[-1]]
+    return len(hashes), int((known.take(known.searchsorted(hashes), mode="clip") == hashes).sum())
