@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.passages import sample_passages
 from mmkit.corpus.scripts import ScriptCounter
 from mmkit.errors import InputError
 from mmkit.progress import Progress
-from mmkit.race.interface import take_sample
 from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import token_bytes
@@ -46,9 +46,9 @@ class Texts:
 
 
 def read_texts(corpus: Corpus, progress: Progress) -> Texts:
-    training = take_sample(corpus, "train", _TRAINING_BYTES, progress)
-    held_out = take_sample(corpus, "val", _HELD_OUT_BYTES, progress)
-    return Texts(training.passages, held_out.passages, training.records, held_out.records)
+    training = sample_passages(corpus, "train", _TRAINING_BYTES, progress)
+    held_out = sample_passages(corpus, "val", _HELD_OUT_BYTES, progress)
+    return Texts(training.texts, held_out.texts, training.records, held_out.records)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from mmkit.decide.options import model_to_adapt
 from mmkit.decide.rule import Decision
 from mmkit.model.config import MINIMIND3
 from mmkit.model.pretrained import ModelShape
-from mmkit.race.interface import BUDGET_FLAGS, Race
+from mmkit.race.outcome import BUDGET_FLAGS, Race
 
 _DIMENSION_FLAGS = {
     "--hidden": "hidden_size",

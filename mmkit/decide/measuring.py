@@ -7,14 +7,15 @@ import xxhash
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.passages import by_language, sample_passages
 from mmkit.decide.survey import Candidate, Option, Survey, Trials
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.languages.interface import ENGLISH, usual_text
+from mmkit.languages.parallel_text import ENGLISH, usual_text
 from mmkit.measure.curve import tokens_by_size
 from mmkit.progress import Progress, Step, silent
-from mmkit.race.interface import lost_text, take_sample
-from mmkit.size.korean_share import by_language, share_study
+from mmkit.race.running import lost_text, share_seen
+from mmkit.size.korean_share import share_study
 from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
@@ -59,14 +60,14 @@ def survey(base: str, corpus: Corpus, workspace: Workspace, progress: Progress =
 
 
 def survey_of(base: Tokenizer, corpus: Corpus, workspace: Workspace, progress: Progress = silent) -> Survey:
-    sample = take_sample(corpus, "val", HELD_OUT_BYTES, progress)
-    training = take_sample(corpus, "train", 0, progress)
-    held_out, warnings = _held_out(corpus, sample.passages, progress), []
-    if seen := sample.share_seen_by(base):
+    sample = sample_passages(corpus, "val", HELD_OUT_BYTES, progress)
+    training = sample_passages(corpus, "train", 0, progress)
+    held_out, warnings = _held_out(corpus, sample.texts, progress), []
+    if seen := share_seen(base, sample):
         warnings.append(msg("race.trained_on_held_out", name=base.name, share=seen))
     if overlap := training.records.share_of(sample.records):
         warnings.append(msg("race.overlap", share=overlap))
-    if damage := lost_text(base, sample.passages):
+    if damage := lost_text(base, sample.texts):
         warnings.append(msg("decide.lossy_base", name=base.name, damage=damage))
     steps = [step for step in STEPS if step <= max(training.total_chars // _CHARS_PER_ID, 1024)]
 
@@ -122,7 +123,7 @@ def _compact_candidate(size: int, corpus: Corpus, workspace: Workspace, progress
     tokenizer = train(size, corpus, recipe="compact", part="train", workspace=workspace, progress=progress)
     if tokenizer.vocab_size < size:
         raise InputError("decide.compact_ran_out", size=size)
-    held_out = _held_out(corpus, take_sample(corpus, "val", HELD_OUT_BYTES, progress).passages, progress)
+    held_out = _held_out(corpus, sample_passages(corpus, "val", HELD_OUT_BYTES, progress).texts, progress)
     return held_out.candidate("retrain", tokenizer.changed(name=f"compact-{size}"), compact=True)
 
 

@@ -9,7 +9,8 @@ from mmkit.decide.rule import Decision, Needs, recommend
 from mmkit.errors import InputError
 from mmkit.model.pretrained import ModelShape
 from mmkit.progress import Progress, silent
-from mmkit.race.interface import Budget, Race, check_terms, race
+from mmkit.race.outcome import Budget, Race
+from mmkit.race.running import check_terms, race
 from mmkit.store.guests import check_room
 from mmkit.store.results import load_result, origin_of, save_result
 from mmkit.store.workspace import Workspace

@@ -6,10 +6,10 @@ from mmkit.decide.command_line import repeating_command
 from mmkit.decide.rule import Decision
 from mmkit.figure_style import Palette
 from mmkit.i18n import Language, msg
-from mmkit.race.interface import Race
-from mmkit.race.interface import figures as race_figures
+from mmkit.race import figures as race_figures
+from mmkit.race.outcome import Race
 from mmkit.report.shell import Block, Chart, Content, Section, Text, report_page
-from mmkit.size.interface import share_figures
+from mmkit.size import share_figures
 
 
 def report_html(

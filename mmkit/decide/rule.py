@@ -16,7 +16,7 @@ from mmkit.model.config import (
     has_rows_for,
 )
 from mmkit.model.pretrained import Model, ModelShape
-from mmkit.race.interface import Entrant, Race, beats
+from mmkit.race.outcome import Entrant, Race, beats
 
 # Each threshold is a share of the compute per character. They are judgements, not measurements.
 FLAT = 0.02  # a larger vocabulary that saves less is not worth its parameters

@@ -7,6 +7,7 @@ from os import PathLike
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.passages import Passages, sample_passages
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.measure.damage import Damage, find_damage
@@ -47,19 +48,19 @@ def race(
     from mmkit.model.inference import best_device  # loads torch, or says how to install it
     from mmkit.race.training import warm_up
 
-    held_out = text.take_sample(corpus, "val", HELD_OUT_BYTES, progress)
+    held_out = sample_passages(corpus, "val", HELD_OUT_BYTES, progress)
     entrants = tuple(_entrant(tokenizer, held_out) for tokenizer in field)
     # A large text budget gets a larger sample, so that its models do not read the same text twice.
     wanted_bytes = min(int(budget.amount * 1e6), 8 * TRAINING_BYTES) if budget.kind == "text" else 0
-    training = text.take_sample(corpus, "train", max(TRAINING_BYTES, wanted_bytes), progress)
+    training = sample_passages(corpus, "train", max(TRAINING_BYTES, wanted_bytes), progress)
 
-    sizes = (text.size_bytes(sample.passages) for sample in (training, held_out))
+    sizes = (text.size_bytes(sample.texts) for sample in (training, held_out))
     overlap = training.records.share_of(held_out.records)
     result = Race(corpus.name, budget, seeds, best_device(), next(sizes), next(sizes), overlap, entrants)
     warm_up(SMALL, result.device)
     for seed in range(corpus.seed, corpus.seed + seeds):
         for lane, tokenizer in enumerate(field):
-            result = _run(result, lane, tokenizer, seed, training.passages, held_out.passages, progress)
+            result = _run(result, lane, tokenizer, seed, training.texts, held_out.texts, progress)
     return result
 
 
@@ -107,17 +108,17 @@ def _config(tokenizer: Tokenizer) -> MiniMindConfig:
     return replace(SMALL, vocab_size=len(token_bytes(tokenizer)))  # up to the highest id, should it skip some
 
 
-def _entrant(tokenizer: Tokenizer, held_out: text.Sample) -> Entrant:
-    _refuse_lossy(tokenizer, held_out.passages)
-    tokens = len(text.encode(tokenizer, held_out.passages))
+def _entrant(tokenizer: Tokenizer, held_out: Passages) -> Entrant:
+    _refuse_lossy(tokenizer, held_out.texts)
+    tokens = len(text.encode(tokenizer, held_out.texts))
     return Entrant(
         tokenizer.name,
         tokenizer.sha256,
         tokenizer.vocab_size,
         count_parameters(_config(tokenizer)).total,
         tokens,
-        text.size_bytes(held_out.passages) / tokens,
-        held_out.share_seen_by(tokenizer),
+        text.size_bytes(held_out.texts) / tokens,
+        share_seen(tokenizer, held_out),
     )
 
 
@@ -156,3 +157,8 @@ def _run(
         detail = asdict(entered(ran))
     report(1.0)
     return entered(ran if entrant.runs else replace(ran, sample=write_sample(model, tokenizer, seed)))
+
+
+def share_seen(tokenizer: Tokenizer, held_out: Passages) -> float:
+    """The share of the held-out records that the tokenizer is known to have been trained on."""
+    return tokenizer.trained_on.share_of(held_out.records) if tokenizer.trained_on else 0.0

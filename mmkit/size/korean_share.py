@@ -1,50 +1,23 @@
 """What the share of Korean in a vocabulary's training text does to Korean, and to the other languages."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.passages import by_language
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.languages.parallel_text import ENGLISH, usual_text
 from mmkit.measure.curve import tokens_by_size
 from mmkit.progress import Progress, Step, silent
-from mmkit.race.text import take_sample
 from mmkit.store.workspace import Workspace
 from mmkit.training.train import train
 
 SHARES = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 _TRAINING_BYTES, _HELD_OUT_BYTES = 4_000_000, 400_000  # of each source, so that six trainings stay quick
-# With fewer characters than this, the text without Hangul is stray lines and not a second language.
-_FEWEST_CHARS = {"train": 10_000, "val": 500}
-_HANGUL = re.compile("[가-힣ㄱ-ㅣᄀ-ᇿ]")
-
-
-@dataclass(frozen=True)
-class ByLanguage:
-    """An even sample of one part of a corpus. A passage is Korean if it has any Hangul."""
-
-    korean: list[str]
-    other: list[str]  # empty unless there is enough of it to measure
-    other_share: float  # of the characters, weighted as the corpus's mix says
-
-
-def by_language(corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent) -> ByLanguage:
-    """Each source of a mix is sampled by itself, so that a small one is not crowded out."""
-    separate = corpus.mixed_sources() if part == "train" else {}
-    korean: list[str] = []
-    other, other_share = [], 0.0
-    for name, source in (separate or {"": corpus}).items():
-        passages = take_sample(source, part, max_bytes, progress).passages
-        without_hangul = [text for text in passages if not _HANGUL.search(text)]
-        korean += filter(_HANGUL.search, passages)
-        other += without_hangul
-        other_share += corpus.shares.get(name, 1.0) * _chars(without_hangul) / max(_chars(passages), 1)
-    return ByLanguage(korean, other if _chars(other) >= _FEWEST_CHARS[part] else [], other_share)
 
 
 @dataclass(frozen=True)
