@@ -1,5 +1,7 @@
 """The disk cache. An entry is keyed by its inputs and carries a checksum, so a damaged one is only a miss."""
 
+from functools import lru_cache
+from mmkit.store import settings
 import json
 import os
 import shutil
@@ -13,7 +15,7 @@ import xxhash
 
 from mmkit import __version__
 from mmkit.errors import InputError
-from mmkit.store.atomic import staged_file
+from mmkit.store.atomic import files_in, sha256_of, staged_file
 from mmkit.store.workspace import Workspace
 
 Value = TypeVar("Value")
@@ -39,8 +41,9 @@ class CacheEntry:
                 value = read(stream)
         except Exception:  # `read` may be any library's parser, and each raises its own kinds
             return None
-        with suppress(OSError):
-            os.utime(self.path)  # The entries that were used longest ago are deleted first.
+        if self.folder_limit_bytes is not None:
+            with suppress(OSError):
+                os.utime(self.path)  # The entries that were used longest ago are deleted first.
         return value
 
     def save(self, write: Callable[[BinaryIO], object]) -> None:
@@ -97,12 +100,39 @@ def lasting_entry(folder: Path, *inputs: object) -> CacheEntry:
     return CacheEntry(folder / _key(*inputs))
 
 
+def seal(path: Path) -> None:
+    """Note the checksum of a file or folder in the cache that other libraries read as it is, for `is_whole`."""
+    _seal_entry(path).save(lambda stream: stream.write(_content_key(path)))
+
+
+def is_whole(path: Path) -> bool:
+    """Whether the file or folder is exactly as it was when it was sealed."""
+    return bool(_seal_entry(path).load(lambda stream: stream.read() == _content_key(path)))
+
+
 def make_way(path: Path) -> None:
-    """Before writing a file in the cache, remove a folder in its place, or a file in its folder's place."""
+    """Before writing a file in the cache, remove a folder in its place, or a file in the place of a folder."""
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
-    if path.parent.is_file():
-        path.parent.unlink()
+    for folder in path.parents:
+        if settings.cache_dir() in folder.parents and folder.is_file():
+            folder.unlink()
+
+
+def _seal_entry(path: Path) -> CacheEntry:
+    cache = settings.cache_dir()
+    return lasting_entry(cache / "checksums", path.relative_to(cache).as_posix())
+
+
+def _content_key(path: Path) -> bytes:
+    files = [path / name for name in files_in(path)] if path.is_dir() else [path]
+    return _key(*((file.name, _sha256(file, file.stat().st_size, file.stat().st_ctime_ns)) for file in files)).encode()
+
+
+@lru_cache(maxsize=1024)
+def _sha256(path: Path, *version: int) -> str:
+    """A page asks at every keystroke, so an unchanged file is read only once."""
+    return sha256_of(path)
 
 
 def _key(*inputs: object) -> str:

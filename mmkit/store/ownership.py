@@ -144,7 +144,7 @@ def _checksum_by_content(path: Path) -> str | None:
     if suffix == ".parquet":
         return UNKNOWN if _is_our_parquet(path) else None
     if suffix == ".tiktoken":
-        path, suffix = path.with_name(f"{path.name}.json"), ".json"
+        path, suffix = path.with_name(f"{path.name}.json"), ".json"  # Its sidecar tells.
     if suffix not in _BEGINNINGS or not path.is_file():
         return None
     with path.open("rb") as stream:

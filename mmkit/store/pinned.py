@@ -1,5 +1,6 @@
 """Public files pinned by commit and SHA-256 in pinned.tsv: found on disk, or downloaded once."""
 
+from mmkit.store.cache import make_way
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class PinnedFile:
     path: str
     size_bytes: int
     sha256: str
-    address: str = ""  # for a file that is not on GitHub
+    other_url: str = ""  # for a file that is not on GitHub
 
     @property
     def name(self) -> str:
@@ -35,7 +36,7 @@ class PinnedFile:
         if mirror := settings.data_url():
             return f"{mirror}/{self.name}"
         return (
-            self.address or f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{self.path}"
+            self.other_url or f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{self.path}"
         )
 
     @property
@@ -83,6 +84,8 @@ def _download(file: PinnedFile, done: int, total: int, progress: Progress) -> No
     import requests
 
     stage, received = msg("store.downloading", name=file.path.rpartition("/")[2]), 0
+    with explained(file.location):
+        make_way(file.location)
     with staged_file(file.location) as staged:
         try:
             with (

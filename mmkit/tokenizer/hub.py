@@ -1,5 +1,6 @@
 """Tokenizers from the Hugging Face Hub, each downloaded once. Only data files are taken, and no code runs."""
 
+from mmkit.store.cache import is_whole, make_way, seal
 import re
 import shutil
 from contextlib import suppress
@@ -15,12 +16,9 @@ from mmkit.tokenizer.formats.table import FORMATS, vocabulary_names
 from mmkit.tokenizer.hub_client import Repository
 
 HUB_FOLDER = "huggingface.co"  # below a data folder; no GitHub owner has a dot in its name
-# Written once the Hub has answered for every file. Earlier releases took a failed request for a missing file.
-COMPLETE = "fetched.json"
 _HUB_ID = re.compile(r"(\w[\w.-]{0,95}(/\w[\w.-]{0,95})?)(@\w[\w./-]{0,63})?", re.ASCII)
-_ADDRESS = re.compile(r"https://(?:huggingface|hf)\.co/([^/?#]+/[^/?#]+)(?:/tree/([^/?#]+))?/?(?:[?#].*)?")
+_PAGE_URL = re.compile(r"https://(?:huggingface|hf)\.co/([^/?#]+/[^/?#]+)(?:/tree/([^/?#]+))?/?(?:[?#].*)?")
 _FILE_ENDINGS = (".json", ".txt", ".model", ".tiktoken", ".gguf")
-_tried_again: set[Path] = set()  # each older folder gets one try in a process, since a failure is slow
 
 
 def is_hub_id(text: str) -> bool:
@@ -29,44 +27,40 @@ def is_hub_id(text: str) -> bool:
     return found is not None and ".." not in text and not found[1].endswith(_FILE_ENDINGS)
 
 
-def id_in_address(text: str) -> str:
-    """The id in the address of a model's page, as copied from a browser. Any other text stays as it is."""
-    if found := _ADDRESS.fullmatch(text):
+def id_in_url(text: str) -> str:
+    """The id in the URL of a model's page, as copied from a browser. Any other text stays as it is."""
+    if found := _PAGE_URL.fullmatch(text):
         return found[1] if found[2] in (None, "main") else f"{found[1]}@{unquote(found[2])}"
     return text
 
 
 def fetched_hub_ids() -> list[str]:
-    folders = (folder for root in _roots() for folder in root.glob("[!.]*") if _has_tokenizer(folder))
+    folders = (folder for root in _roots() for folder in root.glob("[!.]*") if _is_usable(folder))
     return sorted({unquote(folder.name).replace("--", "/", 1) for folder in folders})
 
 
 def hub_folder(hub_id: str, *, download: bool = True) -> Path:
-    """The local folder of a Hub tokenizer. Once a complete one is there, no request is made again."""
+    """The local folder of a Hub tokenizer. It is downloaded only if it is absent or damaged."""
     folders = _folders(hub_id)
-    if complete := next((folder for folder in folders if (folder / COMPLETE).is_file()), None):
-        return complete
-    older = next(filter(_has_tokenizer, folders), None)
-    if older is None:
-        return _fetch(_repository(hub_id, download), folders[-1])
-    if download and not settings.offline() and older not in _tried_again:
-        _tried_again.add(older)
-        with suppress(InputError):  # what worked before keeps working
-            return _fetch(Repository(hub_id), folders[-1])
-    return older
+    return next(filter(_is_usable, folders), None) or _fetch(_repository(hub_id, download), folders[-1])
 
 
 def hub_model_config(hub_id: str, *, download: bool = True) -> Path:
-    """The local path of a Hub model's config.json, which is downloaded once."""
+    """The local path of a Hub model's config.json, which comes with its tokenizer or is downloaded alone."""
     if not is_hub_id(hub_id):
         raise InputError("tokenizer.not_hub_id", name=hub_id)
-    paths = [folder / MODEL_CONFIG for folder in _folders(hub_id)]
-    if found := next(filter(Path.is_file, paths), None):
-        return found
-    if (downloaded := _repository(hub_id, download).download(MODEL_CONFIG)) is None:
-        raise InputError("tokenizer.hub_no_config", name=hub_id)
-    write_bytes(paths[-1], downloaded.read_bytes())
-    return paths[-1]
+    *in_data, in_cache = _folders(hub_id)
+    for folder in (*in_data, *filter(is_whole, [in_cache])):
+        if (folder / MODEL_CONFIG).is_file():
+            return folder / MODEL_CONFIG
+    path = settings.cache_dir() / "model-configs" / in_cache.name / MODEL_CONFIG
+    if not is_whole(path):
+        if (downloaded := _repository(hub_id, download).download(MODEL_CONFIG)) is None:
+            raise InputError("tokenizer.hub_no_config", name=hub_id)
+        make_way(path)
+        write_bytes(path, downloaded.read_bytes())
+        seal(path)
+    return path
 
 
 def _roots() -> list[Path]:
@@ -81,8 +75,9 @@ def _folders(hub_id: str) -> list[Path]:
     return [root / (id_.replace("/", "--") + at + quote(revision, safe="")) for root in _roots()]
 
 
-def _has_tokenizer(folder: Path) -> bool:
-    return (folder / COMPLETE).is_file() or (folder / "tokenizer.json").is_file()
+def _is_usable(folder: Path) -> bool:
+    """A copy in the cache must be undamaged. One in the user's MMKIT_DATA folder is taken as it is."""
+    return is_whole(folder) if folder.parent == _roots()[-1] else bool(vocabulary_names(files_in(folder)))
 
 
 def _repository(hub_id: str, download: bool) -> Repository:
@@ -94,12 +89,14 @@ def _repository(hub_id: str, download: bool) -> Repository:
 
 
 def _fetch(repository: Repository, folder: Path) -> Path:
+    for name in ("tokenizer.json", *CONFIG_FILES):
+        make_way(folder / name)
     with staged_folder(folder, files_in) as staged:
         _fetch_vocabulary(repository, staged)
         for name in CONFIG_FILES:
             _copy(repository, name, staged)
         read_tokenizer(staged, repository.name)
-        (staged / COMPLETE).write_bytes(json_bytes({"format_version": 1, "files": files_in(staged)}))
+    seal(folder)
     return folder
 
 

@@ -1,5 +1,8 @@
 """Finds and loads the tokenizer that a user names."""
 
+from functools import cache
+from mmkit.store.textset import TextSet
+from mmkit.tokenizer.training_record import with_training_record
 import os
 import re
 import unicodedata
@@ -21,7 +24,7 @@ from mmkit.tokenizer.formats.config import CONFIG, CONFIG_FILES
 from mmkit.tokenizer.formats.files import RECORD, read_tokenizer
 from mmkit.tokenizer.formats.table import vocabulary_file
 from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, sidecar_of
-from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, id_in_address, is_hub_id
+from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, id_in_url, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, may_use_hub_id, saved_tokenizers
 
 TokenizerLike = Tokenizer | str | PathLike[str]
@@ -29,6 +32,7 @@ TokenizerLike = Tokenizer | str | PathLike[str]
 MINIMIND_FILES = pinned.pinned_files("jingyaogong/minimind")
 # This is the lab's recipe on the sample. `make example` trains it, so that the first page does not have to.
 OURS_FOLDER = Path(__file__).with_name(OURS)
+OURS_HASHES = OURS_FOLDER.with_suffix(".npy")  # The sample is public, so the hashes of its text may ship.
 
 
 def load_tokenizer(
@@ -46,7 +50,10 @@ def load_tokenizer(
     if isinstance(ref, Tokenizer):
         return ref
     with explained(ref):
-        tokenizer = _load(ref, pattern, workspace or Workspace(), progress)
+        workspace = workspace or Workspace()
+        tokenizer = _load(ref, pattern, workspace, progress)
+    if ref != BYTES:
+        tokenizer = with_training_record(tokenizer, workspace)
     for note in tokenizer.notes:
         warnings.warn(str(note), stacklevel=2)
     return tokenizer
@@ -60,7 +67,7 @@ def _load(
         if ref == BYTES:
             return bytes_tokenizer()
         if ref == OURS:
-            return _read(OURS_FOLDER, ref, pattern)
+            return _ours(pattern)
         if ref == MINIMIND:
             return _read(pinned.fetch(MINIMIND_FILES, download=download, progress=progress)[0], ref, pattern)
         if saved := saved_tokenizers(workspace).get(unicodedata.normalize("NFC", ref)):
@@ -72,11 +79,16 @@ def _load(
     if workspace.rights.server_paths and (found := _path_and_pattern(text)):
         path = found[0].parent if found[0].name == CONFIG else found[0]
         return _read(path, text, pattern or found[1])
-    if isinstance(ref, str) and is_hub_id(ref := id_in_address(ref)):
+    if isinstance(ref, str) and is_hub_id(ref := id_in_url(ref)):
         if not may_use_hub_id(ref, workspace):
             raise InputError("tokenizer.hub_not_fetched", name=ref)
         return _read(hub_folder(ref, download=download), ref, pattern)
     raise InputError("tokenizer.unknown", name=text)
+
+
+@cache
+def _ours(pattern: str | None) -> Tokenizer:
+    return _read(OURS_FOLDER, OURS, pattern).changed(trained_on=TextSet.from_bytes(OURS_HASHES.read_bytes()))
 
 
 def _path_and_pattern(text: str) -> tuple[Path, str | None] | None:
@@ -101,7 +113,7 @@ def last_trained(workspace: Workspace) -> Tokenizer | None:
     for saved in reversed(saved_tokenizers(workspace).values()):
         with suppress(InputError, OSError):  # a damaged one is reported where it is asked for by name
             if saved.own and (tokenizer := _read(saved.folder, saved.name)).trained_here:
-                return tokenizer
+                return with_training_record(tokenizer, workspace)
     return None
 
 

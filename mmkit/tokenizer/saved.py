@@ -4,6 +4,8 @@ Guests never read the presenter's own folders. Sharing writes a copy into `share
 files it was trained on, so no page, download or export of a guest can give those away.
 """
 
+from mmkit.tokenizer.formats.files import EXTENSION
+from mmkit.tokenizer.training_record import forget_training, remember_training
 import filecmp
 import shutil
 import unicodedata
@@ -89,6 +91,7 @@ def save_named(tokenizer: Tokenizer, name: str, workspace: Workspace) -> str:
         if not (earlier and earlier.own and _holds(earlier.folder, files)):
             name = free_name(name, workspace)
         write_folder(workspace.tokenizers / name, files)
+        remember_training(tokenizer, workspace)
     return name
 
 
@@ -113,14 +116,14 @@ def rename_named(name: str, new_name: str, workspace: Workspace) -> str:
 
 
 def delete_named(name: str, workspace: Workspace) -> None:
-    """Delete a tokenizer, its shared copy, and the cache's record of the text that it was trained on."""
+    """Delete a tokenizer and its shared copy, and its training record unless another name still needs that."""
     saved = _changeable(name, workspace)
     with explained(saved.folder):
-        record = settings.cache_dir() / "trained" / sha256_of(saved.folder / "tokenizer.json")
+        sha256 = sha256_of(saved.folder / "tokenizer.json")
         _remove(workspace.shared / name)
         _remove(saved.folder)
-    if workspace.rights.server_paths:  # the cache is the server's, and others may have the same tokenizer
-        shutil.rmtree(record, ignore_errors=True)
+        if all(sha256_of(other.folder / "tokenizer.json") != sha256 for other in _own(workspace)):
+            forget_training(sha256, workspace)
 
 
 def _remove(folder: Path) -> None:
@@ -140,7 +143,7 @@ def set_shared(name: str, shared: bool, workspace: Workspace) -> None:
 
 
 def _public(tokenizer: Tokenizer) -> Tokenizer:
-    """Without the names of its corpus and its base, paths in its settings, and the hashes of its text."""
+    """The tokenizer without the names of its corpus and its base, unless those are built in."""
 
     def name(value: object) -> object:
         return value if value in _PUBLIC_NAMES else _WITHHELD
@@ -150,12 +153,11 @@ def _public(tokenizer: Tokenizer) -> Tokenizer:
         for key, value in tokenizer.info.items()
         if key in _PUBLIC_INFO or isinstance(value, int | float | str)
     }
-    config = {key: value for key, value in tokenizer.config.items() if not key.endswith(("_path", "_file"))}
     files = dict(tokenizer.extra_files)
-    if extension := files.get("extension.json"):
-        record = parse_json(extension, dict[str, object], f"{tokenizer.name}: extension.json")
-        files["extension.json"] = json_bytes({**record, "base": name(record.get("base"))})
-    return tokenizer.changed(info=info, config=config, extra_files=files, trained_on=None)
+    if extension := files.get(EXTENSION):
+        record = parse_json(extension, dict[str, object], f"{tokenizer.name}: {EXTENSION}")
+        files[EXTENSION] = json_bytes({**record, "base": name(record.get("base"))})
+    return tokenizer.changed(info=info, extra_files=files)
 
 
 def _hub_mark(hub_id: str, root: Path) -> Path:

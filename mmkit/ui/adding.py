@@ -13,7 +13,7 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.patterns import PATTERNS
 from mmkit.tokenizer.formats.table import USUAL_NAMES
 from mmkit.tokenizer.formats.uploads import read_uploads
-from mmkit.tokenizer.hub import id_in_address
+from mmkit.tokenizer.hub import id_in_url
 from mmkit.tokenizer.load import is_minimind, load_tokenizer
 from mmkit.tokenizer.well_known import well_known
 from mmkit.ui import session
@@ -59,7 +59,7 @@ def add_tokenizer(key: str, on_added: Callable[[str], None]) -> None:
                 tokenizer = read_uploads([(upload.name, upload.getvalue()) for upload in uploads], pattern)
                 ref = _keep(tokenizer, _short_name(Path(_UPLOADED, tokenizer.name)))
             else:
-                ref = _from_text(chosen or id_in_address(typed), pattern)
+                ref = _from_text(chosen or id_in_url(typed), pattern)
     except InputError as error:
         notice(error.message, "error")
         return

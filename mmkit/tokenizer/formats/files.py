@@ -1,5 +1,11 @@
 """Reads a tokenizer from a file or folder of any format, and saves one as a folder that AutoTokenizer loads."""
 
+import hashlib
+import json
+from mmkit.store.json_files import parse_json
+from mmkit.store.paths import without_path
+from mmkit.tokenizer.formats.sentencepiece_model import without_training_files
+from mmkit.tokenizer.training_record import RELEASED_HASHES, released_hashes, remember_training
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -33,9 +39,9 @@ from mmkit.tokenizer.formats.tiktoken_ranks import read_tiktoken
 
 FORMAT_VERSION = 1
 RECORD = "mmkit.json"
-TRAINED_ON = "trained_on.npy"
+EXTENSION = "extension.json"
 SENTENCEPIECE = "tokenizer.model"
-_MAIN_FILES = ("tokenizer.json", CONFIG, RECORD, TRAINED_ON, SENTENCEPIECE)
+_MAIN_FILES = ("tokenizer.json", CONFIG, RECORD, RELEASED_HASHES, SENTENCEPIECE)
 # The keys of a record's `info` that other code computes with.
 _INFO_TYPES: dict[str, Any] = {
     **dict.fromkeys(("recipe", "normalizer", "corpus"), str | None),
@@ -113,7 +119,7 @@ def save_tokenizer(
 ) -> Path:
     """Save to a path, or to what `guard_tokenizer` returned before the tokenizer was made."""
     if not isinstance(out, FileOutput | FolderOutput):
-        out = guard_tokenizer(out, force=force)
+        out = guard_tokenizer(out, inputs=[tokenizer], force=force)
     if isinstance(out, FileOutput):
         out.write(tokenizer.source.encode())
     else:
@@ -122,19 +128,43 @@ def save_tokenizer(
     return out.path
 
 
-def remember_training(tokenizer: Tokenizer) -> None:
-    """A lone tokenizer.json has no room for what it was trained on, so the cache keeps that by checksum."""
-    if tokenizer.trained_on is not None:
-        with suppress(InputError):  # if the cache cannot be written, only a later warning is lost
-            write_folder(_cached_record(tokenizer), _recorded(tokenizer, {}))
-
-
 def folder_files(tokenizer: Tokenizer) -> dict[str, bytes]:
-    """The files of a saved folder, by name."""
+    """The files of a saved folder, by name. They hold no path of this machine and no hash of the training text."""
+    tokenizer = _without_paths(tokenizer)
     files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(surviving(tokenizer.config))}
     if tokenizer.sentencepiece is not None:
         files[SENTENCEPIECE] = tokenizer.sentencepiece
-    return _recorded(tokenizer, files | dict(tokenizer.extra_files))
+    files |= tokenizer.extra_files
+    record = {
+        "format_version": FORMAT_VERSION,
+        "vocab_size": tokenizer.vocab_size,
+        "sha256": tokenizer.sha256,
+        "files": sorted([*files, RECORD]),
+        "info": dict(tokenizer.info),
+        **({"assumed": tokenizer.assumed} if tokenizer.assumed else {}),
+        "outputs": {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
+    }
+    return files | {RECORD: json_bytes(record)}
+
+
+def _without_paths(tokenizer: Tokenizer) -> Tokenizer:
+    info = dict(tokenizer.info)
+    info |= {key: without_path(info[key]) for key in ("base", "like") if isinstance(info.get(key), str)}
+    if Path(info.get("corpus") or "").is_absolute():
+        info["corpus"] = without_path(info["corpus"])
+    # transformers stores where it loaded from, as in "name_or_path", "vocab_file" and "cache_dir".
+    config = {
+        key: value
+        for key, value in tokenizer.config.items()
+        if not (isinstance(value, str) and key.endswith(("_path", "_file", "_dir")))
+    }
+    files = dict(tokenizer.extra_files)
+    if EXTENSION in files:
+        record = parse_json(files[EXTENSION], dict[str, Any], f"{tokenizer.name}: {EXTENSION}")
+        if isinstance(base := record.get("base"), str) and base != without_path(base):
+            files[EXTENSION] = json.dumps(record | {"base": without_path(base)}, ensure_ascii=False).encode()
+    model = tokenizer.sentencepiece and without_training_files(tokenizer.sentencepiece)
+    return tokenizer.changed(info=info, config=config, extra_files=files, sentencepiece=model)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -149,46 +179,18 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def write_folder(folder: Path, files: dict[str, bytes]) -> None:
-    with staged_folder(folder, lambda old: read_record(old).get("files", [])) as staged:
-        for name, content in files.items():
-            (staged / name).write_bytes(content)
+    guard_folder(folder, "tokenizer").write(files)
 
 
-def _recorded(tokenizer: Tokenizer, files: dict[str, bytes]) -> dict[str, bytes]:
-    if tokenizer.trained_on is not None:
-        files = files | {TRAINED_ON: tokenizer.trained_on.to_bytes()}
-    record = {
-        "format_version": FORMAT_VERSION,
-        "vocab_size": tokenizer.vocab_size,
-        "sha256": tokenizer.sha256,
-        "files": sorted([*files, RECORD]),
-        "info": dict(tokenizer.info),
-    }
-    if tokenizer.assumed:
-        record["assumed"] = tokenizer.assumed
-    return files | {RECORD: json_bytes(record)}
-
-
-def _cached_record(tokenizer: Tokenizer) -> Path:
-    return settings.cache_dir() / "trained" / tokenizer.sha256
-
-
-def _with_record(tokenizer: Tokenizer, own_folder: Path) -> Tokenizer:
-    """Add what was saved with this very tokenizer.json, in its folder or in the cache."""
-    for folder in (own_folder, _cached_record(tokenizer)):
-        if (record := read_record(folder)).get("sha256") == tokenizer.sha256:
-            break
-    else:
+def _with_record(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
+    """Add what the folder's mmkit.json lists, unless tokenizer.json has been replaced since it was written."""
+    if (record := read_record(folder)).get("sha256") != tokenizer.sha256:
         return tokenizer
-    listed = (path for path in folder.iterdir() if path.name in record["files"])
+    listed = [path for path in folder.iterdir() if path.name in record["files"]]
     files = {path.name: read_bytes(path, tokenizer.name) for path in listed if path.name != "tokenizer.json"}
-    try:
-        trained_on = TextSet.from_bytes(files[TRAINED_ON]) if TRAINED_ON in files else None
-    except (ValueError, EOFError) as error:
-        raise InputError("tokenizer.damaged_record", path=folder / TRAINED_ON) from error
     return tokenizer.changed(
         info=record["info"],
-        trained_on=trained_on,
+        trained_on=released_hashes(folder / RELEASED_HASHES) if RELEASED_HASHES in files else None,
         extra_files={name: content for name, content in files.items() if name not in _MAIN_FILES},
         sentencepiece=files.get(SENTENCEPIECE),
         assumed=record["assumed"],

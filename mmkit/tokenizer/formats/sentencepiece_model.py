@@ -68,6 +68,19 @@ def from_model(model: Any, name: str, config: dict[str, Any], added: list[AddedT
     return Tokenizer(name, backend.to_str(pretty=True), config, sentencepiece=content)
 
 
+def without_training_files(content: bytes) -> bytes:
+    """The model without the paths and sample sentences that SentencePiece's trainer leaves in it."""
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    model = ModelProto.FromString(content)
+    model.ClearField("self_test_data")
+    for spec in (model.trainer_spec, model.normalizer_spec, model.denormalizer_spec):
+        for field, _ in spec.ListFields():
+            if field.name in ("input", "model_prefix", "seed_sentencepieces_file", "normalization_rule_tsv"):
+                spec.ClearField(field.name)
+    return model.SerializeToString()
+
+
 def _pieces_model(model: Any, unknown_id: int) -> models.Model:
     trainer, pieces = model.trainer_spec, model.pieces
     if trainer.model_type != trainer.BPE:

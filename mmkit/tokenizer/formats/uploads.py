@@ -1,5 +1,6 @@
 """Reads a tokenizer from uploaded files, which may be several and may have been renamed by a browser."""
 
+from mmkit.tokenizer.training_record import RELEASED_HASHES
 import re
 import tempfile
 from collections.abc import Sequence
@@ -9,10 +10,10 @@ from mmkit.errors import InputError, explained
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.config import CONFIG_FILES
-from mmkit.tokenizer.formats.files import RECORD, TRAINED_ON, read_tokenizer
+from mmkit.tokenizer.formats.files import EXTENSION, RECORD, read_tokenizer
 from mmkit.tokenizer.formats.table import USUAL_NAMES
 
-_PARTNERS = ("merges.txt", "vocab.bpe", RECORD, TRAINED_ON, "extension.json")
+_PARTNERS = ("merges.txt", "vocab.bpe", RECORD, RELEASED_HASHES, EXTENSION)
 _NOT_NEEDED = ("generation_config.json", "preprocessor_config.json", "adapter_config.json")
 _KNOWN = (*_NOT_NEEDED, *CONFIG_FILES, *_PARTNERS, "vocab.json", "encoder.json")
 _COPY_NUMBER = re.compile(r" ?\(\d+\)(?=\.|$)")  # as in "vocab (1).txt"

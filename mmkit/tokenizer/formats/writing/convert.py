@@ -1,5 +1,8 @@
 """The table of formats that a tokenizer can leave in. Nothing is kept unless it gives the same ids."""
 
+from mmkit.store.outputs import guard_file
+from mmkit.tokenizer.formats.files import guard_tokenizer
+from mmkit.tokenizer.formats.tiktoken_ranks import sidecar_of
 import random
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -21,15 +24,19 @@ WRITERS: dict[str, Writer] = {".tiktoken": to_tiktoken.write, ".gguf": to_gguf.w
 _TOKEN_TEXTS = 3000
 
 
-def convert(tokenizer: Tokenizer, out: Path, texts: Sequence[str] = ()) -> list[Message]:
+def convert(tokenizer: Tokenizer, out: Path, texts: Sequence[str] = (), *, force: bool = False) -> list[Message]:
     """Write the format that the ending of `out` names, and return what the user should know about it.
 
-    The ids are first checked on `texts`, on some telling texts, and on texts made of the tokens themselves.
+    The ids are first checked on `texts`, on texts that tell word patterns apart, and on the tokens themselves.
     """
     write = WRITERS.get(suffix := out.suffix.lower())
     if write is None:
-        save_tokenizer(tokenizer, out)
-        return []
+        output = guard_tokenizer(out, inputs=[tokenizer], force=force)
+        save_tokenizer(tokenizer, output)
+        return output.findings
+    # The main file comes last, so that it never stands without its sidecar.
+    paths = [sidecar_of(out), out] if suffix == ".tiktoken" else [out]
+    outputs = [guard_file(path, inputs=[tokenizer], force=force) for path in paths]
     sample = [unicodedata.normalize("NFC", text) for text in (*TELLING_TEXTS, *texts, *_of_tokens(tokenizer))]
     with explained(out), scratch_folder(out.parent) as scratch:
         written_ids, notes = write(tokenizer, scratch / out.name, sample)
@@ -37,10 +44,9 @@ def convert(tokenizer: Tokenizer, out: Path, texts: Sequence[str] = ()) -> list[
             if ours != theirs:
                 reason = msg("convert.other_ids", text=text[:60], ours=ours[:12], theirs=theirs[:12])
                 raise stages.refusal(tokenizer, suffix[1:], reason)
-        # The main file comes last, so that it never stands without the file that belongs beside it.
-        for file in sorted(scratch.iterdir(), key=lambda file: file.name == out.name):
-            file.replace(out.with_name(file.name))
-    return notes
+        for each in outputs:
+            each.write((scratch / each.path.name).read_bytes())
+    return [*notes, *(finding for each in outputs for finding in each.findings)]
 
 
 def _of_tokens(tokenizer: Tokenizer) -> list[str]:

@@ -1,5 +1,6 @@
 """A BPE as a GGUF file that holds a vocabulary and no weights, as llama.cpp's own test files do."""
 
+from mmkit.store.paths import without_path
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ def write(tokenizer: Tokenizer, path: Path, sample: Sequence[str]) -> tuple[list
     import gguf
 
     writer = gguf.GGUFWriter(path, "llama")  # llama.cpp asks for an architecture even without weights
-    writer.add_name(tokenizer.name)
+    writer.add_name(without_path(tokenizer.name))
     notes = add_vocabulary(writer, tokenizer, sample)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
