@@ -25,6 +25,7 @@ dev: .venv/installed-dev
 # The three things that are computed from the sample and committed.
 example: .venv/installed
 	$(BIN)/mm train 1024 mmkit/tokenizer/sample-1024
+	$(BIN)/python -c "import mmkit; from mmkit.tokenizer.load import OURS_HASHES; OURS_HASHES.write_bytes(mmkit.train(1024).trained_on.to_bytes())"
 	$(BIN)/python -m mmkit.size.shipped
 	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --out artifacts/example
 

@@ -18,6 +18,7 @@ from mmkit.i18n import msg
 from mmkit.progress import Progress, Step, silent
 from mmkit.store import pinned, settings
 from mmkit.store.atomic import write_bytes
+from mmkit.store.cache import is_whole, make_way, seal
 
 NAME = "open-korean"
 _RECIPE_VERSION = 1  # part of the cached build's name: raise it when other sentences are taken
@@ -84,13 +85,13 @@ def _built() -> dict[str, Path]:
 
 def is_on_disk() -> bool:
     """Whether using it needs no download."""
-    return all(path.is_file() for path in _built().values()) or pinned.on_disk(pinned_files())
+    return all(map(is_whole, _built().values())) or pinned.on_disk(pinned_files())
 
 
 def prepare(*, download: bool = True, progress: Progress = silent) -> dict[str, Path]:
     """Its "train" and "val" files, downloaded and built if need be."""
     built = _built()
-    if all(path.is_file() for path in built.values()):
+    if all(map(is_whole, built.values())):
         return built
     pinned.fetch(pinned_files(), download=download, progress=progress)
     sources: dict[str, str] = {}
@@ -105,5 +106,7 @@ def prepare(*, download: bool = True, progress: Progress = silent) -> dict[str, 
         record = {"text": text, "source": sources[text]}
         lines["val" if is_held else "train"].append(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
     for part, path in built.items():
+        make_way(path)
         write_bytes(path, b"".join(lines[part]))
+        seal(path)
     return built

@@ -1,13 +1,12 @@
 """The disk cache. An entry is keyed by its inputs and carries a checksum, so a damaged one is only a miss."""
 
-from functools import lru_cache
-from mmkit.store import settings
 import json
 import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -15,6 +14,7 @@ import xxhash
 
 from mmkit import __version__
 from mmkit.errors import InputError
+from mmkit.store import settings
 from mmkit.store.atomic import files_in, sha256_of, staged_file
 from mmkit.store.workspace import Workspace
 
@@ -112,11 +112,13 @@ def is_whole(path: Path) -> bool:
 
 def make_way(path: Path) -> None:
     """Before writing a file in the cache, remove a folder in its place, or a file in the place of a folder."""
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    for folder in path.parents:
-        if settings.cache_dir() in folder.parents and folder.is_file():
-            folder.unlink()
+    cache = settings.cache_dir()
+    with suppress(OSError):  # The write that follows reports the cause.
+        for folder in path.parents:
+            if cache in folder.parents and folder.is_file():
+                folder.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
 
 
 def _seal_entry(path: Path) -> CacheEntry:
@@ -126,7 +128,9 @@ def _seal_entry(path: Path) -> CacheEntry:
 
 def _content_key(path: Path) -> bytes:
     files = [path / name for name in files_in(path)] if path.is_dir() else [path]
-    return _key(*((file.name, _sha256(file, file.stat().st_size, file.stat().st_ctime_ns)) for file in files)).encode()
+    return _key(
+        *((file.name, _sha256(file, file.stat().st_size, file.stat().st_ctime_ns)) for file in files)
+    ).encode()
 
 
 @lru_cache(maxsize=1024)

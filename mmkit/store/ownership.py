@@ -84,7 +84,9 @@ def outputs_among(files: Iterable[Path], root: Path) -> set[Path]:
             if folder in notes or not folder.is_relative_to(root):
                 break
             notes[folder] = _notes(folder)
-            listed |= {folder / name for names in folder_outputs(folder).values() for name in names}
+            outputs = folder_outputs(folder)
+            outputs.pop("download", None)  # What `mm fetch` wrote is text to be read.
+            listed |= {folder / name for names in outputs.values() for name in names}
         noted = notes.get(file.parent, {}).get(file.name)
         with suppress(OSError):
             if (

@@ -1,6 +1,5 @@
 """Public files pinned by commit and SHA-256 in pinned.tsv: found on disk, or downloaded once."""
 
-from mmkit.store.cache import make_way
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from mmkit.i18n import msg
 from mmkit.progress import Progress, Step, silent
 from mmkit.store import settings
 from mmkit.store.atomic import sha256_of, staged_file
+from mmkit.store.cache import make_way
 
 # Seconds to connect and between chunks: short, so that a room without network soon gets its answer.
 TIMEOUT_SECONDS = (4, 15)
@@ -84,8 +84,7 @@ def _download(file: PinnedFile, done: int, total: int, progress: Progress) -> No
     import requests
 
     stage, received = msg("store.downloading", name=file.path.rpartition("/")[2]), 0
-    with explained(file.location):
-        make_way(file.location)
+    make_way(file.location)
     with staged_file(file.location) as staged:
         try:
             with (

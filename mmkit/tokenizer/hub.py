@@ -1,15 +1,14 @@
 """Tokenizers from the Hugging Face Hub, each downloaded once. Only data files are taken, and no code runs."""
 
-from mmkit.store.cache import is_whole, make_way, seal
 import re
 import shutil
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from mmkit.errors import InputError
 from mmkit.store import settings
-from mmkit.store.atomic import files_in, json_bytes, staged_folder, write_bytes
+from mmkit.store.atomic import files_in, staged_folder, write_bytes
+from mmkit.store.cache import is_whole, make_way, seal
 from mmkit.tokenizer.formats.config import CONFIG_FILES, MODEL_CONFIG
 from mmkit.tokenizer.formats.files import read_tokenizer
 from mmkit.tokenizer.formats.table import FORMATS, vocabulary_names

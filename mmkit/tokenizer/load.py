@@ -1,14 +1,11 @@
 """Finds and loads the tokenizer that a user names."""
 
-from functools import cache
-from mmkit.store.textset import TextSet
-from mmkit.tokenizer.training_record import with_training_record
 import os
 import re
 import unicodedata
 import warnings
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -17,6 +14,7 @@ from mmkit.progress import Progress, silent
 from mmkit.store import pinned
 from mmkit.store.atomic import recover
 from mmkit.store.paths import user_path
+from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
@@ -26,6 +24,7 @@ from mmkit.tokenizer.formats.table import vocabulary_file
 from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, sidecar_of
 from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, id_in_url, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, may_use_hub_id, saved_tokenizers
+from mmkit.tokenizer.training_record import with_training_record
 
 TokenizerLike = Tokenizer | str | PathLike[str]
 

@@ -4,10 +4,7 @@ Guests never read the presenter's own folders. Sharing writes a copy into `share
 files it was trained on, so no page, download or export of a guest can give those away.
 """
 
-from mmkit.tokenizer.formats.files import EXTENSION
-from mmkit.tokenizer.training_record import forget_training, remember_training
 import filecmp
-import shutil
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,13 +12,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from mmkit.errors import InputError, explained
-from mmkit.store import settings
 from mmkit.store.atomic import json_bytes, lock, recover, scratch_folder, sha256_of, write_bytes
 from mmkit.store.json_files import parse_json
 from mmkit.store.workspace import Workspace, check_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.config import CONFIG
-from mmkit.tokenizer.formats.files import folder_files, read_tokenizer, write_folder
+from mmkit.tokenizer.formats.files import EXTENSION, folder_files, read_tokenizer, write_folder
+from mmkit.tokenizer.training_record import forget_training, remember_training
 
 MINIMIND, BYTES, OURS = "minimind", "bytes", "sample-1024"
 BUILT_IN = (MINIMIND, OURS, BYTES)

@@ -17,7 +17,9 @@ from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 
-RELEASED_HASHES = "trained_on.npy"  # Released versions kept the hashes in the tokenizer's folder, under this name.
+RELEASED_HASHES = (
+    "trained_on.npy"  # Released versions kept the hashes in the tokenizer's folder, under this name.
+)
 
 
 def remember_training(tokenizer: Tokenizer, workspace: Workspace | None = None) -> None:

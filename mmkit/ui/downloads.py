@@ -4,7 +4,6 @@ import io
 import tempfile
 import zipfile
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 
 import streamlit as st
@@ -16,8 +15,8 @@ from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import folder_files
 from mmkit.tokenizer.formats.writing.convert import convert
-from mmkit.ui import session
-from mmkit.ui.text import md, notice
+from mmkit.ui import jobs, session
+from mmkit.ui.text import md, notice, show_findings
 
 _ENDINGS = {"folder": ".zip", "json": ".json", "tiktoken": "-tiktoken.zip", "gguf": ".gguf"}
 
@@ -35,14 +34,15 @@ def _choice(tokenizer: Tokenizer, key: str) -> None:
     if tokenizer.name not in session.tokenizer_names():
         notice(msg("train.gone", name=tokenizer.name), "warning")
     stem = safe_name(tokenizer.name.rpartition("/")[2])
+    content, notes = None, list[Message]()
     try:
         # Converting comes before the click, so that a refusal can be shown. The default costs nothing until then.
-        content, notes = (None, []) if chosen == "folder" else _converted(tokenizer, stem, chosen)
+        if chosen != "folder":
+            content, notes = jobs.inline(_converted, tokenizer=tokenizer, stem=stem, file_format=chosen)
     except InputError as error:
         notice(error.message, "warning")
         return
-    for sentence in notes:
-        notice(sentence)
+    show_findings(notes)
     st.download_button(
         md("convert.save_file", file=stem + _ENDINGS[chosen]),
         content or (lambda: _zipped(folder_files(tokenizer))),
@@ -53,7 +53,6 @@ def _choice(tokenizer: Tokenizer, key: str) -> None:
     )
 
 
-@lru_cache(maxsize=4)
 def _converted(tokenizer: Tokenizer, stem: str, file_format: str) -> tuple[bytes, list[Message]]:
     if file_format == "json":
         return tokenizer.source.encode(), []

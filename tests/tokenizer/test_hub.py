@@ -7,12 +7,12 @@ from urllib.parse import unquote
 import pytest
 
 from mmkit.errors import InputError
-from mmkit.store import settings
 from mmkit.tokenizer import hub
 from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS
 from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
 from mmkit.tokenizer.well_known import well_known
 from tests.mirror import mirror
+from tests.store.damage import DAMAGES
 from tests.tokenizer.formats.test_table import EXPECTED, files_of
 from tests.tokenizer.oracles import CASES, write
 
@@ -21,15 +21,15 @@ ROLES = files_of(CASES / "roles-in-map")
 
 class FakeHub:
     def __init__(self):
-        self.revisions, self.faults = {"main": ROLES}, {}
+        self.revisions, self.errors = {"main": ROLES}, {}
 
     def answer(self, path):
         if path.startswith("/api/models/"):
             tree = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in self.revisions["main"]]
             return 200, json.dumps(tree).encode(), {}
         revision, name = map(unquote, path.split("/")[-2:])
-        if name in self.faults:
-            return self.faults[name][0], b"", self.faults[name][1]
+        if name in self.errors:
+            return self.errors[name][0], b"", self.errors[name][1]
         if revision not in self.revisions:
             return 404, b"", {"X-Error-Code": "RevisionNotFound"}
         commit = {"X-Repo-Commit": hashlib.sha1(revision.encode()).hexdigest()}
@@ -69,9 +69,9 @@ def test_of_a_gguf_model_only_the_metadata_is_kept(server):
     assert (hub.hub_folder("some/model") / "x-Q4.gguf").stat().st_size <= len(content)
 
 
-def test_the_address_of_a_models_page_names_it(server):
+def test_the_url_of_a_models_page_names_it(server):
     assert load_tokenizer("https://huggingface.co/some/model/tree/main").name == "some/model"
-    assert hub.id_in_address("https://hf.co/some/model/tree/refs%2Fpr%2F1") == "some/model@refs/pr/1"
+    assert hub.id_in_url("https://hf.co/some/model/tree/refs%2Fpr%2F1") == "some/model@refs/pr/1"
     with pytest.raises(InputError, match="No tokenizer"):
         load_tokenizer("https://huggingface.co/datasets/some/text")
 
@@ -102,32 +102,35 @@ def test_a_revision_is_its_own_tokenizer(server, workspace):
     ],
 )
 def test_a_refusal_has_its_own_remedy_and_nothing_is_cached(server, mm, file, status, headers, words):
-    server.faults[file] = status, headers
+    server.errors[file] = status, headers
     ran = mm("split", "some/model", "안녕")
     assert (ran.status, len(ran.err.splitlines()), hub.fetched_hub_ids()) == (2, 1, [])
     assert words in ran.err
-    server.faults.clear()
+    server.errors.clear()
     assert load_tokenizer("some/model").role("bos") == "<s>"
 
 
 def test_a_mirrors_bare_404_is_a_missing_file(server):
-    server.faults["chat_template.jinja"] = 404, {}
+    server.errors["chat_template.jinja"] = 404, {}
     assert load_tokenizer("some/model").role("bos") == "<s>"
 
 
-def test_an_incomplete_cache_of_the_last_release_still_opens_and_is_mended(server, monkeypatch):
-    write(
-        settings.cache_dir() / "data/huggingface.co/some--model", {"tokenizer.json": ROLES["tokenizer.json"]}
-    )
-    server.faults["tokenizer_config.json"] = 503, {}
-    for _ in range(2):
-        server.asked.clear()
-        with pytest.warns(UserWarning, match="may be missing"):
-            assert load_tokenizer("some/model").roles == {}
-    assert server.asked == []
-    server.faults.clear()
-    monkeypatch.setattr(hub, "_tried_again", set())  # as on the next start
-    assert (load_tokenizer("some/model").role("bos"), load_tokenizer("some/model").notes) == ("<s>", ())
+@pytest.mark.parametrize("damage", DAMAGES.values(), ids=DAMAGES)
+def test_a_damaged_copy_is_fetched_again(server, damage):
+    server.revisions["main"] = ROLES | {"config.json": b'{"hidden_size": 64}'}
+    damage(hub.hub_model_config("some/model"))
+    assert json.loads(hub.hub_model_config("some/model").read_bytes()) == {"hidden_size": 64}
+    for name in ("tokenizer.json", "special_tokens_map.json"):
+        damage(hub.hub_folder("some/model") / name)
+        assert hub.fetched_hub_ids() == []
+        assert load_tokenizer("some/model").role("bos") == "<s>"
+        assert (hub.hub_folder("some/model") / name).read_bytes() == ROLES[name]
+
+
+def test_a_folder_that_the_first_release_fetched_still_opens(monkeypatch, tmp_path):
+    write(tmp_path / "huggingface.co/some--model", ROLES)
+    monkeypatch.setenv("MMKIT_DATA", str(tmp_path))
+    assert (load_tokenizer("some/model").role("bos"), hub.fetched_hub_ids()) == ("<s>", ["some/model"])
 
 
 def test_a_models_config_is_fetched_without_a_tokenizer(server, monkeypatch):

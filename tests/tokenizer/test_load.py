@@ -24,7 +24,9 @@ def test_the_stand_in_is_one_token_a_byte_and_loses_nothing(text):
 
 def test_the_shipped_vocabulary_is_what_training_gives():
     shipped = {path.name: path.read_bytes() for path in OURS_FOLDER.iterdir()}
-    assert shipped == folder_files(train(1024)), "run `make example`"
+    trained = train(1024)
+    assert shipped == folder_files(trained), "run `make example`"
+    assert load_tokenizer("sample-1024").trained_on.to_bytes() == trained.trained_on.to_bytes()
 
 
 def test_the_sample_is_large_and_reaches_its_mark_on_news(shared_data):
@@ -48,6 +50,8 @@ def test_a_saved_tokenizer_remembers_its_training_text(tmp_path, out):
     loaded = load_tokenizer(save_tokenizer(trained, tmp_path / out))
     assert (loaded.source, loaded.info["recipe"]) == (trained.source, "minimind")
     assert loaded.trained_on.share_of(trained.trained_on) == 1
+    hashes = trained.trained_on.to_bytes()[-64:]
+    assert not any(hashes in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize(

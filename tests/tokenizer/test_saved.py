@@ -1,15 +1,19 @@
 """Sharing, renaming and deleting saved tokenizers."""
 
 import json
+import shutil
 
 import pytest
 
 from mmkit.errors import InputError
 from mmkit.store import settings
+from mmkit.store.atomic import files_in
+from mmkit.store.cache import seal
 from mmkit.store.guests import guest_workspace
 from mmkit.tokenizer import hub, saved
-from mmkit.tokenizer.formats.files import folder_files, remember_training, save_tokenizer
+from mmkit.tokenizer.formats.files import folder_files, save_tokenizer
 from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
+from mmkit.tokenizer.training_record import remember_training
 
 
 @pytest.fixture
@@ -72,7 +76,7 @@ def test_a_guest_changes_nothing_of_the_presenters(workspace, guest, private):
 
 def test_a_fetched_tokenizer_is_a_guests_only_once_it_is_shared(workspace, guest, tmp_path, monkeypatch):
     monkeypatch.setenv("MMKIT_CACHE", str(tmp_path / "cache"))
-    save_tokenizer(load_tokenizer("bytes"), hub._folders("org/private")[-1])
+    seal(save_tokenizer(load_tokenizer("bytes"), hub._folders("org/private")[-1]))
     assert "org/private" in known_tokenizers(workspace) and "org/private" not in known_tokenizers(guest)
     with pytest.raises(InputError):
         load_tokenizer("org/private", workspace=guest)
@@ -98,9 +102,23 @@ def test_renaming_keeps_the_sharing_and_replaces_no_other(workspace, guest, priv
 def test_deleting_leaves_no_copy_and_no_record_of_the_text(workspace, private):
     saved.set_shared("mine", True, workspace)
     remember_training(private)
-    assert list(settings.cache_dir().rglob("*.npy"))
+    assert len(list(workspace.root.parent.glob("*/trained/*"))) == 2
     saved.delete_named("mine", workspace)
-    assert [path for path in workspace.root.parent.rglob("*") if path.is_file()] == []
+    assert files_in(workspace.root) == list(workspace.root.parent.glob("*/trained/*")) == []
+
+
+def test_the_training_record_outlives_the_cache_and_the_deletion_of_a_twin(workspace, private):
+    saved.save_named(private, "twin", workspace)
+    saved.delete_named("twin", workspace)
+    shutil.rmtree(settings.cache_dir())
+    assert load_tokenizer("mine").trained_on.share_of(private.trained_on) == 1
+    assert load_tokenizer("mine") is load_tokenizer("mine")
+
+
+def test_a_guest_does_not_get_the_presenters_hashes_from_the_cache(workspace, guest, private):
+    remember_training(private)
+    saved.set_shared("mine", True, workspace)
+    assert load_tokenizer("mine", workspace=guest).trained_on is None
 
 
 def test_the_same_vocabulary_with_another_template_replaces_nothing(workspace):

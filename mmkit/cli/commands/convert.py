@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mmkit.cli.options import AsJson, TokenizerRef
-from mmkit.cli.output import print_json, progress_bar, say, warn
+from mmkit.cli.output import print_json, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.store.paths import user_path
@@ -25,6 +25,7 @@ def command(
         str | None,
         typer.Option(metavar="MODEL", help="Write this transformers model too, grown for the extension TOK."),
     ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that mm did not write.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a tokenizer in the format that OUT names, after checking that the ids stay the same."""
@@ -36,14 +37,13 @@ def command(
     with progress_bar() as progress:
         tokenizer = load_tokenizer(tok, progress=progress)
     if weights is None:
-        notes = convert(tokenizer, path, list(Corpus().texts("val")))
+        notes = convert(tokenizer, path, list(Corpus().texts("val")), force=force)
     else:
         from mmkit.model.checkpoints import save_grown
 
         notes = []
         save_grown(weights, tokenizer, path)
-    for sentence in notes:
-        warn(sentence)
+    show_findings(notes)
     if as_json:
         print_json({"path": str(path), "vocab_size": tokenizer.vocab_size, "warnings": list(map(str, notes))})
         return

@@ -2,12 +2,7 @@
 
 import hashlib
 import json
-from mmkit.store.json_files import parse_json
-from mmkit.store.paths import without_path
-from mmkit.tokenizer.formats.sentencepiece_model import without_training_files
-from mmkit.tokenizer.training_record import RELEASED_HASHES, released_hashes, remember_training
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -16,16 +11,15 @@ from typing import Any
 from pydantic import StrictFloat, StrictInt
 
 from mmkit.errors import InputError, explained
-from mmkit.store import settings
-from mmkit.store.atomic import json_bytes, recover, staged_folder
-from mmkit.store.json_files import read_json, validated
+from mmkit.store.atomic import json_bytes, recover
+from mmkit.store.json_files import parse_json, read_json, validated
 from mmkit.store.outputs import FileOutput, FolderOutput, Input, guard_file, guard_folder
-from mmkit.store.paths import user_path
-from mmkit.store.textset import TextSet
+from mmkit.store.paths import user_path, without_path
 from mmkit.tokenizer.core import Assumption, Tokenizer
 from mmkit.tokenizer.formats.config import CONFIG, Config, read_config, with_declared_tokens
 from mmkit.tokenizer.formats.qwen_class import surviving
 from mmkit.tokenizer.formats.reading import as_text, check_bytes, check_vocab_size, parsing, read_bytes
+from mmkit.tokenizer.formats.sentencepiece_model import without_training_files
 from mmkit.tokenizer.formats.table import (
     GGUF,
     JSON,
@@ -36,6 +30,7 @@ from mmkit.tokenizer.formats.table import (
     vocabulary_file,
 )
 from mmkit.tokenizer.formats.tiktoken_ranks import read_tiktoken
+from mmkit.tokenizer.training_record import RELEASED_HASHES, released_hashes, remember_training
 
 FORMAT_VERSION = 1
 RECORD = "mmkit.json"

@@ -1,6 +1,5 @@
 """Reads a tokenizer from uploaded files, which may be several and may have been renamed by a browser."""
 
-from mmkit.tokenizer.training_record import RELEASED_HASHES
 import re
 import tempfile
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.config import CONFIG_FILES
 from mmkit.tokenizer.formats.files import EXTENSION, RECORD, read_tokenizer
 from mmkit.tokenizer.formats.table import USUAL_NAMES
+from mmkit.tokenizer.training_record import RELEASED_HASHES
 
 _PARTNERS = ("merges.txt", "vocab.bpe", RECORD, RELEASED_HASHES, EXTENSION)
 _NOT_NEEDED = ("generation_config.json", "preprocessor_config.json", "adapter_config.json")

@@ -1,8 +1,5 @@
 """The table of formats that a tokenizer can leave in. Nothing is kept unless it gives the same ids."""
 
-from mmkit.store.outputs import guard_file
-from mmkit.tokenizer.formats.files import guard_tokenizer
-from mmkit.tokenizer.formats.tiktoken_ranks import sidecar_of
 import random
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -11,9 +8,11 @@ from pathlib import Path
 from mmkit.errors import explained
 from mmkit.i18n import Message, msg
 from mmkit.store.atomic import scratch_folder
+from mmkit.store.outputs import guard_file
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.files import save_tokenizer
+from mmkit.tokenizer.formats.files import guard_tokenizer, save_tokenizer
 from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
+from mmkit.tokenizer.formats.tiktoken_ranks import sidecar_of
 from mmkit.tokenizer.formats.writing import stages, to_gguf, to_tiktoken
 from mmkit.tokenizer.pieces import pieces
 
@@ -24,7 +23,9 @@ WRITERS: dict[str, Writer] = {".tiktoken": to_tiktoken.write, ".gguf": to_gguf.w
 _TOKEN_TEXTS = 3000
 
 
-def convert(tokenizer: Tokenizer, out: Path, texts: Sequence[str] = (), *, force: bool = False) -> list[Message]:
+def convert(
+    tokenizer: Tokenizer, out: Path, texts: Sequence[str] = (), *, force: bool = False
+) -> list[Message]:
     """Write the format that the ending of `out` names, and return what the user should know about it.
 
     The ids are first checked on `texts`, on texts that tell word patterns apart, and on the tokens themselves.

@@ -1,6 +1,5 @@
 """A BPE as a GGUF file that holds a vocabulary and no weights, as llama.cpp's own test files do."""
 
-from mmkit.store.paths import without_path
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from tokenizers import Regex, pre_tokenizers
 
 from mmkit.i18n import Message, msg
+from mmkit.store.paths import without_path
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import read_tokenizer
 from mmkit.tokenizer.formats.patterns import GGUF_PRE
