@@ -2,9 +2,8 @@
 
 from mmkit.i18n import msg
 from mmkit.ui.split import options
-from mmkit.ui.split.chat_mode import chat_mode
-from mmkit.ui.split.ids_mode import ids_mode
-from mmkit.ui.split.text_mode import text_mode
+from mmkit.ui.split.chat import chat_mode
+from mmkit.ui.split.modes import ids_mode, text_mode
 from mmkit.ui.text import header, notice
 
 header("split.title", "split.question")

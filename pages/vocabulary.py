@@ -2,16 +2,14 @@
 
 import streamlit as st
 
-from mmkit.ui import session
-from mmkit.ui.jobs import computed
+from mmkit.ui import jobs, session
 from mmkit.ui.measures.side_by_side import comparison_table
-from mmkit.ui.measures.tasks import is_quick
 from mmkit.ui.pickers import pick_tokenizer
 from mmkit.ui.text import header, md
 from mmkit.ui.vocabulary.doctor_view import doctor_view
 from mmkit.ui.vocabulary.hangul_map import hangul_map
 from mmkit.ui.vocabulary.search import search_for, vocabulary_search
-from mmkit.ui.vocabulary.tasks import use_in_sample, vocabulary_use
+from mmkit.ui.vocabulary.use import vocabulary_use
 
 header("vocabulary.title", "vocabulary.question")
 left, right = st.columns(2, gap="medium")
@@ -22,13 +20,9 @@ with right:
     other = pick_tokenizer("vocabulary-beside", usual, url_param="with", label=md("vocabulary.beside"))
 both = list({tokenizer.name: tokenizer, other.name: other}.values())
 
-corpus, map_place = session.corpus(), st.container()
+map_place = st.container()
 with st.container():  # the progress bar stands below the map, so that the map stays still when the bar goes
-    use = (
-        use_in_sample(tokenizer)
-        if is_quick(corpus)
-        else computed(vocabulary_use, ref=tokenizer.name, corpus=corpus, workspace=session.workspace())
-    )
+    use = jobs.computed(vocabulary_use, quick=True, tokenizer=tokenizer, corpus=session.corpus())
 with map_place:
     hangul_map(both, use.syllable_uses if use else None, search_for)
 

@@ -15,6 +15,7 @@ import psutil
 from pydantic import TypeAdapter
 
 import mmkit
+from mmkit.findings import Findings
 from mmkit.i18n import Message, msg
 from mmkit.jobs.worker import request_line
 from mmkit.progress import Clock, Step
@@ -42,6 +43,7 @@ class Job:
         self.step: Step | None = None
         self.amount: Message | None = None  # the step in words, with the time left
         self.result: Any = None
+        self.findings: Findings = ()  # what reading the corpus found, such as skipped records
         self.result_bytes = 0
         self.error: Message | None = None
         self.started_at = self.watched_at = time.monotonic()
@@ -69,6 +71,7 @@ class Job:
         worker.memory_bytes = answer.get("memory_bytes", 0)
         if "result" in answer:
             self.result = TypeAdapter(get_type_hints(self.task)["return"]).validate_python(answer["result"])
+            self.findings = tuple(map(_MESSAGE.validate_python, answer["findings"]))
             self.result_bytes = len(line)
         elif "error" not in answer:
             worker.kill()
@@ -110,7 +113,7 @@ class Worker:
     def receive(self) -> bytes:
         return self._process.stdout.readline()
 
-    def is_fit(self) -> bool:
+    def is_reusable(self) -> bool:
         return self._process.poll() is None and self.memory_bytes < _RETIRE_ABOVE_BYTES
 
     def kill(self) -> None:

@@ -10,7 +10,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.jobs.job import Job, Worker
 
-# The presenter and the guests each have this much, so that guests never push out the presenter's results.
+# These limits count the presenter's results and the guests' apart, so that guests never push out the presenter's.
 _KEPT_JOBS = 1024
 _KEPT_RESULT_BYTES = 64 * 2**20
 
@@ -19,7 +19,7 @@ class JobQueue:
     """Jobs by key. A job that nobody has watched for `patience_seconds` is dropped if others are waiting."""
 
     def __init__(self, workers: int, *, patience_seconds: float | None = None) -> None:
-        self.low_priority = False  # in a shared room, typing comes before training
+        self.low_priority = False  # set in a shared room, so that keystrokes are answered before jobs run
         self._size, self._patience_seconds = workers, patience_seconds
         self._jobs: dict[Hashable, Job] = {}
         self._waiting: list[Job] = []
@@ -97,18 +97,19 @@ class JobQueue:
     def _run(self, job: Job) -> None:
         with self._lock:
             worker = self._idle.pop() if self._idle else None
-        if worker and not worker.is_fit():
+        if worker and not worker.is_reusable():
             worker.close()
             worker = None
         worker = worker or Worker(low_priority=self.low_priority)
         job.run(worker)
         with self._lock:
-            if worker.is_fit():
+            if worker.is_reusable():
                 self._idle.append(worker)
             else:
                 worker.close()
 
     def _make_way(self) -> None:
+        """While jobs are waiting, drop those that nobody watches, and stop a guest's that has run too long."""
         now = time.monotonic()
         self._waiting = [job for job in self._waiting if not job.finished.is_set()]
         if not self._waiting:

@@ -21,6 +21,7 @@ import psutil
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from mmkit.corpus.run import corpus_run
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.jobs.inputs import checksum
@@ -85,7 +86,9 @@ def _answer(request: dict[str, Any], progress: Progress) -> dict[str, object]:
     try:
         with explained():
             task = getattr(import_module(request["module"]), request["function"])
-            return {"result": to_jsonable_python(task(**_arguments(task, request, progress)))}
+            with corpus_run() as read:
+                result = task(**_arguments(task, request, progress))
+                return {"result": to_jsonable_python(result), "findings": read.findings()}
     except InputError as error:
         return {"error": error.message}
     except Exception as error:  # this is a bug, so the page gets a sentence and the terminal the details
@@ -93,15 +96,17 @@ def _answer(request: dict[str, Any], progress: Progress) -> dict[str, object]:
         return {"error": msg("jobs.crashed", cause=type(error).__name__)}
 
 
-def _leave_with(server: psutil.Process) -> None:
-    while server.is_running():
-        time.sleep(1)
+def _exit_with_server(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        server = psutil.Process(pid)
+        while server.is_running():
+            time.sleep(1)
     os._exit(1)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends its workers
-    threading.Thread(target=_leave_with, args=(psutil.Process(int(sys.argv[1])),), daemon=True).start()
+    threading.Thread(target=_exit_with_server, args=(int(sys.argv[1]),), daemon=True).start()
     if "low" in sys.argv[2:]:
         with suppress(psutil.Error):
             psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))

@@ -39,8 +39,8 @@ def tied(
 def starting_at(widget: Callable[..., Any], value: object, /, *args: object, **more: Any) -> Any:
     """Draw a widget whose key is from `session.showing`, with `value` as its own default too.
 
-    The session's value is sent only by the run that first draws the widget. If a rerun cuts that run short, the
-    browser starts the widget at its default and reports that as the user's choice.
+    Streamlit sends the value from `session_state` only in the run that first draws the widget. If a rerun cuts that
+    run short, the browser falls back on the widget's default, and reports that as the user's choice.
     """
     call = inspect.signature(widget).bind(*args, **more)
     takes = call.signature.parameters
@@ -67,7 +67,7 @@ def _one_of(
 def selectbox(
     label: str, name: str, options: Iterable[Value], default: Value | None = None, **more: Any
 ) -> Value:
-    """Without a default, the first option is the default. So it is for `segmented` and `radio`."""
+    """Without a default, the first option is the default. The same holds for `segmented` and `radio`."""
     return _one_of(st.selectbox, label, name, options, default, **more)
 
 

@@ -167,6 +167,7 @@ def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None
         notice(job.error, "error")
     elif job.state == "cancelled":
         notice(msg("jobs.cancelled"))
+    session.add_findings(job.findings)
     return job.result if job.state == "done" else None
 
 

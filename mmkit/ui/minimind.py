@@ -8,7 +8,7 @@ from mmkit.i18n import Message
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import MINIMIND
 
-_PATIENCE_SECONDS = 3  # how long pages wait for an attempt before they open with the stand-in
+_PATIENCE_SECONDS = 3  # how long pages wait for the download before they open with "bytes" in its place
 
 
 class Attempt:

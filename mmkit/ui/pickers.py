@@ -29,12 +29,12 @@ def pick_tokenizers(
     given, while its warnings stay on the page.
     """
     name, names = url_param or key, session.tokenizer_names()
-    usual = _present(default, names)[:limit]
-    chosen, problems = _choice(name, usual, names, limit)
+    default_names = _present(default, names)[:limit]
+    chosen, problems = _choice(name, default_names, names, limit)
     with (within or st).container(horizontal=True, vertical_alignment="bottom"):
         refs = controls.tied(
             st.multiselect,
-            *(name, chosen, usual, label or md("pickers.tokenizers"), names),
+            *(name, chosen, default_names, label or md("pickers.tokenizers"), names),
             max_selections=limit,
             select_all=False,
             wrap=True,
@@ -42,7 +42,7 @@ def pick_tokenizers(
         )
 
         def add(added: str) -> None:
-            url.put(name, [*[ref for ref in refs if ref != added][: limit - 1], added], usual)
+            url.put(name, [*[ref for ref in refs if ref != added][: limit - 1], added], default_names)
 
         _add_button(key, refs, add)
     return _loaded(refs, problems)
@@ -52,35 +52,37 @@ def pick_tokenizer(
     key: str, default: str, *, url_param: str | None = None, label: str | None = None
 ) -> Tokenizer:
     name, names = url_param or key, session.tokenizer_names()
-    usual = _present([default, session.borrowed().name, BYTES], names)[0]
-    chosen, problems = _choice(name, [usual], names, 1)
+    default_names = _present([default, session.borrowed().name, BYTES], names)[0]
+    chosen, problems = _choice(name, [default_names], names, 1)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = label or md("pickers.tokenizer")
-        ref = controls.tied(st.selectbox, name, (chosen or [usual])[0], usual, label, names)
-        _add_button(key, [ref], lambda added: url.put(name, added, usual))
+        ref = controls.tied(st.selectbox, name, (chosen or [default_names])[0], default_names, label, names)
+        _add_button(key, [ref], lambda added: url.put(name, added, default_names))
     return (_loaded([ref], problems) or [session.borrowed()])[0]
 
 
 def _present(refs: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Those of `refs` that can be picked now, with the stand-in in place of a missing MiniMind."""
+    """Those of `refs` that can be picked now, with "bytes" in place of a missing MiniMind."""
     replaced = (BYTES if ref == MINIMIND and ref not in names else ref for ref in refs)
     return [ref for ref in dict.fromkeys(replaced) if ref in names]
 
 
-def _choice(name: str, usual: list[str], names: Sequence[str], limit: int) -> tuple[list[str], list[Message]]:
+def _choice(
+    name: str, default_names: list[str], names: Sequence[str], limit: int
+) -> tuple[list[str], list[Message]]:
     """What the URL asks for, and a sentence for whatever of it cannot be shown.
 
     A link picks only among `names`, so following one never reads a path or starts a download.
     """
     if (given := url.get_all(name)) is None:
-        return usual, []
+        return default_names, []
     asked = [ref for ref in dict.fromkeys(given) if ref]
     present = _present(asked, names)
     missing = [ref for ref in asked if ref not in names and ref != MINIMIND]
     problems = [msg("pickers.not_here", name=ref[:200]) for ref in missing[:limit]]
     if present[limit:]:
         problems.append(msg("pickers.too_many", limit=limit, names=", ".join(present[limit:])))
-    return present[:limit] if present or not asked else usual, problems
+    return present[:limit] if present or not asked else default_names, problems
 
 
 def _add_button(key: str, refs: Sequence[str], on_added: Callable[[str], None]) -> None:

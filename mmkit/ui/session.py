@@ -12,6 +12,7 @@ from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
+from mmkit.findings import Findings, joined
 from mmkit.i18n import LANGUAGES, Language, Message
 from mmkit.store import guests, settings
 from mmkit.store.uploads import keep_upload
@@ -25,19 +26,34 @@ from mmkit.ui.room import visitors
 
 
 def refresh() -> None:
-    """Read the workspace again. Only a full run does this, so a fragment's rerun touches no file."""
+    """Read the workspace again. Only a full run does this, which keeps a fragment's rerun quick."""
     visitor = st.context.headers.get(visitors.HEADER, visitors.OWNER)
     space = Workspace() if visitor == visitors.OWNER else guests.guest_workspace(settings.home(), visitor)
     guests.mark_seen(space)
     try:
-        preferences, fault = read_preferences(space), None
+        preferences, problem = read_preferences(space), None
     except InputError as error:
-        preferences, fault = Preferences(), error.message
-    st.session_state.update(workspace=space, preferences=preferences, preferences_fault=fault, loaded={})
+        preferences, problem = Preferences(), error.message
+    st.session_state.update(workspace=space, preferences=preferences, preferences_error=problem)
+    st.session_state.update(loaded={}, listed={}, findings=[], noticed=[])
 
 
-def preferences_fault() -> Message | None:
-    return st.session_state["preferences_fault"]
+def preferences_error() -> Message | None:
+    return st.session_state["preferences_error"]
+
+
+def add_findings(findings: Findings) -> None:
+    """Have the shell show these above the page, such as what a job found in reading the corpus."""
+    st.session_state["findings"] += findings
+
+
+def mark_shown(finding: Message) -> None:
+    st.session_state["noticed"].append(finding)
+
+
+def unshown_findings() -> list[Message]:
+    """This run's findings, each once, without those that the page has shown beside a result."""
+    return [each for each in joined(st.session_state["findings"]) if each not in st.session_state["noticed"]]
 
 
 def language() -> Language:
@@ -71,8 +87,8 @@ def widget_key(name: str) -> str:
 def showing(name: str, value: object) -> str:
     """The key for a widget that is to show `value`.
 
-    If the app changed the value, the widget is a new one: a rerun already on its way from the browser still
-    carries the old value, which would count as the user's choice.
+    If the app changed the value, the key is new, which makes a new widget. With the old widget, a rerun already on
+    its way from the browser would still carry the old value, and that would count as the user's choice.
     """
     if st.session_state.get(widget_key(name), value) != value:
         st.session_state[f"{name}/generation"] = st.session_state.get(f"{name}/generation", 0) + 1
@@ -102,7 +118,11 @@ def use_corpus(corpus: Corpus) -> None:
 def tokenizer_names() -> list[str]:
     """The names that can be picked now. MiniMind is among them only once it has been downloaded."""
     ready = tokenizer(MINIMIND).name == MINIMIND
-    return [name for name in known_tokenizers(workspace()) if ready or name != MINIMIND]
+    # A page asks many times, so the folders are listed once a run, and again if a tokenizer is saved meanwhile.
+    folder, listed = workspace().tokenizers, st.session_state["listed"]
+    if (changed_ns := folder.is_dir() and folder.stat().st_mtime_ns) not in listed:
+        listed[changed_ns] = known_tokenizers(workspace())
+    return [name for name in listed[changed_ns] if ready or name != MINIMIND]
 
 
 def tokenizer(ref: str) -> Tokenizer:

@@ -1,25 +1,31 @@
-"""What stands around every page: styles, the sidebar, notices, and errors as messages."""
+"""What stands around every page: styles, the sidebar, notices, findings, and errors as messages."""
+
+from pathlib import Path
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
+from mmkit.store.uploads import delete_upload, uploaded_files
 from mmkit.tokenizer.saved import BYTES
-from mmkit.ui import assets, minimind, session, sidebar, url
+from mmkit.ui import assets, controls, jobs, minimind, session, url
 from mmkit.ui.adding import add_tokenizer
-from mmkit.ui.room import open_files
-from mmkit.ui.text import escape, md, notice
+from mmkit.ui.room import server
+from mmkit.ui.room.panel import room_buttons
+from mmkit.ui.text import escape, md, notice, show_findings, t
 
 _document = assets.component("shell", __file__, "static/shell.js")
+_LANGUAGE_NAMES = {"ko": "한국어", "en": "English"}
 
 
 def prepare() -> None:
-    """Learn who is looking, before any word is drawn."""
-    # The icon is set before the navigation, or the browser asks Google for the page's icon to use as the tab's.
+    """Load the visitor's workspace and preferences. The navigation's labels need them, so this comes first."""
+    # Without an icon of our own, the browser would fetch the page's Material icon from Google for its tab.
     icon = assets.read(__file__, "static/icon.svg")
     st.set_page_config(page_icon=icon, layout="wide", initial_sidebar_state=250)
-    open_files.close_loop_with_page()
+    server.close_loop_with_page()
     session.refresh()
 
 
@@ -36,9 +42,9 @@ def run(page: StreamlitPage) -> None:
     try:
         with explained():
             with st.sidebar:
-                sidebar.draw()
+                _sidebar()
             with notices:
-                if cause := session.preferences_fault():
+                if cause := session.preferences_error():
                     notice(msg("shell.damaged_preferences", cause=cause), "warning")
                 if session.borrowed().name == BYTES:
                     _stand_in_notice()
@@ -46,19 +52,21 @@ def run(page: StreamlitPage) -> None:
     except InputError as error:
         explain(error)
     with notices:
+        show_findings(session.unshown_findings())
         for name, text in url.refusals():
             notice(msg("shell.bad_value", name=name, value=text[:80]), "warning")
         url.show()
 
 
 def explain(error: Exception) -> bool:
-    """Draw a fault that the user can mend. Streamlit also calls this for fragments and callbacks."""
+    """Draw an error that the user can mend. Streamlit also calls this for fragments and callbacks."""
     if isinstance(error, InputError):
         notice(error.message, "error")
     return isinstance(error, InputError)
 
 
 def _stand_in_notice() -> None:
+    """Say why "bytes" is used in place of MiniMind's tokenizer, and offer ways to get the real one."""
     attempt = minimind.attempt()
     if attempt.ready and session.tokenizer("minimind").name != BYTES:
         return  # the user chose "bytes" as the reference
@@ -79,3 +87,46 @@ def _stand_in_notice() -> None:
 def _await_minimind() -> None:
     if minimind.attempt().ready or minimind.attempt().error:
         st.rerun()
+
+
+def _sidebar() -> None:
+    controls.tied(
+        st.segmented_control,
+        *("lang", session.language(), None, md("shell.language"), _LANGUAGE_NAMES),
+        format_func=_LANGUAGE_NAMES.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        width="stretch",
+    )
+    controls.toggle(md("shell.present"), "present")
+    borrowed = session.showing("borrowed", session.borrowed().name)
+    controls.starting_at(
+        *(st.selectbox, session.borrowed().name, md("shell.borrowed")),
+        dict.fromkeys([*session.tokenizer_names(), session.borrowed().name]),
+        key=borrowed,
+        help=md("shell.borrowed_help"),
+        on_change=lambda: session.use_borrowed(st.session_state[borrowed]),
+    )
+    room_buttons()
+    if files := uploaded_files(session.workspace()):
+        with st.popover(md("shell.uploads"), icon=":material/folder:", width="stretch", key="uploads"):
+            st.caption(md("shell.uploads_about"))
+            for file in files:
+                label = md("shell.delete_upload", name=file.name)
+                st.button(
+                    label,
+                    key=f"delete-{file}",
+                    icon=":material/delete:",
+                    on_click=_delete_upload,
+                    args=(file,),
+                )
+    if session.workspace().rights.idle_seconds:
+        st.caption(md("shell.guest"))
+
+
+def _delete_upload(file: Path) -> None:
+    jobs.forget_those_using(file.parent.name)
+    delete_upload(file, session.workspace())
+    if str(file) in (*session.corpus().train, *session.corpus().val):
+        session.use_corpus(Corpus())
+    st.session_state["toast"] = t("shell.upload_deleted", name=file.name)

@@ -97,6 +97,7 @@ def notice(message: Message | str, kind: Literal["info", "warning", "error", "su
 
 def show_findings(findings: Iterable[Message]) -> None:
     for finding in findings:
+        session.mark_shown(finding)
         notice(finding, "warning")
 
 

@@ -41,7 +41,7 @@ class _State:
     pages: dict[str, _Page] = field(default_factory=dict)
     everywhere: Values = field(default_factory=dict)
     session: str = field(default_factory=secrets.token_hex)
-    report: object = None  # the id of the browser's last report
+    report: object = None  # the id of the last arrival that the browser reported
     version: int = 0  # goes up with each change, so that the browser can tell the newest of several copies
 
 
@@ -100,7 +100,7 @@ def refusals() -> Iterator[tuple[str, str]]:
 
 
 def arrivals() -> int:
-    """Goes up when a new URL replaces this page's values. A component that owns a value then takes it."""
+    """How often a link, Back or Forward has replaced this page's values. A text box or slider resets when it rises."""
     return _page().arrivals
 
 
@@ -136,7 +136,7 @@ def fragment(draw: Callable[Arguments, None]) -> Callable[Arguments, None]:
 
 
 def enter(path: str) -> None:
-    """Start a run of the page at `path`. The query counts only on arrival: later, Streamlit's copy is stale."""
+    """Start a run of this page. Streamlit's copy of the query goes stale, so only a page switch reads it."""
     state = _state()
     if path != state.path and (query := _query()):
         _arrive(path, query)

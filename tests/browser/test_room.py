@@ -30,14 +30,14 @@ def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
         presenter.get_by_test_id("stPopoverBody").get_by_text("talk").click()
         settle(presenter)
         presenter.keyboard.press("Escape")
-        presenter.get_by_role("button", name="Show join address").click()
+        presenter.get_by_role("button", name="Show join link").click()
         expect(presenter.locator(".mm-join")).to_have_text(f"{room.url}/")
         code = segno.make_qr(f"{room.url}/").svg_data_uri(border=4, light="white", omitsize=True)
         assert unquote(presenter.locator(".mm-join img").get_attribute("src")) == unquote(code)
 
         guest.goto(f"{room.url}/?tok=unshared&tok={room.home}/tokenizers/unshared&tok=talk")
         expect(guest.locator("[data-tokenizer]")).to_have_attribute("data-tokenizer", "talk")
-        for button in ("Retry", "Share tokenizers", "Show join address"):
+        for button in ("Retry", "Share tokenizers", "Show join link"):
             expect(guest.get_by_role("button", name=button)).to_have_count(0)
         expect(guest.get_by_role("link", name="Adapt")).to_have_count(0)
 

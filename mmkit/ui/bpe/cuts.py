@@ -7,7 +7,7 @@ from typing import Literal
 from mmkit.i18n import Language, Message, msg
 from mmkit.tokenizer.spans import Mark, Split, from_pieces
 from mmkit.training import reference
-from mmkit.ui.bpe.walkthrough import Training
+from mmkit.ui.bpe.walkthrough import Walkthrough
 
 UNKNOWN, UNKNOWN_ID = "[UNK]", 0
 Method = Literal["word", "character", "bpe"]
@@ -24,7 +24,7 @@ class Cut:
     decoded: str
 
 
-def compare_cuts(training: Training, text: str, language: Language = "en") -> list[Cut]:
+def compare_cuts(training: Walkthrough, text: str, language: Language = "en") -> list[Cut]:
     """`text` by word, by character and by BPE. The splits are named in `language`."""
     cuts = [_by_unit(method, training.replay.text, text, language) for method in _UNITS]
     ids = reference.encode(text, training.merges)

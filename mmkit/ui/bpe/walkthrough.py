@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import accumulate
 
 from mmkit import limits
@@ -36,7 +35,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Training:
+class Walkthrough:
     merges: list[Pair]
     tokens: list[bytes]  # by id
     rounds: list[Round]
@@ -48,8 +47,7 @@ class Training:
         return sum(round_.leaders[0][2] > 1 for round_ in self.rounds)
 
 
-@lru_cache(maxsize=64)  # typing the text to encode must not train again, for anyone in a shared room
-def record_training(text: str) -> Training:
+def record_training(text: str) -> Walkthrough:
     """Train on `text` until its pairs run out."""
     _check_length(text)
     merges, standings = [], []
@@ -64,11 +62,11 @@ def record_training(text: str) -> Training:
         Round(*standing, _completed(*half), part_of)
         for standing, half, part_of in zip(standings, halves, _cut_characters(replay, halves), strict=True)
     ]
-    return Training(merges, tokens, rounds, replay)
+    return Walkthrough(merges, tokens, rounds, replay)
 
 
 def record_encoding(text: str, merges: Sequence[Pair]) -> Replay:
-    """Encode `text`, noting which merge closes each gap between two bytes."""
+    """Encode `text`, noting for each byte which merge joins it to the byte before."""
     _check_length(text)
     tokens, words = reference.vocabulary(merges), reference.words_of(text)
     bounds = [0, *accumulate(map(len, words))]
@@ -88,7 +86,7 @@ def record_encoding(text: str, merges: Sequence[Pair]) -> Replay:
     return Replay(text, bounds[1:], joined_by, lengths, [id_ for word in words for id_ in word])
 
 
-def summary(training: Training) -> Message:
+def summary(training: Walkthrough) -> Message:
     """What training does to this text, in one sentence."""
     lengths, merges = training.replay.lengths, len(training.merges)
     if not merges:
@@ -103,6 +101,7 @@ def _check_length(text: str) -> None:
 
 
 def _completed(left: bytes, right: bytes) -> str:
+    """The character that neither half holds whole but their merge does: ED 95 and 99 give 학."""
     before, after, whole = (piece.decode(errors="ignore") for piece in (left, right, left + right))
     return whole[len(before) : len(whole) - len(after)]
 

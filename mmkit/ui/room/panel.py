@@ -1,4 +1,4 @@
-"""The presenter's controls of a shared room: the join address as a QR code, and what guests may use."""
+"""The presenter's controls of a shared room: the join URL as a QR code, and what guests may use."""
 
 from collections.abc import Callable
 from urllib.parse import urlsplit
@@ -22,23 +22,23 @@ def room_buttons() -> None:
             _sharing_switches()
 
 
-def join_address(typed: str) -> str:
-    """An address without its password, query and fragment, where the presenter's secret could stand."""
+def join_url(typed: str) -> str:
+    """A URL without its password, query and fragment, where the presenter's secret could stand."""
     parts = urlsplit(typed.strip() if "//" in typed else f"http://{typed.strip()}")
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".replace(visitors.SECRET, "")
 
 
 def _join_code() -> None:
-    # Behind a proxy, only the address that the presenter's browser used is known to work from outside.
+    # Behind a proxy, only the URL that the presenter's browser used is known to work from outside.
     here = (st.context.url or "").rpartition("/")[0] + "/"
     offered = [url for url in (here, *server.network_urls()) if not _is_local(url)] or server.network_urls()
     code = st.container()
-    typed = st.selectbox(md("room.address"), dict.fromkeys(offered), accept_new_options=True)
+    typed = st.selectbox(md("room.url"), dict.fromkeys(offered), accept_new_options=True)
     try:
-        url = join_address(typed or "")
+        url = join_url(typed or "")
         picture = segno.make_qr(url).svg_data_uri(border=4, light="white", omitsize=True)
-    except ValueError:  # it is no address, or too long for a QR code
-        notice(msg("room.bad_address"), "error")
+    except ValueError:  # it is no URL, or too long for a QR code
+        notice(msg("room.bad_url"), "error")
         return
     code.html(
         f'<figure class="mm-join"><img src="{safe(picture)}" alt="{safe(t("room.join_title"))}">'

@@ -9,7 +9,7 @@ _SESSION_KEPT_SECONDS = 120  # how long Streamlit keeps a closed page's uploads,
 
 
 @dataclass(eq=False)
-class Page:
+class OpenPage:
     closed_at: float | None = None
 
     def was_open_within(self, seconds: float) -> bool:
@@ -19,12 +19,14 @@ class Page:
 @dataclass
 class _Upload:
     size_bytes: int
-    pages: list[Page]  # the guest's pages that were open then; it belongs to one of them
+    pages: list[
+        OpenPage
+    ]  # a request does not name its page, so the upload counts until all of these have closed
 
 
 @dataclass
 class _Guest:
-    pages: list[Page] = field(default_factory=list)
+    pages: list[OpenPage] = field(default_factory=list)
     uploads: dict[str, _Upload] = field(default_factory=dict)  # by the path of the request
 
 
@@ -34,11 +36,11 @@ class Presence:
     def __init__(self) -> None:
         self._guests: dict[str, _Guest] = {}
 
-    def open(self, visitor: str) -> Page:
-        self._guests.setdefault(visitor, _Guest()).pages.append(page := Page())
+    def open(self, visitor: str) -> OpenPage:
+        self._guests.setdefault(visitor, _Guest()).pages.append(page := OpenPage())
         return page
 
-    def close(self, page: Page) -> None:
+    def close(self, page: OpenPage) -> None:
         page.closed_at = time.monotonic()
 
     def present(self) -> list[str]:

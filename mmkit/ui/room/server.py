@@ -2,13 +2,16 @@
 
 import asyncio
 import gc
+import logging
 import socket
+import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 
+import psutil
 import streamlit as st
 from starlette.middleware import Middleware
 
@@ -18,9 +21,11 @@ from mmkit.jobs.queue import ASKED, FOR_PAGES
 from mmkit.store import settings
 from mmkit.store.guests import guest_workspace, remove_idle_guests
 from mmkit.ui import minimind
-from mmkit.ui.room import open_files, visitors
+from mmkit.ui.room import visitors
 
 _CLEAN_EVERY_SECONDS, _WATCH_EVERY_SECONDS = 3600, 15
+# An open page takes up to ten files, and macOS allows a process only 256 unless it asks for more.
+_WANTED_OPEN_FILES = 4096
 
 
 def is_shared() -> bool:
@@ -44,8 +49,6 @@ def _own_url() -> str:
 
 
 def network_urls() -> list[str]:
-    import psutil
-
     if st.get_option("server.address") not in (None, "", "0.0.0.0", "::"):
         return [_own_url()]
     addresses = (address for card in psutil.net_if_addrs().values() for address in card)
@@ -88,7 +91,7 @@ async def _watch_guests() -> None:
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
-    open_files.allow_more()
+    _allow_more_open_files()
     minimind.attempt()
     print(f"\n  Korean Tokenizer Lab: {_own_url()}\n  Workspace: {settings.home()}\n", flush=True)
     if is_shared():
@@ -106,5 +109,29 @@ async def lifespan(app: object) -> AsyncIterator[None]:
         ASKED.close()
         FOR_PAGES.close()
 
+
+def _allow_more_open_files() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(_WANTED_OPEN_FILES, hard)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+@st.cache_resource(scope="session", on_release=lambda loop: loop.close(), show_spinner=False)
+def close_loop_with_page() -> asyncio.AbstractEventLoop:
+    """Streamlit gives each page load an event loop with three open files, and keeps it after the page is gone.
+
+    Nothing here uses that loop, so it is closed when the page disconnects.
+    """
+    return asyncio.get_event_loop()
+
+
+# A page that connects again gets a new loop, and Streamlit would warn about that each time.
+logging.getLogger("streamlit.runtime.app_session").addFilter(
+    lambda record: "event loop is closed" not in record.getMessage()
+)
 
 MIDDLEWARE = [Middleware(visitors.IdentifyVisitor, is_shared=is_shared, on_guest=_open_room)]

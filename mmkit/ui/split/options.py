@@ -13,8 +13,7 @@ from mmkit.tokenizer.spans import Split, split
 from mmkit.ui import controls, session
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import md
-from mmkit.ui.token_view.toolbar import presenting_toolbar
-from mmkit.ui.token_view.view import set_text
+from mmkit.ui.token_view.view import presenting_toolbar, set_text
 
 BOX = "split-text"
 MODES = ("text", "chat", "ids")

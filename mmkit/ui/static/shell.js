@@ -16,7 +16,7 @@ export default function ({ data }) {
   if (choices !== window.mmkitSidebarChoices) uncoverPage();
   window.mmkitSidebarChoices = choices;
 
-  // The link of the page that is showing changes no choice. Streamlit may close the sidebar too, so this waits.
+  // Tapping the current page's link causes no rerun, so the sidebar is closed here, unless Streamlit does so first.
   const followed = (event) => event.target.closest?.(":streamlit(page-link)") && setTimeout(uncoverPage);
   addEventListener("click", followed);
   return () => removeEventListener("click", followed);

@@ -7,7 +7,7 @@ const MAX_URL_BYTES = 500_000; // browsers refuse a URL not far above this
 
 const pages = new Map(); // by path: how many arrivals Python has counted, and the values given to `put`
 let python = null; // the newest values from Python
-let report = null; // sends an arrival to Python
+let report = null; // tells Python of a URL that the visitor reached by Back, Forward or a link
 let arrival = null; // a URL that Python has not taken yet; nothing is written meanwhile
 let written = null; // the URL as it was last written, or null once a value has changed
 let nextWriteAt = 0;
@@ -19,7 +19,7 @@ export function put(name, value, usual = null) {
   changed();
 }
 
-/** Hand a value back to Python, when the component that set it is gone for good. */
+/** Let Python's copy of a value count again, once the component that called `put` has left the page. */
 export function release(name) {
   delete page(pathNow()).own[name];
   changed();
@@ -34,7 +34,7 @@ export function connect(data, send) {
   if (data.arrivals > known.arrivals && !newSession) known.own = {};
   if (newSession) for (const other of pages.values()) other.arrivals = 0;
   known.arrivals = data.arrivals;
-  // A new session has seen only the query, and after a restart of the server only an old copy of it.
+  // A new session knows nothing after the "#", and after a server restart its query is stale, so the URL is reported.
   if (newSession && !same(pairsInUrl(), pairsOf({ ...data.values, ...data.everywhere }))) arrive();
   if (arrival?.id === data.report) arrival = null;
   changed();
@@ -73,7 +73,7 @@ function changed() {
   document.documentElement.dataset.url = "behind";
 }
 
-/** The first page answers at any URL that names no other page. */
+/** Whether Python's values are of the page in the address bar. Streamlit shows the first page at any unknown path. */
 function isShowing() {
   return python.path === pathNow() || (python.path === "" && !pages.has(pathNow()) && nextWriteAt === 0);
 }

@@ -4,7 +4,7 @@
 const url = await import(new URL("_shared/url.js", location.href));
 const held = (window.mmkitBoxes ??= typedJustBeforeReload()); // by key, so that the text outlives a page switch
 const links = (window.mmkitLinks ??= new Map()); // by key: what a box and the view that it paints share
-const CHARS_PER_REST_MS = 100; // a long text is sent less often, since each sending is counted whole
+const CHARS_PER_REST_MS = 100; // a long text is sent less often, since the server tokenises all of it each time
 
 export default function ({ parentElement, data, setStateValue }) {
   const box = parentElement.querySelector(".tv-box") ?? build(parentElement);
@@ -21,7 +21,7 @@ export default function ({ parentElement, data, setStateValue }) {
     warning.hidden = text.length <= data.maxChars || [...text].length <= data.maxChars;
     if (box.resting || !warning.hidden || text === box.sent) return;
     box.sent = text;
-    // The time makes each sending a change, which is what starts a rerun.
+    // Streamlit reruns only when a value changes, so the time is sent along.
     setStateValue("typed", { text, revision: box.revision, at: Date.now(), viewLoaded: "mmkitTokenView" in window });
     if (text.length < 10 * CHARS_PER_REST_MS) return;
     box.resting = setTimeout(() => {
@@ -40,7 +40,7 @@ export default function ({ parentElement, data, setStateValue }) {
     box.painted = false;
     paintLive();
   };
-  // Nothing is sent on blur: Streamlit would fold the tap that took the focus into a rerun of this fragment alone.
+  // Nothing is sent on blur. Streamlit would merge that rerun with the tap on another widget, and the tap would be lost.
   link.repaint = area.oninput;
 
   /** One request at a time, always for the newest text, so that answers cannot overtake one another. */

@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from mmkit.i18n import Language, Message, catalogue, msg
+from mmkit.measure.verdict import Contender, leaders
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.history import merge_history
 from mmkit.tokenizer.pieces import pieces
@@ -41,9 +42,11 @@ def view_json(
     `stage` is the layout for a projector, in which the rows grow or shrink to fill the rest of the screen.
     `box` is the key of the text box that redraws this view by itself.
     """
-    best = _winner(splits)
+    fewest = _fewest_tokens(splits)
     rows: list[dict[str, Any]] = [
-        _tokens(split, merges=merges) | _score(split, language) | {"colour": colour, "best": split is best}
+        _tokens(split, merges=merges)
+        | _score(split, language)
+        | {"colour": colour, "fewest": split is fewest}
         for split, colour in zip(splits, colours, strict=True)
     ]
     for row, mask in zip(rows, loss_masks, strict=False):
@@ -116,7 +119,8 @@ def _entry(tokenizer: Tokenizer, id_: int) -> list[Any]:
     return [table[id_].hex(), table.stored(id_), *joins]
 
 
-def _winner(splits: Sequence[Split]) -> Split | None:
-    """The one lossless split with the fewest tokens, if it has a lossless rival and no equal."""
-    ranked = sorted((split for split in splits if split.lossless), key=lambda split: len(split.ids))
-    return ranked[0] if len(ranked) > 1 and len(ranked[0].ids) < len(ranked[1].ids) else None
+def _fewest_tokens(splits: Sequence[Split]) -> Split | None:
+    """The lossless split with the fewest tokens, unless it ties or is the only lossless one."""
+    rivals = {Contender(split.name, len(split.ids)): split for split in splits if split.lossless}
+    ahead = leaders(list(rivals))
+    return rivals[ahead[0]] if len(ahead) == 1 < len(rivals) else None

@@ -26,13 +26,13 @@ _QUICK_SECONDS = 0.02
 class _Painter:
     paint: Callable[[str], bytes]
     ticket: str = field(default_factory=secrets.token_urlsafe)  # known only to its own session's browser
-    is_quick: bool = False  # whether the last drawing was; the first one may have tables to build
+    was_quick: bool = False  # of the last drawing; the first is slow, since it builds tables
 
     async def drawing(self, text: str) -> bytes:
-        """In a full room, handing a quick drawing to a thread and back takes longer than making it."""
+        """Draw on the event loop while drawings are quick: under load, a thread costs more than the drawing."""
         started = time.perf_counter()
-        drawing = self.paint(text) if self.is_quick else await run_in_threadpool(self.paint, text)
-        self.is_quick = time.perf_counter() - started < _QUICK_SECONDS
+        drawing = self.paint(text) if self.was_quick else await run_in_threadpool(self.paint, text)
+        self.was_quick = time.perf_counter() - started < _QUICK_SECONDS
         return drawing
 
 
@@ -40,9 +40,9 @@ _PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # an entr
 
 
 def offer(key: str, paint: Callable[[str], bytes]) -> str:
-    """The relative URL at which `paint` answers this session. It runs outside the script: no `st` in it."""
+    """The relative URL at which `paint` answers this session. It runs outside the script, without `st`."""
     painter = st.session_state.setdefault(f"{key}:painter", _Painter(paint))
-    painter.paint, painter.is_quick, _PAINTERS[painter.ticket] = paint, False, painter
+    painter.paint, painter.was_quick, _PAINTERS[painter.ticket] = paint, False, painter
     return f"_token-view/{painter.ticket}"
 
 
@@ -58,7 +58,7 @@ async def _answer(request: Request) -> Response:
                 return Response(status_code=413)
         drawing = await painter.drawing(body.decode(errors="replace"))
     except (InputError, ClientDisconnect):
-        return Response(status_code=422)  # the fragment will run into the same fault, and explain it
+        return Response(status_code=422)  # the fragment will run into the same error, and explain it
     return Response(drawing, media_type="application/json")
 
 

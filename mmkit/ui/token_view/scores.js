@@ -51,7 +51,7 @@ function fillScore(card, row, most, words) {
   card.classList.toggle("tv-lossy", row.damage.length > 0);
   [figures.firstChild.textContent, figures.lastChild.textContent] = [row.countLabel, row.rate];
   bar.style.width = `${(100 * row.count) / most}%`;
-  footer.title = footer.textContent = [row.best && `✓ ${words.fewest}`, ...row.damage, row.loss].filter(Boolean).join(" · ");
+  footer.title = footer.textContent = [row.fewest && `✓ ${words.fewest}`, ...row.damage, row.loss].filter(Boolean).join(" · ");
 }
 
 async function copy(text, button) {

@@ -1,6 +1,6 @@
 """A text box that follows a Korean IME, and splits drawn one under another, aligned by character.
 
-Call both inside an `url.fragment`, so that a keystroke reruns nothing else.
+Call both inside a `url.fragment`, so that a keystroke reruns nothing else.
 """
 
 import time
@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from mmkit import limits
 from mmkit.i18n import msg
@@ -41,20 +42,20 @@ class _BoxText:
 
     seed: str  # the text that the box was given
     text: str  # the text that the box has reported since
-    revision: int  # the browser takes the seed only when this goes up
+    revision: int  # the browser replaces its text with `seed` only when this goes up
     arrivals: int  # `url.arrivals()` when the seed was given
 
 
 def set_text(key: str, text: str) -> None:
     """Replace what is in a box. Call it for a click only: a write while someone types would break the IME."""
-    text = _as_in_a_box(text)
-    # A time is higher than any revision that the browser holds, also from before a restart of the server.
+    text = _as_textarea_value(text)
+    # The time serves as the revision, because a counter would start again when the server restarts.
     st.session_state[f"{key}:kept"] = _BoxText(text, text, time.time_ns() // 1000, url.arrivals())
 
 
 def url_text(url_param: str, default: str) -> str:
     """The text of a box that is tied to the URL, whether or not the box is drawn."""
-    return _as_in_a_box(url.get(url_param, default))
+    return _as_textarea_value(url.get(url_param, default))
 
 
 def text_box(
@@ -71,8 +72,8 @@ def text_box(
 
     Past `max_chars`, or the visitor's own limit, the box keeps the text but refuses to send it.
 
-    `paint` turns a text into `view_json(..., box=key)`. With it, keystrokes redraw that view without a rerun,
-    so the text returned may be an older one, which the view then paints over.
+    `paint` turns a text into `view_json(..., box=key)`. With it, keystrokes redraw that view without a rerun.
+    The returned text may then be older than the one on screen; the browser notices and redraws the view.
     """
     max_chars = min(max_chars, session.workspace().rights.typed_chars)
     kept = _kept_text(key, default, url_param)
@@ -85,7 +86,7 @@ def text_box(
         "maxChars": max_chars,
         "tooLong": msg("split.too_long", limit=max_chars).render(session.language()),
         "live": paint and {"url": offer(key, paint), "maxChars": min(MAX_LIVE_CHARS, max_chars)},
-        # Python does not learn the text of a box that paints by itself, so that box writes the URL.
+        # With `paint`, the script does not see each keystroke, so the browser updates the URL.
         "url": paint and url_param and {"name": url_param, "usual": default},
     }
     match _box(key=key, data=data, on_typed_change=lambda: None).get("typed"):
@@ -102,7 +103,7 @@ def _kept_text(key: str, default: str, url_param: str | None) -> _BoxText:
     """The box's text so far. A box that is tied to the URL starts again whenever a new URL arrives."""
     name = f"{key}:kept"
     if name not in st.session_state:
-        seed = url_text(url_param, default) if url_param else _as_in_a_box(default)
+        seed = url_text(url_param, default) if url_param else _as_textarea_value(default)
         st.session_state[name] = _BoxText(seed, seed, 0, url.arrivals())
     elif url_param and st.session_state[name].arrivals != url.arrivals():
         set_text(key, url_text(url_param, default))
@@ -112,7 +113,7 @@ def _kept_text(key: str, default: str, url_param: str | None) -> _BoxText:
     return kept
 
 
-def _as_in_a_box(text: str) -> str:
+def _as_textarea_value(text: str) -> str:
     return well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -130,3 +131,15 @@ def draw(drawing: bytes, *, key: str) -> None:
     """Show what `view_json` made. Bytes pass through Streamlit as they are; a dict is serialised twice."""
     view = _view_by_call if st.session_state.get(_VIEW_LOADED) else _view_with_code
     view(key=key, data=drawing)
+
+
+def presenting_toolbar() -> DeltaGenerator:
+    """A container on the title's line, which leaves a projector's screen to the tokens. Call it after the header."""
+    assets.style(__file__, "toolbar.css")
+    return st.container(
+        horizontal=True,
+        horizontal_alignment="right",
+        vertical_alignment="center",
+        key="title-toolbar",
+        gap="xsmall",
+    )

@@ -1,7 +1,6 @@
-"""Draws the doctor's findings: the text before and after each fault, and a line for each check that passed."""
+"""Draws the doctor's findings: the text before and after each failed check, and a line for each check that passed."""
 
 from difflib import SequenceMatcher
-from functools import lru_cache
 
 import streamlit as st
 
@@ -9,19 +8,18 @@ from mmkit.i18n import msg
 from mmkit.measure.damage import visible_chars
 from mmkit.measure.doctor import Finding, doctor, verdict
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.ui import assets
+from mmkit.ui import assets, jobs
 from mmkit.ui.text import lead, md, safe
 
 _SHOWN_CHARS = 200  # a declared token can be of any length, and finding the differences takes quadratic time
-_findings = lru_cache(maxsize=32)(doctor)
 
 
 def doctor_view(tokenizer: Tokenizer) -> None:
-    findings = _findings(tokenizer)
+    findings = jobs.inline(doctor, tokenizer=tokenizer)
     lead(verdict(tokenizer.name, findings))
     assets.style(__file__, "doctor_view.css")
-    if faults := "".join(_fault(finding) for finding in findings if not finding.ok):
-        st.html(f'<div class="mm-faults">{faults}</div>')
+    if failures := "".join(_failure(finding) for finding in findings if not finding.ok):
+        st.html(f'<div class="mm-failures">{failures}</div>')
         st.caption(md("doctor.legend"))
     if passes := "".join(_pass(finding) for finding in findings if finding.ok):
         st.html(f'<div class="mm-passes">{passes}</div>')
@@ -37,7 +35,7 @@ def _pass(finding: Finding) -> str:
     return f'<div data-check="{finding.check}" data-ok="true">{_title(finding)}<small>{example}</small></div>'
 
 
-def _fault(finding: Finding) -> str:
+def _failure(finding: Finding) -> str:
     before, after = _marked(finding.before[:_SHOWN_CHARS], finding.after[:_SHOWN_CHARS])
     return (
         f'<section data-check="{finding.check}" data-ok="false"><header>{_title(finding)}</header>'

@@ -13,7 +13,7 @@ from mmkit.tokenizer.pieces import pieces, readable
 from mmkit.ui import assets, controls, session, url
 from mmkit.ui.text import lead, md, notice, safe, t
 from mmkit.ui.token_view.view import set_text, text_box
-from mmkit.ui.vocabulary.tasks import TokenUse
+from mmkit.ui.vocabulary.use import TokenUse
 
 _BOX, _SHOWN = "vocabulary-search", "vocabulary-shown"
 _PAGE_TOKENS = 54

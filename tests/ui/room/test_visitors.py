@@ -11,7 +11,7 @@ from mmkit.jobs.job import Job
 from mmkit.jobs.queue import JobQueue
 from mmkit.store.guests import guest_workspace
 from mmkit.ui.room import presence, server, visitors
-from mmkit.ui.room.panel import join_address
+from mmkit.ui.room.panel import join_url
 
 LOCAL, OTHER = "127.0.0.1", "192.0.2.7"
 
@@ -116,5 +116,5 @@ def test_the_jobs_of_a_guest_who_has_left_are_stopped(workspace, monkeypatch):
 
 
 @pytest.mark.parametrize("form", ["http://{}/?presenter={}", " {}/#{}", "http://me:{1}@{0}/"])
-def test_the_join_address_never_holds_the_secret(form):
-    assert join_address(form.format("lab.example:8501", visitors.SECRET)) == "http://lab.example:8501/"
+def test_the_join_url_never_holds_the_secret(form):
+    assert join_url(form.format("lab.example:8501", visitors.SECRET)) == "http://lab.example:8501/"

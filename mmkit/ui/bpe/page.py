@@ -1,20 +1,23 @@
 """The three parts of "How BPE works": train, encode and decode, compare."""
 
 import inspect
+import re
+from dataclasses import asdict
+from typing import Any
 
+import orjson
 import streamlit as st
 
 from mmkit import limits
 from mmkit.figure_style import BLUE, GREY
 from mmkit.i18n import msg
 from mmkit.training import reference
-from mmkit.ui import controls, session, url
+from mmkit.ui import assets, controls, jobs, session, url
 from mmkit.ui.bpe.cuts import compare_cuts, verdict
-from mmkit.ui.bpe.player import encoding_player, training_player
-from mmkit.ui.bpe.walkthrough import Training, record_encoding, record_training, summary
+from mmkit.ui.bpe.walkthrough import Replay, Walkthrough, record_encoding, record_training, summary
 from mmkit.ui.text import lead, md, notice, t, table
-from mmkit.ui.token_view.toolbar import presenting_toolbar
-from mmkit.ui.token_view.view import set_text, text_box, token_view, url_text
+from mmkit.ui.token_view.data import script_words
+from mmkit.ui.token_view.view import presenting_toolbar, set_text, text_box, token_view, url_text
 
 # A text to train on and one to encode, each model-written to make one point.
 EXAMPLES = {
@@ -27,20 +30,24 @@ EXAMPLES = {
 PARTS = ("train", "encode", "cuts")
 _MENU = "bpe-examples-menu"
 # The two texts, by their names in the URL.
-_USUAL = dict(zip(("text", "new"), EXAMPLES["syllables"], strict=True))
+_DEFAULTS = dict(zip(("text", "new"), EXAMPLES["syllables"], strict=True))
+_STRAY_BYTES = re.compile("([\udc80-\udcff]+)")  # "surrogateescape" turns stray bytes into these code points
+_player = assets.component(
+    "bpe_player", __file__, "draw.js", "controls.js", "player.js", "player.css", "stage.css"
+)
 
 
 @url.fragment
-def whole_lesson() -> None:
+def all_parts() -> None:
     """All three parts, one under another."""
     st.subheader(md("bpe.train_title"), anchor=False, help=md("bpe.train_help"))
-    training = record_training(_typed("text"))
+    training = _trained(_typed("text"))
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
         st.caption(md("bpe.examples"), width="content")
         _examples()
     lead(summary(training))
     if training.replay.text:
-        training_player(training)
+        _training_player(training)
     st.subheader(md("bpe.encode_title"), anchor=False, help=md("bpe.encode_help"))
     if text := _new_text():
         _encode(training, text)
@@ -59,12 +66,12 @@ def one_part() -> None:
         with st.popover(md("bpe.examples"), key=_MENU, on_change="rerun"):
             _examples()
     if part == "train":
-        training = record_training(_typed("text"))
+        training = _trained(_typed("text"))
         if training.replay.text:
-            training_player(training)
+            _training_player(training)
         lead(summary(training))
     elif text := _new_text():
-        training = record_training(url_text("text", _USUAL["text"])[: limits.MAX_WALKTHROUGH_CHARS])
+        training = _trained(url_text("text", _DEFAULTS["text"])[: limits.MAX_WALKTHROUGH_CHARS])
         (_encode if part == "encode" else _cuts)(training, text)
 
 
@@ -74,21 +81,25 @@ def source_code() -> None:
         st.code(inspect.getsource(reference), language="python")
 
 
+def _trained(text: str) -> Walkthrough:
+    return jobs.inline(record_training, text=text)
+
+
 def _new_text() -> str:
     if not (text := _typed("new")):
         lead(msg("bpe.encode_empty"))
     return text
 
 
-def _encode(training: Training, text: str) -> None:
+def _encode(training: Walkthrough, text: str) -> None:
     replay = record_encoding(text, training.merges)
     applied = len(set(replay.joined_by) - {0})
     counts = {"merges": len(training.merges), "bytes": replay.lengths[0], "tokens": len(replay.ids)}
     lead(msg("bpe.encode_summary", applied=applied, **counts))
-    encoding_player(training, replay)
+    _encoding_player(training, replay)
 
 
-def _cuts(training: Training, text: str) -> None:
+def _cuts(training: Walkthrough, text: str) -> None:
     cuts = compare_cuts(training, text, session.language())
     splits, colours = [cut.split for cut in cuts], (GREY, GREY, BLUE)
     token_view(splits, key="bpe-cuts", headline=verdict(cuts), scores=False, merges=False, colours=colours)
@@ -111,7 +122,7 @@ def _cuts(training: Training, text: str) -> None:
 def _typed(name: str) -> str:
     # The box takes far more than is used, so that a long paste gives a result and a notice, not a refusal.
     label, limit = t(f"bpe.label_{name}"), limits.MAX_WALKTHROUGH_CHARS
-    text = text_box(f"bpe-{name}", _USUAL[name], label=label, rows=1, url_param=name)
+    text = text_box(f"bpe-{name}", _DEFAULTS[name], label=label, rows=1, url_param=name)
     with st.container():  # always there, so that the player below keeps its place
         if len(text) > limit:
             notice(msg("bpe.cut_short", limit=limit, chars=len(text)))
@@ -125,6 +136,43 @@ def _examples() -> None:
 
 def _use_example(example: str) -> None:
     st.session_state[_MENU] = False  # the open menu would cover the pair counts
-    for name, text in zip(_USUAL, EXAMPLES[example], strict=True):
+    for name, text in zip(_DEFAULTS, EXAMPLES[example], strict=True):
         set_text(f"bpe-{name}", text)
-        url.put(name, text, _USUAL[name])  # while presenting, one of the two boxes is not drawn
+        url.put(name, text, _DEFAULTS[name])  # while presenting, one of the two boxes is not drawn
+
+
+def _training_player(training: Walkthrough) -> None:
+    rounds = [vars(round_) for round_ in training.rounds]
+    _play(training, training.replay, "step", rounds=rounds, repeated=training.repeated)
+
+
+def _encoding_player(training: Walkthrough, replay: Replay) -> None:
+    _play(training, replay, "encode_step", decoded=reference.decode(replay.ids, training.merges))
+
+
+def _play(training: Walkthrough, replay: Replay, url_param: str, **own: Any) -> None:
+    """Send a whole recording, so that a step needs no server. The browser keeps the step in the URL as `url_param`."""
+    base = len(reference.BASE)
+    byte_ids = {reference.ID_OF_BYTE[byte] for byte in (training.replay.text + replay.text).encode()}
+    step = url.get(url_param, 0, int)
+    data = own | {
+        "replay": asdict(replay),
+        "merges": training.merges,
+        "base": base,
+        "tokens": {
+            id_: _token(training.tokens[id_]) for id_ in (*byte_ids, *range(base, len(training.tokens)))
+        },
+        "words": script_words("bpe", session.language()),
+        # No recording has more steps than this, and the browser stops at the last one.
+        "start": {"name": url_param, "step": max(0, min(step, 10_000)), "arrivals": url.arrivals()},
+        "presenting": session.presenting(),
+    }
+    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
+    _player(key=f"bpe-{url_param}", data=orjson.dumps(data, option=options))
+
+
+def _token(piece: bytes) -> dict[str, Any]:
+    """A token for the browser: its bytes, and its parts, in which whole text and stray bytes alternate."""
+    parts = _STRAY_BYTES.split(piece.decode(errors="surrogateescape"))
+    parts[1::2] = [stray.encode(errors="surrogateescape").hex() for stray in parts[1::2]]
+    return {"hex": piece.hex(), "parts": parts}

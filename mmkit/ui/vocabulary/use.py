@@ -3,16 +3,13 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
 from mmkit.measure.hangul import syllable_uses
 from mmkit.measure.tally import Detail, checked_total, tally
 from mmkit.progress import Progress, silent
-from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.load import load_tokenizer
 
 USE_SAMPLE_BYTES = 8 * 2**20  # enough to rank tokens, and encoded in seconds
 
@@ -30,19 +27,7 @@ class VocabularyUse:
     token_use: TokenUse
 
 
-def vocabulary_use(
-    ref: str, corpus: Corpus, workspace: Workspace, progress: Progress = silent
-) -> VocabularyUse:
-    return _use(load_tokenizer(ref, workspace=workspace), corpus, progress)
-
-
-@lru_cache(maxsize=32)
-def use_in_sample(tokenizer: Tokenizer) -> VocabularyUse:
-    """This takes less time than starting a worker, so the page calls it directly."""
-    return _use(tokenizer, Corpus(), silent)
-
-
-def _use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress) -> VocabularyUse:
+def vocabulary_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent) -> VocabularyUse:
     syllables = syllable_uses("".join(batch.texts) for batch in corpus.batches("val", progress))
     return VocabularyUse(syllables.tolist(), token_use(tokenizer, corpus, progress))
 
@@ -52,7 +37,7 @@ def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent)
     part: Part = "val" if corpus.val and not corpus.train else "all"
     fraction = min(corpus.fraction, USE_SAMPLE_BYTES / max(corpus.size_bytes(part), 1))
     if part == "all" and fraction < corpus.fraction:
-        # A sample of a few huge records can be empty. Any other fault is raised again by the pass below.
+        # A sample of a few huge records can be empty. Any other error is raised again by the pass below.
         with suppress(InputError):
             return _count(tokenizer, replace(corpus, fraction=fraction).batches(part, progress), sampled=True)
     return _count(tokenizer, corpus.batches(part, progress), sampled=False)
