@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import Field, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import typer
 
-from mmkit.cli.output import progress_bar
+from mmkit.cli.output import note, progress_bar, show_findings
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.run import corpus_run
 from mmkit.errors import InputError
 from mmkit.options import Flag
 from mmkit.store.paths import user_path
@@ -23,13 +25,19 @@ Memory = Annotated[
     typer.Option(metavar="SIZE", help="The most memory to use, such as 2GiB. Default: half the machine's."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a file that mm did not write. An input is never replaced.")
+]
+
+_SEEDED = ("race", "decide", "adapt")  # the commands that train a model, and so have a use for --seed
+_LEARNING = ("train", "extend", "count", "sweep", "lab", "check", *_SEEDED)  # those that take --keep-personal
 
 
-def with_flags(command: Callable[..., None], *, is_seeded: bool = False) -> Callable[..., None]:
+def with_flags(command: Callable[..., None], command_name: str) -> Callable[..., None]:
     """The command as Typer needs it: each parameter that is a dataclass of options becomes one flag a field.
 
     Such a parameter gets its own default, if it has one, when none of its flags is given. "~" is expanded in
-    every Path. `is_seeded` says that the command draws random numbers, so that `--seed` has a use.
+    every Path. After a command that was given a corpus, what reading it found is shown.
     """
     own = inspect.signature(command).parameters
     groups = {name: kind for name, parameter in own.items() if (kind := _options_class(parameter.annotation))}
@@ -42,14 +50,32 @@ def with_flags(command: Callable[..., None], *, is_seeded: bool = False) -> Call
             if not given and own[name].default is not inspect.Parameter.empty:
                 arguments[name] = own[name].default
             else:
-                arguments[name] = _corpus(given, is_seeded) if kind is Corpus else kind(**given)
-        command(**arguments)
+                arguments[name] = _corpus(given, command_name) if kind is Corpus else kind(**given)
+        has_corpus = any(isinstance(value, Corpus) for value in arguments.values())
+        with _showing_findings() if has_corpus else nullcontext():
+            command(**arguments)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own.values() if p.name not in groups]
     parameters += [_parameter(name, kind, field) for name, kind in groups.items() for field in _flags(kind)]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
+
+
+@contextmanager
+def _showing_findings() -> Iterator[None]:
+    def show() -> None:
+        if held_out := read.held_out():
+            note(held_out)
+        show_findings(read.findings())
+
+    with corpus_run() as read:
+        try:
+            yield
+        except typer.Exit:  # a check that failed has read the corpus too
+            show()
+            raise
+        show()
 
 
 def with_corpus(command: Callable[..., None]) -> Callable[..., None]:
@@ -108,13 +134,17 @@ def _expanded(value: Any) -> Any:
     return user_path(value) if isinstance(value, Path) else value
 
 
-def _corpus(given: dict[str, Any], is_seeded: bool) -> Corpus:
+def _corpus(given: dict[str, Any], command_name: str) -> Corpus:
+    if "keep_personal" in given and command_name not in _LEARNING:
+        raise InputError("corpus.learns_nothing", command=command_name)
+    if "fraction" in given and command_name == "measure":
+        raise InputError("corpus.sample_unused")
     if "name" in given and given.keys() & {"train", "val", "mix"}:
         raise InputError("corpus.named_and_files")
     if given.keys() >= {"train", "mix"}:
         raise InputError("corpus.mix_and_train")
     corpus = Corpus(**given)
-    corpus.refuse_unused_options(is_seeded=is_seeded)
+    corpus.refuse_unused_options(is_seeded=command_name in _SEEDED)
     if corpus.name == open_korean.NAME:
         with progress_bar() as progress:
             open_korean.prepare(progress=progress)

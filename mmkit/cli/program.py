@@ -9,12 +9,8 @@ import typer
 
 from mmkit import __version__
 from mmkit.cli.options import with_flags
-from mmkit.cli.output import fail, note, show_findings, warn
-from mmkit.corpus.run import corpus_run
+from mmkit.cli.output import fail, warn
 from mmkit.errors import InputError, explained
-from mmkit.i18n import msg
-
-_SEEDED = ("race", "decide", "adapt")  # the commands that train a model, and so have a use for --seed
 
 
 def _version(asked: bool) -> None:
@@ -34,23 +30,16 @@ def build(commands: Iterable[str]) -> typer.Typer:
     app.callback()(_root)
     for name in commands:
         command = import_module(f"mmkit.cli.commands.{name}").command
-        app.command(name)(with_flags(command, is_seeded=name in _SEEDED))
+        app.command(name)(with_flags(command, name))
     return app
 
 
 def run(app: typer.Typer, args: list[str]) -> None:
-    """Runs a command, then shows what reading its corpus found. It always ends by raising SystemExit."""
+    """Runs a command, and always ends by raising SystemExit. A library's Python warning becomes one plain line."""
     try:
-        with explained(), warnings.catch_warnings(), corpus_run() as read:
+        with explained(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(message)
-            try:
-                app(args, prog_name="mm")
-            except SystemExit as stop:
-                if stop.code in (0, 1):  # status 1 is a check that ran to its end and failed
-                    if read.held_out:
-                        note(msg("corpus.held_out"))
-                    show_findings(read.findings())
-                raise
+            app(args, prog_name="mm")
     except InputError as error:
         fail(error.message)
         sys.exit(2)

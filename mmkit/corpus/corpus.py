@@ -1,10 +1,7 @@
 """Which text to use, and its training and validation parts as a stream of batches."""
 
-import hashlib
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 from typing import Literal
@@ -17,12 +14,15 @@ from mmkit.corpus.log import Log
 from mmkit.corpus.mix import Mix, checked_mix, parse_mix, source_names
 from mmkit.corpus.options import Options
 from mmkit.corpus.paths import Found, find_files, inner_name, nfc
-from mmkit.corpus.reader import Batch, read_batches
-from mmkit.corpus.run import CURRENT, CorpusRun
+from mmkit.corpus.reader import read_files
+from mmkit.corpus.run import CorpusRun, current_run
 from mmkit.corpus.selection import USUAL_HOLDOUT, is_held_out, is_sampled
+from mmkit.corpus.sources import Batch, grouped, ungrouped
+from mmkit.corpus.versions import FileWatch, checksum
 from mmkit.errors import InputError, explained
 from mmkit.options import option
 from mmkit.progress import Progress, silent
+from mmkit.store.textset import TextSetBuilder
 
 SAMPLE = Path(__file__).with_name("sample")
 BUILT_IN = ("sample", open_korean.NAME)
@@ -30,9 +30,9 @@ BUILT_IN = ("sample", open_korean.NAME)
 # "all" is every training record, for work that measures nothing; "train" leaves out what is held out.
 Part = Literal["train", "val", "all"]
 
-_READER_VERSION = 6  # part of every fingerprint: raise it when the same file gives other records
-# FAT stores file times to two seconds, so a file younger than that can change without a new time.
-_CLOCK_TICK_NS = 2 * 10**9
+# Part of every fingerprint. Raising it makes all stored results count as those of another corpus.
+_READER_VERSION = 6
+_READING_OPTIONS = ("fields", "format", "encoding", "record", "header", "group_by", "raw")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ class Corpus:
     encoding: str | None = option(
         None, "The files' encoding, such as cp932. Default: detected.", metavar="NAME"
     )
-    record: str = option("line", "What one record of plain text is.", metavar="line|paragraph|file")
+    record: str | None = option(
+        None, "What one record of plain text is. Default: line.", metavar="line|paragraph|file"
+    )
     header: bool | None = option(None, "Whether a table's first row names its columns.")
     group_by: str | None = option(None, "Report by this column or key, such as domain.", metavar="FIELD")
     # Paths with their relative shares. `train` is then those paths.
@@ -63,6 +65,10 @@ class Corpus:
         USUAL_HOLDOUT,
         "Without --val, the share of records kept for validation. 0 uses everything.",
         metavar="FRACTION",
+    )
+    keep_personal: bool = option(
+        False,
+        "Also learn from phone, account, card and resident numbers, mail addresses and the words near them.",
     )
 
     def __post_init__(self) -> None:
@@ -146,52 +152,98 @@ class Corpus:
         paths = zip(self.shares, self.train, strict=False)
         return {name: replace(self, train=(path,), mix=()) for name, path in paths}
 
+    def label_of(self, part: Part) -> str:
+        """A short name for the files that are read for the part."""
+        return self.name if self.is_built_in else label(self._patterns(part))
+
     def files(self, part: Part) -> list[Path]:
-        return [file.path for file in self._found(part) if file.wanted]
+        return _paths(self._found(part, current_run().watch))
 
     def size_bytes(self, part: Part) -> int:
         """The size on disk of the files that are read for the part."""
         with explained():
             return sum(file.stat().st_size for file in self.files(part))
 
-    def batches(self, part: Part, progress: Progress = silent, *, in_order: bool = False) -> Iterator[Batch]:
-        """No batch is empty, and a part without records is an error.
+    def batches(
+        self, part: Part, progress: Progress = silent, *, in_order: bool = False, by_source: bool = True
+    ) -> Iterator[Batch]:
+        """The part's records. No batch is empty, and a part without records is an error.
 
-        Records of one source are batched together, unless `in_order` asks for the exact order of the files.
+        Records of one source are batched together. With `in_order` they keep the exact order of the files, and a
+        batch's source is its file. With `by_source=False` they keep that order and have no source.
         """
         log = Log(self.skip_bad)
-        batches = self._selected(part, log, self.read(part, log, progress, in_order=in_order))
-        if audit := self._tell_audit(part):
-            batches = audit.passing(self, part, batches, log)
-        return batches
+        return self._selected(
+            part, log, self.read(part, log, progress, in_order=in_order, by_source=by_source), current_run()
+        )
 
     def texts(self, part: Part) -> Iterator[str]:
         return (text for batch in self.batches(part) for text in batch.texts)
 
     def fingerprint(self, part: Part) -> str:
         """A key for caches, which changes whenever the part's text may have. Only the first call reads the files."""
-        self._tell_audit(part)
-        side = part if self.holds_out or part == "val" else "all"
-        sample = (self.fraction, self.seed) if self.fraction < 1 and part != "val" else None
         content: object = open_korean.identity()
         if not (self.is_built_in and self.name == open_korean.NAME):
-            files = [file for file in self._found(part) if file.wanted]
+            run = current_run()
+            files = [file for file in self._found(part, run.watch) if file.wanted]
             # One file's name settles its format. The names of several also tell their records apart.
             names = [f.path.name if len(files) > 1 else inner_name(f.path.name).suffix for f in files]
-            content = [(name, f.source, _digest(f.path)) for name, f in zip(names, files, strict=True)]
+            content = [(name, f.source, checksum(f.path)) for name, f in zip(names, files, strict=True)]
+            if not self.is_built_in:
+                run.fingerprinted(self, part, _paths(files))
+        side = part if self.holds_out or part == "val" else "all"
+        sample = (self.fraction, self.seed) if self.fraction < 1 and part != "val" else None
         held_out = self.holds_out and part != "all" and (self.holdout == USUAL_HOLDOUT or self.holdout)
         shares = self.shares if part != "val" else None
-        options = (held_out, self.options, self.skip_bad, shares)
-        return xxhash.xxh3_128_hexdigest(ascii((_READER_VERSION, side, sample, options, content)).encode())
+        personal = ", 'keep_personal'" if self.keep_personal and part != "val" else ""
+        # Stored results and shards hold fingerprints, so this spelling must stay as it is.
+        reading = {name: getattr(self.options, name) for name in _READING_OPTIONS} | {
+            "record": self.options.record or "line"
+        }
+        spelt = ", ".join(f"{name}={value!a}" for name, value in reading.items())
+        options = f"({held_out}, Options({spelt}), {self.skip_bad}, {shares!a}{personal})"
+        return _hash(f"({_READER_VERSION}, {side!a}, {sample}, {options}, {content!a})")
+
+    def reading_key(self, part: Part) -> str:
+        """A key for what reading the part's files finds. Unlike the fingerprint, it covers every file's name."""
+        files = self._found(part, current_run().watch)
+        return _hash(
+            ascii((self.options, self.skip_bad, [(f.name, f.wanted and checksum(f.path)) for f in files]))
+        )
 
     def read(
-        self, part: Part, log: Log, progress: Progress = silent, *, in_order: bool = False
+        self,
+        part: Part,
+        log: Log,
+        progress: Progress = silent,
+        *,
+        in_order: bool = False,
+        by_source: bool = True,
     ) -> Iterator[Batch]:
         """Every record of the part's files, before any is held out or sampled. Repairs go into `log`."""
-        files, options = self._found(part, progress), self.options
+        watch, options = current_run().watch, self.options
+        files = self._found(part, watch, progress)
         if self.mix and any(file.source for file in files):
             options = replace(options, group_by=None)
-        return read_batches(files, options, log, progress, in_order=in_order)
+
+        def batches() -> Iterator[Batch]:
+            runs = read_files(files, options, log, progress)
+            if in_order:
+                yield from (Batch(records.texts, source) for records, source in runs if records.texts)
+            elif by_source:
+                yield from grouped(runs, lambda: read_files(files, options, Log(self.skip_bad), progress))
+            else:
+                yield from ungrouped(runs)
+            self._found(part, watch)  # raises if a file changed while it was being read
+
+        return batches()
+
+    def read_through(self, part: Part) -> Log:
+        """Reads the part's files only to learn what that finds."""
+        log = Log(self.skip_bad)
+        for _ in self.read(part, log, in_order=True):
+            pass
+        return log
 
     def select(self, part: Part, texts: list[str]) -> list[str]:
         """Those records of the part's files that belong to it."""
@@ -215,34 +267,47 @@ class Corpus:
             return InputError("corpus.empty_sample", fraction=str(self.fraction), records=records)
         return InputError("corpus.too_small_to_split", records=records)
 
-    def _tell_audit(self, part: Part) -> CorpusRun | None:
-        if audit := (None if self.is_built_in else CURRENT.get()):
-            audit.used(self, part)
-        return audit
-
-    def _selected(self, part: Part, log: Log, batches: Iterator[Batch]) -> Iterator[Batch]:
-        is_empty = True
+    def _selected(self, part: Part, log: Log, batches: Iterator[Batch], run: CorpusRun) -> Iterator[Batch]:
+        is_empty, gathered = True, TextSetBuilder() if run.wants_texts(self, part) else None
         for batch in batches:
             if texts := self.select(part, batch.texts):
                 is_empty = False
+                if gathered:
+                    gathered.add(texts)
                 yield Batch(texts, batch.source)
         if is_empty:
             raise self.why_empty(part, log)
+        if not self.is_built_in:
+            run.passed(self, part, _paths(self._found(part, run.watch)), log, gathered)
 
-    def _found(self, part: Part, progress: Progress = silent) -> list[Found]:
-        side = "val" if part == "val" else "train"
-        if self.is_built_in and self.name == open_korean.NAME:
-            return find_files([str(open_korean.prepare(progress=progress)[side])])
-        if self.is_built_in:
-            return find_files([str(SAMPLE / side)])
-        if side == "train" and not self.train:
+    def _patterns(self, part: Part) -> tuple[str, ...]:
+        if part != "val" and not self.train:
             raise InputError("corpus.no_training_text")
-        paths = self.val if side == "val" and self.val else self.train
+        return self.val if part == "val" and self.val else self.train
+
+    def _found(self, part: Part, watch: FileWatch, progress: Progress = silent) -> list[Found]:
+        """The part's files. It is an error if they differ from those that `watch` saw before."""
+        if self.is_built_in:
+            side = "val" if part == "val" else "train"
+            is_sample = self.name != open_korean.NAME
+            return find_files(
+                [str(SAMPLE / side if is_sample else open_korean.prepare(progress=progress)[side])]
+            )
+        patterns, is_val = self._patterns(part), part == "val" and bool(self.val)
+        # A validation file in a training folder is only validation, and a training file in a validation folder
+        # is only training.
+        others = find_files(self.val) if self.train and self.val else []
+        if is_val and others:
+            others = _without(find_files(self.train), others)
         # Beside a mix, several validation paths are one source each too, unless a column says otherwise.
-        if self.mix and (paths is self.train or (len(paths) > 1 and not self.group_by)):
-            named = zip(source_names(paths), paths, strict=True)
-            return [file._replace(source=name) for name, path in named for file in find_files([path])]
-        return find_files(paths)
+        is_named = self.mix and (not is_val or (len(patterns) > 1 and not self.group_by))
+        groups = zip(source_names(patterns), zip(patterns), strict=True) if is_named else [("", patterns)]
+        found = []
+        for source, group in groups:
+            files = _without(find_files(group), others) if others else find_files(group)
+            watch.check((group, self.val, is_val), _paths(files))
+            found += [file._replace(source=source) for file in files] if source else files
+        return found
 
 
 def label(paths: Sequence[str]) -> str:
@@ -252,15 +317,17 @@ def label(paths: Sequence[str]) -> str:
     return (f"./{name}" if name in BUILT_IN else name) + (f" +{len(paths) - 1}" if len(paths) > 1 else "")
 
 
-def _digest(path: Path) -> str:
-    with explained(path):
-        stat = path.stat()
-        is_settled = abs(time.time_ns() - max(stat.st_mtime_ns, stat.st_ctime_ns)) > _CLOCK_TICK_NS
-        digest = _file_digest if is_settled else _file_digest.__wrapped__
-        return digest(path.absolute(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+def _without(files: list[Found], others: list[Found]) -> list[Found]:
+    """The files that are not among `others` under any name, or all of them if that would leave none to read."""
+    with explained():
+        taken = {file.path.resolve() for file in others}
+        left = [file for file in files if file.path.resolve() not in taken]
+    return left if any(file.wanted for file in left) else files
 
 
-@lru_cache(maxsize=2**16)
-def _file_digest(path: Path, *version: int) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
+def _paths(files: list[Found]) -> list[Path]:
+    return [file.path for file in files if file.wanted]
+
+
+def _hash(text: str) -> str:
+    return xxhash.xxh3_128_hexdigest(text.encode())

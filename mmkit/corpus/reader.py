@@ -1,72 +1,23 @@
-"""From files to batches of repaired records, each with its source."""
+"""From files to runs of repaired records, each with its source."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from mmkit import limits
 from mmkit.corpus.archives import DiskFile, Member, members
 from mmkit.corpus.columns import ColumnError, quoted
 from mmkit.corpus.formats.choice import LAYOUT_NAMES, read_member
 from mmkit.corpus.log import FileLog, Log, Records
 from mmkit.corpus.options import Options
-from mmkit.corpus.paths import Found, inner_name, nfc
+from mmkit.corpus.paths import Found, inner_name
 from mmkit.corpus.repairs import repaired
 from mmkit.corpus.templates import template_warning
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 
-OTHER_SOURCES = "(other)"
-_BATCH_CHARS = 2**20
-_MAX_SOURCE_CHARS = 60
 _MAX_FILES_BEFORE_TEXT = 100  # if so many files in a row lack the field, it is taken to be misspelt
 
 
-class Batch(NamedTuple):
-    texts: list[str]
-    source: str  # the domain or file that these records came from
-
-
-def read_batches(
-    files: Sequence[Found], options: Options, log: Log, progress: Progress, *, in_order: bool = False
-) -> Iterator[Batch]:
-    """Records in the files' order, except that those of about a million characters are grouped by source.
-
-    With `in_order` nothing is grouped, and a batch's source is its file's.
-    """
-    runs = _read_files(files, options, log, progress)
-    if in_order:
-        return (Batch(records.texts, source) for records, source in runs if records.texts)
-    return _grouped(runs)
-
-
-def _grouped(runs: Iterable[tuple[Records, str]]) -> Iterator[Batch]:
-    known: set[str] = set()
-    pending: dict[str, list[str]] = {}
-    pending_chars = 0
-    for records, file_source in runs:
-        for source, texts in _by_source(records).items():
-            source = nfc(source).strip()[:_MAX_SOURCE_CHARS] or file_source
-            if len(known) < limits.MAX_SOURCES:
-                known.add(source)
-            pending.setdefault(source if source in known else OTHER_SOURCES, []).extend(texts)
-        pending_chars += sum(map(len, records.texts))
-        if pending_chars >= _BATCH_CHARS:
-            yield from (Batch(texts, source) for source, texts in pending.items())
-            pending, pending_chars = {}, 0
-    yield from (Batch(texts, source) for source, texts in pending.items())
-
-
-def _by_source(records: Records) -> dict[str, list[str]]:
-    if not records.sources:
-        return {"": records.texts} if records.texts else {}
-    groups: dict[str, list[str]] = {source: [] for source in dict.fromkeys(records.sources)}
-    for text, source in zip(records.texts, records.sources, strict=True):
-        groups[source].append(text)
-    return groups
-
-
-def _read_files(
+def read_files(
     files: Sequence[Found], options: Options, log: Log, progress: Progress
 ) -> Iterator[tuple[Records, str]]:
     """Runs of records, each with the source of those that name none."""

@@ -1,20 +1,24 @@
 """What a corpus holds and whether it is sound, from one pass over its files."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+
+import numpy as np
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.log import Candidate, FileLog, Log, Repair, notes
-from mmkit.corpus.repeats import Repeats, overlap_warning
+from mmkit.corpus.run import corpus_run, overlap_warning
 from mmkit.corpus.scripts import ScriptCounter
+from mmkit.corpus.sources import pooled
 from mmkit.i18n import Message
 from mmkit.progress import Progress, silent
+from mmkit.store.textset import Hashes, TextSetBuilder, hash_texts
 
 PREVIEW_RECORDS = 12
 _PREVIEW_CHARS = 240
 _MAX_LISTED_FILES = 50
-_Side = Literal["train", "val"]
+MAX_DISTINCT = 1_000_000  # texts whose repeats are counted exactly
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,9 @@ class CorpusReport:
     shares: dict[str, float]  # of the sources of a mix
     train: PartReport
     val: PartReport
-    overlap_share: float  # of the different validation records, those that are training text too
+    overlap_share: (
+        float  # of the different validation records, those that are training text or near-duplicates of it
+    )
     is_estimate: bool  # whether duplicates and overlap come from a sample of a very large corpus
     chars_by_script: dict[str, int]
     file_count: int
@@ -71,11 +77,54 @@ class CorpusReport:
         return self.train.chars_by_source.get(source, 0) / (self.train.chars or 1)
 
 
+class Repeats:
+    """How often each text was met. Past MAX_DISTINCT, one text in 2, 4, 8 ... is followed, chosen by hash."""
+
+    def __init__(self) -> None:
+        self._halvings = 0
+        self._hashes: Hashes = np.empty(0, np.uint64)
+        self._counts: np.ndarray = np.empty(0)
+        self._pending: list[Hashes] = []
+        self._pending_count = 0
+
+    def add(self, texts: Sequence[str]) -> None:
+        hashes = hash_texts(texts)
+        self._pending.append(hashes[_followed(hashes, self._halvings)])
+        self._pending_count += len(self._pending[-1])
+        if self._pending_count > MAX_DISTINCT // 2:
+            self._settle()
+
+    @property
+    def is_estimate(self) -> bool:
+        self._settle()
+        return self._halvings > 0
+
+    def duplicates(self) -> int:
+        """Records that repeat an earlier one."""
+        self._settle()
+        return (int(self._counts.sum()) - len(self._counts)) << self._halvings
+
+    def _settle(self) -> None:
+        if not self._pending:
+            return
+        hashes, index = np.unique(np.concatenate([self._hashes, *self._pending]), return_inverse=True)
+        counts = np.bincount(index, np.concatenate([self._counts, np.ones(self._pending_count)]))
+        while len(hashes) > MAX_DISTINCT:
+            self._halvings += 1
+            kept = _followed(hashes, self._halvings)
+            hashes, counts = hashes[kept], counts[kept]
+        self._hashes, self._counts, self._pending, self._pending_count = hashes, counts, [], 0
+
+
+def _followed(hashes: Hashes, halvings: int) -> np.ndarray:
+    return hashes <= np.uint64((2**64 - 1) >> halvings)
+
+
 class _Tally:
     def __init__(self) -> None:
         self.records, self.chars = Counter[str](), Counter[str]()
         self.size_bytes = self.longest_chars = 0
-        self.repeats = Repeats()
+        self.repeats, self.texts = Repeats(), TextSetBuilder()
         self.firsts: dict[str, list[str]] = {}
 
     def add(self, texts: list[str], source: str) -> None:
@@ -84,13 +133,15 @@ class _Tally:
         self.size_bytes += len("".join(texts).encode())
         self.longest_chars = max(self.longest_chars, *map(len, texts))
         self.repeats.add(texts)
+        self.texts.add(texts)
         firsts = self.firsts.setdefault(source, [])
         firsts += map(_shortened, texts[: PREVIEW_RECORDS - len(firsts)])
 
-    def report(self) -> PartReport:
+    def report(self, names: dict[str, str]) -> PartReport:
+        """`names` gives the name under which each source is shown."""
         records = self.records.total()
         in_turn = [
-            Excerpt(source, texts[index])
+            Excerpt(names[source], texts[index])
             for index in range(PREVIEW_RECORDS)
             for source, texts in self.firsts.items()
             if index < len(texts)
@@ -101,20 +152,28 @@ class _Tally:
             size_bytes=self.size_bytes,
             longest_chars=self.longest_chars,
             duplicates=min(self.repeats.duplicates(), max(records - 1, 0)),
-            records_by_source=dict(self.records),
-            chars_by_source=dict(self.chars),
+            records_by_source=_renamed(self.records, names),
+            chars_by_source=_renamed(self.chars, names),
             preview=in_turn[:PREVIEW_RECORDS],
         )
+
+
+def _renamed(counts: Counter[str], names: dict[str, str]) -> dict[str, int]:
+    renamed = Counter[str]()
+    for source, count in counts.items():
+        renamed[names[source]] += count
+    return dict(renamed)
 
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _PREVIEW_CHARS else text[:_PREVIEW_CHARS] + "…"
 
 
+@corpus_run()
 def describe(corpus: Corpus, *, progress: Progress = silent) -> CorpusReport:
     """Files without text are an error. A corpus too small to split is described, with a warning."""
-    sides: list[_Side] = ["train", "val"] if corpus.train or corpus.is_built_in else ["val"]
-    passes = [sides] if corpus.holds_out else [[side] for side in sides]
+    sides = corpus.parts
+    passes = [sides] if corpus.holds_out else [(side,) for side in sides]
     tallies, scripts = {"train": _Tally(), "val": _Tally()}, ScriptCounter()
     logs, warnings = list[Log](), list[Message]()
     for served in passes:
@@ -129,14 +188,15 @@ def describe(corpus: Corpus, *, progress: Progress = silent) -> CorpusReport:
             raise empty[0]
         warnings += [*log.warnings, *(error.message for error in empty)]
     train, val = tallies["train"], tallies["val"]
-    overlap_share = val.repeats.share_in(train.repeats)
+    overlap_share = train.texts.build().share_of(val.texts.build())
+    names = pooled(train.chars + val.chars)
     files = [file for log in logs for file in log.files]
     return CorpusReport(
         name=corpus.name,
         holds_out=corpus.holds_out,
         shares=corpus.shares,
-        train=train.report(),
-        val=val.report(),
+        train=train.report(names),
+        val=val.report(names),
         overlap_share=overlap_share,
         is_estimate=train.repeats.is_estimate or val.repeats.is_estimate,
         chars_by_script=scripts.chars(),

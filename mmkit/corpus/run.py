@@ -1,70 +1,141 @@
-"""What one command, API call or job has read of the user's files."""
+"""One command, API call or job: it sees a single version of the user's files, and tells what reading them found."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmkit.corpus.log import Log, notes
-from mmkit.corpus.reader import Batch
-from mmkit.corpus.repeats import Repeats, overlap_warning
+from mmkit.corpus.versions import FileWatch
 from mmkit.errors import InputError
 from mmkit.findings import Findings, joined
+from mmkit.i18n import Message, msg
+from mmkit.store.cache import CacheEntry, cache_entry
+from mmkit.store.textset import TextSet, TextSetBuilder
+from mmkit.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from mmkit.corpus.corpus import Corpus, Part
 
-_Files = tuple["Part", tuple[str, ...]]
+_Files = frozenset[Path]
 
 
 class CorpusRun:
+    """`Corpus` reports here each whole pass over a part, and each fingerprint, since that is how a cache asks."""
+
     def __init__(self) -> None:
-        self.held_out = False
-        self._used: dict[_Files, Corpus] = {}
-        self._logs: dict[_Files, Log] = {}
-        self._texts: dict[Part, Repeats] = {"all": Repeats(), "val": Repeats()}
+        self.watch = FileWatch()
+        self._used: dict[tuple[Corpus, Part], _Files] = {}
+        self._fingerprinted: set[_Files] = set()
+        self._passes: dict[_Files, Findings] = {}
+        self._texts: dict[tuple[Corpus, Part], TextSetBuilder] = {}
 
-    def used(self, corpus: "Corpus", part: "Part") -> None:
-        self.held_out |= corpus.holds_out and part != "all"
-        self._used.setdefault(_files(corpus, part), corpus)
+    def fingerprinted(self, corpus: "Corpus", part: "Part", files: list[Path]) -> None:
+        self._fingerprinted.add(self._used.setdefault((corpus, part), frozenset(files)))
 
-    def passing(self, corpus: "Corpus", part: "Part", batches: Iterator[Batch], log: Log) -> Iterator[Batch]:
-        files = _files(corpus, part)
-        is_first = not self._has_read(files)
-        for batch in batches:
-            if is_first and corpus.train and corpus.val:
-                self._texts[files[0]].add(batch.texts)
-            yield batch
-        if is_first:
-            side, paths = files
-            self._logs = {k: v for k, v in self._logs.items() if k[0] != side or not set(k[1]) <= set(paths)}
-            self._logs[files] = log
+    def wants_texts(self, corpus: "Corpus", part: "Part") -> bool:
+        """Whether a pass over this part should gather its texts, because the overlap will be asked for."""
+        is_wanted = part != "all" and (corpus, "val" if part == "train" else "train") in self._used
+        return is_wanted and (corpus, part) not in self._texts
 
-    def findings(self) -> Findings:
-        for files, corpus in list(self._used.items()):
+    def passed(
+        self, corpus: "Corpus", part: "Part", files: list[Path], log: Log, texts: TextSetBuilder | None
+    ) -> None:
+        self._passes.setdefault(
+            self._used.setdefault((corpus, part), frozenset(files)), joined(notes(log), log.warnings)
+        )
+        if texts:
+            self._texts[corpus, part] = texts
+
+    def held_out(self) -> Message | None:
+        """The sentence which says that validation records were taken from the training files, if they were."""
+        shares = (corpus.holdout for corpus, part in self._used if corpus.holds_out and part != "all")
+        return next((msg("corpus.held_out_share", percent=100 * share) for share in shares), None)
+
+    def findings(self, workspace: Workspace | None = None) -> Findings:
+        """What was skipped, repaired or guessed in the files that the work used, and the overlap of their parts.
+
+        Findings are cached by the files' content, so they are told again when a cache spares the work its reading.
+        """
+        workspace, told = workspace or Workspace(), set[Path]()
+        by_name: dict[str, Findings] = {}
+        for (corpus, part), files in sorted(self._used.items(), key=lambda used: -len(used[1])):
+            if not files <= told:
+                name = corpus.label_of(part)
+                by_name[name] = joined(by_name.get(name, ()), self._reading_findings(corpus, part, workspace))
+                told |= files
+        named = (
+            finding if len(by_name) == 1 else msg("corpus.in_files", files=name, finding=finding)
+            for name, findings in by_name.items()
+            for finding in findings
+        )
+        return joined(named, overlap_warning(self._overlap(workspace)))
+
+    def _reading_findings(self, corpus: "Corpus", part: "Part", workspace: Workspace) -> Findings:
+        files = self._used[corpus, part]
+        entry: CacheEntry | None = None
+        if files in self._fingerprinted:
+            with suppress(InputError):  # the files may have changed since the work ended
+                entry = cache_entry(workspace, "findings", corpus.reading_key(part))
+        if entry and files not in self._passes and (cached := entry.load_value(Findings)) is not None:
+            return cached
+        if unread := files.difference(*(read for read in self._passes if read <= files)):
+            rest = replace(corpus, train=tuple(map(str, sorted(unread))), val=(), mix=())
             with suppress(InputError):  # files of word counts cannot be read as text
-                if not self._has_read(files):
-                    for _ in corpus.batches(files[0]):
-                        pass
-        logs = [self._logs[files] for files in sorted(self._logs)]
-        misread = [warning for log in logs for warning in log.warnings]
-        return joined(notes(*logs), misread, overlap_warning(self._texts["val"].share_in(self._texts["all"])))
+                log = (corpus if unread == files else rest).read_through(part if unread == files else "all")
+                self._passes[unread] = joined(notes(log), log.warnings)
+        findings = self._passes.get(
+            files, joined(*(found for read, found in self._passes.items() if read < files))
+        )
+        if entry:
+            entry.save_value(findings)
+        return findings
 
-    def _has_read(self, files: _Files) -> bool:
-        return set(files[1]) <= {path for side, paths in self._logs if side == files[0] for path in paths}
+    def _overlap(self, workspace: Workspace) -> float:
+        """It is 0 unless the work both learnt from a corpus and measured on it."""
+        for corpus, part in list(self._used):
+            if part == "train" and (corpus, "val") in self._used and (corpus, "all") not in self._used:
+                with suppress(InputError):  # a part may be empty, or hold word counts
+                    keys = corpus.fingerprint("train"), corpus.fingerprint("val")
+                    entry = cache_entry(workspace, "findings", *keys)
+                    if (share := entry.load_value(float)) is None:
+                        share = self._text_set(corpus, "train").share_of(self._text_set(corpus, "val"))
+                        entry.save_value(share)
+                    return share
+        return 0.0
+
+    def _text_set(self, corpus: "Corpus", part: "Part") -> TextSet:
+        if (texts := self._texts.get((corpus, part))) is None:
+            self._texts[corpus, part] = texts = TextSetBuilder()
+            for batch in corpus.batches(part, by_source=False):
+                texts.add(batch.texts)
+        return texts.build()
 
 
-def _files(corpus: "Corpus", part: "Part") -> _Files:
-    return ("val", corpus.val) if part == "val" and corpus.val else ("all", corpus.train)
+def percent(share: float) -> str:
+    """A share in words. One that is above zero is never shown as 0.0%."""
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
-CURRENT: ContextVar[CorpusRun | None] = ContextVar("corpus_run", default=None)
+def overlap_warning(share: float) -> list[Message]:
+    return [msg("corpus.overlap", share=percent(share))] if share else []
+
+
+_CURRENT: ContextVar[CorpusRun | None] = ContextVar("corpus_run", default=None)
+
+
+def current_run() -> CorpusRun:
+    """Outside `corpus_run`, each caller gets a run of its own."""
+    return _CURRENT.get() or CorpusRun()
 
 
 @contextmanager
 def corpus_run() -> Iterator[CorpusRun]:
-    token = CURRENT.set(run := CorpusRun())
+    """A front end puts this around one piece of work. Inside another such block, it joins that one."""
+    token = _CURRENT.set(run := current_run())
     try:
         yield run
     finally:
-        CURRENT.reset(token)
+        _CURRENT.reset(token)

@@ -57,10 +57,8 @@ def test_unusable_options(mm, options, cause):
 
 
 def test_any_command_tells_what_its_reading_did(mm, messy, monkeypatch):
-    passes, read_batches = [], corpus_module.read_batches
-    monkeypatch.setattr(
-        corpus_module, "read_batches", lambda *a, **k: passes.append(a) or read_batches(*a, **k)
-    )
+    passes, read_files = [], corpus_module.read_files
+    monkeypatch.setattr(corpus_module, "read_files", lambda *a, **k: passes.append(a) or read_files(*a, **k))
     ran = mm("measure", "bytes", "--train", messy, "--skip-bad", "--json")
     assert ran.json["tokens"] > 0 and len(passes) == 1
     assert [ran.err.count(words) for words in ("5%", "composed into syllables: 1", "skipped: 1")] == [1, 1, 1]

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 
 from mmkit.cli.options import AsJson
-from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say, show_findings
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.repeats import percent
 from mmkit.corpus.report import CorpusReport, describe
+from mmkit.corpus.run import percent
 from mmkit.i18n import msg
 
 
@@ -21,9 +21,8 @@ def command(corpus: Corpus, as_json: AsJson = False) -> None:
     else:
         _print(report)
     if report.holds_out:
-        note(msg("corpus.held_out"))
-    for message in (*report.notes, *report.warnings) if as_json else report.warnings:
-        warn(message)
+        note(msg("corpus.held_out_share", percent=100 * corpus.holdout))
+    show_findings((*report.notes, *report.warnings) if as_json else report.warnings)
 
 
 def _print(report: CorpusReport) -> None:
@@ -69,7 +68,7 @@ def _print(report: CorpusReport) -> None:
     )
     say(f"\nScripts: {', '.join(scripts)}")
     say(
-        f"Overlap: {about}{percent(report.overlap_share)} of the different validation records are training text"
+        f"Overlap: {about}{percent(report.overlap_share)} of the different validation records repeat training text"
     )
     say("Repairs:" if report.notes else "Repairs: none")
     for message in report.notes:

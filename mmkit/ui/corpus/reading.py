@@ -104,7 +104,7 @@ def _options(corpus: Corpus, offer: Sequence[Candidate]) -> None:
         typed("encoding", detected)
     with second:
         kinds = {kind: t(f"corpus_page.record_{kind}") for kind in RECORD_KINDS}
-        option(st.selectbox, "record", corpus.record, str, options=kinds, format_func=kinds.get)
+        option(st.selectbox, "record", corpus.record or "line", str, options=kinds, format_func=kinds.get)
         header = next(name for name, value in _HEADERS.items() if value is corpus.header)
         headers = {name: t(f"corpus_page.header_{name}") for name in _HEADERS}
         option(st.selectbox, "header", header, _HEADERS.get, options=headers, format_func=headers.get)
@@ -113,9 +113,15 @@ def _options(corpus: Corpus, offer: Sequence[Candidate]) -> None:
         free = {"options": names, "accept_new_options": True, "placeholder": detected}
         option(st.multiselect, "field", list(corpus.fields), list, **free)
         typed("group_by", "source")
+    if not corpus.val:
+        limits = {"min_value": 0.0, "max_value": 95.0, "step": 5.0, "format": "%g", "width": 200}
+        option(
+            st.number_input, "holdout", round(100.0 * corpus.holdout, 6), lambda given: given / 100, **limits
+        )
     with st.container(horizontal=True, gap="medium"):
         option(st.checkbox, "skip_bad", corpus.skip_bad, bool)
         option(st.checkbox, "raw", corpus.raw, bool)
+        option(st.checkbox, "keep_personal", corpus.keep_personal, bool)
 
 
 def _shares(corpus: Corpus) -> None:

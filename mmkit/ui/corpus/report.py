@@ -1,27 +1,27 @@
 """Draws a corpus's report."""
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from mmkit.corpus import open_korean
-from mmkit.corpus.repeats import percent
 from mmkit.corpus.report import CorpusReport
-from mmkit.i18n import Message, msg
+from mmkit.corpus.run import percent
+from mmkit.figure_style import BLUE, styled
+from mmkit.i18n import Language, Message, msg
 from mmkit.ui import charts, controls, session
-from mmkit.ui.corpus.figure import script_mix
-from mmkit.ui.text import Card, cards, escape, lead, md, notice, t, table
+from mmkit.ui.text import Card, cards, escape, lead, md, notice, show_findings, t, table
 
 
 def show_report(report: CorpusReport) -> None:
     lead(_headline(report))
-    for warning in report.warnings:
-        notice(warning, "warning")
+    show_findings(report.warnings)
     cards(_cards(report))
     for note in report.notes:
         notice(note)
     if report.name == "sample":
         st.caption(md("corpus_page.about_sample"))
     if report.holds_out:
-        st.caption(md("corpus.held_out"))
+        st.caption(md("corpus.held_out_share", percent=100 * session.corpus().holdout))
     if (
         not session.corpus().is_built_in
     ):  # the first records show at a glance whether the files were read right
@@ -38,6 +38,29 @@ def show_report(report: CorpusReport) -> None:
     if session.corpus().is_built_in:
         _preview(report)
     _files(report)
+
+
+def script_mix(report: CorpusReport, language: Language) -> go.Figure:
+    counts = report.chars_by_script
+    shares = [chars / report.chars for chars in counts.values()]
+    bars = go.Bar(
+        x=shares,
+        y=[msg(f"corpus_page.script_{script}").render(language) for script in counts],
+        orientation="h",
+        marker_color=BLUE,
+        text=[percent(share).replace("<", "&lt;") for share in shares],
+        textposition="outside",
+        cliponaxis=False,
+        customdata=list(counts.values()),
+        hovertemplate="%{y}: %{customdata:,}<extra></extra>",
+    )
+    figure = styled(
+        go.Figure(bars),
+        x_title=msg("corpus_page.share_of_chars").render(language),
+        height=70 + 32 * len(counts),
+    )
+    figure.update_xaxes(tickformat=".0%", range=[0, 1.3 * max(shares)], fixedrange=True)
+    return figure.update_yaxes(autorange="reversed", fixedrange=True)
 
 
 def _source_row(report: CorpusReport, source: str) -> dict[str, str]:
