@@ -26,7 +26,7 @@ dev: .venv/installed-dev
 example: .venv/installed
 	$(BIN)/mm train 1024 mmkit/tokenizer/sample-1024
 	$(BIN)/python -c "import mmkit; from mmkit.tokenizer.load import OURS_HASHES; OURS_HASHES.write_bytes(mmkit.train(1024).trained_on.to_bytes())"
-	$(BIN)/python -m mmkit.size.shipped
+	$(BIN)/python -m mmkit.size.study
 	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --out artifacts/example
 
 # Where an exact version has no build, as on a newer Python or an Intel Mac, the ranges in pyproject.toml are

@@ -218,8 +218,9 @@ def adapt(
 @public
 def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:
     """Validation chars/token at each vocabulary size, from one training."""
-    text = _corpus(corpus)
-    return sweeping.sweep(sizes, text)
+    swept = sweeping.run_sweep(sizes, _corpus(corpus))
+    _warn(swept.findings, stacklevel=4)
+    return {row.requested_size: row.chars_per_token for row in swept.rows}
 
 
 @public
@@ -237,13 +238,30 @@ def export(
     *,
     borrowed: TokenizerLike | None = None,
     data: bool | None = None,
+    force: bool = False,
 ) -> Path:
     """Write the lab's artifacts to the folder `out`, as `mm lab` does."""
-    from mmkit.lab.export import export_artifacts
+    from mmkit.lab.export import LabOptions, export_artifacts
 
-    text = _corpus(corpus)
-    done = export_artifacts(Path(out), text, borrowed=borrowed, data=data)
-    _warn(done.warnings, stacklevel=4)
+    done = export_artifacts(Path(out), _corpus(corpus), LabOptions(borrowed, data, force))
+    _warn(done.findings, stacklevel=4)
+    return done.folder
+
+
+@public
+def handout(
+    out: str | PathLike[str],
+    corpus: CorpusLike = "sample",
+    *,
+    borrowed: TokenizerLike | None = None,
+    data: bool | None = None,
+    force: bool = False,
+) -> Path:
+    """Write the students' task and its inputs to the folder `out`, as `mm lab --handout` does."""
+    from mmkit.lab.handout import LabOptions, write_handout
+
+    done = write_handout(Path(out), _corpus(corpus), LabOptions(borrowed, data, force))
+    _warn(done.findings, stacklevel=4)
     return done.folder
 
 

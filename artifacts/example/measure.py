@@ -3,6 +3,7 @@
 usage: python measure.py TOKENIZER OUT [CORPUS]
 
 CORPUS is JSONL with a "text" key; the default is data/pretrain_val.jsonl beside this script.
+An export has that file if it includes its corpus (--data). On it, the export's tokenizer.json gives own.json.
 """
 
 import json

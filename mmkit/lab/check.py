@@ -11,7 +11,7 @@ from pathlib import Path
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
-from mmkit.lab.checking.inputs import Inputs
+from mmkit.lab.checking.inputs import SubmissionInputs
 from mmkit.lab.checking.reference import Reference
 from mmkit.lab.checking.rules import StepCheck, check_steps
 from mmkit.lab.checking.submissions import Submission, Submissions, find_submissions
@@ -87,6 +87,8 @@ class Grader:
                 for one in group:
                     self.progress(Step(msg("check.grading"), len(self._grades), len(self.found.submissions)))
                     with self._failing_alone(one), self._inputs(one) as inputs:
+                        if self.is_upload and sources[0] is None:
+                            inputs.refuse_other_corpus(reference.corpus)
                         self._grades[one] = Graded(one.name, check_steps(inputs, reference))
         for group in sorted(by_identity.values(), key=len, reverse=True)[1:]:
             for one in group:
@@ -144,10 +146,10 @@ class Grader:
             return error
 
     @contextmanager
-    def _inputs(self, one: Submission) -> Iterator[Inputs]:
+    def _inputs(self, one: Submission) -> Iterator[SubmissionInputs]:
         is_trusted = self.workspace.rights.server_paths and not (self.found.is_class or self.is_upload)
         with one.opened() as work:
-            yield Inputs(work, self.workspace, is_trusted)
+            yield SubmissionInputs(work, self.workspace, is_trusted)
 
     @contextmanager
     def _failing_alone(self, one: Submission) -> Iterator[None]:

@@ -1,5 +1,6 @@
-"""The data/ folder of an export or a handout: the corpus as it was trained on, with its credits."""
+"""The data/ folder of an export or a handout: the corpus as JSONL, with its credits."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,18 +10,21 @@ from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.i18n import Message, msg
 from mmkit.progress import Progress
+from mmkit.store.outputs import FolderOutput
 
-MAX_DATA_BYTES = 50_000_000  # a larger corpus is copied into an export only on request
 DATA_FILES: dict[Part, str] = {"train": "data/pretrain.jsonl", "val": "data/pretrain_val.jsonl"}
 
 
-def source_files(corpus: Corpus) -> set[Path]:
-    return {file.resolve() for part in DATA_FILES for file in corpus.files(part)}
-
-
-def is_small(corpus: Corpus) -> bool:
-    """Whether an export includes this corpus by default."""
-    return corpus.is_built_in or sum(file.stat().st_size for file in source_files(corpus)) <= MAX_DATA_BYTES
+def write_folder(
+    output: FolderOutput, files: Mapping[str, bytes], corpus: Corpus | None, progress: Progress
+) -> None:
+    """Write `files` and, if there is a corpus to include, data/. They appear all together or not at all."""
+    with output.staged() as folder:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        if corpus:
+            write_data(corpus, folder, progress)
 
 
 def write_data(corpus: Corpus, folder: Path, progress: Progress) -> None:

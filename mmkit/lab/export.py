@@ -4,24 +4,48 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmkit.corpus.corpus import Corpus
+from mmkit.findings import Findings, joined
 from mmkit.i18n import Message, msg
-from mmkit.lab.data import MAX_DATA_BYTES, is_small, write_data
-from mmkit.lab.extras import Yours, extra_files, measure_yours, own_extras, your_section
-from mmkit.lab.manifest import MANIFEST, build_manifest, listed_outputs
+from mmkit.lab.data import DATA_FILES, write_folder
+from mmkit.lab.extras import Yours, extra_files, measure_yours, own_extras, your_files, your_section
+from mmkit.lab.manifest import MANIFEST, build_manifest
 from mmkit.lab.report import build_report, headline, report_markdown
 from mmkit.lab.report_html import report_files
-from mmkit.lab.steps import Lab, borrowed_or_stand_in, lab_warnings, run_lab, step_files
-from mmkit.lab.written import Written, checksums_of, keep_edited, replaceable, write_files
+from mmkit.lab.steps import (
+    BORROWED_FILES,
+    STEP_FILES,
+    Lab,
+    LabOptions,
+    borrowed_or_stand_in,
+    is_stand_in,
+    lab_findings,
+    run_lab,
+    step_files,
+)
 from mmkit.progress import Progress, Step, silent
 from mmkit.report.shell import Section
-from mmkit.store.atomic import json_bytes, sha256_of, staged_folder
-from mmkit.store.paths import user_path
+from mmkit.store.atomic import json_bytes
+from mmkit.store.outputs import guard_folder
 from mmkit.store.workspace import Workspace
-from mmkit.tokenizer.formats.files import folder_files, remember_training
-from mmkit.tokenizer.load import TokenizerLike
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import remember_training
 
-_SCRIPTS = Path(__file__).with_name("scripts")
-_SAMPLE = Corpus()
+_SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
+_SAMPLE, _USUAL = Corpus(), LabOptions()
+
+
+@dataclass(frozen=True)
+class WrittenFolder:
+    """An export or a handout that has been written."""
+
+    folder: Path
+    checksums: dict[str, str]  # the SHA-256 of each of its files
+    headline: Message
+    findings: Findings
+
+    @property
+    def files(self) -> list[str]:
+        return list(self.checksums)
 
 
 @dataclass(frozen=True)
@@ -30,7 +54,7 @@ class Preview:
     report: list[Section]
     yours: Section | None
     headline: Message
-    warnings: list[Message]
+    findings: Findings
 
 
 def eight_files(lab: Lab) -> dict[str, bytes]:
@@ -40,49 +64,45 @@ def eight_files(lab: Lab) -> dict[str, bytes]:
 def export_artifacts(
     out: str | Path,
     corpus: Corpus = _SAMPLE,
+    options: LabOptions = _USUAL,
     *,
-    borrowed: TokenizerLike | None = None,
-    data: bool | None = None,
     workspace: Workspace | None = None,
     progress: Progress = silent,
-) -> Written:
-    """Run the lab and write it to the folder `out`. `data` copies the corpus; by default, up to 50 MB."""
-    workspace, folder = workspace or Workspace(), user_path(out)
-    with staged_folder(folder, lambda old: replaceable(old, listed_outputs(old), MANIFEST, corpus)) as staged:
-        listed_outputs(folder)  # a damaged manifest stops the run now, before the long work
-        tokenizer, why_not = borrowed_or_stand_in(borrowed, workspace, progress)
-        lab = run_lab(corpus, tokenizer, workspace, progress)
-        warnings = [*([why_not] if why_not else []), *lab_warnings(lab)]
-        yours = measure_yours(lab, workspace, warnings, progress)
-        extras = own_extras(lab, yours, workspace, warnings)
-        progress(Step(msg("lab.writing")))
-        write_files(staged, eight_files(lab) | _companions(lab, yours))
-        write_files(staged, extra_files(extras) | report_files(lab, yours, extras))
-        if data is None and not is_small(corpus):
-            warnings.append(msg("lab.data_left_out", megabytes=MAX_DATA_BYTES // 10**6))
-        elif data is not False:
-            write_data(corpus, staged, progress)
-        outputs = checksums_of(staged)
-        manifest = build_manifest(lab, outputs, with_paths=workspace.rights.server_paths)
-        write_files(staged, {MANIFEST: json_bytes(manifest)})
-        checksums = outputs | {MANIFEST: sha256_of(staged / MANIFEST)}
-        warnings += keep_edited(folder, listed_outputs(folder), staged)
+) -> WrittenFolder:
+    """Run the lab and write it to the folder `out`."""
+    workspace, with_data = workspace or Workspace(), options.includes_data(corpus)
+    borrowed, why_not = borrowed_or_stand_in(options.borrowed, workspace, progress)
+    names = [name for name in STEP_FILES if not (is_stand_in(borrowed) and name in BORROWED_FILES)]
+    names += ["tokenizer_config.json", "report.html", *(script.name for script in _SCRIPTS)]
+    names += DATA_FILES.values() if with_data else ()
+    output = guard_folder(out, "export", names, inputs=[corpus, borrowed], force=options.force)
+
+    lab = run_lab(corpus, borrowed, workspace, progress, with_data=with_data)
+    findings = [*([why_not] if why_not else []), *lab_findings(lab)]
+    yours = measure_yours(lab, workspace, findings, progress)
+    extras = own_extras(lab, yours, workspace, findings)
+    progress(Step(msg("lab.writing")))
+    files = (
+        eight_files(lab) | _companions(lab, yours) | extra_files(extras) | report_files(lab, yours, extras)
+    )
+    files[MANIFEST] = json_bytes(build_manifest(lab, workspace))
+    write_folder(output, files, corpus if with_data else None, progress)
     remember_training(lab.ours)
-    return Written(folder, checksums, headline(lab), warnings)
+    return WrittenFolder(output.path, output.checksums, headline(lab), joined(findings, output.findings))
 
 
-def preview_of(corpus: Corpus, borrowed: str, workspace: Workspace, progress: Progress = silent) -> Preview:
-    lab = run_lab(corpus, borrowed_or_stand_in(borrowed, workspace)[0], workspace, progress)
+def preview_of(
+    corpus: Corpus, borrowed: Tokenizer, workspace: Workspace, progress: Progress = silent
+) -> Preview:
+    lab = run_lab(corpus, borrowed, workspace, progress)
     texts = {name: content.decode() for name, content in eight_files(lab).items()}
-    warnings = lab_warnings(lab)
-    yours = measure_yours(lab, workspace, warnings, progress)
+    findings = lab_findings(lab)
+    yours = measure_yours(lab, workspace, findings, progress)
     section = your_section(lab, yours) if yours else None
-    return Preview(texts, build_report(lab), section, headline(lab), warnings)
+    return Preview(texts, build_report(lab), section, headline(lab), tuple(findings))
 
 
 def _companions(lab: Lab, yours: Yours | None) -> dict[str, bytes]:
     files = {"tokenizer_config.json": json_bytes(dict(lab.ours.config))}
-    files |= {script.name: script.read_bytes() for script in _SCRIPTS.glob("*.py")}
-    if yours:
-        files |= {f"last_trained/{name}": content for name, content in folder_files(yours.tokenizer).items()}
-    return files
+    files |= {script.name: script.read_bytes() for script in _SCRIPTS}
+    return files | (your_files(lab, yours) if yours else {})

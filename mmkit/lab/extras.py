@@ -6,7 +6,9 @@ from types import ModuleType
 from typing import Any
 
 from plotly.graph_objects import Figure
+from pydantic import TypeAdapter
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.decide import figures as decision
 from mmkit.decide.rule import Decision
 from mmkit.errors import InputError
@@ -17,15 +19,20 @@ from mmkit.lab.steps import Lab
 from mmkit.languages import figures as parity
 from mmkit.languages.parity import Parity
 from mmkit.measure.metrics import Measurement, measure
+from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.model.config import SMALL, count_parameters
 from mmkit.progress import Progress
 from mmkit.race import figures as race
 from mmkit.race.outcome import Race
 from mmkit.report.shell import Block, Section, Text
+from mmkit.size.sweep import passed_over
+from mmkit.store.paths import without_path
 from mmkit.store.results import Kind, Stored, load_stored, origin_of, result_bytes
 from mmkit.store.sheets import csv_bytes
+from mmkit.store.textset import TextSet, TextSetBuilder
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import folder_files
 from mmkit.tokenizer.load import last_trained, load_tokenizer
 from mmkit.tokenizer.saved import OURS
 
@@ -39,12 +46,16 @@ _KINDS: dict[Kind, tuple[type[Any], ModuleType]] = {
 
 @dataclass(frozen=True, eq=False)
 class Yours:
+    """The tokenizer that the user trained last, measured on the lab's validation text."""
+
     tokenizer: Tokenizer
     measured: Measurement
 
 
 @dataclass(frozen=True)
 class Extra:
+    """A stored result, with its part of report.html and its CSV."""
+
     kind: Kind
     stored: Stored[Any]
     blocks: dict[Language, list[Block]]
@@ -52,8 +63,8 @@ class Extra:
     sheet: bytes
 
 
-def own_extras(lab: Lab, yours: Yours | None, workspace: Workspace, warnings: list[Message]) -> list[Extra]:
-    """A result that is damaged, or is about other text or tokenizers, is left out and added to `warnings`."""
+def own_extras(lab: Lab, yours: Yours | None, workspace: Workspace, findings: list[Message]) -> list[Extra]:
+    """A result that is damaged, or is about other text or tokenizers, is left out and added to `findings`."""
     tokenizers = [lab.borrowed, lab.ours, *([yours.tokenizer] if yours else [])]
     extras, palette = [], Palette()
     palette(lab.borrowed.name)  # it takes the first colour, as in the report's curve
@@ -61,9 +72,9 @@ def own_extras(lab: Lab, yours: Yours | None, workspace: Workspace, warnings: li
         try:
             if stored := load_stored(workspace, kind, type_):
                 _check_origin(stored, lab, tokenizers)
-                extras.append(_drawn(kind, stored, palette, workspace))
+                extras.append(_drawn(kind, _handed_on(stored, lab), palette, workspace))
         except InputError as error:
-            warnings.append(msg("lab.left_out", what=f"results/{kind}.json", cause=error.message))
+            findings.append(msg("lab.left_out", what=f"results/{kind}.json", cause=error.message))
     return extras
 
 
@@ -85,7 +96,7 @@ def _check_origin(stored: Stored[Any], lab: Lab, tokenizers: list[Tokenizer]) ->
 
 
 def _named_as_ours(result: Decision | Parity | Race, lab: Lab, tokenizers: list[Tokenizer]) -> bool:
-    """A result of format 1 has only names. Many files share a name, so only a built-in corpus's is trusted."""
+    """For a result of format 1, which has names but no checksums. Only a built-in corpus's name is unique."""
     if isinstance(result, Parity):
         corpus, used = None, set(result.costs)
     elif isinstance(result, Decision):
@@ -96,6 +107,42 @@ def _named_as_ours(result: Decision | Parity | Race, lab: Lab, tokenizers: list[
     if load_tokenizer(OURS).sha256 == lab.ours.sha256:
         names.add(OURS)
     return bool(used & names) and (corpus is None or (lab.corpus.is_built_in and corpus == lab.corpus.name))
+
+
+def _handed_on(stored: Stored[Any], lab: Lab) -> Stored[Any]:
+    """The result without paths, and without the text and the name of a private corpus or the user's own table."""
+    result = stored.result
+    if isinstance(result, Race) and lab.is_private:  # A small model's sample can repeat its training text.
+        result = replace(result, entrants=tuple(replace(each, sample="") for each in result.entrants))
+    if isinstance(result, Parity) and result.kind == "table":
+        costs = {
+            name: {
+                language: replace(cost, typical=replace(cost.typical, text="", english=""), worst=())
+                for language, cost in by_language.items()
+            }
+            for name, by_language in result.costs.items()
+        }
+        result = replace(result, text="own table", costs=costs)
+    adapter, short_names = TypeAdapter(type(result)), dict[str, str]()
+
+    def shortened(text: str) -> str:
+        if text not in short_names:
+            short = without_path(text)
+            # Two tokenizers in different folders may have the same name.
+            is_taken = short != text and short in short_names.values()
+            short_names[text] = f"{short} ({len(short_names)})" if is_taken else short
+        return short_names[text]
+
+    def cleaned(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {shortened(name): cleaned(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [cleaned(item) for item in value]
+        if not isinstance(value, str) or key in ("sample", "text", "english"):
+            return value
+        return lab.corpus_name if key == "corpus" and lab.is_private else shortened(value)
+
+    return replace(stored, result=adapter.validate_python(cleaned(adapter.dump_python(result, mode="json"))))
 
 
 def _drawn(kind: Kind, stored: Stored[Any], palette: Palette, workspace: Workspace) -> Extra:
@@ -117,31 +164,53 @@ def _drawn(kind: Kind, stored: Stored[Any], palette: Palette, workspace: Workspa
         ValueError,
         ArithmeticError,
         StopIteration,
-    ) as error:  # right types, senseless values
+    ) as error:  # The file has the right types but impossible values, such as a race with no entrant.
         raise InputError("store.damaged_result", path=workspace.results / f"{kind}.json") from error
 
 
 def measure_yours(
-    lab: Lab, workspace: Workspace, warnings: list[Message], progress: Progress
+    lab: Lab, workspace: Workspace, findings: list[Message], progress: Progress
 ) -> Yours | None:
-    """None if the user has trained nothing but the lab's own tokenizer. A fault is added to `warnings`."""
+    """None unless the user trained another tokenizer on this corpus. `findings` is told why one is left out."""
     tokenizer = last_trained(workspace)
     if tokenizer is None or tokenizer.sha256 == lab.ours.sha256:
         return None
     try:
+        if not _is_trained_on(tokenizer, lab.corpus, progress):
+            raise InputError("lab.yours_other_corpus")
+        if passed_over(lab.ours) and not passed_over(tokenizer):
+            raise InputError("lab.yours_personal")
         return Yours(tokenizer, measure(tokenizer, lab.corpus, progress=progress))
     except InputError as error:
-        warnings.append(msg("lab.left_out", what=tokenizer.name, cause=error.message))
+        findings.append(msg("lab.left_out", what=tokenizer.name, cause=error.message))
         return None
+
+
+def _is_trained_on(tokenizer: Tokenizer, corpus: Corpus, progress: Progress) -> bool:
+    """Whether every record that it learnt from is in this corpus. Names cannot tell, since files share them."""
+    if tokenizer.trained_on is None:
+        return False
+    records = TextSetBuilder()
+    for part in corpus.parts:
+        for batch in replace(corpus, fraction=1.0).batches(part, progress):
+            records.add(batch.texts)
+    # Without its excerpts, a set counts only equal texts and no near-duplicates.
+    return records.build().share_of(TextSet(tokenizer.trained_on.hashes)) == 1
+
+
+def your_files(lab: Lab, yours: Yours) -> dict[str, bytes]:
+    info = dict(yours.tokenizer.info)
+    if lab.is_private:
+        info = {key: value for key, value in info.items() if key != "sources"} | {"corpus": lab.corpus_name}
+    files = folder_files(yours.tokenizer.changed(info=info, trained_on=None))
+    return {f"last_trained/{name}": content for name, content in files.items()}
 
 
 def your_section(lab: Lab, yours: Yours) -> Section:
     name, size, found = yours.tokenizer.name, yours.tokenizer.vocab_size, yours.measured
     figures = {"chars": found.chars_per_token, "times": found.tokens / lab.ours_measured.tokens}
     sentences = [msg("report.yours_figures", name=name, size=size, lab_size=lab.ours.vocab_size, **figures)]
-    if yours.tokenizer.info.get("corpus") != lab.corpus.name:
-        sentences.append(msg("report.yours_other_corpus"))
-    if found.training_share:
+    if found.training_share > MAX_OVERLAP:
         sentences.append(msg("report.yours_seen", share=found.training_share))
     if not found.lossless:
         sentences.append(msg("report.lossy", unknown=found.unknown_rate, whole=found.round_trip_rate))

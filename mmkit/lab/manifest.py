@@ -1,25 +1,35 @@
-"""An export's manifest.json: what went in, what came out, and with which libraries."""
+"""An export's manifest.json: what went in, what came out, and with which libraries.
 
+An export is handed on, so its manifest names none of the user's files. It has one checksum for the whole
+corpus instead, and the workspace keeps the paths under that checksum for `mm check`.
+"""
+
+import hashlib
 import json
 import platform
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from mmkit import __version__
-from mmkit.corpus.corpus import Corpus
-from mmkit.lab.steps import BORROWED_FILES, SWEEP_SIZES, VOCAB_SIZE, Lab, lab_warnings
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.errors import explained
+from mmkit.lab.steps import BORROWED_FILES, SWEEP_SIZES, VOCAB_SIZE, Lab, lab_findings
 from mmkit.store.atomic import sha256_of
+from mmkit.store.cache import CacheEntry, lasting_entry
 from mmkit.store.json_files import parse_json
 from mmkit.store.paths import user_path
+from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS
 from mmkit.tokenizer.load import is_minimind
 from mmkit.tokenizer.saved import MINIMIND
 
-FORMAT, FORMAT_VERSION = "korean-tokenizer-lab export", 1
+FORMAT = "korean-tokenizer-lab export"
+FORMAT_VERSION = 2  # version 1 has the path and checksum of each corpus file, and no `inputs.corpus`
 MANIFEST = "manifest.json"
 _LIBRARIES = ("tokenizers", "numpy", "numba", "plotly")
+_LEFT_OUT = "(not recorded)"  # stands for a path
 
 
 @dataclass(frozen=True)
@@ -30,41 +40,41 @@ class Borrowed:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ManifestInputs:
     borrowed: Borrowed
-    train: dict[str, str] = field(default_factory=dict)  # SHA-256 by file
+    corpus: str | None = None  # the `corpus_checksum` of the user's own files
+    train: dict[str, str] = field(default_factory=dict)  # SHA-256 by file, for a built-in corpus
     val: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Settings:
+class ManifestSettings:
     corpus: Corpus
 
 
 @dataclass(frozen=True)
-class Manifest:
+class ExportManifest:
     """The parts of the file that are read again. The rest is for people."""
 
-    settings: Settings
-    inputs: Inputs
+    settings: ManifestSettings
+    inputs: ManifestInputs
     outputs: dict[str, str]  # SHA-256 by file
     left_out: tuple[str, ...] = ()
 
 
-def build_manifest(lab: Lab, outputs: dict[str, str], *, with_paths: bool) -> dict[str, Any]:
-    """Without `with_paths`, files are given by name alone, so that a guest learns no path of the server."""
+def build_manifest(lab: Lab, workspace: Workspace) -> dict[str, Any]:
+    """The manifest, to which the output guard adds "outputs". The inputs' paths are noted in the workspace."""
     corpus, borrowed = lab.corpus, lab.borrowed
-
-    def recorded(path: Path) -> str:
-        return str(path.resolve()) if with_paths and corpus.train else path.name
-
-    files = {"train": corpus.files("train"), "val": [] if corpus.holds_out else corpus.files("val")}
-    settings = asdict(corpus)
-    if corpus.train:
-        settings |= {part: list(map(recorded, paths)) for part, paths in files.items()}
-    if corpus.mix:
-        settings |= {"train": [], "mix": [(recorded(user_path(path)), share) for path, share in corpus.mix]}
-    ref = str(Path(borrowed.name).resolve()) if with_paths and Path(borrowed.name).exists() else borrowed.name
+    inputs: dict[str, Any] = {
+        part: {file.name: sha256_of(file) for file in files if corpus.is_built_in}
+        for part, files in _files(corpus).items()
+    }
+    if not corpus.is_built_in:
+        inputs["corpus"] = corpus_checksum(corpus)
+        _note(workspace, inputs["corpus"]).save_value(_with_full_paths(corpus))
+    if lab.borrowed_path:
+        _note(workspace, borrowed.sha256).save_value(lab.borrowed_path)
+    name = MINIMIND if is_minimind(borrowed) else borrowed.name
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -73,34 +83,62 @@ def build_manifest(lab: Lab, outputs: dict[str, str], *, with_paths: bool) -> di
             "actual_vocab_size": lab.ours.vocab_size,
             "sweep_sizes": SWEEP_SIZES,
             "special_tokens": SPECIAL_TOKENS,
-            "corpus": settings,
+            "corpus": asdict(corpus if corpus.is_built_in else _without_paths(corpus, lab.corpus_name)),
         },
         "libraries": {
             "korean-tokenizer-lab": __version__,
             "python": platform.python_version(),
             **{name: version(name) for name in _LIBRARIES},
         },
-        "inputs": {
-            "borrowed": asdict(
-                Borrowed(MINIMIND if is_minimind(borrowed) else ref, borrowed.sha256, lab.stand_in)
-            ),
-            **{part: {recorded(file): sha256_of(file) for file in paths} for part, paths in files.items()},
-        },
+        "inputs": {"borrowed": asdict(Borrowed(name, borrowed.sha256, lab.stand_in)), **inputs},
         "left_out": BORROWED_FILES if lab.stand_in else [],
-        "notes": [str(warning) for warning in lab_warnings(lab)],
-        "outputs": outputs,
+        "notes": list(map(str, lab_findings(lab))),
     }
 
 
-def parse_manifest(content: bytes, name: str | Path) -> Manifest | None:
+def parse_manifest(content: bytes, name: str | Path) -> ExportManifest | None:
     """None for a file of that name which some other program wrote."""
     if json.dumps(FORMAT) not in content.decode(json.detect_encoding(content), "replace"):
         return None
-    return parse_json(content, Manifest, name, versions=(FORMAT_VERSION,))
+    return parse_json(content, ExportManifest, name, versions=(1, FORMAT_VERSION))
 
 
-def listed_outputs(folder: Path) -> dict[str, str]:
-    """The files of the export in `folder` with their checksums, or nothing for any other folder."""
-    path = folder / MANIFEST
-    manifest = parse_manifest(path.read_bytes(), path) if path.is_file() else None
-    return manifest.outputs if manifest else {}
+def corpus_checksum(corpus: Corpus) -> str:
+    """One SHA-256 for the content of all files, whatever their names.
+
+    A checksum for each file would let anyone test for a record, where each record is a file of its own.
+    """
+    with explained():
+        content = [sorted(map(sha256_of, files)) for files in _files(corpus).values()]
+    return hashlib.sha256(json.dumps([content, list(corpus.shares.values())]).encode()).hexdigest()
+
+
+def noted_corpus(workspace: Workspace, checksum: str) -> Corpus | None:
+    """The corpus with this checksum, if it was exported from this workspace. Its files may have changed since."""
+    return _note(workspace, checksum).load_value(Corpus)
+
+
+def noted_tokenizer_path(workspace: Workspace, sha256: str) -> str | None:
+    return _note(workspace, sha256).load_value(str)
+
+
+def _note(workspace: Workspace, checksum: str) -> CacheEntry:
+    return lasting_entry(workspace.root / "export-inputs", checksum)
+
+
+def _files(corpus: Corpus) -> dict[Part, list[Path]]:
+    has_val_files = corpus.is_built_in or corpus.val
+    return {"train": corpus.files("train"), "val": corpus.files("val") if has_val_files else []}
+
+
+def _with_full_paths(corpus: Corpus) -> Corpus:
+    """Each file by its own path, so that a file which is added to the folder later changes nothing."""
+    train, val = (tuple(str(file.absolute()) for file in files) for files in _files(corpus).values())
+    mix = tuple((str(user_path(path).absolute()), share) for path, share in corpus.mix)
+    return replace(corpus, train=() if mix else train, val=val, mix=mix)
+
+
+def _without_paths(corpus: Corpus, name: str) -> Corpus:
+    mix = tuple((f"{_LEFT_OUT} {number}", share) for number, (_, share) in enumerate(corpus.mix, 1))
+    train, val = () if mix else (_LEFT_OUT,), (_LEFT_OUT,) if corpus.val else ()
+    return replace(corpus, name=name, train=train, val=val, mix=mix)

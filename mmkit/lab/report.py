@@ -12,8 +12,10 @@ import jinja2
 
 from mmkit.i18n import Message, msg, words
 from mmkit.lab.steps import CHAT_TEXT, MODELS, ROLES, SWEEP_SIZES, VOCAB_SIZE, Lab
+from mmkit.measure.verdict import MAX_OVERLAP, Contender, Verdict, judge
 from mmkit.model.config import CONTEXT_TOKENS, MINIMIND3, count_parameters
 from mmkit.report.shell import Block, Section, Text
+from mmkit.size.sweep import passed_over
 from mmkit.tokenizer.load import is_minimind
 
 SECTION_TITLES = (msg("report.borrowed_title"), msg("report.ours_title"), msg("report.size_title"))
@@ -58,8 +60,14 @@ def headline(lab: Lab) -> Message:
     return msg("lab.headline", name=borrowed_name(lab), times=theirs.tokens / ours.tokens, **rates)
 
 
-def _verdict(lab: Lab) -> Message:
-    """How many times longer the borrowed split is, or ours."""
+def _verdict(lab: Lab) -> Verdict:
+    sides = ((borrowed_name(lab), lab.borrowed_measured), (msg("report.name_ours"), lab.ours_measured))
+    contenders = [Contender(name, one.tokens, one.lossless, one.training_share) for name, one in sides]
+    return judge(contenders, lab.ours_measured.chars)
+
+
+def _lengths(lab: Lab) -> Message:
+    """How many times longer one split is than the other. This is a fact of the text, and names no winner."""
     theirs, ours = lab.borrowed_measured, lab.ours_measured
     outcome = (
         "longer" if theirs.tokens > ours.tokens else "shorter" if theirs.tokens < ours.tokens else "equal"
@@ -82,8 +90,10 @@ def borrowed_name(lab: Lab) -> Message:
 def _opening(lab: Lab) -> Iterator[Block]:
     found = lab.ours_measured
     yield Block([msg("report.method", records=found.records, chars=found.chars, bytes=found.bytes)])
-    if found.training_share:
+    if found.training_share > MAX_OVERLAP:
         yield Block([msg("report.overlap", share=found.training_share)])
+    if identifiers := passed_over(lab.ours):
+        yield Block([msg("report.passed_over", count=identifiers)])
 
 
 def _borrowed(lab: Lab) -> Iterator[Block]:
@@ -98,7 +108,7 @@ def _borrowed(lab: Lab) -> Iterator[Block]:
         sentences.append(msg("report.fragments", share=found.fragment_share))
     if not found.lossless:
         sentences.append(msg("report.lossy", unknown=found.unknown_rate, whole=found.round_trip_rate))
-    if found.training_share:
+    if found.training_share > MAX_OVERLAP:
         sentences.append(msg("report.borrowed_seen"))
     yield Block(sentences)
     roles: list[list[Text]] = [
@@ -113,10 +123,13 @@ def _borrowed(lab: Lab) -> Iterator[Block]:
 def _ours(lab: Lab) -> Iterator[Block]:
     theirs, ours, size = lab.borrowed_measured, lab.ours_measured, lab.ours.vocab_size
     figures = {"chars": ours.chars_per_token, "bytes": ours.bytes_per_token}
-    sentences = [msg("report.ours_figures", size=size, **figures), _verdict(lab)]
+    sentences = [msg("report.ours_figures", size=size, **figures), _lengths(lab)]
     if size < VOCAB_SIZE:
         sentences.insert(1, msg("report.ran_out", size=size, asked=VOCAB_SIZE))
-    if theirs.tokens < ours.tokens and not theirs.lossless:
+    verdict = _verdict(lab)
+    if verdict.reason and theirs.tokens != ours.tokens:
+        sentences.append(verdict.reason)
+    elif theirs.tokens < ours.tokens and not theirs.lossless:
         sentences.append(msg("report.unfair_win"))
     elif theirs.tokens < ours.tokens and lab.borrowed.vocab_size > size:
         sentences.append(msg("report.larger_wins", times=lab.borrowed.vocab_size / size))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 from plotly.graph_objects import Figure
 
@@ -30,7 +29,8 @@ def report_files(lab: Lab, yours: Yours | None, extras: Sequence[Extra]) -> dict
 
 def _content(lab: Lab, yours: Yours | None, extras: Sequence[Extra], language: Language) -> Content:
     palette, (opening, *tokenizers, sizes) = Palette(), build_report(lab)
-    inputs = msg("report.inputs", corpus=lab.corpus.name, borrowed=Path(lab.borrowed.name).name)
+    corpus = msg("report.own_corpus") if lab.is_private else lab.corpus.name
+    inputs = msg("report.inputs", corpus=corpus, borrowed=lab.borrowed.name)
     yield Section(opening.title, [Block([inputs], style="aside"), *opening.blocks])
     yield from tokenizers
     curve = size.curve_figure(lab.curve, lab.reference, language, palette)

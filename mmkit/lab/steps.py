@@ -1,4 +1,4 @@
-"""The lab's steps: what is computed, and the seven files of figures that come before the report."""
+"""The lab's steps: what is computed, and the seven files of figures that the report is based on."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -7,11 +7,15 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.measure.metrics import Compression, Measurement, measure
+from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.model.config import MINIMIND3, SMALL, count_parameters
+from mmkit.options import option
 from mmkit.progress import Progress, silent
 from mmkit.size.study import point_of, size_study
+from mmkit.size.sweep import passed_over
 from mmkit.size.tradeoff import Point, SizeCurve
 from mmkit.store.atomic import json_bytes
+from mmkit.store.paths import user_path, without_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
@@ -34,14 +38,38 @@ STEP_FILES = (
 )
 
 
+_PRIVATE_CORPUS = "own corpus"
+
+
+@dataclass(frozen=True)
+class LabOptions:
+    """The options of an export and of a handout."""
+
+    borrowed: TokenizerLike | None = option(None, "Default: minimind.", metavar="TOK", parse=str)
+    data: bool | None = option(None, "Copy the corpus to data/. Default: only a built-in corpus.")
+    force: bool = option(False, "Replace files that this program did not write, or that were edited.")
+
+    def includes_data(self, corpus: Corpus) -> bool:
+        return corpus.is_built_in if self.data is None else self.data
+
+
 @dataclass(frozen=True, eq=False)
 class Lab:
+    """Everything that was computed for an export. `borrowed` and `curve` have names that are safe to hand on."""
+
     corpus: Corpus
     borrowed: Tokenizer
     ours: Tokenizer
     borrowed_measured: Measurement
     ours_measured: Measurement
     curve: SizeCurve
+    is_private: bool  # whether the corpus is the user's own and stays out of the export
+    borrowed_path: str | None  # where the borrowed tokenizer lies, if it was given as a path
+
+    @property
+    def corpus_name(self) -> str:
+        """File names can be as private as the text: a saved chat is often named after the other person."""
+        return _PRIVATE_CORPUS if self.is_private else self.corpus.name
 
     @property
     def stand_in(self) -> bool:
@@ -63,7 +91,7 @@ def is_stand_in(tokenizer: Tokenizer) -> bool:
 def borrowed_or_stand_in(
     ref: TokenizerLike | None, workspace: Workspace, progress: Progress = silent
 ) -> tuple[Tokenizer, Message | None]:
-    """The named tokenizer. Given no name, it is MiniMind's, or the stand-in with the reason if that fails."""
+    """The named tokenizer, by default MiniMind's. If the default cannot be had: "bytes", and the reason."""
     try:
         return load_tokenizer(MINIMIND if ref is None else ref, workspace=workspace, progress=progress), None
     except InputError as error:
@@ -72,12 +100,30 @@ def borrowed_or_stand_in(
         return bytes_tokenizer(), error.message
 
 
-def run_lab(corpus: Corpus, borrowed: Tokenizer, workspace: Workspace, progress: Progress = silent) -> Lab:
+def run_lab(
+    corpus: Corpus,
+    borrowed: Tokenizer,
+    workspace: Workspace,
+    progress: Progress = silent,
+    *,
+    with_data: bool = False,
+) -> Lab:
     study = size_study(corpus, workspace=workspace, progress=progress)
     ours = study.tokenizer_at(min(VOCAB_SIZE, study.curve.largest), corpus)
     ours = ours.changed(info={**ours.info, "requested_size": VOCAB_SIZE})
     measured = [measure(tokenizer, corpus, progress=progress) for tokenizer in (borrowed, ours)]
-    return Lab(corpus, borrowed, ours, measured[0], measured[1], study.curve)
+    curve, is_private = study.curve, not (corpus.is_built_in or with_data)
+    if is_private:
+        curve = replace(
+            curve, sources={f"source {n}": one for n, one in enumerate(curve.sources.values(), 1)}
+        )
+    name = without_path(borrowed.name)
+    path = (
+        str(user_path(borrowed.name).absolute())
+        if name != borrowed.name or user_path(name).exists()
+        else None
+    )
+    return Lab(corpus, borrowed.changed(name=name), ours, measured[0], measured[1], curve, is_private, path)
 
 
 def vocab_facts(tokenizer: Tokenizer) -> dict[str, Any]:
@@ -112,15 +158,17 @@ def step_files(lab: Lab) -> dict[str, bytes]:
     return {name: content for name, content in files.items() if not (lab.stand_in and name in BORROWED_FILES)}
 
 
-def lab_warnings(lab: Lab) -> list[Message]:
+def lab_findings(lab: Lab) -> list[Message]:
     """The ways in which this run differs from the usual lab."""
     no_roles = [role for role in ROLES if lab.borrowed.role(role) is None]
+    overlap, identifiers = lab.ours_measured.training_share, passed_over(lab.ours)
     cases = (
+        (identifiers, msg("report.passed_over", count=identifiers)),
         (lab.stand_in, msg("lab.stand_in")),
         (no_roles, msg("lab.no_roles", name=lab.borrowed.name, roles=", ".join(no_roles))),
         (lab.ours.vocab_size < VOCAB_SIZE, msg("report.ran_out", size=lab.ours.vocab_size, asked=VOCAB_SIZE)),
-        (lab.ours_measured.training_share, msg("report.overlap", share=lab.ours_measured.training_share)),
-        (lab.borrowed_measured.training_share, msg("report.borrowed_seen")),
+        (overlap > MAX_OVERLAP, msg("report.overlap", share=overlap)),
+        (lab.borrowed_measured.training_share > MAX_OVERLAP, msg("report.borrowed_seen")),
         (lab.corpus.mix, msg("lab.mixed")),
     )
     return [message for applies, message in cases if applies]

@@ -1,72 +1,46 @@
 """The Export page's jobs."""
 
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.errors import InputError
-from mmkit.i18n import Message, msg
-from mmkit.lab import handout, manifest
+from mmkit.corpus.run import corpus_run
+from mmkit.findings import Findings, joined
+from mmkit.i18n import msg
 from mmkit.lab.check import Graded, Grader
 from mmkit.lab.checking.submissions import find_submissions
-from mmkit.lab.export import Preview, export_artifacts, preview_of
-from mmkit.lab.written import Written
+from mmkit.lab.export import WrittenFolder, export_artifacts
+from mmkit.lab.handout import write_handout
+from mmkit.lab.steps import LabOptions
 from mmkit.progress import Progress, silent
+from mmkit.store.ownership import RECORDS, folder_outputs
 from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.core import Tokenizer
+
+Product = Literal["export", "handout"]
 
 
-@dataclass(frozen=True)
-class ExportRequest:
-    """What the page showed when a button was clicked. A zip is delivered only while the page still shows it."""
-
-    corpus: Corpus
-    borrowed: str
-    checksums: tuple[str, ...]  # of the tokenizers, since a name can be given to another one
-    data: bool = True
-
-
-@dataclass(frozen=True)
-class FinishedExport:
-    order: ExportRequest
-    written: Written
-
-
-def preview(order: ExportRequest, workspace: Workspace, progress: Progress = silent) -> Preview:
-    return preview_of(order.corpus, order.borrowed, workspace, progress)
-
-
-def export_to_workspace(
-    order: ExportRequest, workspace: Workspace, progress: Progress = silent
-) -> FinishedExport:
-    notes = _set_aside_if_damaged(workspace.export, manifest.listed_outputs)
-    written = export_artifacts(
-        workspace.export,
-        order.corpus,
-        borrowed=order.borrowed,
-        data=order.data,
-        workspace=workspace,
-        progress=progress,
-    )
-    return FinishedExport(order, replace(written, warnings=notes + written.warnings))
-
-
-def handout_to_workspace(
-    order: ExportRequest, workspace: Workspace, progress: Progress = silent
-) -> FinishedExport:
-    folder = workspace.root / "handout"
-    notes = _set_aside_if_damaged(folder, handout.listed_outputs)
-    written = handout.write_handout(
-        folder, order.corpus, borrowed=order.borrowed, workspace=workspace, progress=progress
-    )
-    return FinishedExport(order, replace(written, warnings=notes + written.warnings))
+def write_to_workspace(
+    product: Product,
+    corpus: Corpus,
+    borrowed: Tokenizer,
+    data: bool,
+    workspace: Workspace,
+    progress: Progress = silent,
+) -> WrittenFolder:
+    folder, write = workspace.root / product, export_artifacts if product == "export" else write_handout
+    moved = _set_aside_if_damaged(folder, product)
+    with corpus_run() as read:
+        written = write(folder, corpus, LabOptions(borrowed, data), workspace=workspace, progress=progress)
+        return replace(written, findings=joined(moved, read.findings(), written.findings))
 
 
 def grade_uploads(
     uploads: list[tuple[str, Path]],
     corpus: Corpus,
-    borrowed: str | None,
+    borrowed: Tokenizer | None,
     workspace: Workspace,
     progress: Progress = silent,
 ) -> list[Graded]:
@@ -75,12 +49,10 @@ def grade_uploads(
         return Grader(found, corpus, borrowed, workspace, progress, is_upload=True).grade()
 
 
-def _set_aside_if_damaged(folder: Path, listed_outputs: Callable[[Path], object]) -> list[Message]:
-    """The page has no way to mend a list of files or to choose another folder, so the old folder is moved."""
-    try:
-        listed_outputs(folder)
-    except InputError as error:
-        aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}-damaged-", dir=folder.parent))
-        folder.rename(aside / folder.name)
-        return [msg("lab.set_aside", folder=aside, cause=error.message)]
-    return []
+def _set_aside_if_damaged(folder: Path, product: Product) -> Findings:
+    """The guard refuses a folder whose list of files is damaged. The page has no other folder, so this one moves."""
+    if not any(folder.glob("[!.]*")) or product in folder_outputs(folder):
+        return ()
+    aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}-damaged-", dir=folder.parent))
+    folder.rename(aside / folder.name)
+    return (msg("lab.set_aside", folder=aside, name=RECORDS[product]),)

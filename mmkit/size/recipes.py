@@ -1,20 +1,17 @@
-"""Every recipe's held-out chars/token over vocabulary size, kept by the corpus's content."""
+"""Every recipe's held-out chars/token over vocabulary size, cached by the corpus's content."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-
-from pydantic import TypeAdapter
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.measure.curve import usage
+from mmkit.measure.verdict import Contender, judge
 from mmkit.progress import Progress, Step, silent
-from mmkit.size.study import cache_folder, measured_point
+from mmkit.size.study import curve_entry, measured_point
 from mmkit.size.tradeoff import Point, RecipeCurve, plotted_sizes, series
-from mmkit.store.atomic import write_bytes
+from mmkit.store.cache import CacheEntry
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.prefix import ladder
@@ -23,13 +20,12 @@ from mmkit.training.train import train
 
 SIZES = (1_024, 2_560, 6_400, 16_000, 32_000)  # evenly spaced on the logarithmic axis
 COMPARED_SIZE = 6_400  # MiniMind's, and above WordPiece's floor on most corpora
-_CURVE = TypeAdapter(RecipeCurve)
 
 
 @dataclass(frozen=True)
 class RecipeComparison:
     curves: list[RecipeCurve]
-    left_out: list[Message]  # why a recipe has no line
+    findings: list[Message]  # why a recipe has no line
 
 
 def compare_recipes(
@@ -39,9 +35,9 @@ def compare_recipes(
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> RecipeComparison:
-    """One training for a prefix-stable recipe, and one a size for any other.
+    """Train each recipe: once if its smaller vocabularies are prefixes of the largest, else once for each size.
 
-    Each step's `detail` is the curves so far.
+    Each progress step carries the curves so far as its `detail`, so that a page can draw them as they grow.
     """
     workspace = workspace or Workspace()
     curves: dict[str, RecipeCurve] = {}
@@ -52,41 +48,45 @@ def compare_recipes(
 
     # The quick ones first, so that there is a picture to look at while the others train.
     for recipe in sorted(_available(), key=lambda recipe: not recipe.prefix_stable):
-        path = _path(recipe, corpus, sizes, workspace)
-        known = _read(path)
+        entry = _entry(recipe, corpus, sizes, workspace)
+        known = entry.load_value(RecipeCurve)
         try:
             for curve in [known] if known else _growing(recipe, corpus, sizes, workspace, report):
                 curves[recipe.name] = curve
                 so_far = [asdict(one) for one in curves.values()]
         except InputError as error:
-            if not curves:  # the lab's own recipe failed, so the fault is the corpus's
+            if not curves:  # the lab's own recipe failed, so the error lies in the corpus
                 raise
             curves.pop(recipe.name, None)
             left_out.append(msg("size.recipe_left_out", name=recipe.name, cause=error.message))
             continue
-        with suppress(InputError):  # without a cache, the recipe is only trained again next time
-            write_bytes(path, _CURVE.dump_json(curves[recipe.name]))
+        entry.save_value(curves[recipe.name])
     return RecipeComparison([curves[name] for name in RECIPES if name in curves], left_out)
 
 
 def cached_comparison(corpus: Corpus, workspace: Workspace) -> RecipeComparison | None:
-    curves = [curve for recipe in _available() if (curve := _read(_path(recipe, corpus, SIZES, workspace)))]
+    entries = (_entry(recipe, corpus, SIZES, workspace) for recipe in _available())
+    curves = [curve for entry in entries if (curve := entry.load_value(RecipeCurve))]
     return RecipeComparison(curves, []) if len(curves) == len(_available()) else None
 
 
-def best_recipe(points: dict[str, Point]) -> Message:
-    """A recipe that loses text cannot win, nor can one that needed more ids than the lab's."""
+def best_recipe(points: dict[str, Point], chars: int) -> Message:
+    """The verdict on `chars` characters of held-out text. A recipe that needed more ids than the lab's is out."""
     lab = points["minimind"]
-    if lab.training_share:
-        return msg("size.no_best_recipe", share=lab.training_share)
-    fair = {
-        name: p for name, p in points.items() if p is lab or (p.lossless and p.vocab_size <= lab.vocab_size)
-    }
-    best = max(fair, key=lambda name: fair[name].chars_per_token)
-    if best == "minimind":
+    contenders = [
+        Contender(name, 1 / point.chars_per_token, point.lossless, point.training_share)
+        for name, point in points.items()
+        if point.vocab_size <= lab.vocab_size
+    ]
+    verdict = judge(contenders, chars)
+    if verdict.reason:
+        return verdict.reason
+    best = verdict.leaders[0]
+    if best.name == "minimind":
         return msg("size.lab_recipe_best", size=lab.vocab_size)
-    saved = 1 - lab.chars_per_token / fair[best].chars_per_token
-    return msg("size.best_recipe", size=lab.vocab_size, name=best, saved=saved)
+    return msg(
+        "size.best_recipe", size=lab.vocab_size, name=best.name, saved=1 - best.score * lab.chars_per_token
+    )
 
 
 def _available() -> list[Recipe]:
@@ -125,7 +125,7 @@ def _growing(
 def _prefixes(
     tokenizer: Tokenizer, largest: Point, corpus: Corpus, sizes: tuple[int, ...], progress: Progress
 ) -> list[Point]:
-    """A byte-level BPE loses text only in its normaliser, so every size loses what the largest does."""
+    """The points of all smaller sizes. Each is as lossless as the largest, since only a normaliser loses text."""
     rates = series(tokenizer, usage(tokenizer, corpus, "val", progress)).chars_per_token
     plotted = plotted_sizes(ladder(tokenizer).smallest, largest.vocab_size, *sizes, count=60)
     return [replace(largest, vocab_size=size, chars_per_token=float(rates[size])) for size in plotted]
@@ -138,12 +138,5 @@ def _staged(progress: Progress, recipe: Recipe, size: int) -> Progress:
     return watch
 
 
-def _path(recipe: Recipe, corpus: Corpus, sizes: tuple[int, ...], workspace: Workspace) -> Path:
-    return cache_folder(corpus, workspace) / f"{recipe.name}-{'-'.join(map(str, sizes))}.json"
-
-
-def _read(path: Path) -> RecipeCurve | None:
-    try:
-        return _CURVE.validate_json(path.read_bytes())
-    except (OSError, ValueError):  # absent or damaged: trained again
-        return None
+def _entry(recipe: Recipe, corpus: Corpus, sizes: tuple[int, ...], workspace: Workspace) -> CacheEntry:
+    return curve_entry(corpus, workspace, "recipe", recipe.name, sizes)

@@ -1,40 +1,40 @@
-"""A corpus's size curve and the tokenizer behind it, computed once and kept by the corpus's content."""
+"""A corpus's size curve and the tokenizer behind it, computed once and cached by the corpus's content.
+
+`python -m mmkit.size.study` writes the sample's study, which ships with the package.
+"""
 
 import io
 import json
-import shutil
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
-from xxhash import xxh3_128_hexdigest
 
 from mmkit import __version__
 from mmkit.corpus.corpus import Corpus
-from mmkit.errors import InputError
+from mmkit.corpus.run import corpus_run
+from mmkit.findings import Findings, joined
+from mmkit.i18n import msg
 from mmkit.measure.metrics import Measurement, measure
+from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.progress import Progress, silent
-from mmkit.size.sweep import checked_sizes
+from mmkit.size.sweep import checked_sizes, curve_findings
 from mmkit.size.tradeoff import Point, Series, SizeCurve, size_curve
 from mmkit.store import settings
-from mmkit.store.atomic import json_bytes, write_bytes
+from mmkit.store.atomic import json_bytes
+from mmkit.store.cache import CacheEntry, cache_entry, lasting_entry
+from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.files import folder_files, read_tokenizer, write_folder
-from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.prefix import truncated
 from mmkit.training.train import train
 
 LARGEST_SIZE = 65_536  # twice the usual Korean vocabulary, so that the flattening shows
-FORMAT_VERSION = 1  # part of every cache key
-KEPT_CORPORA = 12
-KEPT_SIZES = 4  # for each corpus
-SHIPPED = Path(__file__).with_name(
-    "sample-study.zip"
-)  # so that the first visit to Size waits for no training
+FORMAT_VERSION = 2  # part of every cache key: raise it when the same corpus gives another curve
+# The sample's study is shipped, so that the first visit to Size waits for no training.
+SHIPPED = Path(__file__).with_name("sample-study.zip")
 _SAMPLE = Corpus()
 
 
@@ -50,17 +50,17 @@ class SizeStudy:
         return small.changed(name=f"size-{vocab_size}", info=info)
 
 
-def cache_folder(corpus: Corpus, workspace: Workspace, largest: int = LARGEST_SIZE) -> Path:
-    """Where results for this corpus are kept.
+def curve_entry(corpus: Corpus, workspace: Workspace, *inputs: object, shared: bool = True) -> CacheEntry:
+    """The cache entry for a result on this corpus; `inputs` say which result.
 
-    The usual curves of the built-in corpora are shared by all visitors of a room, and are never removed to make
-    room. So nothing that a guest computes can displace the presenter's curve.
+    With `shared`, all visitors of a room use the same entry for a built-in corpus, and it is never deleted to
+    make space. So nothing that a guest computes can displace the presenter's curve.
     """
     names = [Path(path).name for path in corpus.val or corpus.train]  # they label the sources
-    key = ascii((FORMAT_VERSION, __version__, corpus.fingerprint("train"), corpus.fingerprint("val"), names))
-    shared = corpus.is_built_in and corpus.fraction == 1 and largest == LARGEST_SIZE
-    cache = settings.cache_dir() / "built-in-curves" if shared else workspace.cache / "curves"
-    return cache / xxh3_128_hexdigest(key.encode())
+    key = (FORMAT_VERSION, corpus.fingerprint("train"), corpus.fingerprint("val"), names, *inputs)
+    if shared and corpus.is_built_in and corpus.fraction == 1:
+        return lasting_entry(settings.cache_dir() / "built-in-curves", __version__, *key)
+    return cache_entry(workspace, "curves", *key)
 
 
 def size_study(
@@ -75,12 +75,9 @@ def size_study(
     checked_sizes([largest])
     if study := cached_study(corpus, largest, workspace):
         return study
+    entry = _study_entry(corpus, largest, workspace)
     study = compute_study(corpus, largest, workspace, progress)
-    folder = cache_folder(corpus, workspace, largest) / str(largest)
-    with suppress(InputError, OSError):  # without a cache, the study is only computed again next time
-        _store(folder, study_files(study))
-        _keep_newest(folder.parent, KEPT_SIZES)
-        _keep_newest(workspace.cache / "curves", KEPT_CORPORA)
+    entry.save(lambda stream: stream.write(study_bytes(study)))
     return study
 
 
@@ -93,42 +90,20 @@ def compute_study(
 
 def cached_study(corpus: Corpus, largest: int, workspace: Workspace) -> SizeStudy | None:
     """The study if it needs no training: it is in the cache, or it is the one that ships for the sample."""
-    folder = cache_folder(corpus, workspace, largest) / str(largest)
-    with suppress(InputError, OSError, KeyError, ValueError, EOFError, BadZipFile):  # absent or damaged
-        if not folder.exists() and (corpus, largest) == (_SAMPLE, LARGEST_SIZE):
-            with ZipFile(SHIPPED) as archive:
-                _store(folder, {name: archive.read(name) for name in archive.namelist()})
-        return _read_study(folder, tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir())))
-    return None
+    if (corpus, largest) == (_SAMPLE, LARGEST_SIZE):
+        return _shipped_study()
+    return _study_entry(corpus, largest, workspace).load(lambda stream: _parsed_study(stream.read()))
 
 
 def reference_point(
     tokenizer: Tokenizer, corpus: Corpus, *, workspace: Workspace | None = None, progress: Progress = silent
 ) -> Point:
-    """A tokenizer on the same held-out text, to stand beside the curve."""
-    workspace = workspace or Workspace()
-    if point := cached_reference(tokenizer, corpus, workspace):
-        return point
-    point = measured_point(tokenizer, corpus, progress)
-    with suppress(InputError):
-        write_bytes(cache_folder(corpus, workspace) / f"{tokenizer.sha256}.json", json_bytes(asdict(point)))
+    """Another tokenizer, such as the borrowed one, measured on the curve's held-out text."""
+    entry = curve_entry(corpus, workspace or Workspace(), "point", tokenizer.sha256)
+    if point := entry.load_value(Point):
+        return replace(point, name=tokenizer.name)
+    entry.save_value(point := measured_point(tokenizer, corpus, progress))
     return point
-
-
-def cached_reference(tokenizer: Tokenizer, corpus: Corpus, workspace: Workspace) -> Point | None:
-    """The point if it can be had at once: from the cache, or by measuring the sample's few kilobytes."""
-    if corpus == _SAMPLE:
-        return _on_the_sample(tokenizer)
-    try:
-        stored = json.loads((cache_folder(corpus, workspace) / f"{tokenizer.sha256}.json").read_bytes())
-        return Point(**stored | {"name": tokenizer.name})
-    except (OSError, ValueError, TypeError):
-        return None
-
-
-@lru_cache(maxsize=8)
-def _on_the_sample(tokenizer: Tokenizer) -> Point:
-    return measured_point(tokenizer, _SAMPLE)
 
 
 def measured_point(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent) -> Point:
@@ -140,43 +115,67 @@ def point_of(tokenizer: Tokenizer, found: Measurement) -> Point:
     return Point(tokenizer.name, tokenizer.vocab_size, found.chars_per_token, *rates)
 
 
+@dataclass(frozen=True)
+class PreparedStudy:
+    reference: Point
+    findings: Findings
+
+
 def prepare_study(
-    corpus: Corpus, largest: int, borrowed: str, workspace: Workspace, progress: Progress = silent
-) -> Point:
+    corpus: Corpus, largest: int, borrowed: Tokenizer, workspace: Workspace, progress: Progress = silent
+) -> PreparedStudy:
     """The Size page's job. The curve is too large to send back, so the page reads it from the cache."""
-    size_study(corpus, largest, workspace=workspace, progress=progress)
-    reference = load_tokenizer(borrowed, workspace=workspace)
-    return reference_point(reference, corpus, workspace=workspace, progress=progress)
+    with corpus_run() as read:
+        study = size_study(corpus, largest, workspace=workspace, progress=progress)
+        reference = reference_point(borrowed, corpus, workspace=workspace, progress=progress)
+        findings = joined(read.findings(), curve_findings(study.tokenizer, study.curve.training_share))
+    if (share := reference.training_share) > MAX_OVERLAP:
+        findings += (msg("size.reference_overlap", name=reference.name, share=share),)
+    return PreparedStudy(reference, findings)
 
 
-def study_files(study: SizeStudy) -> dict[str, bytes]:
-    """The study as a tokenizer's folder, with the curve in two more files."""
-    curve, arrays = study.curve, io.BytesIO()
+def study_bytes(study: SizeStudy) -> bytes:
+    """The study as a zip, which has the same bytes whenever it is written."""
+    tokenizer, curve, arrays, content = study.tokenizer, study.curve, io.BytesIO(), io.BytesIO()
     every = [curve.held_out, curve.training, *curve.sources.values()]
-    np.savez_compressed(arrays, tokens=[one.tokens for one in every], rare_tokens=curve.rare_tokens)
+    np.savez(arrays, tokens=[one.tokens for one in every], rare_tokens=curve.rare_tokens)
     facts = {name: getattr(curve, name) for name in ("smallest", "requested_size", "training_share")}
     facts |= {"chars": [one.chars for one in every], "sources": list(curve.sources)}
-    files = {"curve.npz": arrays.getvalue(), "curve.json": json_bytes(facts)}
-    return folder_files(study.tokenizer.changed(extra_files=files))
+    files = {
+        "tokenizer.json": tokenizer.source.encode(),
+        "about.json": json_bytes([tokenizer.name, dict(tokenizer.config), dict(tokenizer.info)]),
+        "trained_on": (tokenizer.trained_on or TextSet()).to_bytes(),
+        "curve.npz": arrays.getvalue(),
+        "curve.json": json_bytes(facts),
+    }
+    with ZipFile(content, "w") as archive:
+        for name, file in files.items():
+            archive.writestr(ZipInfo(name), file, ZIP_DEFLATED)  # a ZipInfo has a fixed date
+    return content.getvalue()
 
 
-def _store(folder: Path, files: dict[str, bytes]) -> None:
-    shutil.rmtree(folder, ignore_errors=True)  # a folder that is already there could not be read
-    write_folder(folder, files)
-
-
-def _keep_newest(parent: Path, count: int) -> None:
-    folders = sorted(filter(Path.is_dir, parent.glob("[!.]*")), key=lambda folder: folder.stat().st_mtime)
-    for old in folders[:-count]:
-        shutil.rmtree(old)
-
-
-@lru_cache(maxsize=6)  # the stamp changes when the folder is written again, so that it is read again
-def _read_study(folder: Path, stamp: object) -> SizeStudy:
-    tokenizer = read_tokenizer(folder, f"size-{folder.name}")
-    facts = json.loads(tokenizer.extra_files["curve.json"])
-    arrays = np.load(io.BytesIO(tokenizer.extra_files["curve.npz"]), allow_pickle=False)
+@lru_cache(maxsize=6)  # Every rerun of the Size page asks for the study, and a large tokenizer parses slowly.
+def _parsed_study(content: bytes) -> SizeStudy:
+    archive = ZipFile(io.BytesIO(content))
+    name, config, info = json.loads(archive.read("about.json"))
+    trained_on = TextSet.from_bytes(archive.read("trained_on"))
+    tokenizer = Tokenizer(name, archive.read("tokenizer.json").decode(), config, info, trained_on)
+    facts = json.loads(archive.read("curve.json"))
+    arrays = np.load(io.BytesIO(archive.read("curve.npz")), allow_pickle=False)
     held_out, training, *sources = map(Series, facts.pop("chars"), arrays["tokens"])
     facts["sources"] = dict(zip(facts["sources"], sources, strict=True))
     curve = SizeCurve(held_out=held_out, training=training, rare_tokens=arrays["rare_tokens"], **facts)
-    return SizeStudy(tokenizer.changed(extra_files={}), curve)
+    return SizeStudy(tokenizer, curve)
+
+
+@cache
+def _shipped_study() -> SizeStudy:
+    return _parsed_study(SHIPPED.read_bytes())
+
+
+def _study_entry(corpus: Corpus, largest: int, workspace: Workspace) -> CacheEntry:
+    return curve_entry(corpus, workspace, "study", largest, shared=largest == LARGEST_SIZE)
+
+
+if __name__ == "__main__":
+    SHIPPED.write_bytes(study_bytes(compute_study(_SAMPLE, LARGEST_SIZE, Workspace())))

@@ -7,13 +7,15 @@ from numbers import Integral
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
+from mmkit.findings import Findings
+from mmkit.i18n import msg
 from mmkit.measure.curve import tokens_by_size, usage
+from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import MIN_VOCAB_SIZE
+from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.train import train
-
-_SAMPLE = Corpus()
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class SweepRow:
 class Sweep:
     rows: list[SweepRow]
     training_share: float  # of the validation records, those that were also trained on
+    findings: Findings
 
 
 def checked_sizes(sizes: Iterable[int]) -> list[int]:
@@ -50,16 +53,15 @@ def run_sweep(
     tokens, chars = tokens_by_size(tokenizer, used.total_counts), sum(used.chars.values())
     actual = {size: min(size, tokenizer.vocab_size) for size in sizes}
     rows = [SweepRow(size, at, int(tokens[at]), chars / int(tokens[at])) for size, at in actual.items()]
-    return Sweep(rows, used.training_share)
+    ran_out = (msg("size.ran_out", size=tokenizer.vocab_size),) if tokenizer.vocab_size < sizes[-1] else ()
+    return Sweep(rows, used.training_share, curve_findings(tokenizer, used.training_share) + ran_out)
 
 
-def sweep(
-    sizes: Iterable[int],
-    corpus: Corpus = _SAMPLE,
-    *,
-    workspace: Workspace | None = None,
-    progress: Progress = silent,
-) -> dict[int, float]:
-    """Validation chars/token by requested size. A size past the last pair has the largest one's figure."""
-    rows = run_sweep(sizes, corpus, workspace=workspace, progress=progress).rows
-    return {row.requested_size: row.chars_per_token for row in rows}
+def passed_over(tokenizer: Tokenizer) -> int:
+    """How many personal identifiers its training did not learn from."""
+    return int(tokenizer.info.get("personal_passed_over", 0))
+
+
+def curve_findings(tokenizer: Tokenizer, training_share: float) -> Findings:
+    """What to know of a curve of this tokenizer. Both inputs are cached with the curve, so a cache hit loses none."""
+    return (msg("size.overlap", share=training_share),) if training_share > MAX_OVERLAP else ()

@@ -88,6 +88,12 @@ class Action(Generic[Result]):
         job = ASKED.get(self._key)
         return job is not None and not job.finished.is_set()
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the slot's job was started with other inputs."""
+        job = ASKED.get(self._key)
+        return job is not None and job.inputs_key != self._inputs_key
+
     def start(self) -> None:
         """Replace the slot's job. A second click on the same inputs leaves the first job running."""
         job = ASKED.get(self._key)

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.lab import data, export
-from mmkit.lab.steps import STEP_FILES
+from mmkit.lab.steps import STEP_FILES, LabOptions
 from mmkit.store.atomic import files_in
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
@@ -88,7 +88,7 @@ def test_an_exports_own_data_gives_the_same_eight_files(pinned_data, mm, tmp_pat
 
 def test_when_pairs_run_out_the_requested_sizes_stay(tiny, mm, tmp_path):
     out = tmp_path / "out"
-    assert "ran out" in mm("lab", *tiny, "--borrowed", "sample-1024", "--out", out).err
+    assert "ran out" in mm("lab", *tiny, "--data", "--borrowed", "sample-1024", "--out", out).err
     size = load_tokenizer(out).vocab_size
     assert size < 384
     assert f"실제 크기는 {size}개" in read(out, "report.md")
@@ -139,9 +139,8 @@ def test_users_text_stays_text_in_both_reports(mm, tmp_path):
     theirs = train(300, special_tokens=[token]).changed(config={"bos_token": token})
     (tmp_path / name.replace("<", "(").replace(">", ")")).write_text("안녕 세상\n" * 9, encoding="utf-8")
     corpus = Corpus(name, train=list(tmp_path.iterdir()), val=list(tmp_path.iterdir()))
-    out = export.export_artifacts(
-        tmp_path / "out", corpus, borrowed=str(save_tokenizer(theirs, tmp_path / "t"))
-    ).folder
+    options = LabOptions(str(save_tokenizer(theirs, tmp_path / "t")), data=True)
+    out = export.export_artifacts(tmp_path / "out", corpus, options).folder
     rendered = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(read(out, "report.md"))
     for page in (rendered, read(out, "report.html")):
         assert "&lt;b&gt;**x**|`$y$~~z~~</td>" in page
@@ -161,8 +160,8 @@ def test_a_failed_export_leaves_the_previous_one_whole(tiny, mm, tmp_path, monke
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(export, "write_data", full_disk)
-    ran = mm("lab", *tiny, "--out", out)
+    monkeypatch.setattr(data, "write_data", full_disk)
+    ran = mm("lab", *tiny, "--data", "--out", out)
     assert (ran.status, "out of space" in ran.err) == (2, True)
     assert snapshot(out) == snapshot(EXAMPLE)
     assert not list(out.glob(".*"))
@@ -172,7 +171,7 @@ def test_a_new_export_keeps_what_the_user_wrote_and_drops_its_own_stale_files(ti
     shutil.copytree(EXAMPLE, out := tmp_path / "out")
     (out / "notes.txt").write_bytes(b"mine")
     (out / "report.md").write_bytes(b"edited")
-    assert "had been edited" in mm("lab", *tiny, "--no-data", "--out", out).err
+    assert ".edited-" in mm("lab", *tiny, "--no-data", "--out", out).err
     assert (read(out, "notes.txt"), next(out.glob("report.edited-*.md")).read_bytes()) == ("mine", b"edited")
     assert not (out / "data").exists()
     assert not (out / "borrowed.json").exists()
@@ -180,16 +179,23 @@ def test_a_new_export_keeps_what_the_user_wrote_and_drops_its_own_stale_files(ti
 
 def test_an_export_never_replaces_the_corpus_that_it_reads(mm, tmp_path):
     shutil.copytree(EXAMPLE, out := tmp_path / "out")
-    assert mm("lab", "--train", out / "data/pretrain.jsonl", "--out", out).status == 2
+    assert mm("lab", "--train", out / "data/pretrain.jsonl", "--data", "--force", "--out", out).status == 2
     assert snapshot(out) == snapshot(EXAMPLE)
 
 
-def test_a_large_corpus_is_copied_only_on_request(tiny, mm, tmp_path, monkeypatch):
-    monkeypatch.setattr(data, "MAX_DATA_BYTES", 10)
-    assert "data/pretrain.jsonl" not in mm("lab", *tiny, "--out", tmp_path / "a", "--json").json["files"]
-    assert (
-        "data/pretrain.jsonl" in mm("lab", *tiny, "--data", "--out", tmp_path / "b", "--json").json["files"]
-    )
+@pytest.mark.parametrize("flags", [("--data",), ("--handout", "--data")])
+def test_a_file_of_another_program_is_refused_before_the_work_unless_forced(
+    tiny, mm, tmp_path, monkeypatch, flags
+):
+    (theirs := tmp_path / "out/data/pretrain.jsonl").parent.mkdir(parents=True)
+    theirs.write_bytes(b"mine")
+    with monkeypatch.context() as patch:
+        patch.setattr(export, "run_lab", pytest.fail)
+        ran = mm("lab", *tiny, *flags, "--out", tmp_path / "out")
+    assert (ran.status, "pretrain.jsonl" in ran.err) == (2, True)
+    assert snapshot(tmp_path / "out") == {"data/pretrain.jsonl": b"mine"}
+    assert mm("lab", *tiny, *flags, "--force", "--out", tmp_path / "out").status == 0
+    assert theirs.read_bytes().startswith(b'{"text"')
 
 
 def test_the_last_trained_tokenizer_comes_along_if_it_is_another(workspace, mm, tmp_path):

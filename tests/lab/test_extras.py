@@ -15,8 +15,8 @@ from mmkit.decide.rule import Decision, Needs, recommend
 from mmkit.errors import InputError
 from mmkit.i18n import LANGUAGES
 from mmkit.lab.export import export_artifacts
-from mmkit.lab.manifest import listed_outputs
-from mmkit.lab.steps import STEP_FILES
+from mmkit.lab.manifest import parse_manifest
+from mmkit.lab.steps import STEP_FILES, LabOptions
 from mmkit.languages import figures as parity
 from mmkit.languages.parity import Parity
 from mmkit.languages.task import TextChoice, run_parity
@@ -37,10 +37,10 @@ def test_stored_results_join_the_export_and_leave_the_eight_files_alone(workspac
         "parity": (parity, run_parity(["bytes"], TextChoice(built_in=True), workspace=workspace)),
         "race": (race, race_of(entrant("<b>a</b>", 2.0, 2.1), entrant("b", 2.5, 2.6))),
     }
-    before = export_artifacts(tmp_path / "before", borrowed="sample-1024", data=False)
+    before = export_artifacts(tmp_path / "before", options=LabOptions("sample-1024", data=False))
     for kind, (_, result) in results.items():
         save_result(workspace, kind, result, origin_of(Corpus(), [load_tokenizer("sample-1024")]))
-    after = export_artifacts(tmp_path / "after", borrowed="sample-1024", data=False)
+    after = export_artifacts(tmp_path / "after", options=LabOptions("sample-1024", data=False))
 
     assert len(EIGHT) == 8
     for name in EIGHT:
@@ -90,7 +90,10 @@ def with_wrong_types(value):
         ("workspace/results/parity.json", lambda home: load_stored(home, "parity", Parity)),
         ("workspace/results/race.json", lambda home: load_stored(home, "race", Race)),
         ("workspace/preferences.json", read_preferences),
-        ("export/manifest.json", lambda home: listed_outputs(home.root)),
+        (
+            "export/manifest.json",
+            lambda home: parse_manifest((home.root / "manifest.json").read_bytes(), "manifest.json"),
+        ),
         ("workspace/tokenizers/minimind-384/mmkit.json", lambda home: load_tokenizer("minimind-384")),
     ],
     ids=["decision", "parity", "race", "preferences", "manifest", "record"],

@@ -1,3 +1,7 @@
+import io
+import zipfile
+from dataclasses import replace
+
 import pytest
 
 from mmkit.corpus.corpus import Corpus
@@ -9,8 +13,8 @@ from mmkit.model.config import MODELS, SMALL
 from mmkit.size import figures
 from mmkit.size import recipes as size_recipes
 from mmkit.size import study as lab
-from mmkit.size.recipes import compare_recipes
-from mmkit.size.study import cache_folder, cached_study, reference_point, size_study
+from mmkit.size.recipes import best_recipe, compare_recipes
+from mmkit.size.study import cached_study, reference_point, size_study
 from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
@@ -23,6 +27,11 @@ def written(folder, train_text, val_text):
     (folder / "train.txt").write_text(train_text, encoding="utf-8")
     (folder / "val.txt").write_text(val_text, encoding="utf-8")
     return Corpus("mine", (str(folder / "train.txt"),), (str(folder / "val.txt"),))
+
+
+def unzipped(content):
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    return {name: archive.read(name) for name in archive.namelist()}
 
 
 def test_every_series_equals_measuring_a_retrained_tokenizer(workspace):
@@ -50,44 +59,46 @@ def test_the_cache_follows_the_content(tmp_path):
     assert size_study(corpus).curve.largest == 267
 
 
-@pytest.mark.parametrize("name", ["curve.npz", "curve.json", "tokenizer.json", "mmkit.json"])
-def test_a_damaged_cache_is_computed_again(tmp_path, workspace, name):
-    corpus = written(tmp_path, "가나\n", "가\n")
-    tokens = size_study(corpus).curve.held_out.tokens.tolist()
-    file = next(cache_folder(corpus, workspace).glob(f"*/{name}"))
-    file.write_bytes(file.read_bytes()[:40])
+@pytest.mark.parametrize(
+    "damage", [lambda old: old[:40], lambda old: b"", lambda old: old.replace(b"0.5", b"0.7")[:-1] + b"9"]
+)
+def test_a_damaged_cache_is_computed_again(tmp_path, workspace, damage):
+    corpus = written(tmp_path, "가나\n", "가a\n")
+    tokens, point = (
+        size_study(corpus).curve.held_out.tokens.tolist(),
+        reference_point(bytes_tokenizer(), corpus),
+    )
+    entries = list((workspace.cache / "curves").iterdir())
+    assert len(entries) == 2
+    for file in entries:
+        file.write_bytes(damage(file.read_bytes()))
+    assert cached_study(corpus, lab.LARGEST_SIZE, workspace) is None
     assert size_study(corpus).curve.held_out.tokens.tolist() == tokens
+    assert reference_point(bytes_tokenizer(), corpus) == point
     assert cached_study(corpus, lab.LARGEST_SIZE, workspace) is not None
 
 
-def test_the_cache_is_bounded(tmp_path, workspace, monkeypatch):
-    monkeypatch.setattr(lab, "KEPT_CORPORA", 2)
-    for text in "가나다":
-        size_study(written(tmp_path, text, "가"))
-    assert len(list((workspace.cache / "curves").iterdir())) == 2
-    corpus = written(tmp_path, "다", "가")
-    reference_point(bytes_tokenizer(), corpus)
-    for largest in range(300, 302 + lab.KEPT_SIZES):
-        size_study(corpus, largest)
-    kept = [path.is_dir() for path in cache_folder(corpus, workspace).iterdir()]
-    assert sorted(kept) == [False] + [True] * lab.KEPT_SIZES
+def test_a_cached_curve_gives_the_same_findings(tmp_path, workspace):
+    text = "가나다 라마\n문의는 010-5531-9042\n"
+    arguments = (written(tmp_path, text, text), 300, bytes_tokenizer(), workspace)
+    first = lab.prepare_study(*arguments)
+    assert "size.overlap" in {finding.key for finding in first.findings}
+    assert lab.prepare_study(*arguments, progress=pytest.fail) == first
 
 
-def test_guests_share_the_sample_curve_and_cannot_displace_it(tmp_path, workspace, monkeypatch):
-    monkeypatch.setattr(lab, "KEPT_SIZES", 1)
+def test_guests_share_the_built_in_curves_and_keep_their_own(tmp_path, workspace):
     guest, own = Workspace(tmp_path / "guest", presenter=workspace.root), written(tmp_path, "가나\n", "가\n")
-    shown = size_study(workspace=workspace)
-    for corpus, largest in ((Corpus(), 300), (Corpus(), 301), (own, 300)):
-        size_study(corpus, largest, workspace=guest)
-    assert size_study(workspace=workspace) is size_study(workspace=guest) is shown
+    assert lab.curve_entry(Corpus(), guest, "x") == lab.curve_entry(Corpus(), workspace, "x")
+    size_study(own, 300, workspace=guest)
+    assert cached_study(own, 300, guest) is not None
     assert cached_study(own, 300, workspace) is None
 
 
 def test_the_study_that_ships_is_what_training_gives(workspace):
-    """If this fails, run `python -m mmkit.size.shipped`."""
+    """If this fails, run `python -m mmkit.size.study`."""
     shipped = cached_study(Corpus(), lab.LARGEST_SIZE, workspace)
     trained = lab.compute_study(Corpus(), lab.LARGEST_SIZE, workspace)
-    assert lab.study_files(shipped) == lab.study_files(trained)
+    assert unzipped(lab.study_bytes(shipped)) == unzipped(lab.study_bytes(trained))
 
 
 def test_the_reference_keeps_the_name_it_is_asked_under(tmp_path):
@@ -124,7 +135,7 @@ def test_a_recipe_that_cannot_be_trained_is_left_out_with_its_reason(monkeypatch
     monkeypatch.setattr(size_recipes, "RECIPES", {name: RECIPES[name] for name in ("minimind", "bert")})
     comparison = compare_recipes(Corpus(), sizes=(300,))
     assert [curve.recipe for curve in comparison.curves] == ["minimind"]
-    assert "bert" in str(comparison.left_out[0])
+    assert "bert" in str(comparison.findings[0])
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -172,3 +183,18 @@ def test_the_embedding_figure_has_the_reference_shares(expected):
     ):
         assert drawn[model][size] == expected["embed_share.json"][key]["share"]
         assert rows[model, size].items() >= expected["embed_share.json"][key].items()
+
+
+def test_neither_a_lossy_recipe_nor_a_larger_vocabulary_wins():
+    points = {
+        "minimind": Point("a", 6400, 2.0),
+        "bert": Point("b", 6400, 3.0, unknown_rate=0.1, round_trip_rate=0.5),
+        "unigram": Point("c", 9000, 2.8),
+    }
+    assert best_recipe(points, 9000).key == "size.lab_recipe_best"
+    winner = best_recipe(points | {"compact": Point("d", 6400, 2.5)}, 9000)
+    assert "compact" in str(winner) and "20.0% fewer" in str(winner)
+    assert best_recipe(points | {"compact": Point("d", 6400, 2.001)}, 9000).key == "verdict.tie"
+    assert best_recipe(points, 9).key == "verdict.too_little_text"
+    seen = {name: replace(point, training_share=0.5) for name, point in points.items()}
+    assert best_recipe(seen, 9000).key == "verdict.overlap"

@@ -1,7 +1,8 @@
 import pytest
 
+from mmkit import sweep
 from mmkit.corpus.corpus import Corpus
-from mmkit.size.sweep import run_sweep, sweep
+from mmkit.size.sweep import run_sweep
 from mmkit.training.train import train
 
 

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mmkit.cli.options import AsJson, with_corpus
-from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
+from mmkit.cli.options import AsJson
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say, show_findings, warn
 from mmkit.corpus.corpus import Corpus
-from mmkit.store.atomic import write_bytes
+from mmkit.errors import InputError
+from mmkit.store.outputs import guard_file
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 _MARKS = {True: "ok", False: "FAULT", None: "unchecked"}
 
 
-@with_corpus
 def command(
     paths: Annotated[
         list[str],
@@ -31,13 +31,17 @@ def command(
         str | None, typer.Option(metavar="TOK", help="Default: the submission's own, else minimind.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table, for Excel.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a --csv file of another program.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Recompute every step of a lab, or grade a class. Exits 1 if a step is wrong or missing."""
     from mmkit.lab.check import Grader, grade_sheet
     from mmkit.lab.checking.submissions import find_submissions
 
+    if force and not csv:
+        raise InputError("check.force_needs_csv")
     with progress_bar() as progress, find_submissions([(path, user_path(path)) for path in paths]) as found:
+        sheet = guard_file(csv, inputs=[corpus, borrowed, *paths], force=force) if csv else None
         grades = Grader(found, corpus, borrowed, Workspace(), progress).grade()
     if found.is_class:
         _show_class(grades, as_json)
@@ -47,8 +51,9 @@ def command(
     if unchecked := dict.fromkeys(step.file for step in steps if step.ok is None):
         where = " in some submissions" if found.is_class else ""
         warn(f"Not checked{where}: {', '.join(unchecked)}.")
-    if csv:  # it is written last, so that a file which is open in Excel does not cost the verdicts
-        write_bytes(user_path(csv), grade_sheet(grades, str))
+    if sheet:  # It is written last, so that the verdicts are shown even if Excel has the file open.
+        sheet.write(grade_sheet(grades, str))
+        show_findings(sheet.findings)
         note(f"Wrote {csv}.")
     if any(step.ok is False for step in steps):
         raise typer.Exit(1)

@@ -5,20 +5,18 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import AsJson, with_corpus
-from mmkit.cli.output import print_json, progress_bar, say, warn
+from mmkit.cli.options import AsJson
+from mmkit.cli.output import print_json, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
-from mmkit.errors import InputError
+from mmkit.lab.steps import LabOptions
 
 
-@with_corpus
 def command(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder to write. Other files in it are kept.")
     ],
     corpus: Corpus,
-    borrowed: Annotated[str | None, typer.Option(metavar="TOK", help="Default: minimind.")] = None,
-    data: Annotated[bool | None, typer.Option(help="Copy the corpus to data/. Default: up to 50 MB.")] = None,
+    options: LabOptions,
     handout: Annotated[
         bool, typer.Option("--handout", help="Write the task and its inputs for students, with no answers.")
     ] = False,
@@ -28,17 +26,11 @@ def command(
     from mmkit.lab.export import export_artifacts
     from mmkit.lab.handout import write_handout
 
-    if handout and data is False:
-        raise InputError("lab.handout_needs_data")
     with progress_bar() as progress:
-        if handout:
-            done = write_handout(out, corpus, borrowed=borrowed, progress=progress)
-        else:
-            done = export_artifacts(out, corpus, borrowed=borrowed, data=data, progress=progress)
-    for warning in done.warnings:
-        warn(warning)
+        done = (write_handout if handout else export_artifacts)(out, corpus, options, progress=progress)
+    show_findings(done.findings)
     if as_json:
-        print_json({"out": str(done.folder), "files": done.files, "warnings": list(map(str, done.warnings))})
+        print_json({"out": str(done.folder), "files": done.files, "warnings": list(map(str, done.findings))})
     else:
         say(done.headline)
         then = "Grade the class with `mm check CLASS_FOLDER`." if handout else "Open report.html there."

@@ -2,7 +2,8 @@
 
 import shutil
 from collections.abc import Hashable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,18 @@ from mmkit.errors import InputError
 from mmkit.lab.checking.submissions import Work
 from mmkit.lab.checking.trees import File, Name
 from mmkit.lab.data import DATA_FILES
-from mmkit.lab.handout import BORROWED_FOLDER, RECORD
-from mmkit.lab.manifest import MANIFEST, Manifest, parse_manifest
+from mmkit.lab.handout import BORROWED_FOLDER
+from mmkit.lab.manifest import (
+    MANIFEST,
+    ExportManifest,
+    corpus_checksum,
+    noted_corpus,
+    noted_tokenizer_path,
+    parse_manifest,
+)
 from mmkit.store.atomic import sha256_of
 from mmkit.store.json_files import parse_json
+from mmkit.store.ownership import RECORDS
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import parse_tokenizer
@@ -28,15 +37,15 @@ _DATA_NAMES = [Path(name).name for name in DATA_FILES.values()]
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
+class SubmissionInputs:
     work: Work
     workspace: Workspace
-    # A manifest can name any path or Hub id. Only the person's own single submission is followed there.
+    # A manifest can name any path or Hub id. They are opened only for a single submission on the command line.
     is_trusted: bool = False
 
     @cached_property
-    def manifest(self) -> Manifest | None:
-        return self._manifest if isinstance(self._manifest, Manifest) else None
+    def manifest(self) -> ExportManifest | None:
+        return self._manifest if isinstance(self._manifest, ExportManifest) else None
 
     @cached_property
     def manifest_error(self) -> InputError | None:
@@ -45,7 +54,7 @@ class Inputs:
     @property
     def has_fixed_models(self) -> bool:
         """Whether this is an export or started from the handout. Both give the small model's shape."""
-        return bool(self.manifest) or any(name[-1] == RECORD for name in self.work.tree.files)
+        return bool(self.manifest) or any(name[-1] == RECORDS["handout"] for name in self.work.tree.files)
 
     def corpus_key(self) -> Hashable | None:
         """Equal for submissions with the same corpus files, and None for one that has no usable corpus."""
@@ -57,7 +66,7 @@ class Inputs:
             return None
 
     def corpus(self, scratch: Path) -> Corpus:
-        """Zipped files are unpacked into `scratch`. They hold the text as it was trained on, hence `raw`."""
+        """Zipped files are unpacked into `scratch`. They are read raw, as plain `tokenizers` reads them."""
         if not self._data:
             return self._named_corpus()
         train, val = (
@@ -84,14 +93,15 @@ class Inputs:
         recorded = self.manifest.inputs.borrowed
         if recorded.stand_in or recorded.name == MINIMIND:
             return load_tokenizer(MINIMIND, workspace=self.workspace)
-        if self.is_trusted or recorded.name in known_tokenizers(self.workspace):
-            tokenizer = load_tokenizer(recorded.name, workspace=self.workspace)
+        path = noted_tokenizer_path(self.workspace, recorded.sha256)
+        if path or self.is_trusted or recorded.name in known_tokenizers(self.workspace):
+            tokenizer = load_tokenizer(path or recorded.name, workspace=self.workspace)
             if tokenizer.sha256 == recorded.sha256:
                 return tokenizer
         raise InputError("check.other_borrowed", name=recorded.name)
 
     @cached_property
-    def _manifest(self) -> Manifest | InputError | None:
+    def _manifest(self) -> ExportManifest | InputError | None:
         try:
             file = self.work.tree.files.get((*self.work.base, MANIFEST))
             return parse_manifest(file.read(MANIFEST), MANIFEST) if file else None
@@ -110,7 +120,7 @@ class Inputs:
 
     @cached_property
     def _data(self) -> tuple[list[File], list[File]] | None:
-        """The training files and the validation files. A mix is not among them, since they lack its shares."""
+        """The training and validation files in data/. Those of a mix are not used, since they lack its shares."""
         for files in () if self.manifest and self.manifest.settings.corpus.mix else self._folders("data"):
             if all(name in files for name in _DATA_NAMES):
                 return [files[_DATA_NAMES[0]]], [files[_DATA_NAMES[1]]]
@@ -133,6 +143,8 @@ class Inputs:
         if not self.manifest:
             raise self.manifest_error or InputError("check.no_corpus")
         corpus, inputs = self.manifest.settings.corpus, self.manifest.inputs
+        if inputs.corpus:
+            return self._noted_corpus(inputs.corpus, corpus)
         if corpus.name == open_korean.NAME and corpus.is_built_in:
             open_korean.prepare(download=self.is_trusted)
         recorded = inputs.train | inputs.val
@@ -144,6 +156,22 @@ class Inputs:
         if corpus.mix and not self.is_trusted:
             raise InputError("check.no_corpus")
         return corpus
+
+    def _noted_corpus(self, checksum: str, settings: Corpus) -> Corpus:
+        """The files that this workspace has noted for the export, read with the export's own options."""
+        noted = noted_corpus(self.workspace, checksum)
+        if noted is None:
+            raise InputError("check.corpus_not_included")
+        corpus = replace(settings, name=noted.name, train=noted.train, val=noted.val, mix=noted.mix)
+        with suppress(InputError):
+            if corpus_checksum(corpus) == checksum:
+                return corpus
+        raise InputError("check.corpus_gone", path=noted.name)
+
+    def refuse_other_corpus(self, corpus: Corpus) -> None:
+        """Raise if this is an export of another corpus, which would fail every step for no mistake of its own."""
+        if self.manifest and self.manifest.inputs.corpus not in (None, corpus_checksum(corpus)):
+            self._named_corpus()
 
 
 def _on_disk(file: File, spare: Path) -> Path:

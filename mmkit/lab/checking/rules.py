@@ -12,7 +12,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.lab import steps
 from mmkit.lab.checking.embedding import embedding_findings
-from mmkit.lab.checking.inputs import Inputs
+from mmkit.lab.checking.inputs import SubmissionInputs
 from mmkit.lab.checking.prose import Side, figure_findings, section_findings
 from mmkit.lab.checking.reference import (
     Json,
@@ -23,7 +23,7 @@ from mmkit.lab.checking.reference import (
     merges_of,
     same,
 )
-from mmkit.lab.manifest import MANIFEST, Manifest
+from mmkit.lab.manifest import MANIFEST, ExportManifest
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, SPECIAL_TOKENS, bytes_tokenizer, stored_form
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import parse_tokenizer
@@ -39,7 +39,7 @@ class Answers:
     """The files of one submission, beside the right values."""
 
     contents: Mapping[str, bytes]
-    manifest: Manifest | None
+    manifest: ExportManifest | None
     has_fixed_models: bool
     reference: Reference
 
@@ -200,7 +200,7 @@ class StepCheck:
     findings: list[Message]
 
 
-def check_steps(inputs: Inputs, reference: Reference) -> list[StepCheck]:
+def check_steps(inputs: SubmissionInputs, reference: Reference) -> list[StepCheck]:
     """The eight steps, and then an export's manifest."""
     contents = {name: file.read(name) for name, file in inputs.work.artifacts.items()}
     answers = Answers(contents, inputs.manifest, inputs.has_fixed_models, reference)
@@ -239,7 +239,7 @@ def _parsed(name: str, content: bytes) -> object:
     return value
 
 
-def _check_manifest(inputs: Inputs) -> list[StepCheck]:
+def _check_manifest(inputs: SubmissionInputs) -> list[StepCheck]:
     if inputs.manifest_error:
         return [StepCheck(MANIFEST, False, [inputs.manifest_error.message])]
     if not inputs.manifest:

@@ -3,6 +3,10 @@
 usage: python train_tok.py VOCAB PATH [CORPUS]
 
 CORPUS is JSONL with a "text" key; the default is data/pretrain.jsonl beside this script.
+
+From an export's data/, VOCAB 1024 gives its tokenizer.json byte for byte, with two exceptions that its
+manifest.json notes. This script learns from all text, also from the personal identifiers that the export passed
+over, and it does not weight the sources of a mix.
 """
 
 import json
@@ -21,7 +25,9 @@ def main(vocab_size: int, out: Path, corpus: Path) -> None:
     if vocab_size < 256 + len(SPECIAL_TOKENS):
         sys.exit("VOCAB must be at least 259: the 256 bytes and three special tokens.")
     if not corpus.is_file():
-        sys.exit(f"{corpus} does not exist. Give the training JSONL as the third argument.")
+        sys.exit(
+            f"{corpus} does not exist. Export with --data, or give the training JSONL as the third argument."
+        )
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()

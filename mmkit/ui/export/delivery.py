@@ -5,15 +5,15 @@ option. The zip is handed to the browser once, and only if the page still shows 
 """
 
 import secrets
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.i18n import Message, msg
-from mmkit.lab.tasks import ExportRequest, FinishedExport, export_to_workspace, handout_to_workspace
+from mmkit.findings import Findings
+from mmkit.i18n import msg
+from mmkit.lab.tasks import Product, write_to_workspace
 from mmkit.store.archive import unchanged_zip_bytes
 from mmkit.ui import assets, jobs, session
 from mmkit.ui.text import md, notice
@@ -21,78 +21,68 @@ from mmkit.ui.text import md, notice
 _clicker = assets.component("export_delivery", __file__, "delivery.js")
 
 
-@dataclass(frozen=True)
-class Product:
-    name: str
-    file_name: str
-    task: Callable[..., FinishedExport]
-
-
-EXPORT = Product("export", "artifacts.zip", export_to_workspace)
-HANDOUT = Product("handout", "handout.zip", handout_to_workspace)
+_ZIP_NAMES: dict[Product, str] = {"export": "artifacts.zip", "handout": "handout.zip"}
 
 
 @dataclass
 class _Delivery:
-    """How far this browser tab has come with a product."""
+    """How far this browser tab has come with the export or the handout."""
 
     clicked_on: Corpus | None = None  # the corpus that the page named when the button was clicked
-    ordered: ExportRequest | None = None
-    is_awaited: bool = False
-    filled: FinishedExport | None = None
+    is_awaited: bool = False  # from the click until the job has ended
     content: bytes | None = None  # the zip, until the browser has taken it
-    token: str = ""
+    token: str = ""  # names this zip's hidden button; empty until a zip has been made
 
 
 def _delivery(product: Product) -> _Delivery:
-    return st.session_state.setdefault(f"{product.name}/delivery", _Delivery())
+    return st.session_state.setdefault(f"{product}/delivery", _Delivery())
 
 
 def button(product: Product, **more: Any) -> None:
     # The click is noted in a callback, so that it is not lost when another rerun interrupts this one.
     clicked = (_delivery(product), "clicked_on", session.corpus())
-    st.button(md(f"export.button_{product.name}"), key=product.name, on_click=setattr, args=clicked, **more)
+    st.button(md(f"export.button_{product}"), key=product, on_click=setattr, args=clicked, **more)
 
 
-def follow(product: Product, order: ExportRequest) -> list[Message]:
-    """Start the job if the button was clicked, draw its progress, and deliver its zip. Returns its warnings."""
-    delivery = _delivery(product)
-    if delivery.clicked_on:
-        _start(product, order)
-    delivery.is_awaited |= jobs.running(product.name)  # a page that was reloaded meanwhile still gets the zip
-    if delivery.is_awaited and (filled := jobs.panel(product.name)):
-        if filled.order == order:
-            _pack(delivery, filled)
+def follow(product: Product, *, data: bool) -> Findings:
+    """Start the job if the button was clicked, draw its progress, and deliver its zip. Returns its findings."""
+    delivery, corpus, workspace = _delivery(product), session.corpus(), session.workspace()
+    job = jobs.Action(
+        product,
+        write_to_workspace,
+        depends_on=session.tokenizer(session.ours()) if product == "export" else None,
+        product=product,
+        corpus=corpus,
+        borrowed=session.borrowed(),
+        data=data,
+        workspace=workspace,
+    )
+    if clicked_on := delivery.clicked_on:
+        delivery.clicked_on, delivery.is_awaited, delivery.token = None, False, ""
+        if (data or product == "handout") and clicked_on != corpus:
+            notice(msg("export.other_corpus", name=corpus.name), "warning")
+        elif product == "handout" and not data:
+            notice(msg("export.handout_needs_data"), "warning")
         else:
+            job.start()
+            delivery.is_awaited = True
+    is_running = job.running
+    delivery.is_awaited |= is_running  # a page that was reloaded meanwhile still gets the zip
+    written = job.result() if delivery.is_awaited or delivery.token else None
+    if written is None:
+        if delivery.is_awaited and not is_running and job.is_outdated:
             notice(msg("export.changed_meanwhile"), "warning")
-    if not delivery.filled or delivery.filled.order != order:
-        delivery.filled = delivery.content = None
-        return []
+            delivery.is_awaited = False
+        delivery.content, delivery.token = None, ""
+        return ()
+    if delivery.is_awaited:
+        delivery.is_awaited = False
+        delivery.content = unchanged_zip_bytes(written.folder, written.checksums)
+        delivery.token = secrets.token_hex(8)
     _hand_over(product, delivery)
-    written = delivery.filled.written
-    key = "export.done" if session.workspace().rights.server_paths else "export.done_guest"
-    notice(msg(key, name=product.file_name, count=len(written.files), folder=written.folder), "success")
-    return written.warnings
-
-
-def _start(product: Product, order: ExportRequest) -> None:
-    delivery = _delivery(product)
-    clicked_on, delivery.clicked_on = delivery.clicked_on, None
-    delivery.filled, delivery.is_awaited = None, False
-    if order.data and clicked_on != order.corpus:
-        notice(msg("export.other_corpus", name=order.corpus.name), "warning")
-        return
-    delivery.is_awaited = True
-    if not (jobs.running(product.name) and delivery.ordered == order):  # a double click asks only once
-        delivery.ordered = order
-        jobs.dismiss(product.name)
-        jobs.start(product.name, product.task, order=order, workspace=session.workspace())
-
-
-def _pack(delivery: _Delivery, filled: FinishedExport) -> None:
-    delivery.is_awaited = False
-    delivery.content = unchanged_zip_bytes(filled.written.folder, filled.written.checksums)
-    delivery.filled, delivery.token = filled, secrets.token_hex(8)
+    key = "export.done" if workspace.rights.server_paths else "export.done_guest"
+    notice(msg(key, name=_ZIP_NAMES[product], count=len(written.files), folder=written.folder), "success")
+    return written.findings
 
 
 def _hand_over(product: Product, delivery: _Delivery) -> None:
@@ -106,5 +96,7 @@ def _hand_over(product: Product, delivery: _Delivery) -> None:
             delivery.content = None
 
     key = f"unseen-zip-{token}"
-    st.download_button("zip", delivery.content, product.file_name, "application/zip", key=key, on_click=taken)
+    st.download_button(
+        "zip", delivery.content, _ZIP_NAMES[product], "application/zip", key=key, on_click=taken
+    )
     _clicker(key=f"unseen-click-{token}", data=key)

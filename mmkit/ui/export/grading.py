@@ -27,7 +27,7 @@ def draw() -> None:
         grade_uploads,
         uploads=uploads,
         corpus=session.corpus(),
-        borrowed=None if is_stand_in(borrowed) else borrowed.name,
+        borrowed=None if is_stand_in(borrowed) else borrowed,
         workspace=session.workspace(),
     )
     if grades:

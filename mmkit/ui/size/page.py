@@ -16,7 +16,7 @@ from mmkit.ui.size import panels
 from mmkit.ui.size.panels import recipes_panel
 from mmkit.ui.size.slider import choice
 from mmkit.ui.size.stage import Scene, stage
-from mmkit.ui.text import md, notice
+from mmkit.ui.text import md, notice, show_findings
 
 _TABS = {
     "cost": panels.cost_panel,
@@ -42,10 +42,11 @@ def size_page() -> None:
     with columns:
         if (loaded := panels.load_study(largest)) is None:
             return
-        scene = Scene(*loaded, model, context_tokens, session.language(), session.presenting())
+        study, reference, findings = loaded
+        scene = Scene(study, reference, model, context_tokens, session.language(), session.presenting())
         stage(scene, headline, slider)
     with warnings:
-        _warn(scene)
+        show_findings(findings)
     with saving:
         _save(scene.study, save)
     tabs = controls.tabs("view", {name: md(f"size.tab_{name}") for name in _TABS})
@@ -66,13 +67,6 @@ def _options() -> tuple[int, int]:
     except InputError as error:
         notice(error.message, "error")
         return context_tokens, LARGEST_SIZE
-
-
-def _warn(scene: Scene) -> None:
-    if share := scene.study.curve.training_share:
-        notice(msg("size.overlap", share=share), "warning")
-    if share := scene.reference.training_share:
-        notice(msg("size.reference_overlap", name=scene.reference.name, share=share), "warning")
 
 
 def _save(study: SizeStudy, asked: bool) -> None:

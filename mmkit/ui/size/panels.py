@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 from pydantic import TypeAdapter
 
+from mmkit.findings import Findings
 from mmkit.i18n import Message, msg, words
 from mmkit.model.config import MODELS, count_parameters, flops_per_token
 from mmkit.model.pretrained import model_name
@@ -15,33 +16,35 @@ from mmkit.size.korean_share import SHARES, share_study
 from mmkit.size.optimal import optimal_band
 from mmkit.size.recipes import COMPARED_SIZE, SIZES, best_recipe, cached_comparison, compare_recipes
 from mmkit.size.study import (
+    LARGEST_SIZE,
     SizeStudy,
-    cache_folder,
-    cached_reference,
-    cached_study,
     prepare_study,
     size_study,
 )
 from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve, plotted_sizes
 from mmkit.ui import charts, controls, jobs, session
 from mmkit.ui.size.stage import COMPUTE, CURVE, RARE, SHARE, Scene
-from mmkit.ui.text import escape, lead, md, notice, said, t, table
+from mmkit.ui.text import escape, lead, md, notice, said, show_findings, t, table
 
 _SHARE_SIZES = (512, 1024, 2048, 4096, 6400, 16_000, 32_000)
 
 
-def load_study(largest: int) -> tuple[SizeStudy, Point] | None:
-    """From the cache at once, or else from a job whose progress is drawn here."""
-    corpus, workspace, borrowed = session.corpus(), session.workspace(), session.borrowed()
-    study, reference = cached_study(corpus, largest, workspace), cached_reference(borrowed, corpus, workspace)
-    if study and reference:
-        return study, reference
-    arguments = {"corpus": corpus, "largest": largest, "borrowed": borrowed.name, "workspace": workspace}
-    if (reference := jobs.computed(prepare_study, **arguments)) is None:
+def load_study(largest: int) -> tuple[SizeStudy, Point, Findings] | None:
+    """The curve, the borrowed tokenizer's point and their findings, or None while a job's progress is drawn."""
+    corpus, workspace = session.corpus(), session.workspace()
+    prepared = jobs.computed(
+        prepare_study,
+        quick=largest == LARGEST_SIZE,  # the sample's study is shipped, so only the point is measured
+        corpus=corpus,
+        largest=largest,
+        borrowed=session.borrowed(),
+        workspace=workspace,
+    )
+    if prepared is None:
         return None
     # The spinner shows only if the job could not leave the curve in the cache.
     with st.spinner(md("size.recomputing")):
-        return size_study(corpus, largest, workspace=workspace), reference
+        return size_study(corpus, largest, workspace=workspace), prepared.reference, prepared.findings
 
 
 def cost_panel(scene: Scene) -> None:
@@ -79,7 +82,8 @@ def text_panel(scene: Scene) -> None:
         curve, scene.reference, language, session.palette(), cheapest=scene.cheapest
     )
     charts.show(figure, key=CURVE)
-    _caption(*more, *([msg("size.held_out_share")] if session.corpus().holds_out else []))
+    corpus = session.corpus()
+    _caption(*more, *([msg("size.held_out_share", share=corpus.holdout)] if corpus.holds_out else []))
     left, right = st.columns(2, gap="medium")
     with left:
         _title("size.sources_title")
@@ -132,7 +136,7 @@ _CURVES = TypeAdapter(list[RecipeCurve])
 
 def recipes_panel(scene: Scene) -> None:
     corpus, workspace = session.corpus(), session.workspace()
-    slot = f"size-recipes-{cache_folder(corpus, workspace).name}"
+    comparing = jobs.Action("size-recipes", compare_recipes, corpus=corpus, workspace=workspace)
 
     def draw(curves: list[RecipeCurve]) -> None:
         charts.show(
@@ -142,20 +146,18 @@ def recipes_panel(scene: Scene) -> None:
     def draw_so_far(detail: Any) -> None:
         draw(_CURVES.validate_python(detail))
 
-    comparison = cached_comparison(corpus, workspace) or jobs.panel(slot, draw_so_far)
+    comparison = cached_comparison(corpus, workspace) or comparing.result(draw_so_far)
     if comparison is None:
-        if not jobs.running(slot):
+        if not comparing.running:
             st.caption(md("size.recipes_about", count=len(SIZES)))
-            arguments = {"corpus": corpus, "workspace": workspace}
-            st.button(md("size.compare"), on_click=jobs.start, args=(slot, compare_recipes), kwargs=arguments)
+            st.button(md("size.compare"), on_click=comparing.start)
         return
     points = {curve.recipe: curve.nearest(COMPARED_SIZE) for curve in comparison.curves}
-    lead(best_recipe(points))
+    lead(best_recipe(points, scene.study.curve.held_out.chars))
     draw(comparison.curves)
     table([_row(name, point) for name, point in points.items()])
     st.caption(md("size.recipes_caption", size=COMPARED_SIZE))
-    for reason in comparison.left_out:
-        notice(reason, "warning")
+    show_findings(comparison.findings)
 
 
 def _row(recipe: str, point: Point) -> dict[str, object]:
