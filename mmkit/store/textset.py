@@ -27,6 +27,7 @@ _FREQUENT_ONE_IN, _MIN_REPEATS = 512, 5
 _CHANCE_SHARE = 0.01
 MAX_OVERLAP = 0.05  # a little overlap is usual in any corpus; above this, a measurement is not to be trusted
 _NUMBER_OR_ID = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[-_]?[0-9][0-9A-Za-z]*+(?:[-_,.:/][0-9A-Za-z]++)*+")
+_DIGIT = re.compile(rb"[0-9]")  # most texts have none, and this search is much quicker
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)  # odd, so multiplying loses no bit
 
 Hashes = NDArray[np.uint64]
@@ -122,12 +123,15 @@ class TextSetBuilder:
         self._pending.append(hashes := _hashed(texts))
         self._pending_count += len(hashes)
         chosen = np.flatnonzero(hashes <= self._largest_kept)
-        for key, index in zip(hashes[chosen].tolist(), chosen.tolist(), strict=True):
+        keys, firsts = (array[:_MAX_EXCERPTS] for array in np.unique(hashes[chosen], return_index=True))
+        for key, index in zip(keys.tolist(), chosen[firsts].tolist(), strict=True):
             start = max(len(texts[index]) - _EXCERPT_BYTES, 0) // 2
             self._excerpts[key] = texts[index][start : start + _EXCERPT_BYTES]
-        if len(self._excerpts) > 2 * _MAX_EXCERPTS:
+        if len(self._excerpts) > 1.5 * _MAX_EXCERPTS:
             self._excerpts = _smallest(self._excerpts)
             self._largest_kept = np.uint64(max(self._excerpts))
+        elif len(keys) == _MAX_EXCERPTS:
+            self._largest_kept = keys[-1]
         if self._pending_count > MAX_HASHES:
             self.build()
 
@@ -141,7 +145,10 @@ class _Phrases:
     """The phrases of some texts. A phrase is the 16 bytes that begin where a word begins, or end where one ends."""
 
     def __init__(self, texts: list[bytes]) -> None:
-        texts = [b" ".join(_NUMBER_OR_ID.sub(b"0", text).split()) for text in texts]
+        texts = [
+            b" ".join((_NUMBER_OR_ID.sub(b"0", text) if _DIGIT.search(text) else text).split())
+            for text in texts
+        ]
         self.whole_hashes = _hashed(texts)  # for a text that is shorter than a phrase
         self._lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         content = b"\n".join([b"", *texts, bytes(_PHRASE_BYTES)])

@@ -1,17 +1,18 @@
 """`mm corpus`, and the corpus options that commands share."""
 
+import json
 import unicodedata
 
 import pytest
 
 from mmkit.corpus import corpus as corpus_module
 
-TEXTS = [f"{n}번째 문장입니다." for n in range(200)]
+TEXTS = list(corpus_module.Corpus().texts("train"))[:200]
 
 
 @pytest.fixture
 def messy(tmp_path):
-    lines = [f'{{"text": "{text}"}}' for text in (*TEXTS, unicodedata.normalize("NFD", "한글"))]
+    lines = [json.dumps({"text": text}) for text in (*TEXTS, unicodedata.normalize("NFD", "한글"))]
     (path := tmp_path / "messy.jsonl").write_bytes("\n".join([*lines, "{"]).encode())
     return path
 

@@ -28,7 +28,13 @@ def test_special_tokens_are_one_id_unless_literal(mm):
 
 
 def test_control_codes_never_reach_the_terminal(mm):
-    assert "\x1b" not in mm("split", "bytes", "\x1b[31m[bold]").out
+    text = "\x1b[31m[bold]\x9b\u202e"
+    ran = mm("split", "bytes", text)
+    assert (ran.status, f"{len(text.encode())} tokens" in ran.out) == (0, True)
+    as_json, refused = mm("split", "bytes", text, "--json"), mm("split", text, "가")
+    assert as_json.json["ids"] == kind("bytes").encode(text)
+    assert refused.status == 2 and r"\x1b[31m[bold]\x9b\u202e" in refused.err
+    assert not {"\x1b", "\x9b", "\u202e"} & set(ran.out + ran.err + as_json.out + refused.err)
 
 
 def test_empty_text(mm):

@@ -58,7 +58,7 @@ def test_figures_that_can_be_checked_on_paper(saved):
 
 
 def test_a_hold_out_is_described_in_one_pass(saved):
-    corpus = saved("a.txt", "\n\n".join(f"문장 {n}" for n in range(500)))
+    corpus = saved("a.txt", "\n\n".join(f"문장 {chr(0xAC00 + n)}" for n in range(500)))
     report = describe(corpus)
     assert (report.train.records, report.val.records) == tuple(
         len(list(corpus.texts(p))) for p in ("train", "val")
