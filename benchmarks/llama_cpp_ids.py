@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 from mmkit.corpus.corpus import Corpus
+from mmkit.tokenizer.formats.convert import convert
 from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
-from mmkit.tokenizer.formats.writing.convert import convert
 from mmkit.tokenizer.load import load_tokenizer
 
 

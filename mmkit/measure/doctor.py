@@ -23,8 +23,8 @@ from mmkit.measure.damage import (
 )
 from mmkit.measure.hangul import ALL_SYLLABLES
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.classes import as_qwen, qwen_pattern
 from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
-from mmkit.tokenizer.formats.qwen_class import as_qwen, qwen_pattern
 from mmkit.tokenizer.pieces import pieces, readable
 
 _LETTERS = [chr(code) for code in range(ord("ㄱ"), ord("ㅣ") + 1)]

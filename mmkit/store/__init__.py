@@ -1,1 +1,1 @@
-"""Where things are kept: settings, the workspace, safe writes and pinned downloads."""
+"""Where things are kept: settings, the workspace, guarded outputs, the cache and pinned downloads."""

@@ -1,4 +1,7 @@
-"""Writes that happen whole or not at all, also when two runs meet or one is killed."""
+"""Writes that happen whole or not at all, also when two runs meet or one is killed.
+
+A path that a user names is written through `outputs.py`, which first checks what would be replaced.
+"""
 
 import ctypes
 import hashlib
@@ -190,7 +193,7 @@ def _not_in_use(path: Path) -> Iterator[None]:
 
 
 def inside(folder: Path, names: Collection[str]) -> list[str]:
-    """The names come from stored files, which must not be able to reach outside their folder."""
+    """The names that stay inside `folder`. A stored list of files could otherwise name "../anything"."""
     return [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]
 
 

@@ -1,4 +1,4 @@
-"""Guests' workspaces in a shared room: where they lie, their cap, and their clean-up."""
+"""Guests' workspaces in a shared room: their folders, their storage limit, and their removal when idle."""
 
 import hashlib
 import shutil

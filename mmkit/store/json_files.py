@@ -39,11 +39,13 @@ def validated(value: object, type_: type[Value], name: str | Path, *keys: str) -
     try:
         return TypeAdapter(type_).validate_python(value)
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, (*keys, *fault["loc"])))
+        problem = error.errors()[0]
+        key = ".".join(map(str, (*keys, *problem["loc"])))
         if not key:
             raise InputError("stored.not_an_object", path=name) from error
-        if fault["type"] == "missing":
+        if problem["type"] == "missing":
             raise InputError("stored.missing_key", path=name, key=key) from error
-        given = repr(fault["input"])[:60]
-        raise InputError("stored.wrong_type", path=name, key=key, given=given, cause=fault["msg"]) from error
+        given = repr(problem["input"])[:60]
+        raise InputError(
+            "stored.wrong_type", path=name, key=key, given=given, cause=problem["msg"]
+        ) from error

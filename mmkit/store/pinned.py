@@ -41,7 +41,7 @@ class PinnedFile:
 
     @property
     def location(self) -> Path:
-        """Where it lies, or will once it is downloaded."""
+        """Its local path, whether or not it has been downloaded yet."""
         return (settings.data_folder() or settings.cache_dir() / "data") / self.name
 
     def is_at(self, path: Path) -> bool:

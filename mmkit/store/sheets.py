@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 
-# Excel would turn these into numbers, dates or truth values. A short whole number still reads the same.
+# Excel would turn these into numbers, dates or truth values. A whole number of up to 11 digits is exempt,
+# since it looks the same after the conversion.
 _CONVERTED = re.compile(r"(?![1-9]\d{0,10}\Z)([\d.,:/%() -]+|[\d.]+e[+-]?\d+|true|false)", re.IGNORECASE)
 
 

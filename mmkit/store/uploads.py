@@ -33,9 +33,9 @@ def uploaded_files(workspace: Workspace) -> list[Path]:
 
 
 def delete_upload(path: Path, workspace: Workspace) -> None:
-    """Delete one of `uploaded_files`, and every count, curve and copy of a corpus that is not older.
+    """Delete one of `uploaded_files`, and every word count, curve and corpus copy made since it was uploaded.
 
-    A cache entry's name does not tell which files it came from, but an older entry cannot come from this one.
+    A cache entry does not say which files it came from, so all entries that could hold this file's words go.
     """
     if path not in uploaded_files(workspace):  # another tab has deleted it
         return

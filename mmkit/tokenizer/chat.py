@@ -71,7 +71,7 @@ def _marked_replies(tokenizer: Tokenizer, turns: Sequence[Turn]) -> Iterator[Ran
 
 
 def _found_replies(tokenizer: Tokenizer, turns: Sequence[Turn], text: str) -> Iterator[Range]:
-    """Each reply is the part of the text that changes when its content does, and the token that ends it."""
+    """Find each reply by rendering the chat with a marker in its place. The token that ends it is included."""
     added = sorted(pieces(tokenizer).added.values(), key=len, reverse=True)
     for index in (index for index, (role, _) in enumerate(turns) if role == "assistant"):
         marked = [*turns[:index], ("assistant", _MARK)]

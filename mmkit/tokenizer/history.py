@@ -12,14 +12,14 @@ _NUMBERS: WeakKeyDictionary[Tokenizer, dict[tuple[str, ...], int]] = WeakKeyDict
 
 
 @dataclass(frozen=True)
-class Merge:
+class MergeStep:
     number: int  # the merge's place in the file, from 1
     start_byte: int  # where in the token the two parts lie
     left: bytes
     right: bytes
 
 
-def merge_history(tokenizer: Tokenizer, id_: int) -> list[Merge]:
+def merge_history(tokenizer: Tokenizer, id_: int) -> list[MergeStep]:
     """The merges that build a token, in the order in which they are applied.
 
     The list is empty for a single byte, an added token, or a model that has no merges.
@@ -35,7 +35,7 @@ def merge_history(tokenizer: Tokenizer, id_: int) -> list[Merge]:
     while known := [(numbers[pair], at) for at, pair in enumerate(pairwise(symbols)) if pair in numbers]:
         number, at = min(known)
         *before, left, right = map(table.bytes_of, symbols[: at + 2])
-        steps.append(Merge(number, sum(map(len, before)), left, right))
+        steps.append(MergeStep(number, sum(map(len, before)), left, right))
         symbols[at : at + 2] = [symbols[at] + symbols[at + 1].removeprefix(table.prefix)]
     return steps if len(symbols) == 1 and steps[-1].left + steps[-1].right == table[id_] else []
 

@@ -1,10 +1,12 @@
-"""Finds and loads the tokenizer that a user names."""
+"""Finds and loads the tokenizer that a user names, and lists the names on offer."""
 
+import csv
 import os
 import re
 import unicodedata
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from os import PathLike, fspath
 from pathlib import Path
@@ -138,3 +140,18 @@ def _read_version(
     path: Path, name: str, pattern: str | None, versions: tuple[tuple[Path, object], ...]
 ) -> Tokenizer:
     return read_tokenizer(path, name, pattern=pattern).changed(read_from=tuple(dict(versions)))
+
+
+@dataclass(frozen=True)
+class WellKnown:
+    title: str
+    ref: str  # what `load_tokenizer` takes
+    needs_login: bool  # the Hub gives it only to those who accepted its terms
+
+
+@cache
+def well_known() -> tuple[WellKnown, ...]:
+    """The tokenizers that the app offers to download: Korean models first, then multilingual ones."""
+    with Path(__file__).with_name("well_known.tsv").open(encoding="utf-8", newline="") as table:
+        rows = list(csv.reader(table, delimiter="\t"))[1:]
+    return tuple(WellKnown(title, ref, login == "yes") for title, ref, login in rows)

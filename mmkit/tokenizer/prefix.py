@@ -47,7 +47,10 @@ _LADDERS: WeakKeyDictionary[Tokenizer, Ladder] = WeakKeyDictionary()
 
 
 def ladder(tokenizer: Tokenizer) -> Ladder:
-    """As far down as each last id comes from one step: to the bytes, or to the base of an extension."""
+    """The tokens that can be removed from the end of the vocabulary: each must come from exactly one merge.
+
+    For a BPE trained here, that leaves the bytes. A character that an extension added can be removed too.
+    """
     if tokenizer not in _LADDERS:
         _LADDERS[tokenizer] = _ladder(tokenizer)
     return _LADDERS[tokenizer]
@@ -68,7 +71,7 @@ def _ladder(tokenizer: Tokenizer) -> Ladder:
     steps: list[tuple[int, ...]] = []
     merges_kept = [kept]
     while True:
-        # The encoder takes an added token out of the text before any merge, so a merge that makes one is idle.
+        # The encoder takes an added token out of the text before any merge, so a merge that makes one never runs.
         rank = kept - 1
         while rank >= 0 and merges[rank][2] in added and merges[rank][2] < size - 1:
             rank -= 1

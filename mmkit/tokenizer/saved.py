@@ -23,7 +23,7 @@ from mmkit.tokenizer.training_record import forget_training, remember_training
 MINIMIND, BYTES, OURS = "minimind", "bytes", "sample-1024"
 BUILT_IN = (MINIMIND, OURS, BYTES)
 _PUBLIC_NAMES = (*BUILT_IN, "sample", "open-korean")
-_PUBLIC_INFO = ("recipe", "normalizer", "special_tokens")  # besides numbers, which name nothing
+_PUBLIC_INFO = ("recipe", "normalizer", "special_tokens")  # Numbers are shared too.
 _WITHHELD = "…"
 
 
@@ -93,7 +93,7 @@ def save_named(tokenizer: Tokenizer, name: str, workspace: Workspace) -> str:
 
 
 def _holds(folder: Path, files: dict[str, bytes]) -> bool:
-    """A base model and its chat model often share a tokenizer.json, and differ only in roles and template."""
+    """Whether the folder has this very tokenizer. The config counts: a chat model often differs only there."""
     paths = (folder / "tokenizer.json", folder / CONFIG)
     return all(path.is_file() and path.read_bytes() == files[path.name] for path in paths)
 

@@ -10,14 +10,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from html import escape
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from mmkit.i18n import Message, msg
 from mmkit.tokenizer.core import Encoding, Tokenizer
-from mmkit.tokenizer.pieces import Pieces, pieces, readable
+from mmkit.tokenizer.pieces import WHITESPACE_SIGNS, Pieces, label, pieces, readable
 
 # special: the span is an added token.
 # unknown: the vocabulary cannot spell the text, and gives its unknown token instead.
@@ -31,6 +33,7 @@ _DAMAGE = ("unknown", "changed", "dropped")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 # When only the start of a text gets spans, this much more is encoded, so that its last word is cut as usual.
 _LOOKAHEAD_CHARS = 1_000
+_NOTEBOOK_SPANS = 2_000  # The drawing is saved inside the notebook, so it is kept small.
 
 
 @dataclass(frozen=True)
@@ -96,9 +99,7 @@ class Split:
         return f"<Split by {self.name!r}: {len(self.text):,} characters, {len(self.ids):,} tokens>"
 
     def _repr_html_(self) -> str:
-        from mmkit.tokenizer.notebook import split_html  # imported late, since it imports this module
-
-        return split_html(self)
+        return _split_html(self)
 
 
 def well_formed(text: str) -> str:
@@ -175,7 +176,7 @@ def _bounds_by_offsets(text: str, encoding: Encoding, table: Pieces) -> _Bounds:
     """
     ids = encoding.ids
     char_ends, token_ends = [0], [0]
-    for index, (start, end) in enumerate(_claims(text, encoding, table)):
+    for index, (start, end) in enumerate(_widened_offsets(text, encoding, table)):
         if start == end:  # a token that stands for no text joins the next token's span
             continue
         if start > char_ends[-1]:
@@ -198,7 +199,7 @@ def _bounds_by_offsets(text: str, encoding: Encoding, table: Pieces) -> _Bounds:
     return char_ends[1:], token_ends[1:], marks
 
 
-def _claims(text: str, encoding: Encoding, table: Pieces) -> Iterator[tuple[int, int]]:
+def _widened_offsets(text: str, encoding: Encoding, table: Pieces) -> Iterator[tuple[int, int]]:
     """Each token's offsets, widened over the spaces that the token holds.
 
     RoBERTa leaves those spaces out of its offsets, and XLM-R puts a lone space on the next word.
@@ -230,3 +231,31 @@ def _mark(text: str, ids: list[int], table: Pieces, inside: bool) -> Mark | None
     if table.unknown_id in ids:
         return "unknown"
     return None if spelt in (original, b" " + original, original + b" ") else "changed"
+
+
+def _split_html(split: Split) -> str:
+    """The drawing for a notebook. It has no script, so it also shows where a notebook is only viewed."""
+    spans = split.spans[:_NOTEBOOK_SPANS]
+    drawn_chars = sum(len(span.text) for span in spans)
+    facts = [split.name, split.count, msg("split.rate", rate=split.chars_per_token), *split.damage]
+    if drawn_chars < len(split.text):
+        facts.append(msg("split.first_chars", drawn=drawn_chars, chars=len(split.text)))
+    style = Path(__file__).with_name("notebook.css").read_text(encoding="utf-8")
+    return (
+        f'<div class="mm-split"><style>{style}</style><p>{escape(" · ".join(map(str, facts)))}</p>'
+        f"<div>{''.join(_span_html(span, split) for span in spans)}</div></div>"
+    )
+
+
+def _span_html(span: Span, split: Split) -> str:
+    def token(id_: int, tag: str, content: str) -> str:
+        title = f"id {id_}: {split.pieces[id_].hex(' ').upper()}"
+        return f'<{tag} data-token-id="{id_}" title="{title}">{content}</{tag}>'
+
+    text = escape(span.text.translate(WHITESPACE_SIGNS))
+    if span.is_one_token:
+        drawn = token(span.ids[0], "b", text)
+    else:
+        parts = (token(id_, "i", escape(label(split.pieces[id_], " {} ").strip(" "))) for id_ in span.ids)
+        drawn = f"<b>{text}</b><span>{''.join(parts)}</span>"
+    return f'<span class="mm-{span.mark or "plain"}">{drawn}</span>' + "<br>" * span.text.endswith("\n")

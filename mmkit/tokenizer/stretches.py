@@ -20,10 +20,10 @@ Units = Callable[[str], list[Any]]
 
 
 def stretches(text: str, units: Units, chars: int = STRETCH_CHARS) -> Iterator[str]:
-    """Parts of `text`, of about `chars` characters, whose units in a row are the units of the whole text.
+    """Cut `text` into parts of about `chars` characters that, encoded one by one, give the whole text's result.
 
-    `units` gives a text's ids, or its words. If it puts a space before every text, as Llama 2 does, the space
-    at each cut is left out. Where no place is safe, the stretch goes on to the next safe one.
+    `units` encodes a text as ids or as words. If it puts a space before every text, as Llama 2 does, the
+    space at each cut is left out. Where no cut is safe, the part goes on to the next safe one.
     """
     start = 0
     for target in range(chars, len(text) - _REACH_CHARS, chars):

@@ -69,7 +69,7 @@ def _ask(request: dict[str, Any]) -> dict[str, Any]:
             psutil.Error,
             OSError,
             ValueError,
-        ):  # the system ended the process, most likely for its memory
+        ):  # The system ended the process, most likely for its memory.
             answer = {"too_large": True}
         finally:
             if "text" not in answer and "error" not in answer:

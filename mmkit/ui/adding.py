@@ -14,8 +14,7 @@ from mmkit.tokenizer.formats.patterns import PATTERNS
 from mmkit.tokenizer.formats.table import USUAL_NAMES
 from mmkit.tokenizer.formats.uploads import read_uploads
 from mmkit.tokenizer.hub import id_in_url
-from mmkit.tokenizer.load import is_minimind, load_tokenizer
-from mmkit.tokenizer.well_known import well_known
+from mmkit.tokenizer.load import is_minimind, load_tokenizer, well_known
 from mmkit.ui import session
 from mmkit.ui.text import md, notice, t
 

@@ -1,9 +1,6 @@
 """The download button of a tokenizer, with the same choice of formats as `mm convert`."""
 
-import io
 import tempfile
-import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 
 import streamlit as st
@@ -11,10 +8,11 @@ import streamlit as st
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
+from mmkit.store.archive import zip_bytes
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.convert import convert
 from mmkit.tokenizer.formats.files import folder_files
-from mmkit.tokenizer.formats.writing.convert import convert
 from mmkit.ui import jobs, session
 from mmkit.ui.text import md, notice, show_findings
 
@@ -45,7 +43,7 @@ def _choice(tokenizer: Tokenizer, key: str) -> None:
     show_findings(notes)
     st.download_button(
         md("convert.save_file", file=stem + _ENDINGS[chosen]),
-        content or (lambda: _zipped(folder_files(tokenizer))),
+        content or (lambda: zip_bytes(folder_files(tokenizer).items())),
         stem + _ENDINGS[chosen],
         "application/octet-stream",
         key=f"{key}/save",
@@ -59,12 +57,4 @@ def _converted(tokenizer: Tokenizer, stem: str, file_format: str) -> tuple[bytes
     with tempfile.TemporaryDirectory() as folder:
         notes = convert(tokenizer, Path(folder, f"{stem}.{file_format}"), list(Corpus().texts("val")))
         files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-    return _zipped(files) if len(files) > 1 else next(iter(files.values())), notes
-
-
-def _zipped(files: Mapping[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
+    return zip_bytes(files.items()) if len(files) > 1 else next(iter(files.values())), notes

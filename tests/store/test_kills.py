@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mmkit.store import atomic
-from mmkit.store.archive import zip_bytes
+from mmkit.store.archive import unchanged_zip_bytes
 from mmkit.store.atomic import files_in
 from mmkit.tokenizer.load import load_tokenizer
 from tests.store.kills import left_by_kills, refuse_exchange
@@ -53,7 +53,7 @@ def test_an_export(mm, texts, tmp_path, can_exchange):
         ("lab", *texts[0], "--borrowed", "sample-1024", "--out"),
         ("lab", *texts[1], "--no-data", "--out"),
     )
-    assert_old_or_new(mm, old, new, lambda state: zip_bytes(state, ["own.json"]), tmp_path, can_exchange)
+    assert_old_or_new(mm, old, new, lambda state: unchanged_zip_bytes(state, {}), tmp_path, can_exchange)
 
 
 def test_a_sheet_that_is_open_in_excel_is_named_and_the_export_stays_whole(mm, texts, tmp_path, monkeypatch):

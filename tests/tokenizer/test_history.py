@@ -1,7 +1,7 @@
 import pytest
 
 from mmkit.tokenizer.bytelevel import lab_tokenizer
-from mmkit.tokenizer.history import Merge, merge_history
+from mmkit.tokenizer.history import MergeStep, merge_history
 from mmkit.tokenizer.pieces import token_bytes
 from tests.tokenizer.kinds import kind
 
@@ -11,9 +11,9 @@ def test_on_paper():
         "paper", [(b"\xec", b"\x95"), (b"a", b"b"), (b"\xec\x95", b"\x88"), (b" ", "안".encode())]
     )
     assert merge_history(tokenizer, tokenizer.encode(" 안")[0]) == [
-        Merge(1, 1, b"\xec", b"\x95"),
-        Merge(3, 1, b"\xec\x95", b"\x88"),
-        Merge(4, 0, b" ", "안".encode()),
+        MergeStep(1, 1, b"\xec", b"\x95"),
+        MergeStep(3, 1, b"\xec\x95", b"\x88"),
+        MergeStep(4, 0, b" ", "안".encode()),
     ]
 
 

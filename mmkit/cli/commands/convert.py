@@ -10,7 +10,7 @@ from mmkit.cli.output import print_json, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.store.paths import user_path
-from mmkit.tokenizer.formats.writing.convert import WRITERS, convert
+from mmkit.tokenizer.formats.convert import FILE_SUFFIXES, convert
 from mmkit.tokenizer.load import load_tokenizer
 
 _ONLY_READ = (".model", ".txt")  # A folder with such a name would look like a file that we cannot write.
@@ -32,7 +32,7 @@ def command(
     path = user_path(out)
     if path.suffix.lower() in _ONLY_READ:
         raise InputError("convert.other_ending", ending=path.suffix)
-    if weights is not None and path.suffix.lower() in (*WRITERS, ".json"):
+    if weights is not None and path.suffix.lower() in (*FILE_SUFFIXES, ".json"):
         raise InputError("convert.weights_need_folder", path=path)
     with progress_bar() as progress:
         tokenizer = load_tokenizer(tok, progress=progress)

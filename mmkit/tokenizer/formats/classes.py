@@ -1,13 +1,24 @@
-"""What transformers' tokenizer classes assume where a model's files say nothing."""
+"""What transformers' tokenizer classes assume where a model's files say nothing, and what Qwen's replace.
 
+Qwen's classes take only the vocabulary and merges from tokenizer.json, and bring their own normaliser and word
+pattern. Beside the config.json of some models, transformers 5 uses them whatever tokenizer_config.json names.
+"""
+
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import tokenizers
+
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.patterns import GGUF_PRE, PATTERNS, word_cutter
 
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 
 
 @dataclass(frozen=True)
-class Family:
+class ClassFamily:
     name: str
     classes: str  # their names without "Tokenizer" or "TokenizerFast"
     model_types: str  # the values in config.json that select the family when no class is named
@@ -30,38 +41,40 @@ _DEBERTA = _BERT | {"bos": "[CLS]", "eos": "[SEP]"}
 _COHERE = {"bos": "<BOS_TOKEN>", "eos": "<|END_OF_TURN_TOKEN|>", "mask": "<MASK_TOKEN>"}
 
 FAMILIES = (
-    Family(
+    ClassFamily(
         "bert",
         "Bert DistilBert Electra ConvBert MobileBert SqueezeBert LayoutLM",
         "bert distilbert electra convbert mobilebert squeezebert layoutlm ernie megatron-bert nomic_bert",
         _BERT,
     ),
-    Family("mpnet", "MPNet", "mpnet", _ROBERTA | {"unk": "[UNK]"}),
-    Family("roberta", "Roberta Bart Longformer LED", "roberta bart longformer led", _ROBERTA),
-    Family("xlm-roberta", "XLMRoberta Camembert MBart", "xlm-roberta xmod camembert mbart", _ROBERTA),
-    Family("deberta", "Deberta DebertaV2", "deberta deberta-v2", _DEBERTA),
-    Family("albert", "Albert", "albert", _DEBERTA | {"unk": "<unk>", "pad": "<pad>"}),
-    Family(
+    ClassFamily("mpnet", "MPNet", "mpnet", _ROBERTA | {"unk": "[UNK]"}),
+    ClassFamily("roberta", "Roberta Bart Longformer LED", "roberta bart longformer led", _ROBERTA),
+    ClassFamily("xlm-roberta", "XLMRoberta Camembert MBart", "xlm-roberta xmod camembert mbart", _ROBERTA),
+    ClassFamily("deberta", "Deberta DebertaV2", "deberta deberta-v2", _DEBERTA),
+    ClassFamily("albert", "Albert", "albert", _DEBERTA | {"unk": "<unk>", "pad": "<pad>"}),
+    ClassFamily(
         "gpt2",
         "GPT2 CodeGen Whisper",
         "gpt2 gpt_neo gptj codegen opt phi starcoder2 dbrx whisper",
         _same(_END, "bos eos unk"),
     ),
-    Family(
+    ClassFamily(
         "gpt-neox",
         "GPTNeoX",
         "gpt_neox mamba mamba2 mpt olmo olmoe rwkv",
         _same(_END, "bos eos unk") | {"pad": "<|padding|>"},
     ),
-    Family(
+    ClassFamily(
         "qwen2", "Qwen2", "qwen2 qwen2_moe qwen2_vl qwen2_5_vl qwen3 qwen3_moe", _same(_END, "eos unk pad")
     ),
-    Family("llama", "Llama CodeLlama", "", {"bos": "<s>", "eos": "</s>", "unk": "<unk>"}),
-    Family("gemma", "Gemma", "gemma gemma2 gemma3 gemma3_text", _ANGLES | {"bos": "<bos>", "eos": "<eos>"}),
-    Family("t5", "T5 MT5", "t5 mt5", {"eos": "</s>", "unk": "<unk>", "pad": "<pad>"}),
-    Family("xlnet", "XLNet", "xlnet", _ROBERTA | {"cls": "<cls>", "sep": "<sep>"}),
-    Family("clip", "CLIP", "clip", _same(_END, "eos unk pad") | {"bos": "<|startoftext|>"}),
-    Family(
+    ClassFamily("llama", "Llama CodeLlama", "", {"bos": "<s>", "eos": "</s>", "unk": "<unk>"}),
+    ClassFamily(
+        "gemma", "Gemma", "gemma gemma2 gemma3 gemma3_text", _ANGLES | {"bos": "<bos>", "eos": "<eos>"}
+    ),
+    ClassFamily("t5", "T5 MT5", "t5 mt5", {"eos": "</s>", "unk": "<unk>", "pad": "<pad>"}),
+    ClassFamily("xlnet", "XLNet", "xlnet", _ROBERTA | {"cls": "<cls>", "sep": "<sep>"}),
+    ClassFamily("clip", "CLIP", "clip", _same(_END, "eos unk pad") | {"bos": "<|startoftext|>"}),
+    ClassFamily(
         "cohere",
         "Cohere",
         "cohere cohere2",
@@ -76,9 +89,54 @@ def is_plain(tokenizer_class: str | None) -> bool:
     return tokenizer_class in (None, PLAIN_CLASS, "PreTrainedTokenizer", "TokenizersBackend")
 
 
-def family_of(tokenizer_class: str | None, model_type: str | None) -> Family | None:
+def family_of(tokenizer_class: str | None, model_type: str | None) -> ClassFamily | None:
     """As in AutoTokenizer, a named class comes before the model's type."""
     if tokenizer_class is None:
         return next((family for family in FAMILIES if model_type in family.model_types.split()), None)
     stem = tokenizer_class.removesuffix("Fast").removesuffix("Tokenizer")
     return next((family for family in FAMILIES if stem in family.classes.split()), None)
+
+
+# In tokenizer_config.json, this key makes every class load tokenizer.json as it is. It lets no code run:
+# that takes an argument of the same name, and an "auto_map", which is never saved.
+AS_WRITTEN = "trust_remote_code"
+# The word pattern of each model type whose class transformers puts in place of the one that is named.
+FORCED_PATTERNS = {
+    "qwen2": PATTERNS["qwen2"],
+    **dict.fromkeys(("qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text"), GGUF_PRE["qwen35"].patterns[0]),
+}
+
+
+def config_to_save(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The tokenizer_config.json to save, so that transformers loads the folder as it is, even beside a Qwen model.
+
+    Qwen's class would replace the word pattern, and add a token for each of its roles that the config leaves
+    out. A config that names a model's own class is saved unchanged.
+    """
+    if not is_plain(config.get("tokenizer_class")):
+        return dict(config)
+    no_default_roles = dict.fromkeys(FAMILY["qwen2"].defaults.keys() - config.keys())
+    return {
+        "tokenizer_class": PLAIN_CLASS,
+        **config,
+        **dict(sorted(no_default_roles.items())),
+        AS_WRITTEN: True,
+    }
+
+
+def qwen_pattern(tokenizer: Tokenizer) -> str | None:
+    """The word pattern that transformers 5 would put in place of the tokenizer's own, if any."""
+    if tokenizer.config.get(AS_WRITTEN):
+        return None
+    is_qwen = family_of(tokenizer.config.get("tokenizer_class"), tokenizer.model_type) is FAMILY["qwen2"]
+    return FORCED_PATTERNS.get(tokenizer.model_type or "", PATTERNS["qwen2"] if is_qwen else None)
+
+
+def as_qwen(tokenizer: Tokenizer, pattern: str) -> Tokenizer:
+    """The tokenizer that the class builds. A model other than BPE becomes a BPE without merges."""
+    model = tokenizer.spec["model"]
+    bpe = {"type": "BPE", "vocab": tokenizer.backend.get_vocab(), "merges": model.get("merges", [])}
+    backend = tokenizers.Tokenizer.from_str(json.dumps(tokenizer.spec | {"model": bpe}))
+    backend.normalizer = tokenizers.normalizers.NFC()
+    backend.pre_tokenizer = word_cutter([pattern])
+    return tokenizer.changed(source=backend.to_str())

@@ -11,7 +11,7 @@ from tokenizers import AddedToken
 
 from mmkit.store.json_files import parse_json, validated
 from mmkit.tokenizer.core import Tokenizer, token_text
-from mmkit.tokenizer.formats.classes import Family, family_of
+from mmkit.tokenizer.formats.classes import ClassFamily, family_of
 from mmkit.tokenizer.formats.reading import read_bytes, read_text
 
 CONFIG, ROLES_MAP, ADDED = "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"
@@ -39,13 +39,13 @@ _TYPES: dict[str, Any] = {
 @dataclass(frozen=True)
 class Config:
     values: dict[str, Any] = field(default_factory=dict)  # what the files say, as one tokenizer_config.json
-    family: Family | None = None
+    family: ClassFamily | None = None
     tokenizer_class: str | None = None
     model_type: str | None = None
 
     @property
     def completed(self) -> dict[str, Any]:
-        """With the roles that the class would supply written out, so that they survive under any class."""
+        """`values` plus the class's default roles, such as BERT's [CLS], so that a saved folder names them."""
         defaults = self.family.defaults if self.family else {}
         values = self.values | {key: token for key, token in defaults.items() if key not in self.values}
         if values.pop("auto_map", None):  # it names code in a repository, which is neither run nor saved
@@ -91,7 +91,7 @@ def read_config(folder: Path, name: str) -> Config:
 
 
 def checked_config(values: dict[str, Any], file: str) -> dict[str, Any]:
-    """Refuse a value of the wrong type by its key. Tokens given as objects come back as transformers needs them."""
+    """Refuse a value of the wrong type by its key. A token given as an object gets transformers' "__type" key."""
     values = dict(values)
     for key in values.keys() & _TYPES.keys():
         validated(values[key], _TYPES[key], file, key)
@@ -120,7 +120,7 @@ def _checked_token(token: object, file: str, *keys: str) -> str | dict[str, Any]
 
 
 def with_declared_tokens(tokenizer: Tokenizer) -> Tokenizer:
-    """Make one id of each token that only the config declares, as AutoTokenizer does."""
+    """Add the tokens that the config declares and tokenizer.json lacks, as AutoTokenizer does."""
     config = tokenizer.config
     present = {token.content: token for token in tokenizer.backend.get_added_tokens_decoder().values()}
     listed = sorted(config.get("added_tokens_decoder", {}).items(), key=lambda item: int(item[0]))

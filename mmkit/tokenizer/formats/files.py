@@ -16,8 +16,8 @@ from mmkit.store.json_files import parse_json, read_json, validated
 from mmkit.store.outputs import FileOutput, FolderOutput, Input, guard_file, guard_folder
 from mmkit.store.paths import user_path, without_path
 from mmkit.tokenizer.core import Assumption, Tokenizer
+from mmkit.tokenizer.formats.classes import config_to_save
 from mmkit.tokenizer.formats.config import CONFIG, Config, read_config, with_declared_tokens
-from mmkit.tokenizer.formats.qwen_class import surviving
 from mmkit.tokenizer.formats.reading import as_text, check_bytes, check_vocab_size, parsing, read_bytes
 from mmkit.tokenizer.formats.sentencepiece_model import without_training_files
 from mmkit.tokenizer.formats.table import (
@@ -25,7 +25,7 @@ from mmkit.tokenizer.formats.table import (
     JSON,
     TIKTOKEN,
     USUAL_NAMES,
-    Format,
+    TokenizerFormat,
     format_of,
     vocabulary_file,
 )
@@ -72,7 +72,7 @@ def read_tokenizer(path: Path, name: str, *, pattern: str | None = None) -> Toke
         format_ = format_of(file)
         if pattern and format_ is not TIKTOKEN:
             raise InputError("tokenizer.pattern_not_needed", name=name, kind=format_.kind)
-        # Beside a tokenizer.json, the configs are that file's, and say nothing about a file with another name.
+        # In a folder with tokenizer.json and other.model, the configs describe tokenizer.json only.
         is_stray = file.name.lower() not in USUAL_NAMES and file.with_name("tokenizer.json").exists()
         config = _config(file, format_, name, is_stray=is_stray, must_suit=path.is_dir())
         with parsing(name, format_.kind):
@@ -88,7 +88,7 @@ def read_tokenizer(path: Path, name: str, *, pattern: str | None = None) -> Toke
             return with_declared_tokens(tokenizer).changed(model_type=config.model_type)
 
 
-def _config(file: Path, format_: Format, name: str, *, is_stray: bool, must_suit: bool) -> Config:
+def _config(file: Path, format_: TokenizerFormat, name: str, *, is_stray: bool, must_suit: bool) -> Config:
     if format_ is GGUF or (is_stray and format_ is not JSON):
         return Config()
     config = read_config(file.parent, name)
@@ -97,7 +97,7 @@ def _config(file: Path, format_: Format, name: str, *, is_stray: bool, must_suit
     if must_suit:
         kind = config.tokenizer_class or (config.family.name if config.family else "")
         raise InputError("tokenizer.own_class", name=name, tokenizer_class=kind[:100], file=file.name)
-    return Config()  # the file itself was named, so its own library's ids are wanted
+    return Config()  # The user named the file, not its folder, and so gets the file's own ids.
 
 
 def guard_tokenizer(
@@ -126,7 +126,10 @@ def save_tokenizer(
 def folder_files(tokenizer: Tokenizer) -> dict[str, bytes]:
     """The files of a saved folder, by name. They hold no path of this machine and no hash of the training text."""
     tokenizer = _without_paths(tokenizer)
-    files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(surviving(tokenizer.config))}
+    files = {
+        "tokenizer.json": tokenizer.source.encode(),
+        CONFIG: json_bytes(config_to_save(tokenizer.config)),
+    }
     if tokenizer.sentencepiece is not None:
         files[SENTENCEPIECE] = tokenizer.sentencepiece
     files |= tokenizer.extra_files

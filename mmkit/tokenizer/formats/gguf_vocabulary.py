@@ -1,19 +1,18 @@
 """The tokenizer in a GGUF file, with the ids that llama.cpp gives."""
 
+import struct
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tokenizers import AddedToken
 
 from mmkit.errors import InputError
 from mmkit.store.json_files import validated
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.building import add_ends, byte_level_bpe
 from mmkit.tokenizer.formats.config import Config, checked_config
-from mmkit.tokenizer.formats.gguf_header import Header
 from mmkit.tokenizer.formats.patterns import GGUF_PRE, word_cutter
-from mmkit.tokenizer.formats.reading import check_vocab_size
+from mmkit.tokenizer.formats.reading import add_ends, byte_level_bpe, check_bytes, check_vocab_size
 from mmkit.tokenizer.formats.sentencepiece_model import (
     BYTE,
     CONTROL,
@@ -23,6 +22,60 @@ from mmkit.tokenizer.formats.sentencepiece_model import (
     added_tokens,
     from_model,
 )
+
+MAGIC = b"GGUF"
+_STRING, _ARRAY = 8, 9
+# The `struct` code of each other type of value.
+_NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
+
+
+class GgufHeader:
+    """The metadata at the start of a GGUF file, read without the weights after it. Damage raises ValueError.
+
+    `metadata` has the values by key, and `content` the bytes that were read. The `gguf` package is not used: it
+    needs the whole file on disk, and takes many seconds to make an array object for every token.
+    """
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self._stream, self._name, self.content = stream, name, bytearray()
+        if self._take(4) != MAGIC:
+            raise ValueError("it does not begin with GGUF")
+        version = self._take(4)
+        self._order = "<" if version[0] else ">"
+        if (number := version[0] or version[3]) not in (2, 3):
+            raise ValueError(f"version {number}, where 2 and 3 are known")
+        _, count = self._numbers("Q", 2)
+        self.metadata: dict[str, Any] = {
+            self._string(): self._value(self._numbers("I")[0]) for _ in range(count)
+        }
+
+    def _take(self, size: int) -> bytes:
+        check_bytes(self._name, len(self.content) + size)
+        taken = self._stream.read(size)
+        if len(taken) < size:
+            raise ValueError("it ends inside its metadata")
+        self.content += taken
+        return taken
+
+    def _numbers(self, code: str, count: int = 1) -> tuple[Any, ...]:
+        content = self._take(struct.calcsize(code) * count)
+        return struct.unpack(f"{self._order}{count}{code}", content)
+
+    def _string(self) -> str:
+        return self._take(self._numbers("Q")[0]).decode(errors="replace")
+
+    def _value(self, type_: int) -> Any:
+        if type_ == _STRING:
+            return self._string()
+        if type_ == _ARRAY:
+            (item,), (count,) = self._numbers("I"), self._numbers("Q")
+            if item in _NUMBERS:
+                return list(self._numbers(_NUMBERS[item], count))
+            return [self._value(item) for _ in range(count)]
+        if type_ not in _NUMBERS:
+            raise ValueError(f"a value has the unknown type {type_}")
+        return self._numbers(_NUMBERS[type_])[0]
+
 
 _PREFIX = "tokenizer.ggml."
 # GGUF's name for each role. "seperator" is the format's own spelling.
@@ -58,7 +111,7 @@ class _Vocabulary:
 
 def read_gguf(file: Path, name: str, _: Config) -> Tokenizer:
     with file.open("rb") as stream:
-        metadata = Header(stream, name).metadata
+        metadata = GgufHeader(stream, name).metadata
     keys = {key.removeprefix(_PREFIX): value for key, value in metadata.items() if key.startswith(_PREFIX)}
     if "tokens" not in keys:
         raise InputError("tokenizer.gguf_no_tokenizer", name=name)

@@ -35,7 +35,8 @@ PATTERNS = {
     "qwen2": _by_letters(r"\p{N}"),
     "tekken": _by_case(r"\p{N}"),
 }
-# Word patterns differ in how they cut digits, capitals, contractions, punctuation and runs of white space.
+# These texts tell word patterns apart, which differ in how they cut digits, capitals, contractions,
+# punctuation and runs of white space.
 TELLING_TEXTS = (
     "2026년 12월 1234567원, 3.14% ①② 7  8",
     "I'm sure IT'S fine: we'll call camelCase, HTTPServer and snake_case.",

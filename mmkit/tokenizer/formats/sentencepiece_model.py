@@ -1,4 +1,4 @@
-"""A SentencePiece .model file. Its own library encodes, and its nearest tokenizer.json serves for the rest."""
+"""A SentencePiece .model file. Its own library encodes; all else uses a conversion to tokenizer.json."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,10 +8,9 @@ import tokenizers
 from tokenizers import AddedToken, Regex, decoders, models, normalizers
 
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.building import add_ends, merges_from_ranks
 from mmkit.tokenizer.formats.classes import FAMILY
 from mmkit.tokenizer.formats.config import Config
-from mmkit.tokenizer.formats.reading import check_vocab_size, read_bytes
+from mmkit.tokenizer.formats.reading import add_ends, check_vocab_size, merges_from_ranks, read_bytes
 
 # The types of piece. GGUF files use the same numbers.
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)

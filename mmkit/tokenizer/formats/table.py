@@ -1,4 +1,4 @@
-"""The formats that a tokenizer is read from, and how the one of a file or folder is told."""
+"""The formats that a tokenizer is read from, and how a file's format is recognised."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -17,17 +17,17 @@ from mmkit.tokenizer.formats.vocab_files import read_vocab_and_merges, read_word
 
 
 @dataclass(frozen=True)
-class Format:
+class TokenizerFormat:
     kind: str  # as messages call it
     read: Callable[[Path, str, Config], Tokenizer]
     usual_names: tuple[str, ...]  # what a model's folder calls the file
     endings: tuple[str, ...]  # of any other name
-    start: str = "(?!)"  # a pattern for the first characters, which counts before the name
+    start: str = "(?!)"  # a pattern for the file's first characters; a match outranks its name
     partners: tuple[str, ...] = ()  # the other files that it needs
     families: tuple[str, ...] | None = None  # the classes that keep its ids as they are; None means all
 
     def suits(self, config: Config) -> bool:
-        """Other classes renumber the tokens, or cut words with code of their own."""
+        """Whether the config's class uses the file's ids. Some, such as KoBERT's, renumber or cut differently."""
         if self.families is None or (config.family is None and is_plain(config.tokenizer_class)):
             return True
         return config.family is not None and config.family.name in self.families
@@ -37,8 +37,10 @@ def _read_json(file: Path, name: str, config: Config) -> Tokenizer:
     return Tokenizer(name, as_text(read_bytes(file, name)), config.completed)
 
 
-JSON = Format("tokenizer.json", _read_json, ("tokenizer.json",), (), start=r'\s*\{\s*"version"\s*:\s*"')
-TIKTOKEN = Format(
+JSON = TokenizerFormat(
+    "tokenizer.json", _read_json, ("tokenizer.json",), (), start=r'\s*\{\s*"version"\s*:\s*"'
+)
+TIKTOKEN = TokenizerFormat(
     "tiktoken",
     read_tiktoken,
     ("tiktoken.model",),
@@ -46,11 +48,11 @@ TIKTOKEN = Format(
     start=r"(?:[A-Za-z0-9+/]{2}== \d+\r?\n){2}",
     families=(),
 )
-GGUF = Format("GGUF", read_gguf, (), (".gguf",), start="GGUF[\0-\x08]")
+GGUF = TokenizerFormat("GGUF", read_gguf, (), (".gguf",), start="GGUF[\0-\x08]")
 # A folder that holds several formats is read in the first of them.
 FORMATS = (
     JSON,
-    Format(
+    TokenizerFormat(
         "vocab.json + merges.txt",
         read_vocab_and_merges,
         ("vocab.json",),
@@ -58,8 +60,8 @@ FORMATS = (
         partners=("merges.txt",),
         families=("gpt2", "gpt-neox", "roberta", "qwen2"),
     ),
-    Format("vocab.txt", read_wordpiece, ("vocab.txt",), (".txt",), families=("bert", "mpnet")),
-    Format(
+    TokenizerFormat("vocab.txt", read_wordpiece, ("vocab.txt",), (".txt",), families=("bert", "mpnet")),
+    TokenizerFormat(
         "SentencePiece",
         read_sentencepiece,
         ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model"),
@@ -70,12 +72,12 @@ FORMATS = (
     GGUF,
 )
 USUAL_NAMES = tuple(name for format_ in FORMATS for name in format_.usual_names)
-# Files that are taken for a tokenizer where none has a usual name. Any .txt or .json file would be too many.
-_TELLING_ENDINGS = ("vocab.json", "encoder.json", "vocab.txt", ".model", ".spm", ".tiktoken", ".gguf")
+# In a folder where no file has a usual name, a file with one of these endings is taken as the vocabulary.
+_VOCABULARY_ENDINGS = ("vocab.json", "encoder.json", "vocab.txt", ".model", ".spm", ".tiktoken", ".gguf")
 
 
-def format_of(file: Path) -> Format:
-    """The start of a file counts before its name: Llama 3's tokenizer.model is a tiktoken file."""
+def format_of(file: Path) -> TokenizerFormat:
+    """The content decides before the name does, since Llama 3's tokenizer.model is a tiktoken file."""
     with file.open("rb") as stream:
         start = as_text(stream.read(256), "replace")
     by_start = (format_ for format_ in FORMATS if re.match(format_.start, start))
@@ -90,7 +92,9 @@ def vocabulary_names(names: Iterable[str]) -> list[str]:
         return [by_lower[usual]]
     # An "mmproj" file is the image encoder of a GGUF model, and has no tokenizer.
     return [
-        name for lower, name in by_lower.items() if lower.endswith(_TELLING_ENDINGS) and "mmproj" not in lower
+        name
+        for lower, name in by_lower.items()
+        if lower.endswith(_VOCABULARY_ENDINGS) and "mmproj" not in lower
     ]
 
 

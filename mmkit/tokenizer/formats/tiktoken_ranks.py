@@ -14,10 +14,15 @@ from mmkit.store.json_files import parse_json
 from mmkit.store.pinned import PinnedFile
 from mmkit.tokenizer.bytelevel import stored_form
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.building import byte_level_bpe, merges_from_ranks
 from mmkit.tokenizer.formats.config import Config, checked_config
 from mmkit.tokenizer.formats.patterns import tiktoken_cutter
-from mmkit.tokenizer.formats.reading import check_vocab_size, read_bytes, read_text
+from mmkit.tokenizer.formats.reading import (
+    byte_level_bpe,
+    check_vocab_size,
+    merges_from_ranks,
+    read_bytes,
+    read_text,
+)
 
 SIDECAR_VERSION = 1
 _END = "<|endoftext|>"
@@ -36,8 +41,8 @@ class Sidecar:
 
 def _published(name: str, size_bytes: int, sha256: str) -> PinnedFile:
     file = f"{name}_base.tiktoken"
-    address = f"https://openaipublic.blob.core.windows.net/encodings/{file}"
-    return PinnedFile("openai/tiktoken", "", file, size_bytes, sha256, address)
+    url = f"https://openaipublic.blob.core.windows.net/encodings/{file}"
+    return PinnedFile("openai/tiktoken", "", file, size_bytes, sha256, url)
 
 
 # The encodings that load by name.
@@ -64,14 +69,14 @@ def sidecar_of(file: Path) -> Path:
 
 
 def read_tiktoken(file: Path, name: str, config: Config, pattern: str | None = None) -> Tokenizer:
-    """The word pattern is the first there is of `pattern`, the sidecar's, a known encoding's and GPT-2's."""
+    """Without `pattern`, the sidecar gives the word pattern, or else the known encoding, or else GPT-2's is used."""
     text = read_text(file, name)
     ranks = _ranks(text, name)
     known = KNOWN_ENCODINGS.get(hashlib.sha256(text.encode()).hexdigest())
     if (path := sidecar_of(file)).is_file():
         known = parse_json(read_bytes(path, name), Sidecar, path.name, versions=(SIDECAR_VERSION,))
     sidecar = known or Sidecar("gpt2")
-    # A file that describes itself has no use for the config of whatever else lies in its folder.
+    # With a sidecar or a known encoding, the folder's configs are ignored: they may be another tokenizer's.
     values = checked_config(sidecar.tokenizer_config, path.name) if known else config.completed
     if _END in sidecar.special_tokens and not values:
         values["eos_token"] = _END

@@ -41,7 +41,7 @@ def read_uploads(uploads: Sequence[tuple[str, bytes]], pattern: str | None = Non
 
 
 def _standard_name(name: str) -> str:
-    """A name that is safe as a file's, and is the usual one if the given name ends with it."""
+    """A safe file name. "My-Vocab (1).json" becomes "vocab.json", since it ends in a name that readers know."""
     name = _COPY_NUMBER.sub("", name).lower()
     stem, dot, endings = name.partition(".")
     safe = safe_name(stem) + dot + re.sub(r"[^a-z0-9.]", "_", endings)[-40:].rstrip(".")

@@ -11,11 +11,10 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 from mmkit.errors import InputError
 from mmkit.store.json_files import validated
 from mmkit.tokenizer.core import Tokenizer, token_text
-from mmkit.tokenizer.formats.building import byte_level_bpe
 from mmkit.tokenizer.formats.classes import FAMILY
 from mmkit.tokenizer.formats.config import Config
 from mmkit.tokenizer.formats.patterns import GPT2, PATTERNS, word_cutter
-from mmkit.tokenizer.formats.reading import check_vocab_size, read_text
+from mmkit.tokenizer.formats.reading import byte_level_bpe, check_vocab_size, read_text
 
 # The names of the two files of a pair. Both may have the same prefix, as in ko-vocab.json and ko-merges.txt.
 _PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))
@@ -45,7 +44,7 @@ def read_wordpiece(file: Path, name: str, config: Config) -> Tokenizer:
 
 
 def read_vocab_and_merges(file: Path, name: str, config: Config) -> Tokenizer:
-    """`file` is either of the two."""
+    """`file` may be the vocabulary or the merges; the other is found beside it."""
     vocab_file, merges_file = _pair(file, name)
     vocab = validated(
         json.loads(read_text(vocab_file, name)), dict[str, StrictInt], f"{name}: {vocab_file.name}"
@@ -88,7 +87,7 @@ def _pair(file: Path, name: str) -> tuple[Path, Path]:
 
 
 def _with_roles(config: Config, vocab: dict[str, int], *usual_families: str) -> dict[str, Any]:
-    """Where no class is known, the usual names in the vocabulary get their usual roles."""
+    """The config with its roles. If it names no class, they are guessed from tokens such as [CLS] or <s>."""
     if config.family is not None:
         return config.completed
     found = (

@@ -4,7 +4,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from mmkit.errors import InputError
 from mmkit.tokenizer.chat import render_chat
-from mmkit.tokenizer.formats.gguf_header import Header
+from mmkit.tokenizer.formats.gguf_vocabulary import GgufHeader
 from mmkit.tokenizer.formats.patterns import GGUF_PRE, word_cutter
 from mmkit.tokenizer.load import load_tokenizer
 from tests.tokenizer.formats.test_sentencepiece_model import trained
@@ -35,7 +35,7 @@ def test_the_header_is_what_the_gguf_package_reads(order, tmp_path):
         key: field.contents() for key, field in gguf.GGUFReader(path).fields.items() if "GGUF." not in key
     }
     with path.open("rb") as file:
-        assert Header(file, "x").metadata == theirs
+        assert GgufHeader(file, "x").metadata == theirs
 
 
 def test_the_weights_are_neither_read_nor_counted_against_the_limit(tmp_path, monkeypatch):

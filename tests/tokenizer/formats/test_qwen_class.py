@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from mmkit.tokenizer.formats.classes import AS_WRITTEN, FORCED_PATTERNS, as_qwen, qwen_pattern
 from mmkit.tokenizer.formats.files import save_tokenizer
-from mmkit.tokenizer.formats.qwen_class import AS_WRITTEN, FORCED_PATTERNS, as_qwen, qwen_pattern
 from mmkit.tokenizer.load import load_tokenizer
 from tests.tokenizer.kinds import kind
 from tests.tokenizer.oracles import auto, auto_ids, auto_roles, real_texts, write
