@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from mmkit.adaptation.outcome import USUAL_MINUTES, USUAL_PROMPT, Adaptation
-from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.corpus import Corpus, Part
 from mmkit.corpus.run import corpus_run
 from mmkit.errors import explained
 from mmkit.findings import FindingWarning, joined
@@ -152,21 +152,26 @@ def compare(
     corpus: CorpusLike | None = None,
     *,
     text: str | None = None,
+    by_line: bool = False,
+    part: Part | None = None,
     context: int | None = None,
     price: float | Sequence[float | None] | None = None,
 ) -> "list[Result]":
-    """Each tokenizer's figures on the validation part, or on `text`, in the order given."""
-    from mmkit.comparison import counting, results
+    """Each tokenizer's figures on a part of the corpus ("val" by default), or on `text`, in the order given."""
+    from mmkit.comparison import counting, results, wording
+    from mmkit.comparison.options import CompareOptions
 
     refs = [tokenizers] if isinstance(tokenizers, str | PathLike | Tokenizer) else list(tokenizers)
-    counting.check_request(len(refs), corpus is not None and text is not None)
-    prices = results.checked_prices(price, len(refs))
-    results.check_context(context)
-    loaded = [load_tokenizer(ref) for ref in refs]
-    if text is not None:
-        return results.results(counting.compare_on_text(loaded, text), context, prices)
-    records = _corpus(corpus or "sample")
-    return results.results(counting.compare_on_corpus(loaded, records), context, prices)
+    prices = tuple(price) if isinstance(price, Iterable) else (price,)
+    options, records = (
+        CompareOptions(text, by_line, part, context, prices),
+        None if corpus is None else _corpus(corpus),
+    )
+    options.check(len(refs), records)
+    comparison = counting.compare([load_tokenizer(ref) for ref in refs], records, options)
+    rows = results.results(comparison, options)
+    _warn(wording.findings(comparison, rows), stacklevel=4)
+    return rows
 
 
 @public
@@ -177,14 +182,17 @@ def encode(
     *,
     shard_tokens: int | None = None,
     eos: str | None = None,
+    bos: bool | str = False,
+    force: bool = False,
 ) -> Path:
-    """Write the corpus to the folder `out` as shards of token ids, as `mm encode` does."""
-    from mmkit.shards.running import SHARD_TOKENS, write_shards
+    """Write the corpus to the folder `out` as shards of token ids. `bos` is True or a token."""
+    from mmkit.shards.writing import ShardOptions, write_shards
 
-    folder, size = user_path(out), SHARD_TOKENS if shard_tokens is None else index(shard_tokens)
-    text = _corpus(corpus)
-    write_shards(load_tokenizer(tokenizer), folder, text, shard_tokens=size, eos=eos)
-    return folder
+    size = ShardOptions.shard_tokens if shard_tokens is None else index(shard_tokens)
+    options = ShardOptions(size, eos, bool(bos), bos if isinstance(bos, str) else None)
+    shards = write_shards(load_tokenizer(tokenizer), out, _corpus(corpus), options, force=force)
+    _warn(shards.findings, stacklevel=4)
+    return shards.folder
 
 
 @public

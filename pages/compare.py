@@ -3,6 +3,7 @@
 import streamlit as st
 
 from mmkit import limits
+from mmkit.comparison.options import CompareOptions
 from mmkit.comparison.results import results
 from mmkit.i18n import msg
 from mmkit.tokenizer.saved import BYTES
@@ -26,7 +27,7 @@ with st.container():
         notice(msg("comparison.pick_some"))
 
 if comparison:
-    rows = results(comparison, context, prices)
+    rows = results(comparison, CompareOptions(context=context, prices=prices))
     with st.container():
         view.summary(comparison, rows, context)
     if len(rows[0].groups) > 1:

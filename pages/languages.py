@@ -3,8 +3,9 @@
 import streamlit as st
 
 from mmkit.i18n import msg
-from mmkit.ui import session
-from mmkit.ui.languages import computing, result_view, text_choice
+from mmkit.languages.task import run_parity
+from mmkit.ui import jobs, session
+from mmkit.ui.languages import result_view, text_choice
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import header, notice
 
@@ -20,7 +21,15 @@ with st.container():
 
 if not tokenizers:
     notice(msg("parity.no_tokenizer"))
-elif choice and (result := computing.result(tokenizers, choice)):
+elif choice and (
+    result := jobs.computed(
+        run_parity,
+        quick=choice.is_quick(tokenizers),
+        tokenizers=tokenizers,
+        choice=choice,
+        workspace=session.workspace(),
+    )
+):
     result_view.overview(result, tokenizers)
     result_view.closer_look(result, tokenizers)
     result_view.all_figures(result)

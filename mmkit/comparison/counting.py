@@ -1,19 +1,69 @@
 """Encodes a text with several tokenizers in one pass, and keeps the counts that a comparison needs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import permutations
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mmkit import limits
-from mmkit.comparison.differences import Differences
-from mmkit.corpus.corpus import Batch, Corpus, Part
+from mmkit.comparison.options import CompareOptions
+from mmkit.corpus.corpus import Batch, Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.measure.damage import Damage, find_damage
-from mmkit.measure.tally import Detail, Tally, checked_total, join, read, tally_chunks
+from mmkit.measure.encoding.chunks import Chunk
+from mmkit.measure.tally import (
+    Detail,
+    MeasuredTexts,
+    Tally,
+    checked_total,
+    join,
+    read,
+    shown_sources,
+    tally_chunks,
+    total_of,
+)
 from mmkit.progress import Progress, silent
 from mmkit.tokenizer.core import Tokenizer
+
+KEPT_A_PAIR = 5  # records for each pair of tokenizers, in each direction
+EXCERPT_CHARS = 5_000  # only so much of such a record is kept, and handed on to the Split page
+
+
+@dataclass(frozen=True)
+class DifferingRecord:
+    number: int  # in the order of reading
+    group: str
+    excerpt: str
+    chars: int
+    tokens: list[int]  # with each tokenizer
+
+
+@dataclass
+class Differences:
+    """For every pair of tokenizers, the few records on which their token counts differ most."""
+
+    records: list[DifferingRecord] = field(default_factory=list)
+
+    def add(self, chunk: Chunk, lengths: NDArray[np.int64], first_number: int) -> None:
+        """`lengths` has a row for each tokenizer, and a column for each record of the chunk."""
+        pairs = list(permutations(range(len(lengths)), 2))
+        ends = np.array([run.end for run in chunk.runs])
+        for at in sorted({at for one, other in pairs for at in _largest(lengths[one] - lengths[other])}):
+            text, group = chunk.texts[at], chunk.runs[ends.searchsorted(at, "right")].source
+            tokens = lengths[:, at].tolist()
+            self.records.append(
+                DifferingRecord(first_number + at, group, text[:EXCERPT_CHARS], len(text), tokens)
+            )
+        kept = {record.number for pair in pairs for record in self.longer_with(*pair)}
+        self.records = [record for record in self.records if record.number in kept]
+
+    def longer_with(self, one: int, other: int) -> list[DifferingRecord]:
+        """The records on which tokenizer number `one` needs the most tokens more than `other`."""
+        longer = [record for record in self.records if record.tokens[one] > record.tokens[other]]
+        return sorted(longer, key=lambda record: record.tokens[other] - record.tokens[one])[:KEPT_A_PAIR]
 
 
 @dataclass(frozen=True)
@@ -47,50 +97,56 @@ class Comparison:
     chars: int
 
 
-def check_request(count: int, has_text_and_corpus: bool = False) -> None:
-    """Call this before loading the tokenizers, which may mean downloading them."""
-    if not 1 <= count <= limits.MAX_COMPARED_TOKENIZERS:
-        raise InputError("comparison.how_many", given=count, limit=limits.MAX_COMPARED_TOKENIZERS)
-    if has_text_and_corpus:
-        raise InputError("comparison.text_and_corpus")
-
-
-def compare_on_corpus(
-    tokenizers: Sequence[Tokenizer], corpus: Corpus, part: Part = "val", progress: Progress = silent
+def compare(
+    tokenizers: Sequence[Tokenizer],
+    corpus: Corpus | None,
+    options: CompareOptions,
+    progress: Progress = silent,
 ) -> Comparison:
-    return _compare(tokenizers, read(corpus, part, msg("comparison.comparing"), progress))
-
-
-def compare_on_text(
-    tokenizers: Sequence[Tokenizer], text: str, *, by_line: bool = False, progress: Progress = silent
-) -> Comparison:
-    """The text is one record, exactly as it is. With `by_line`, each line that is not blank is one."""
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    texts = [line for line in text.split("\n") if line.strip()] if by_line else [text]
-    if not any(texts):
-        raise InputError("comparison.no_text")
-    return _compare(tokenizers, [Batch(texts, "text")])
-
-
-def _compare(tokenizers: Sequence[Tokenizer], batches: Iterable[Batch]) -> Comparison:
-    check_request(len(tokenizers))
+    """Counts on `options.text` if there is one, and otherwise on the corpus, which is the sample by default."""
+    options.check(len(tokenizers), corpus)
+    texts = MeasuredTexts(*tokenizers)
+    batches = texts.passing(_batches(corpus or Corpus(), options, progress))
     tallies, differences, records = [dict[str, Tally]() for _ in tokenizers], Differences(), 0
-    details = Detail.LENGTHS | Detail.OVERLAP | Detail.FIRST_LOSS
-    for chunk, counted in tally_chunks(tokenizers, batches, details):
+    for chunk, counted in tally_chunks(tokenizers, batches, Detail.LENGTHS | Detail.FIRST_LOSS):
         tallies = [join([so_far, each.by_source]) for so_far, each in zip(tallies, counted, strict=True)]
         differences.add(chunk, np.array([each.lengths for each in counted]), records)
         records += len(chunk.texts)
     chars = sum(each.chars for each in tallies[0].values())
-    return Comparison(list(map(_counted, tokenizers, tallies)), differences, records, chars)
+    return Comparison(list(map(partial(_counted, texts), tokenizers, tallies)), differences, records, chars)
 
 
-def _counted(tokenizer: Tokenizer, tallies: dict[str, Tally]) -> Counted:
+def _counted(texts: MeasuredTexts, tokenizer: Tokenizer, tallies: dict[str, Tally]) -> Counted:
     total = checked_total(tokenizer, tallies)
+    shown = {name: total_of(tallies, sources) for name, sources in shown_sources(tallies).items()}
     groups = {
         source: GroupCounts(dict(each.lengths), each.chars, each.unknown, not each.changed)
-        for source, each in tallies.items()
+        for source, each in shown.items()
     }
     damage = find_damage(tokenizer, [total.first_changed]) if total.changed else None
     return Counted(
-        tokenizer.name, tokenizer.vocab_size, list(tokenizer.notes), groups, damage, total.training_share
+        tokenizer.name,
+        tokenizer.vocab_size,
+        list(tokenizer.notes),
+        groups,
+        damage,
+        texts.overlap(tokenizer, tallies),
     )
+
+
+def _batches(corpus: Corpus, options: CompareOptions, progress: Progress) -> Iterable[Batch]:
+    if options.text is None:
+        return read(corpus, options.part or "val", msg("comparison.comparing"), progress)
+    # A browser can send half of a surrogate pair, which UTF-8 cannot hold.
+    text = options.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    texts = [line for line in text.split("\n") if line.strip()] if options.by_line else [text]
+    if not any(texts):
+        raise InputError("comparison.no_text")
+    return [Batch(texts, "text")]
+
+
+def _largest(gaps: NDArray[np.int64]) -> list[int]:
+    """Where the largest positive gaps are. Of equal gaps, the earlier ones are taken."""
+    least = np.partition(gaps, -KEPT_A_PAIR)[-KEPT_A_PAIR] if len(gaps) > KEPT_A_PAIR else 0
+    places = np.flatnonzero(gaps >= max(least, 1))
+    return places[np.argsort(-gaps[places], kind="stable")[:KEPT_A_PAIR]].tolist()

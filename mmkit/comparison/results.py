@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 
-from mmkit import limits
 from mmkit.comparison.counting import Comparison, GroupCounts
-from mmkit.errors import InputError
-
-Prices = Sequence[float | None]  # for a million tokens, with each tokenizer; None where there is none
+from mmkit.comparison.options import CompareOptions
+from mmkit.measure.wording import shareable_names
 
 
 @dataclass(frozen=True)
@@ -28,33 +26,14 @@ class Result(Figures):
     tokenizer: str
     vocab_size: int
     training_text: bool  # whether it was trained on some of the records
+    training_share: float
     groups: dict[str, Figures]
 
 
-def checked_prices(price: float | Prices | None, tokenizers: int) -> Prices:
-    """A price for each tokenizer, from none, one for all, or one for each."""
-    prices = list(price) if isinstance(price, Collection) else [price]
-    if len(prices) not in (0, 1, tokenizers):
-        raise InputError("comparison.price_count", given=len(prices), count=tokenizers)
-    for each in prices:
-        if each is not None and not (isinstance(each, int | float) and 0 <= each < 1e15):
-            raise InputError("comparison.bad_price", price=str(each))
-    return prices if len(prices) == tokenizers else (prices or [None]) * tokenizers
-
-
-def check_context(context: int | None) -> None:
-    if context is not None and not 1 <= context <= limits.MAX_CONTEXT_TOKENS:
-        raise InputError("comparison.bad_context", given=str(context), limit=limits.MAX_CONTEXT_TOKENS)
-
-
-def results(
-    comparison: Comparison, context: int | None = None, price: float | Prices | None = None
-) -> list[Result]:
-    check_context(context)
-    first, rows = comparison.tokenizers[0].groups, []
-    for counted, own in zip(
-        comparison.tokenizers, checked_prices(price, len(comparison.tokenizers)), strict=True
-    ):
+def results(comparison: Comparison, options: CompareOptions) -> list[Result]:
+    first, rows, context = comparison.tokenizers[0].groups, [], options.context
+    for number, counted in enumerate(comparison.tokenizers):
+        own = options.price_of(number)
         whole = _figures(counted.groups.values(), first.values(), context, own)
         groups = {
             name: _figures([each], [first[name]], context, own) for name, each in counted.groups.items()
@@ -65,6 +44,7 @@ def results(
                 tokenizer=counted.name,
                 vocab_size=counted.vocab_size,
                 training_text=counted.training_share > 0,
+                training_share=counted.training_share,
                 groups=groups,
             )
         )
@@ -99,6 +79,8 @@ def as_json(rows: Sequence[Result]) -> list[dict[str, object]]:
 def as_sheet(rows: Sequence[Result]) -> list[dict[str, object]]:
     """A line for each tokenizer on the whole text, whose group is empty, and then the lines of each group."""
     groups = list(rows[0].groups) if len(rows[0].groups) > 1 else []
+    names = shareable_names(row.tokenizer for row in rows)
+    rows = [replace(row, tokenizer=name) for row, name in zip(rows, names, strict=True)]
     lines = [(row, "", row) for row in rows] + [
         (row, name, row.groups[name]) for name in groups for row in rows
     ]

@@ -1,10 +1,13 @@
-"""A comparison in words: the table's cells, the verdict, and the warnings that go with it."""
+"""A comparison in words: the table's cells, the verdict, and the findings."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from mmkit.comparison.counting import Comparison
 from mmkit.comparison.results import Figures, Result
+from mmkit.findings import Findings
 from mmkit.i18n import Message, msg
+from mmkit.measure.verdict import Contender, judge
 from mmkit.measure.wording import percent
 
 
@@ -41,44 +44,26 @@ def is_priced(rows: Sequence[Result]) -> bool:
     return all(row.cost is not None for row in rows)
 
 
-def amounts(rows: Sequence[Result]) -> list[float]:
-    """What the tokenizers are ranked by: their cost if all have a price, and else their tokens."""
-    return [row.cost or 0 if is_priced(rows) else row.tokens for row in rows]
-
-
-def best(rows: Sequence[Result]) -> list[int]:
-    """The numbers of the cheapest rows among those that keep the text whole and were not trained on it."""
-    amount = amounts(rows)
-    fair = [number for number, row in enumerate(rows) if row.lossless and not row.training_text]
-    if len(set(amount)) == 1:
-        return []
-    return [number for number in fair if amount[number] == min(amount[other] for other in fair)]
-
-
-def verdict(rows: Sequence[Result]) -> Message:
-    """One sentence. It never calls a tokenizer that changes the text the cheapest without saying so."""
-    amount, winners = amounts(rows), best(rows)
-    lowest, highest = rows[amount.index(min(amount))], rows[amount.index(max(amount))]
+def verdict(comparison: Comparison, rows: Sequence[Result]) -> tuple[Message, Result | None]:
+    """One sentence, and the row that wins if one does. Rows rank by cost if all have a price, else by tokens."""
     if len(rows) == 1:
-        return msg("comparison.alone", name=lowest.tokenizer, amount=_amount(lowest, rows))
-    if min(amount) == max(amount):
-        return msg("comparison.tie", amount=_amount(lowest, rows))
-    flaw = msg("comparison.flaw_trained" if lowest.lossless else "comparison.flaw_lossy")
-    if not winners:
-        return msg("comparison.no_fair", other=lowest.tokenizer, flaw=flaw)
-    names, winner = ", ".join(dict.fromkeys(rows[n].tokenizer for n in winners)), rows[winners[0]]
-    if amount[winners[0]] > min(amount):
-        return msg(
-            "comparison.fair", name=names, amount=_amount(winner, rows), other=lowest.tokenizer, flaw=flaw
-        )
-    saving = percent(1 - min(amount) / max(amount))
-    return msg(
-        "comparison.cheapest",
-        name=names,
-        amount=_amount(winner, rows),
-        other=highest.tokenizer,
-        saving=saving,
-    )
+        return msg("comparison.alone", name=rows[0].tokenizer, amount=_amount(rows[0], rows)), None
+    scores = [row.cost or 0 if is_priced(rows) else row.tokens for row in rows]
+    contenders = {
+        Contender(row.tokenizer, score, row.lossless, row.training_share): row
+        for row, score in zip(rows, scores, strict=True)
+    }
+    judged = judge(list(contenders), comparison.chars)
+    if judged.winner is None:
+        return cast(Message, judged.reason), None
+    winner, lowest, highest = contenders[judged.winner], min(scores), max(scores)
+    facts = {"name": winner.tokenizer, "amount": _amount(winner, rows)}
+    if undercutting := [
+        row for each, row in contenders.items() if each.score <= judged.winner.score and not row.lossless
+    ]:
+        return msg("comparison.cheapest_lossless", **facts, other=undercutting[0].tokenizer), winner
+    other = rows[scores.index(highest)].tokenizer
+    return msg("comparison.cheapest", **facts, other=other, saving=percent(1 - lowest / highest)), winner
 
 
 def _amount(row: Result, rows: Sequence[Result]) -> Message:
@@ -87,7 +72,7 @@ def _amount(row: Result, rows: Sequence[Result]) -> Message:
     return msg("comparison.amount_tokens", tokens=row.tokens)
 
 
-def cautions(comparison: Comparison, rows: Sequence[Result]) -> list[Message]:
+def findings(comparison: Comparison, rows: Sequence[Result]) -> Findings:
     found = []
     for counted, row in zip(comparison.tokenizers, rows, strict=True):
         if not row.lossless:
@@ -95,7 +80,7 @@ def cautions(comparison: Comparison, rows: Sequence[Result]) -> list[Message]:
             key = "comparison.lossy_unknown" if row.unknown_rate else "comparison.lossy"
             found.append(msg(key, name=row.tokenizer, example=example, rate=percent(row.unknown_rate, 2)))
         if row.training_text:
-            found.append(msg("comparison.trained", name=row.tokenizer))
+            found.append(msg("comparison.trained", name=row.tokenizer, share=percent(row.training_share)))
     if not is_priced(rows) and any(row.cost is not None for row in rows):
         found.append(msg("comparison.some_prices"))
-    return found
+    return tuple(found)

@@ -44,6 +44,10 @@ def count(
     return SentenceCounts(np.concatenate(lengths), total.unknown, total.records - total.changed)
 
 
+def is_shipped(tokenizer: Tokenizer) -> bool:
+    return tokenizer.sha256 in _shipped()
+
+
 def shipped_counts(tokenizer: Tokenizer, text: ParallelText) -> dict[str, SentenceCounts] | None:
     """The counts by language, if they are shipped for this very tokenizer.json and this text."""
     table = _shipped().get(tokenizer.sha256) if text.kind == "ntrex" else None

@@ -5,21 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from mmkit.figure_style import Palette, plain, styled
 from mmkit.i18n import Language, Message, msg
-from mmkit.languages.names import LANGUAGES
 from mmkit.languages.parallel_text import ENGLISH, KOREAN
-from mmkit.languages.parity import PERCENTILES, Cost, Parity
+from mmkit.languages.parity import PERCENTILES, Cost, Parity, language_name
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-FEW_SENTENCES = 30  # with fewer sentences, a percentile bootstrap gives too narrow an interval
-_MUCH_LONGER = (
-    1.25  # a tokenizer whose English is this much longer than the best has a misleadingly low ratio
-)
-
-
-def language_name(code: str) -> Message:
-    return msg(f"parity.language_{code}") if code in LANGUAGES else msg("parity.other_language", code=code)
+_MUCH_LONGER = 1.25  # with English this much longer than the shortest, a ratio is misleadingly low
 
 
 def main_language(result: Parity) -> str:
@@ -60,24 +52,8 @@ def low_ratio(result: Parity, code: str | None = None) -> Message | None:
     )
 
 
-def cautions(result: Parity) -> list[Message]:
-    """Why some of these counts must not be taken at face value."""
-    found = [msg("parity.few", sentences=result.sentences)] if result.sentences < FEW_SENTENCES else []
-    for name, costs in result.costs.items():
-        worst = max(costs, key=lambda code: (costs[code].unknown_rate, -costs[code].round_trip_rate))
-        if not (cost := costs[worst]).lossless:
-            changed = round((1 - cost.round_trip_rate) * result.sentences)
-            key = "parity.lossy_unknown" if cost.unknown_rate else "parity.lossy"
-            counts = {"changed": changed, "sentences": result.sentences, "unknown": cost.unknown}
-            found.append(msg(key, name=name, language=language_name(worst), **counts))
-        seen = max(costs, key=lambda code: costs[code].training_share)
-        if costs[seen].training_share:
-            found.append(msg("parity.training_text", name=name, language=language_name(seen)))
-    return found
-
-
 def sentences(result: Parity) -> list[Message]:
-    return [headline(result), *filter(None, [low_ratio(result)]), *cautions(result), credit(result)]
+    return [headline(result), *filter(None, [low_ratio(result)]), *result.findings, credit(result)]
 
 
 def spread_sentence(result: Parity, code: str) -> Message:

@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.errors import InputError
+from mmkit.findings import Findings
 from mmkit.i18n import Message, msg
 from mmkit.languages import counts
+from mmkit.languages.names import LANGUAGES
 from mmkit.languages.parallel_text import ENGLISH, Kind, ParallelText, usual_text
 from mmkit.progress import Progress, Step, silent
-from mmkit.store.textset import TextSet, hash_texts
+from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Tokenizer
 
 RESAMPLES = 2_000  # enough for the second decimal of a 95% interval to be stable
 PERCENTILES = (5, 25, 50, 75, 95)
 WORST_PAIRS = 5
+FEW_SENTENCES = 30  # with fewer sentences, a percentile bootstrap gives too narrow an interval
 USUAL_WINDOW_TOKENS = 8_192
 MAX_PAIR_CHARS = 2_000  # a longer sentence is cut to this length where it is shown
 
@@ -72,6 +75,26 @@ class Parity:
     def languages(self) -> list[str]:
         return list(next(iter(self.costs.values()), ()))
 
+    @property
+    def findings(self) -> Findings:
+        """Why some of these counts must not be taken at face value."""
+        found = [msg("parity.few", sentences=self.sentences)] if self.sentences < FEW_SENTENCES else []
+        for name, costs in self.costs.items():
+            worst = max(costs, key=lambda code: (costs[code].unknown_rate, -costs[code].round_trip_rate))
+            if not (cost := costs[worst]).lossless:
+                changed = round((1 - cost.round_trip_rate) * self.sentences)
+                key = "parity.lossy_unknown" if cost.unknown_rate else "parity.lossy"
+                counts = {"changed": changed, "sentences": self.sentences, "unknown": cost.unknown}
+                found.append(msg(key, name=name, language=language_name(worst), **counts))
+            seen = max(costs, key=lambda code: costs[code].training_share)
+            if costs[seen].training_share:
+                found.append(msg("parity.training_text", name=name, language=language_name(seen)))
+        return tuple(found)
+
+
+def language_name(code: str) -> Message:
+    return msg(f"parity.language_{code}") if code in LANGUAGES else msg("parity.other_language", code=code)
+
 
 def parity(
     tokenizers: Tokenizer | Sequence[Tokenizer],
@@ -95,7 +118,10 @@ def parity(
 
 
 def bootstrap_intervals(lengths: NDArray[np.int64], english: int, seed: int) -> NDArray[np.float64]:
-    """The 95% interval of each row's total over row `english`'s. A sentence is drawn with its translations."""
+    """Each language's 95% interval for its ratio to English, by resampling sentences with their translations.
+
+    `lengths` has a row for each language and a column for each sentence, and `english` is English's row.
+    """
     random, count = np.random.default_rng(seed), lengths.shape[1]
     totals = np.array(
         [lengths @ np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)]
@@ -148,4 +174,4 @@ def _costs(
 
 def _training_share(tokenizer: Tokenizer, sentences: Sequence[str]) -> float:
     known = tokenizer.trained_on
-    return known.share_of(TextSet().union(hash_texts(sentences))) if known else 0.0
+    return known.share_of(TextSet.of(sentences)) if known else 0.0

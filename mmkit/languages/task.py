@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mmkit.errors import InputError, explained
-from mmkit.languages.counts import shipped_counts
-from mmkit.languages.parallel_text import ParallelText, built_in_pairs, ntrex, usual_text
+from mmkit.languages.counts import is_shipped
+from mmkit.languages.parallel_text import NTREX_FILES, ParallelText, built_in_pairs, ntrex, usual_text
 from mmkit.languages.parity import Parity, parity
 from mmkit.languages.table import read_parallel_table
+from mmkit.measure.wording import shareable_names
 from mmkit.progress import Progress, silent
+from mmkit.store import pinned
 from mmkit.store.results import origin_of, result_bytes, save_result
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.load import load_tokenizer
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,16 @@ class TextChoice:
     built_in: bool = False
     table: Path | None = None
     encoding: str | None = None  # of the table; None has it detected
-    modified_ns: int = 0  # so that a table which has changed is another choice, and is counted again
 
-    @classmethod
-    def of_table(cls, path: Path, encoding: str | None = None) -> "TextChoice":
-        with explained(path):
-            return cls(table=path, encoding=encoding, modified_ns=path.stat().st_mtime_ns)
+    def __post_init__(self) -> None:
+        if self.encoding and not self.table:
+            raise InputError("parity.encoding_without_table")
+
+    def is_quick(self, tokenizers: Sequence[Tokenizer]) -> bool:
+        """Whether there is little to count: the text is the built-in pairs, or its counts are shipped."""
+        if self.table:
+            return False
+        return self.built_in or (pinned.on_disk(NTREX_FILES) and all(map(is_shipped, tokenizers)))
 
     def read(self, workspace: Workspace, progress: Progress = silent) -> ParallelText:
         if self.built_in:
@@ -42,20 +47,9 @@ class TextChoice:
 
 
 def run_parity(
-    refs: list[str], choice: TextChoice, *, workspace: Workspace, progress: Progress = silent
+    tokenizers: Sequence[Tokenizer], choice: TextChoice, *, workspace: Workspace, progress: Progress = silent
 ) -> Parity:
-    tokenizers = [load_tokenizer(ref, workspace=workspace, progress=progress) for ref in refs]
     return parity(tokenizers, choice.read(workspace, progress), progress=progress)
-
-
-def instant_parity(tokenizers: Sequence[Tokenizer], choice: TextChoice) -> Parity | None:
-    """The result, if it takes too little counting to be worth a job: the built-in pairs, or shipped counts."""
-    if choice.table:
-        return None
-    text = built_in_pairs() if choice.built_in else usual_text(download=False)
-    if text.kind == "built_in" or all(shipped_counts(tokenizer, text) for tokenizer in tokenizers):
-        return parity(tokenizers, text)
-    return None
 
 
 def download_ntrex(*, workspace: Workspace, progress: Progress = silent) -> str:
@@ -63,13 +57,19 @@ def download_ntrex(*, workspace: Workspace, progress: Progress = silent) -> str:
 
 
 def keep_parity(workspace: Workspace, result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
-    """Store the result for the export. Its notes may name the server's folders, so they are left out."""
-    save_result(workspace, "parity", replace(result, notes=()), origin_of(None, tokenizers))
+    """Store the result for the export."""
+    save_result(workspace, "parity", _for_export(result), origin_of(None, tokenizers))
 
 
 def is_kept(workspace: Workspace, result: Parity, tokenizers: Sequence[Tokenizer]) -> bool:
     """Whether the stored result is this one."""
     path = workspace.results / "parity.json"
     with explained(path):
-        wanted = result_bytes(replace(result, notes=()), origin_of(None, tokenizers))
+        wanted = result_bytes(_for_export(result), origin_of(None, tokenizers))
         return path.is_file() and path.read_bytes() == wanted
+
+
+def _for_export(result: Parity) -> Parity:
+    """Without the notes and the tokenizers' paths, which may name this machine's folders."""
+    costs = dict(zip(shareable_names(result.costs), result.costs.values(), strict=True))
+    return replace(result, costs=costs, notes=())

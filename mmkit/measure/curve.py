@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.i18n import msg
-from mmkit.measure.tally import Detail, checked_total, join, read, tally
+from mmkit.measure.tally import Detail, MeasuredTexts, read, shown_sources, tally, total_of
 from mmkit.progress import Progress, silent
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.prefix import ladder
@@ -21,7 +21,6 @@ from mmkit.tokenizer.prefix import ladder
 Counts = NDArray[np.int64]
 
 MAX_SOURCES = 7  # a chart with more lines cannot be read, so the smaller sources are pooled
-OTHER_SOURCES = "…"
 _BATCH_RECORDS = 256
 
 
@@ -81,12 +80,13 @@ class Usage:
 
 def usage(tokenizer: Tokenizer, corpus: Corpus, part: Part, progress: Progress = silent) -> Usage:
     stage = msg("size.encoding_val" if part == "val" else "size.encoding_train")
-    tallies = tally(tokenizer, read(corpus, part, stage, progress), Detail.USES | Detail.OVERLAP)
-    largest = sorted(tallies, key=lambda source: -tallies[source].chars)[:MAX_SOURCES]
-    pooled = join({source if source in largest else OTHER_SOURCES: each} for source, each in tallies.items())
-    order = sorted(pooled, key=lambda source: source == OTHER_SOURCES)
+    texts = MeasuredTexts(tokenizer)
+    tallies = tally(tokenizer, texts.passing(read(corpus, part, stage, progress)), Detail.USES)
+    shown = {
+        name: total_of(tallies, sources) for name, sources in shown_sources(tallies, MAX_SOURCES).items()
+    }
     return Usage(
-        {source: pooled[source].uses for source in order},
-        {source: pooled[source].chars for source in order},
-        checked_total(tokenizer, tallies).training_share,
+        {name: each.uses for name, each in shown.items()},
+        {name: each.chars for name, each in shown.items()},
+        texts.overlap(tokenizer, tallies),
     )

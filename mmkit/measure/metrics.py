@@ -8,14 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.corpus.corpus import Batch, Corpus, Part
+from mmkit.findings import Findings
 from mmkit.i18n import msg
-from mmkit.measure.tally import Detail, Tally, checked_total, ratio, read, tally
+from mmkit.measure import wording
+from mmkit.measure.tally import (
+    Detail,
+    MeasuredTexts,
+    Tally,
+    checked_total,
+    ratio,
+    read,
+    shown_sources,
+    tally,
+    total_of,
+)
 from mmkit.progress import Progress, silent
 from mmkit.tokenizer.core import Tokenizer
 
 RENYI_ALPHA = 2.5  # above 1, so that a few very frequent tokens weigh more than many rare ones
 SAMPLE = Corpus()
-_EVERYTHING = Detail.USES | Detail.OVERLAP | Detail.LOSSES | Detail.WORDS
+_EVERYTHING = Detail.USES | Detail.LOSSES | Detail.WORDS
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,7 @@ class Measurement(Compression):
     training_share: float  # 0 also where the tokenizer has no record of its training text
     lossless: bool
     by_source: "dict[str, Measurement]" = field(default_factory=dict)
+    findings: Findings = ()
 
 
 def compression(
@@ -65,10 +78,16 @@ def measure(
 
 def measure_batches(tokenizer: Tokenizer, batches: Iterable[Batch]) -> Measurement:
     """As `measure`, for texts that are in no file: `measure_batches(tokenizer, [Batch(texts, "notes")])`."""
-    tallies = tally(tokenizer, batches, _EVERYTHING)
-    total = checked_total(tokenizer, tallies)
-    by_source = {source: _figures(each, tokenizer.vocab_size) for source, each in tallies.items()}
-    return replace(_figures(total, tokenizer.vocab_size), by_source=by_source)
+    texts = MeasuredTexts(tokenizer)
+    tallies = tally(tokenizer, texts.passing(batches), _EVERYTHING)
+    whole = _figures(
+        checked_total(tokenizer, tallies), tokenizer.vocab_size, texts.overlap(tokenizer, tallies)
+    )
+    by_source = {
+        name: _figures(total_of(tallies, sources), tokenizer.vocab_size, texts.overlap(tokenizer, sources))
+        for name, sources in shown_sources(tallies).items()
+    }
+    return replace(whole, by_source=by_source, findings=wording.findings(tokenizer.name, whole))
 
 
 def renyi_efficiency(uses: NDArray[np.int64], vocab_size: int) -> float:
@@ -83,7 +102,7 @@ def _batches(tokenizer: Tokenizer, corpus: Corpus, part: Part, progress: Progres
     return read(corpus, part, msg("measure.measuring", name=tokenizer.name), progress)
 
 
-def _figures(counted: Tally, vocab_size: int) -> Measurement:
+def _figures(counted: Tally, vocab_size: int, training_share: float) -> Measurement:
     return Measurement(
         tokens=counted.tokens,
         chars=counted.chars,
@@ -97,6 +116,6 @@ def _figures(counted: Tally, vocab_size: int) -> Measurement:
         round_trip_rate=ratio(counted.records - counted.changed, counted.records),
         vocabulary_use=int(np.count_nonzero(counted.uses)) / vocab_size,
         renyi_efficiency=renyi_efficiency(counted.uses, vocab_size),
-        training_share=counted.training_share,
+        training_share=training_share,
         lossless=not counted.changed,
     )

@@ -1,6 +1,6 @@
 """Counts what a tokenizer makes of a corpus. Each chunk is counted by itself, and the counts are added up."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
@@ -10,7 +10,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.corpus.corpus import Batch, Corpus, Part
+from mmkit import limits
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.sources import OTHER_SOURCES, Batch, pooled
 from mmkit.errors import InputError
 from mmkit.i18n import Message
 from mmkit.measure import losses
@@ -19,7 +21,7 @@ from mmkit.measure.encoding.encoder import map_encoded
 from mmkit.measure.encoding.rows import Rows
 from mmkit.measure.hangul import count_fragments
 from mmkit.progress import Progress
-from mmkit.store.textset import MAX_HASHES, hash_texts
+from mmkit.store.textset import TextSet, TextSetBuilder
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import token_bytes
 
@@ -32,7 +34,6 @@ class Detail(Flag):
     NONE = 0
     USES = auto()
     LENGTHS = auto()
-    OVERLAP = auto()
     WORDS = auto()
     LOSSES = auto()
     FIRST_LOSS = auto()  # as LOSSES, but decoding stops at a changed record, so `changed` is too low
@@ -51,9 +52,6 @@ class Tally:
     uses: NDArray[np.int64] = field(default_factory=lambda: np.zeros(1, np.int64))
     # LENGTHS: how many records have each length in tokens.
     lengths: Counter[int] = field(default_factory=Counter)
-    # OVERLAP: the records that could be looked up among the training records, and those that were found.
-    looked_up: int = 0
-    trained_on: int = 0
     # WORDS: runs without whitespace, Hangul syllables, and the syllables that a token boundary cuts.
     words: int = 0
     syllables: int = 0
@@ -67,15 +65,31 @@ class Tally:
         sums = {name: value + getattr(other, name) for name, value in vars(self).items()}
         return Tally(**sums | {"first_changed": self.first_changed or other.first_changed})
 
-    @property
-    def training_share(self) -> float:
-        return ratio(self.trained_on, self.looked_up)
-
 
 @dataclass(frozen=True, eq=False)
 class ChunkTally:
     by_source: dict[str, Tally]
     lengths: NDArray[np.int64]  # the tokens of each record, in order
+
+
+class MeasuredTexts:
+    """Keeps hashes of the records that are read, to tell each tokenizer's overlap with its training text."""
+
+    def __init__(self, *tokenizers: Tokenizer) -> None:
+        self._is_needed = any(tokenizer.trained_on for tokenizer in tokenizers)
+        self._by_source = defaultdict[str, TextSetBuilder](TextSetBuilder)
+
+    def passing(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            if self._is_needed:
+                self._by_source[batch.source].add(batch.texts)
+            yield batch
+
+    def overlap(self, tokenizer: Tokenizer, sources: Iterable[str]) -> float:
+        """The share of these sources' records that it was trained on. It is 0 if its training text is unknown."""
+        if tokenizer.trained_on is None:
+            return 0.0
+        return tokenizer.trained_on.share_of(TextSet().union(*(self._by_source[s].build() for s in sources)))
 
 
 def tally(
@@ -101,9 +115,21 @@ def join(parts: Iterable[Mapping[str, Tally]]) -> dict[str, Tally]:
     return joined
 
 
+def shown_sources(tallies: Mapping[str, Tally], limit: int = limits.MAX_SOURCES) -> dict[str, list[str]]:
+    """The sources under each name that is shown: the `limit` largest alone, and then the rest together."""
+    shown: dict[str, list[str]] = {}
+    for source, name in pooled({source: each.chars for source, each in tallies.items()}, limit).items():
+        shown.setdefault(name, []).append(source)
+    return dict(sorted(shown.items(), key=lambda item: item[0] == OTHER_SOURCES))
+
+
+def total_of(tallies: Mapping[str, Tally], sources: Iterable[str]) -> Tally:
+    return sum((tallies[source] for source in sources), Tally())
+
+
 def checked_total(tokenizer: Tokenizer, tallies: Mapping[str, Tally]) -> Tally:
     """The sum over all sources. Without text or without tokens there is no ratio to give, which is an error."""
-    total = sum(tallies.values(), Tally())
+    total = total_of(tallies, tallies)
     if not total.chars:
         raise InputError("measure.no_text")
     if not total.tokens:
@@ -137,9 +163,6 @@ def _tally_run(details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows, s
         found = replace(found, uses=np.bincount(ids.values, minlength=len(token_bytes(tokenizer))))
     if Detail.LENGTHS in details:
         found = replace(found, lengths=Counter(ids.lengths.tolist()))
-    if Detail.OVERLAP in details:
-        looked_up, seen = trained_on(tokenizer, texts)
-        found = replace(found, looked_up=looked_up, trained_on=seen)
     spelt = None
     if Detail.WORDS in details:
         spelt = losses.spelling(tokenizer, ids)
@@ -156,16 +179,3 @@ def _tally_run(details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows, s
             first_changed=texts[changed[0]][:_EXAMPLE_CHARS] if changed else "",
         )
     return found
-
-
-def trained_on(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[int, int]:
-    """How many of the texts can be looked up among the training records, and how many are found there.
-
-    After a large corpus the tokenizer keeps only the smallest hashes, so a larger one cannot be looked up.
-    """
-    if tokenizer.trained_on is None or not len(known := tokenizer.trained_on.hashes):
-        return 0, 0
-    hashes = hash_texts(texts)
-    if len(known) == MAX_HASHES:
-        hashes = hashes[hashes <= known[-1]]
-    return len(hashes), int((known.take(known.searchsorted(hashes), mode="clip") == hashes).sum())

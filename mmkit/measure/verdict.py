@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mmkit.i18n import Message, msg
+from mmkit.store import textset
 
 MIN_CHARS = 5_000  # in less text, a few words decide which of two similar tokenizers comes first
-MAX_OVERLAP = 0.05  # short everyday sentences recur in any corpus, so a little overlap is usual
+MAX_OVERLAP = textset.MAX_OVERLAP
 MIN_MARGIN = 0.005  # scores that differ by no more than this share are a tie
 
 Outcome = Literal["winner", "tie", "alone", "too_little_text", "doubt", "lossy", "overlap"]

@@ -1,12 +1,16 @@
-"""Puts measurements into words: each measure's name and format, the cautions, and the ranking."""
+"""Puts measurements into words: each measure's name and format, the findings, and the ranking."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, cast
 
+from mmkit.findings import Findings
 from mmkit.i18n import Message, msg
-from mmkit.measure.metrics import Measurement
+from mmkit.measure.verdict import Contender, judge
+from mmkit.store.paths import without_path
 
-# In less text than this, a few words decide which of two similar tokenizers comes first.
-MIN_RANKED_CHARS = 5_000
+if TYPE_CHECKING:
+    from mmkit.measure.metrics import Measurement
+
 # Tables list the measures in this order. Their sentences are measure.name_NAME and measure.about_NAME.
 FORMATS = {
     "tokens": ",",
@@ -41,51 +45,39 @@ def percent(share: float, decimals: int = 1) -> str:
     return f"{share:.{decimals}%}"
 
 
-def written(measurement: Measurement, name: str) -> str:
+def shareable_names(names: Iterable[str]) -> list[str]:
+    """Tokenizers' names for a file that is handed on: without their paths, and numbered where two are then equal."""
+    short = [without_path(name) for name in names]
+    return [name if short.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(short, 1)]
+
+
+def written(measurement: "Measurement", name: str) -> str:
     value, format_ = getattr(measurement, name), FORMATS[name]
     return percent(value, int(format_[1])) if format_.endswith("%") else format(value, format_)
 
 
-def cautions(name: str, measurement: Measurement) -> list[Message]:
+def findings(name: str, measurement: "Measurement") -> Findings:
     """The reasons why this compression figure must not be taken at face value."""
     found, records = [], measurement.records
     if measurement.training_share:
-        seen = round(measurement.training_share * records)
-        found.append(msg("measure.training_text", name=name, seen=seen, records=records))
+        found.append(msg("measure.training_text", name=name, share=percent(measurement.training_share)))
     if not measurement.lossless:
         changed = round((1 - measurement.round_trip_rate) * records)
         rate = written(measurement, "unknown_rate")
         key = "measure.lossy_unknown" if measurement.unknown_rate else "measure.lossy"
         found.append(msg(key, name=name, changed=changed, records=records, rate=rate))
-    return found
+    return tuple(found)
 
 
-def is_too_short(measurements: Mapping[str, Measurement]) -> bool:
-    return any(measurement.chars < MIN_RANKED_CHARS for measurement in measurements.values())
-
-
-def winner(measurements: Mapping[str, Measurement]) -> str | None:
-    """The tokenizer with the fewest tokens, among those that keep the text whole and were not trained on it."""
-    if is_too_short(measurements):
-        return None
-    fair = {name: m.tokens for name, m in measurements.items() if m.lossless and not m.training_share}
-    return min(fair, key=fair.__getitem__, default=None)
-
-
-def ranking(measurements: Mapping[str, Measurement]) -> Message:
-    """One sentence on two or more measurements of the same text."""
-    best, tokens = winner(measurements), {name: m.tokens for name, m in measurements.items()}
-    if is_too_short(measurements):
-        return msg("measure.too_short", chars=next(iter(measurements.values())).chars, least=MIN_RANKED_CHARS)
-    if best is None:
-        return msg("measure.no_winner")
-    shortest, longest = min(tokens, key=tokens.__getitem__), max(tokens, key=tokens.__getitem__)
-    figure = measurements[best].chars_per_token
-    if tokens[shortest] < tokens[best]:
-        key = "measure.winner_seen" if measurements[shortest].lossless else "measure.winner_lossy"
-        return msg(key, name=best, figure=figure, other=shortest)
-    if tokens[longest] == tokens[best]:
-        return msg("measure.tie", figure=figure)
-    return msg(
-        "measure.winner", name=best, figure=figure, other=longest, times=tokens[longest] / tokens[best]
-    )
+def verdict(measurements: Mapping[str, "Measurement"]) -> tuple[Message, str | None]:
+    """One sentence on measurements of the same text, and the name of the tokenizer that wins if one does."""
+    contenders = [Contender(name, m.tokens, m.lossless, m.training_share) for name, m in measurements.items()]
+    judged = judge(contenders, next(iter(measurements.values())).chars)
+    if (winner := judged.winner) is None:
+        return cast(Message, judged.reason), None
+    name = str(winner.name)
+    facts = {"name": name, "figure": measurements[name].chars_per_token}
+    if lossy := [each for each in contenders if each.score <= winner.score and not each.lossless]:
+        return msg("measure.winner_lossy", **facts, other=lossy[0].name), name
+    longest = max(contenders, key=lambda each: each.score)
+    return msg("measure.winner", **facts, other=longest.name, times=longest.score / winner.score), name

@@ -75,9 +75,13 @@ class _Output:
         if not written and not self.force:
             raise InputError("store.foreign_file", path=target)
 
-    def _set_aside(self, target: Path, written: str | None, new: Path, folder: Path) -> None:
+    def _set_aside(self, target: Path, written: str | None, new: Path | None, folder: Path) -> None:
         """If `target` was edited, and `new` does not have the same content, copy it into `folder`."""
-        if self.force or (sha256 := sha256_of(target)) == written or atomic.same_content(target, new):
+        if (
+            self.force
+            or (sha256 := sha256_of(target)) == written
+            or (new and atomic.same_content(target, new))
+        ):
             return
         mark = f".edited-{sha256[:6]}"
         name = (
@@ -150,6 +154,13 @@ class FolderOutput(_Output):
             for name in existing:
                 written = earlier.get(name) or written_checksum(self.path / name)
                 self._check(self.path / name, written, None if name in earlier else _owner(name, others))
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Remove these files, which `check` has passed. One that was edited is set aside."""
+        earlier = folder_outputs(self.path).get(self.kind, {})
+        for name in names:
+            self._set_aside(self.path / name, earlier.get(name), None, self.path)
+            (self.path / name).unlink()
 
     def _settle(self, staged: Path, partial: bool) -> list[str]:
         """Write the record, set edited files aside, and return the names that may be replaced or removed."""

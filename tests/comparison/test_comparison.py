@@ -9,17 +9,19 @@ from pydantic import TypeAdapter
 
 import mmkit
 from mmkit.comparison import wording
-from mmkit.comparison.counting import Comparison, compare_on_corpus, compare_on_text
+from mmkit.comparison.counting import Comparison, compare
 from mmkit.comparison.figures import by_group
+from mmkit.comparison.options import CompareOptions
 from mmkit.comparison.results import results
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
+from mmkit.measure import wording as measure_wording
 from mmkit.measure.encoding import chunks, encoder
 from mmkit.measure.metrics import measure
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.formats.files import save_tokenizer
-from tests.measure.test_metrics import GA, wordpiece
+from tests.measure.test_metrics import GA, on, wordpiece
 from tests.tokenizer.kinds import KINDS, kind
 
 BYTES, LOSSY = kind("bytes"), wordpiece("가", "##가")
@@ -28,8 +30,22 @@ TEXT = (
 )
 
 
-def rows_of(*tokenizers_, text=TEXT, **options):
-    return results(compare_on_text(tokenizers_, text, by_line=True), **options)
+LONG = "\n".join([TEXT] * 1000)  # 5,000 characters in its lines, which is just enough for a verdict
+
+
+def compared(*tokenizers_, text=TEXT, by_line=True, context=None, price=()):
+    options = CompareOptions(text, by_line, context=context, prices=tuple(price))
+    comparison = compare(tokenizers_, None, options)
+    return comparison, results(comparison, options)
+
+
+def rows_of(*tokenizers_, **options):
+    return compared(*tokenizers_, **options)[1]
+
+
+def verdict_of(*tokenizers_, text=LONG, **options):
+    sentence, winner = wording.verdict(*compared(*tokenizers_, text=text, **options))
+    return str(sentence), winner and winner.tokenizer
 
 
 def test_every_figure_on_paper():
@@ -38,31 +54,38 @@ def test_every_figure_on_paper():
     assert (second.chars_per_token, second.ratio, second.longest, second.cost) == (5 / 7, 7 / 13, 6, 28e-6)
     assert (first.over_context, second.over_context) == (1, 0)
     assert (second.lossless, third.lossless, third.unknown_rate) == (True, False, 1 / 4)
-    assert results(compare_on_text([BYTES], TEXT))[0].tokens == len(TEXT.encode())
+    assert rows_of(BYTES, by_line=False)[0].tokens == len(TEXT.encode())
 
 
 def test_a_tokenizer_that_loses_text_is_never_cheapest_without_the_warning():
-    comparison = compare_on_text([BYTES, GA, LOSSY], TEXT, by_line=True)
-    rows = results(comparison)
-    assert wording.best(rows) == [1]
-    assert str(wording.verdict(rows)) == (
-        "The cheapest without a warning is ga, at 7 tokens. "
-        "pieces comes to less, but it does not give the text back unchanged."
+    assert verdict_of(BYTES, GA, LOSSY) == (
+        "Of those that keep the text whole, the cheapest is ga, at 7,000 tokens. "
+        "pieces comes to no more, but it does not give the text back unchanged.",
+        "ga",
     )
-    assert "나 → [UNK]" in str(wording.cautions(comparison, rows)[0])
-    only_lossy = rows_of(LOSSY, wordpiece("나"))
-    assert (wording.best(only_lossy), wording.verdict(only_lossy).key) == ([], "comparison.no_fair")
+    assert verdict_of(LOSSY, wordpiece("나"))[1] is None
+    comparison, rows = compared(BYTES, GA, LOSSY)
+    assert "나 → [UNK]" in str(wording.findings(comparison, rows)[0])
     chart = by_group(rows, "tokens", None, Palette(), "en")
     assert [(bar.name, bar.y) for bar in chart.data][1:] == [("ga", (7,)), ("pieces (lossy)", (4,))]
 
 
 def test_the_verdict_follows_prices_and_training_text():
-    assert "is ga, at 7 tokens. That is 46.2% less than bytes" in str(wording.verdict(rows_of(BYTES, GA)))
-    assert "is bytes, at a cost of 0.0000130" in str(wording.verdict(rows_of(BYTES, GA, price=[1, 2])))
-    assert wording.best(rows_of(BYTES, GA, price=[1, None])) == [1]
-    assert wording.verdict(rows_of(GA, GA)).key == "comparison.tie"
+    assert "is ga, at 7,000 tokens. That is 46.2% less than bytes" in verdict_of(BYTES, GA)[0]
+    assert "is bytes, at a cost of 0.0130" in verdict_of(BYTES, GA, price=[1, 2])[0]
+    assert verdict_of(BYTES, GA, price=[1, None])[1] == "ga"
+    assert verdict_of(GA, BYTES, GA) == ("It is a tie: ga, ga come out the same.", None)
     trained = GA.changed(trained_on=TextSet().union(hash_texts(["가"])))
-    assert "ga comes to less, but it was trained" in str(wording.verdict(rows_of(BYTES, trained)))
+    sentence, winner = verdict_of(BYTES, trained)
+    assert (winner, "ga comes first, but 50%" in sentence) == (None, True)
+
+
+@pytest.mark.parametrize(("text", "winner"), [("가" * 9, None), ("가" * 4999, None), ("가" * 5000, "ga")])
+def test_compare_and_measure_name_the_same_winner(text, winner):
+    measured = measure_wording.verdict({each.name: on(each, text) for each in (BYTES, GA)})
+    sentence, cheapest = verdict_of(BYTES, GA, text=text)
+    assert cheapest == measured[1] == winner
+    assert winner or sentence == str(measured[0])
 
 
 def test_every_kind_equals_its_own_measurement_on_the_fast_ways(monkeypatch):
@@ -71,8 +94,8 @@ def test_every_kind_equals_its_own_measurement_on_the_fast_ways(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_CHARS", 4000)
     monkeypatch.setattr(encoder, "FAST_FROM_CHARS", 0)
     steps = []
-    comparison = compare_on_corpus(tokenizers_[:20], Corpus(), progress=steps.append)
-    for row, whole in zip(results(comparison), right, strict=False):
+    comparison = compare(tokenizers_[:20], Corpus(), CompareOptions(), steps.append)
+    for row, whole in zip(results(comparison, CompareOptions()), right, strict=False):
         for got, other in [
             (row, whole),
             *((row.groups[name], each) for name, each in whole.by_source.items()),
@@ -94,7 +117,7 @@ def test_the_records_that_differ_most_are_those_of_a_full_sort(tmp_path, monkeyp
         (tmp_path / f"{name}.txt").write_text("\n".join(lines), encoding="utf-8")
         texts += lines
     pair = [kind("across-spaces"), GA]
-    found = compare_on_corpus(pair, Corpus(val=(str(tmp_path),))).differences
+    found = compare(pair, Corpus(val=(str(tmp_path),)), CompareOptions()).differences
     for one, other in ((0, 1), (1, 0)):
         gaps = {
             n: len(pair[one].encode(text)) - len(pair[other].encode(text)) for n, text in enumerate(texts)
@@ -146,6 +169,11 @@ def test_command_prints_the_warning_beside_the_verdict(mm, tmp_path):
         (["bytes", "--context", 0], "context length"),
         (["bytes", "--text", ""], "no text"),
         (["bytes", "--text", "가", "--corpus", "sample"], "only one"),
+        (["bytes", "--text", "가", "--part", "all"], "only one"),
+        (["bytes", "--part", "test"], "val, train or all"),
+        (["bytes", "--by-line"], "Add --text"),
+        (["bytes", "--price", "free"], "not a price"),
+        (["bytes", "--force"], "--csv"),
     ],
 )
 def test_command_refuses_with_the_cause(mm, arguments, cause):
@@ -153,10 +181,33 @@ def test_command_refuses_with_the_cause(mm, arguments, cause):
     assert (ran.status, cause in ran.err) == (2, True)
 
 
-def test_the_sheet_never_replaces_the_text(mm, tmp_path):
-    (table := tmp_path / "글.csv").write_text("text\n가나다\n", encoding="utf-8")
-    assert mm("compare", "bytes", "--val", table, "--csv", table).status == 2
-    assert table.read_text(encoding="utf-8") == "text\n가나다\n"
+@pytest.mark.parametrize("flag", ["--val", "--train"])
+def test_the_sheet_never_replaces_the_text(mm, tmp_path, flag):
+    content = "text\n" + "".join(f"{n}번 문장\n" for n in range(100))
+    (table := tmp_path / "글.csv").write_text(content, encoding="utf-8")
+    (other := tmp_path / "다른 글.txt").write_text("가나다", encoding="utf-8")
+    given = [flag, table] + ["--val", other] * (flag == "--train")
+    ran = mm("compare", "bytes", *given, "--csv", table, "--force")
+    assert (ran.status, "글.csv" in ran.err, table.read_text(encoding="utf-8")) == (2, True, content)
+
+
+def test_the_sheet_replaces_its_own_file_and_anothers_only_with_force(mm, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (sheet := tmp_path / "a.csv").write_bytes(b"mine")
+    command = ("compare", "bytes", "--csv", "~/a.csv", "--text")
+    assert (mm(*command, "가").status, sheet.read_bytes()) == (2, b"mine")
+    assert mm(*command, "가", "--force").status == mm(*command, "가가").status == 0
+    assert b"bytes,,259,6," in sheet.read_bytes()
+
+
+def test_by_line_and_part_exist_in_the_command_and_the_function(mm):
+    whole = sum(len(text.encode()) for text in Corpus().texts("all"))
+    assert mm("compare", "bytes", "--part", "all", "--json").json[0]["tokens"] == whole
+    assert mmkit.compare("bytes", part="all")[0].tokens == whole
+    assert mm("compare", "bytes", "--text", TEXT, "--by-line", "--json").json[0]["longest"] == 10
+    assert mmkit.compare("bytes", text=TEXT, by_line=True)[0].longest == 10
+    with pytest.warns(UserWarning, match="does not give the text back"):
+        mmkit.compare([LOSSY], text=TEXT)
 
 
 def test_half_a_character_in_pasted_text_is_replaced():

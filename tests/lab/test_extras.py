@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import mmkit
 from mmkit.corpus.corpus import Corpus
 from mmkit.decide import figures as decision
 from mmkit.decide.rule import Decision, Needs, recommend
@@ -34,7 +35,10 @@ RELEASED = Path(__file__).parents[1] / "released" / "c2ed76d"
 def test_stored_results_join_the_export_and_leave_the_eight_files_alone(workspace, tmp_path):
     results = {
         "decision": (decision, recommend(survey_with(), Needs())),
-        "parity": (parity, run_parity(["bytes"], TextChoice(built_in=True), workspace=workspace)),
+        "parity": (
+            parity,
+            run_parity([mmkit.load_tokenizer("bytes")], TextChoice(built_in=True), workspace=workspace),
+        ),
         "race": (race, race_of(entrant("<b>a</b>", 2.0, 2.1), entrant("b", 2.5, 2.6))),
     }
     before = export_artifacts(tmp_path / "before", options=LabOptions("sample-1024", data=False))

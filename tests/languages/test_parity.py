@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 import tokenizers
 
+import mmkit
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
 from mmkit.languages import figures
 from mmkit.languages.counts import SHIPPED_FOR, count, shipped_counts
 from mmkit.languages.parallel_text import ParallelText, built_in_pairs, ntrex
 from mmkit.languages.parity import Parity, bootstrap_intervals, parity
-from mmkit.languages.task import TextChoice, instant_parity, is_kept, run_parity
+from mmkit.languages.task import TextChoice, is_kept, run_parity
 from mmkit.store.results import Origin, load_stored
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.store.workspace import Workspace
@@ -105,7 +106,7 @@ def test_a_tokenizer_that_drops_a_language_is_refused():
 
 def test_training_text_is_marked():
     trained = bytes_tokenizer().changed(trained_on=TextSet().union(hash_texts(["가나"])))
-    assert "parity.training_text" in [caution.key for caution in figures.cautions(parity(trained, PAPER))]
+    assert "parity.training_text" in [caution.key for caution in list(parity(trained, PAPER).findings)]
 
 
 def test_a_low_ratio_from_long_english_is_explained(minimind):
@@ -147,9 +148,19 @@ def test_the_shipped_counts_are_current(pinned_data, name):
 
 
 def test_only_the_built_in_pairs_and_shipped_counts_need_no_job(pinned_data):
-    assert instant_parity([letters()], TextChoice(built_in=True)).kind == "built_in"
-    assert instant_parity([bytes_tokenizer()], TextChoice()).kind == "ntrex"
-    assert instant_parity([bytes_tokenizer(), letters("minimind")], TextChoice()) is None
+    assert TextChoice(built_in=True).is_quick([letters()])
+    assert TextChoice().is_quick([bytes_tokenizer()])
+    assert not TextChoice().is_quick([bytes_tokenizer(), letters("minimind")])
+
+
+def test_an_encoding_without_a_table_is_refused(mm):
+    ran = mm("parity", "bytes", "--encoding", "cp932")
+    assert (ran.status, "--table" in ran.err) == (2, True)
+
+
+def test_the_kept_result_holds_no_path(mm, workspace, tmp_path):
+    assert mm("parity", mmkit.save_tokenizer("bytes", tmp_path / "내 토크나이저")).status == 0
+    assert list(load_stored(workspace, "parity", Parity).result.costs) == ["내 토크나이저"]
 
 
 def test_a_workspace_that_cannot_be_written_costs_only_a_warning(mm, workspace):
@@ -162,7 +173,7 @@ def test_a_workspace_that_cannot_be_written_costs_only_a_warning(mm, workspace):
 def test_a_guest_reads_no_path_and_starts_no_download(workspace, tmp_path, monkeypatch):
     guest = Workspace(tmp_path / "guest", workspace.root)
     with pytest.raises(InputError, match="upload the table"):
-        run_parity(["bytes"], TextChoice(table=tmp_path / "pairs.csv"), workspace=guest)
+        run_parity([bytes_tokenizer()], TextChoice(table=tmp_path / "pairs.csv"), workspace=guest)
     monkeypatch.delenv("MMKIT_OFFLINE")
     monkeypatch.setattr("requests.get", lambda *_, **__: pytest.fail("a download began"))
-    assert run_parity(["bytes"], TextChoice(), workspace=guest).kind == "built_in"
+    assert run_parity([bytes_tokenizer()], TextChoice(), workspace=guest).kind == "built_in"

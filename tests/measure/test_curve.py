@@ -38,7 +38,7 @@ def test_the_largest_sources_are_kept_and_the_rest_pooled(tmp_path):
     for number in range(MAX_SOURCES + 3):
         (tmp_path / f"{number:02}.txt").write_text("abab" * (number + 1), encoding="utf-8")
     used = usage(AB, Corpus(val=(str(tmp_path),)), "val")
-    assert used.chars == {f"{n:02}": 4 * (n + 1) for n in range(3, MAX_SOURCES + 3)} | {"…": 24}
+    assert used.chars == {f"{n:02}": 4 * (n + 1) for n in range(3, MAX_SOURCES + 3)} | {"(other)": 24}
     assert used.total_counts[260] == sum(range(MAX_SOURCES + 4))
 
 

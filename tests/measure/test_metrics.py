@@ -15,12 +15,13 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers
 
 from mmkit.corpus.corpus import Batch, Corpus
 from mmkit.errors import InputError
-from mmkit.measure import losses, tally
+from mmkit.i18n import msg
+from mmkit.measure import losses
 from mmkit.measure.encoding import chunks, plain
 from mmkit.measure.encoding.rows import Rows
 from mmkit.measure.hangul import count_fragments
 from mmkit.measure.metrics import compression, mean_of_ratios, measure, measure_batches, renyi_efficiency
-from mmkit.measure.wording import cautions, ranking, winner, written
+from mmkit.measure.wording import verdict, written
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
 from mmkit.tokenizer.core import Tokenizer
@@ -56,7 +57,7 @@ def test_every_measure_on_paper():
     assert result.vocabulary_use == 6 / 261
     entropy = math.log((3 / 8) ** 2.5 + 5 * (1 / 8) ** 2.5) / (1 - 2.5)
     assert result.renyi_efficiency == pytest.approx(entropy / math.log(261))
-    assert cautions("ga", result) == []
+    assert result.findings == ()
 
 
 @pytest.mark.parametrize(
@@ -72,23 +73,21 @@ def test_an_unknown_word_is_counted_and_never_wins_unmarked():
     lossy, whole = on(wordpiece("먹", "##었다"), *texts), on(bytes_tokenizer(), *texts)
     assert (lossy.tokens, lossy.unknown_rate, lossy.round_trip_rate) == (2500, 1 / 5, 1 / 2)
     assert not lossy.lossless
-    assert "500 of 1,000 records" in str(cautions("pieces", lossy)[0])
-    assert winner({"pieces": lossy, "bytes": whole}) == "bytes"
-    assert ranking({"pieces": lossy, "bytes": whole}).key == "measure.winner_lossy"
-    assert ranking({"a": lossy, "b": lossy}).key == "measure.no_winner"
+    assert "500 of 1,000 records" in str(lossy.findings[0])
+    sentence, winner = verdict({"pieces": lossy, "bytes": whole})
+    assert (sentence.key, winner) == ("measure.winner_lossy", "bytes")
+    assert verdict({"a": lossy, "b": lossy}) == (msg("verdict.lossy"), None)
 
 
-def test_the_ranking_follows_the_figures():
+def test_the_verdict_follows_the_figures():
     short, long = on(GA, "가" * 5000), on(bytes_tokenizer(), "가" * 5000)
-    assert "ga needs the fewest tokens" in str(ranking({"bytes": long, "ga": short}))
-    assert "3.00 times" in str(ranking({"bytes": long, "ga": short}))
-    assert ranking({"a": short, "b": short}).key == "measure.tie"
-
-
-def test_a_tiny_validation_text_ranks_nothing():
-    both = {"ga": on(GA, "가" * 4999), "bytes": on(bytes_tokenizer(), "가" * 4999)}
-    assert winner(both) is None
-    assert "too short to rank tokenizers: in 4,999 characters" in str(ranking(both))
+    sentence, winner = verdict({"bytes": long, "ga": short})
+    assert (winner, "ga needs the fewest" in str(sentence), "3.00 times" in str(sentence)) == (
+        "ga",
+        True,
+        True,
+    )
+    assert verdict({"a": short, "b": short, "bytes": long})[1] is None
 
 
 def test_a_text_that_spells_the_unknown_token_has_lost_nothing():
@@ -121,6 +120,12 @@ def test_sources_add_up_however_they_are_batched(monkeypatch):
     assert (whole.tokens, whole.by_source["a"].fragment_share, whole.fragment_share) == (13, 0, 1 / 2)
     monkeypatch.setattr(chunks, "CHUNK_CHARS", 1)
     assert measure_batches(GA, batches) == whole
+
+
+def test_a_large_source_that_comes_last_keeps_its_name():
+    result = measure_batches(GA, [*(Batch(["가"], str(n)) for n in range(40)), Batch(["가"] * 9, "large")])
+    records = {name: each.records for name, each in result.by_source.items()}
+    assert (len(records), records["large"], records["(other)"], result.records) == (33, 9, 9, 49)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -163,18 +168,27 @@ def test_training_text_is_marked_and_does_not_win():
     trained = GA.changed(trained_on=TextSet().union(hash_texts(["가" * 5000, "없는 글"])))
     seen = on(trained, "가" * 5000, "나", "다", "라")
     assert seen.training_share == 1 / 4
-    assert "1 of the 4 records" in str(cautions("ga", seen)[0])
-    assert ranking({"ga": seen, "bytes": on(bytes_tokenizer(), "가" * 5000, "나", "다", "라")}).key == (
-        "measure.winner_seen"
-    )
+    assert "25.0% of the records" in str(seen.findings[0])
+    sentence, winner = verdict({"ga": seen, "bytes": on(bytes_tokenizer(), "가" * 5000, "나", "다", "라")})
+    assert (sentence.key, winner) == ("verdict.overlap", None)
     assert on(trained, "나").training_share == 0
 
 
 def test_a_sampled_record_of_training_speaks_only_for_its_range(monkeypatch):
     texts = [str(n) for n in range(200)]
-    monkeypatch.setattr(tally, "MAX_HASHES", 50)
+    monkeypatch.setattr("mmkit.store.textset.MAX_HASHES", 50)
     trained = GA.changed(trained_on=TextSet(np.sort(hash_texts(texts))[:50]))
     assert on(trained, *texts).training_share == 1
+
+
+def test_a_template_filled_in_anew_counts_as_training_text_in_its_own_source_only():
+    orders = [f"고객님의 주문번호 {n * 7919}번 상품이 오늘 출고되었습니다." for n in range(600)]
+    trained = GA.changed(trained_on=TextSet.of(orders[:300]))
+    batches = [Batch(orders[300:], "orders"), Batch(["가가 내일은 비가 온다", "배가 고프다"], "other")]
+    result = measure_batches(trained, batches)
+    assert {name: each.training_share for name, each in result.by_source.items()} == {"orders": 1, "other": 0}
+    sentence, winner = verdict({"ga": result, "bytes": measure_batches(bytes_tokenizer(), batches)})
+    assert (sentence.key, winner) == ("verdict.overlap", None)
 
 
 def test_one_lost_record_in_many_still_shows():

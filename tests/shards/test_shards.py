@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import mmkit
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.measure.encoding import chunks, encoder
-from mmkit.shards.running import write_shards
+from mmkit.shards.writing import ShardOptions, write_shards
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
 from tests.model.conftest import one_thread  # noqa: F401
@@ -74,7 +75,7 @@ def test_records_keep_the_files_order_although_their_sources_alternate(tmp_path)
 def test_the_type_fits_the_largest_id(tmp_path, largest_id, dtype):
     model = tokenizers.models.WordLevel({"끝": 0, "?": largest_id}, "?")
     tokenizer = Tokenizer("wide", tokenizers.Tokenizer(model).to_str())
-    assert write_shards(tokenizer, tmp_path, Corpus(), eos="끝").dtype == dtype
+    assert write_shards(tokenizer, tmp_path, Corpus(), ShardOptions(eos="끝")).manifest.dtype == dtype
     assert stream(tmp_path, "val", np.dtype(dtype).newbyteorder("<"))[:2] == [largest_id, 0]
 
 
@@ -87,15 +88,16 @@ def test_without_an_eos_it_asks_for_one(mm, tmp_path):
     assert stream(out, "val") == plain_stream(kind("wordpiece"), Corpus().texts("val"), eos=1)
 
 
-@pytest.mark.parametrize("shard_tokens", [1, 5, 12, 40])
-def test_a_run_goes_on_from_any_shard(tmp_path, shard_tokens):
+@pytest.mark.parametrize("shard_tokens", [2, 5, 12, 50])
+@pytest.mark.parametrize("bos", [False, True])
+def test_a_run_goes_on_from_any_shard(tmp_path, shard_tokens, bos):
     (tmp_path / "글.txt").write_text("가\n나나나\nabc\n" * 2, encoding="utf-8")  # 4, 10 and 4 tokens with eos
-    corpus, out = Corpus(val=(str(tmp_path / "글.txt"),)), tmp_path / "out"
-    write_shards(kind("bytes"), out, corpus, shard_tokens=shard_tokens)
+    corpus, out = Corpus(val=(str(tmp_path / "글.txt"),), record="line"), tmp_path / "out"
+    write_shards(kind("bytes"), out, corpus, ShardOptions(shard_tokens, bos=bos))
     whole = contents(out)
     for path in sorted(out.glob("*.bin")):
-        path.write_bytes(b"")
-        write_shards(kind("bytes"), out, corpus, shard_tokens=shard_tokens)
+        path.unlink()
+        write_shards(kind("bytes"), out, corpus, ShardOptions(shard_tokens, bos=bos))
         assert contents(out) == whole
 
 
@@ -109,7 +111,7 @@ main(["encode", "sample-1024", sys.argv[1], "--shard-tokens", "5000"])
 
 
 def test_a_killed_run_keeps_its_whole_shards_and_encodes_only_the_rest(tmp_path, monkeypatch):
-    whole = write_shards(OURS, tmp_path / "whole", Corpus(), shard_tokens=5000)
+    whole = write_shards(OURS, tmp_path / "whole", Corpus(), ShardOptions(5000))
     out, encoded = tmp_path / "killed", []
     assert subprocess.run([sys.executable, "-c", KILLED, out], check=False).returncode == 9
     assert not json.loads((out / "manifest.json").read_text(encoding="utf-8"))["complete"]
@@ -119,10 +121,10 @@ def test_a_killed_run_keeps_its_whole_shards_and_encodes_only_the_rest(tmp_path,
     monkeypatch.setattr(
         encoder.Encoder, "__call__", lambda self, c: encoded.extend(c.texts) or encode(self, c)
     )
-    write_shards(OURS, out, Corpus(), shard_tokens=5000)
+    write_shards(OURS, out, Corpus(), ShardOptions(5000))
     assert contents(out) == contents(tmp_path / "whole")
     assert (out / "train-00001.bin").stat().st_ino == first
-    assert encoded[0] == list(Corpus().texts("train"))[whole.splits["train"].shards[1].next_record]
+    assert encoded[0] == list(Corpus().texts("train"))[whole.manifest.splits["train"].shards[1].next_record]
 
 
 def test_other_work_in_the_folder_is_never_replaced(tmp_path):
@@ -132,20 +134,21 @@ def test_other_work_in_the_folder_is_never_replaced(tmp_path):
         ("another tokenizer", kind("bytes"), Corpus(), {}),
         ("another corpus", OURS, Corpus(fraction=0.5), {}),
         ("another eos", OURS, Corpus(), {"eos": "<|endoftext|>"}),
+        ("bos token", OURS, Corpus(), {"bos": True}),
         ("another shard size", OURS, Corpus(), {"shard_tokens": 9000}),
         ("at least one token", OURS, Corpus(), {"shard_tokens": 0}),
     ]:
         with pytest.raises(InputError, match=cause):
-            write_shards(tokenizer, tmp_path, corpus, **options)
+            write_shards(tokenizer, tmp_path, corpus, ShardOptions(**options))
     assert contents(tmp_path) == before
 
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("train-00000.bin", "mine", "not written by mm encode"),
-        ("manifest.json", '{"format_version": 1}', "not written by mm encode"),
-        ("manifest.json", '{"format_version": 1, "shard_tokens": 5, "dtype": 7}', "dtype"),
+        ("train-00000.bin", "mine", "--force"),
+        ("manifest.json", '{"format_version": 1}', "--force"),
+        ("manifest.json", '{"format_version": 1, "shard_tokens": 5, "splits": {}, "dtype": 7}', "dtype"),
     ],
 )
 def test_a_foreign_or_damaged_file_is_named(tmp_path, name, content, cause):
@@ -160,12 +163,80 @@ def test_a_second_run_into_the_same_folder_is_refused(tmp_path):
         write_shards(OURS, tmp_path, Corpus(), progress=lambda _: write_shards(OURS, tmp_path, Corpus()))
 
 
-def test_a_folder_inside_the_corpus_is_refused(tmp_path):
-    (tmp_path / "a.txt").write_bytes(b"one record")
-    for out in (tmp_path, tmp_path / "shards"):
-        with pytest.raises(InputError, match="outside the corpus"):
-            write_shards(OURS, out, Corpus(train=tmp_path))
-    assert list(contents(tmp_path)) == ["a.txt"]
+def test_force_replaces_other_shards_and_leaves_none_of_them(tmp_path):
+    write_shards(OURS, tmp_path / "out", Corpus(), ShardOptions(9000))
+    (tmp_path / "out/train-09999.bin").write_bytes(b"someone else's")
+    mmkit.encode("bytes", tmp_path / "out", force=True)
+    assert contents(tmp_path / "out") == contents(mmkit.encode("bytes", tmp_path / "fresh"))
+
+
+def test_an_edited_shard_is_set_aside_and_written_again(tmp_path):
+    write_shards(OURS, tmp_path, Corpus(), ShardOptions(20_000))
+    whole = contents(tmp_path)
+    (tmp_path / "train-00001.bin").write_bytes(b"edited")
+    (finding,) = write_shards(OURS, tmp_path, Corpus(), ShardOptions(20_000)).findings
+    assert contents(tmp_path) == whole | {finding.params["copy"]: b"edited"}
+
+
+def documents(folder):
+    texts = [f"{n}번 문서의 첫 줄\n둘째 줄\n\n다음 문단" for n in range(3)]
+    for number, text in enumerate(texts):
+        (folder / f"{number}.txt").write_text(text, encoding="utf-8")
+    return texts
+
+
+def test_a_text_file_is_one_document_unless_it_has_a_sentence_on_each_of_many_lines(mm, tmp_path):
+    texts, lines = documents(tmp_path), [f"{n}번째 문장입니다." for n in range(3000)]
+    (tmp_path / "sentences.txt").write_text("\n".join(lines), encoding="utf-8")
+    for _ in range(2):  # the second run must not read the first one's output, which lies inside the corpus
+        assert mm("encode", "sample-1024", tmp_path / "out", "--val", tmp_path).status == 0
+        assert stream(tmp_path / "out", "val") == plain_stream(OURS, texts + lines)
+
+
+def test_shards_by_lines_are_not_taken_for_documents(mm, tmp_path):
+    (folder := tmp_path / "texts").mkdir()
+    documents(folder)
+    command = ("encode", "bytes", tmp_path / "out", "--val", folder)
+    assert mm(*command, "--record", "line", "--json").json["splits"]["val"]["records"] == 9
+    assert mm(*command).status == 2
+
+
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_a_corpus_that_has_changed_never_goes_on_from_the_earlier_shards(tmp_path, is_complete):
+    (folder := tmp_path / "texts").mkdir()
+    documents(folder)
+    out = tmp_path / "out"
+    manifest = write_shards(OURS, out, Corpus(val=folder), ShardOptions(20)).manifest
+    replace(manifest, complete=is_complete).save(out)
+    before = contents(out)
+    (folder / "1.txt").write_text("다른 글", encoding="utf-8")
+    with pytest.raises(InputError, match="another corpus"):
+        write_shards(OURS, out, Corpus(val=folder), ShardOptions(20))
+    assert contents(out) == before
+
+
+def test_bos_frames_each_record_and_the_manifest_holds_no_path(mm, tmp_path):
+    (folder := tmp_path / "texts").mkdir()
+    texts, saved = documents(folder), mmkit.save_tokenizer(OURS, tmp_path / "tok")
+    manifest = mm("encode", saved, tmp_path / "a", "--val", folder, "--bos", "--json").json
+    assert (manifest["bos_token"], manifest["bos_id"]) == ("<|im_start|>", 1)
+    assert stream(tmp_path / "a", "val") == [
+        id_ for text in texts for id_ in [1, *plain_stream(OURS, [text])]
+    ]
+    assert tmp_path.name.encode() not in contents(tmp_path / "a")["manifest.json"]
+    assert contents(mmkit.encode(saved, tmp_path / "b", Corpus(val=folder), bos=True)) == contents(
+        tmp_path / "a"
+    )
+    assert stream(mmkit.encode(saved, tmp_path / "c", Corpus(val=folder), bos="<|endoftext|>"), "val")[0] == 0
+    ran = mm(
+        "encode",
+        save_tokenizer(kind("wordpiece"), tmp_path / "bert.json"),
+        tmp_path / "d",
+        "--eos",
+        "<s>",
+        "--bos",
+    )
+    assert (ran.status, "--bos-token" in ran.err) == (2, True)
 
 
 def test_the_manuals_lines_train_the_small_model(tmp_path, monkeypatch):

@@ -5,67 +5,53 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import TOKENIZER_HELP, AsJson, with_corpus
-from mmkit.cli.output import print_json, print_table, progress_bar, say, warn
+from mmkit.cli.options import TOKENIZER_HELP, AsJson, Force
+from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings
 from mmkit.comparison import wording
-from mmkit.comparison.counting import Comparison, check_request, compare_on_corpus, compare_on_text
-from mmkit.comparison.results import Result, as_json, as_sheet, check_context, checked_prices, results
+from mmkit.comparison.counting import Comparison, compare
+from mmkit.comparison.options import CompareOptions
+from mmkit.comparison.results import Result, as_json, as_sheet, results
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.store.atomic import write_bytes
+from mmkit.findings import joined
+from mmkit.store.outputs import guard_file
 from mmkit.store.sheets import csv_bytes
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.sizes import parse_tokens
 
 _SHOWN_CHARS = 30
 
 
-@with_corpus
 def command(
     refs: Annotated[list[str], typer.Argument(metavar="TOK...", help=f"Up to 20 of: {TOKENIZER_HELP}")],
+    options: CompareOptions,
     corpus: Corpus | None = None,
-    text: Annotated[str | None, typer.Option(help="Compare on this text instead of a corpus.")] = None,
-    context: Annotated[
-        str | None, typer.Option(metavar="TOKENS", help="Count the records that are longer than this.")
-    ] = None,
-    price: Annotated[
-        list[float] | None,
-        typer.Option(help="The price of a million tokens. Give it once, or once for each tokenizer."),
-    ] = None,
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the table to this file.")
     ] = None,
+    force: Force = False,
     print_as_json: AsJson = False,
 ) -> None:
-    """Compare tokenizers on validation text: tokens, losses, records over a context length, and cost."""
-    check_request(len(refs), corpus is not None and text is not None)
-    context_tokens = None if context is None else parse_tokens(context)
-    prices = checked_prices(price, len(refs))
-    check_context(context_tokens)
-    corpus = corpus or Corpus()
-    if csv and csv.is_file() and text is None and any(map(csv.samefile, corpus.files("val"))):
-        raise InputError("comparison.csv_is_input", path=csv)
+    """Compare tokenizers on your text: tokens, losses, records over a context length, and cost."""
+    options.check(len(refs), corpus)
+    if force and not csv:
+        raise InputError("comparison.force_without_csv")
     with progress_bar() as progress:
         tokenizers = [load_tokenizer(ref, progress=progress) for ref in refs]
-        if text is None:
-            comparison = compare_on_corpus(tokenizers, corpus, progress=progress)
-        else:
-            comparison = compare_on_text(tokenizers, text)
-    rows = results(comparison, context_tokens, prices)
+        sheet = guard_file(csv, inputs=[corpus, *tokenizers], force=force) if csv else None
+        comparison = compare(tokenizers, corpus, options, progress)
+    rows = results(comparison, options)
+    if sheet:
+        sheet.write(csv_bytes(as_sheet(rows)))
     if print_as_json:
         print_json(as_json(rows))
     else:
-        size = (
-            f"{comparison.records:,} record{'s' * (comparison.records != 1)}, {comparison.chars:,} characters"
-        )
-        say(f"On {corpus.name if text is None else 'the text'}: {size}\n")
-        _print_tables(rows, context_tokens)
+        name = (corpus or Corpus()).name if options.text is None else "the text"
+        records = f"{comparison.records:,} record{'s' * (comparison.records != 1)}"
+        say(f"On {name}: {records}, {comparison.chars:,} characters\n")
+        _print_tables(rows, options.context)
         _print_differences(comparison, rows)
-        say(f"\n{wording.verdict(rows)}")
-    for caution in wording.cautions(comparison, rows):
-        warn(caution)
-    if csv:
-        write_bytes(csv, csv_bytes(as_sheet(rows)))
+        say(f"\n{wording.verdict(comparison, rows)[0]}")
+    show_findings(joined(wording.findings(comparison, rows), sheet.findings if sheet else ()))
 
 
 def _print_tables(rows: list[Result], context: int | None) -> None:

@@ -1,40 +1,34 @@
 """`mm encode`: a corpus as shards of token ids, ready for a training loop."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import AsJson, TokenizerRef, with_corpus
-from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
+from mmkit.cli.options import AsJson, Force, TokenizerRef
+from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
-from mmkit.i18n import msg
-from mmkit.shards.running import SHARD_TOKENS, write_shards
-from mmkit.store.paths import user_path
+from mmkit.shards.writing import ShardOptions, write_shards
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.sizes import parse_tokens
 
 
-@with_corpus
 def command(
     ref: TokenizerRef,
-    out: Annotated[str, typer.Argument(metavar="OUT", help="The folder for the shards and manifest.json.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder for the shards and manifest.json.")],
+    options: ShardOptions,
     corpus: Corpus,
-    shard_tokens: Annotated[
-        str, typer.Option(metavar="N", help="The tokens in each shard, such as 100M.")
-    ] = f"{SHARD_TOKENS:,}",
-    eos: Annotated[
-        str | None,
-        typer.Option(metavar="TOKEN", help="The token after each record. Default: the tokenizer's eos."),
-    ] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a corpus as shards of token ids. If it was stopped, the same command goes on from the last shard."""
-    folder = user_path(out)
-    size = parse_tokens(shard_tokens)
+    """Write a corpus as shards of token ids. If it was stopped, the same command goes on from the last shard.
+
+    A text file is one record, with its line breaks, unless it is large and has a sentence on each line.
+    """
     with progress_bar() as progress:
         tokenizer = load_tokenizer(ref, progress=progress)
-        manifest = write_shards(tokenizer, folder, corpus, shard_tokens=size, eos=eos, progress=progress)
+        shards = write_shards(tokenizer, out, corpus, options, force=force, progress=progress)
+    manifest = shards.manifest
     if as_json:
         print_json(asdict(manifest))
     else:
@@ -42,10 +36,9 @@ def command(
             (part, f"{s.records:,}", f"{s.tokens:,}", len(s.shards)) for part, s in manifest.splits.items()
         ]
         print_table(("Split", "Records", "Tokens", "Shards"), rows)
-        say(
-            f"\nSaved in {folder} as {manifest.dtype}. Each record ends in {manifest.eos_token} (id {manifest.eos_id})."
+        start = (
+            "" if manifest.bos_id is None else f"starts with {manifest.bos_token} (id {manifest.bos_id}) and "
         )
-    if corpus.mix:
-        note(msg("shards.mix_not_applied"))
-    for part in (part for part, split in manifest.splits.items() if corpus.holds_out and not split.records):
-        warn(msg("shards.empty_split", part=part))
+        end = f"ends in {manifest.eos_token} (id {manifest.eos_id})"
+        say(f"\nSaved in {shards.folder} as {manifest.dtype}. Each record {start}{end}.")
+    show_findings(shards.findings)

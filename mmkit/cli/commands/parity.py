@@ -6,21 +6,18 @@ from typing import Annotated
 import typer
 
 from mmkit.cli.options import AsJson, TokenizerRef
-from mmkit.cli.output import note, print_json, print_table, progress_bar, say, warn
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say, show_findings
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.languages.figures import (
-    cautions,
     credit,
     headline,
-    language_name,
     main_language,
     rows,
     window_sentence,
 )
-from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity, parity
-from mmkit.languages.task import TextChoice, keep_parity
-from mmkit.store.paths import user_path
+from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity, language_name
+from mmkit.languages.task import TextChoice, keep_parity, run_parity
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 
@@ -39,10 +36,10 @@ def command(
     ref: TokenizerRef, table: Table = None, encoding: Encoding = None, as_json: AsJson = False
 ) -> None:
     """Count tokens on the same sentences in several languages: NTREX, your table, or the built-in pairs."""
-    workspace, choice = Workspace(), TextChoice(table=user_path(table) if table else None, encoding=encoding)
+    workspace, choice = Workspace(), TextChoice(table=table, encoding=encoding)
     with progress_bar() as progress:
         tokenizer = load_tokenizer(ref, progress=progress)
-        result = parity(tokenizer, choice.read(workspace, progress), progress=progress)
+        result = run_parity([tokenizer], choice, workspace=workspace, progress=progress)
     for remark in result.notes:
         note(remark)
     if as_json:
@@ -50,12 +47,11 @@ def command(
         print_json({row["language"]: row for row in rows(result)})
     else:
         _print(result)
-    for caution in cautions(result):
-        warn(caution)
+    show_findings(result.findings)
     try:
         keep_parity(workspace, result, [tokenizer])
     except InputError as error:
-        warn(msg("parity.not_kept", cause=error.message))
+        show_findings([msg("parity.not_kept", cause=error.message)])
 
 
 def _print(result: Parity) -> None:

@@ -5,17 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from mmkit.comparison.counting import Comparison, compare_on_corpus, compare_on_text
-from mmkit.comparison.results import Prices, check_context
-from mmkit.corpus.corpus import Part
+from mmkit.comparison.counting import Comparison, compare
+from mmkit.comparison.options import CompareOptions
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.sizes import parse_tokens
 from mmkit.ui import controls, session
-from mmkit.ui.comparison import tasks
 from mmkit.ui.jobs import computed
-from mmkit.ui.measures.tasks import is_quick
 from mmkit.ui.text import escape, md, notice, t
 from mmkit.ui.token_view.view import text_box
 
@@ -23,7 +20,6 @@ OPENING = (
     "배송이 빨라서 좋았어요. 포장도 꼼꼼하고 가격도 괜찮네요!\n"
     "환불은 상품을 받은 날부터 7일 안에 신청할 수 있습니다."
 )
-_QUICK_CHARS = 50_000  # over all tokenizers; this much is encoded between two keystrokes
 _HIGHEST_PRICE = 1e9
 
 
@@ -47,15 +43,13 @@ def pick_context() -> int | None:
         width=160,
     )
     try:
-        context = parse_tokens(typed) if typed.strip() else None
-        check_context(context)
+        return CompareOptions(context=parse_tokens(typed) if typed.strip() else None).context
     except InputError as error:
         notice(error.message, "error")
         return None
-    return context
 
 
-def pick_prices(names: Sequence[str]) -> Prices:
+def pick_prices(names: Sequence[str]) -> tuple[float | None, ...]:
     """One price for all, which each tokenizer's own price can replace. A price of 0 means none."""
 
     def price(label: str, name: str, usual: float, **more: Any) -> float:
@@ -63,22 +57,20 @@ def pick_prices(names: Sequence[str]) -> Prices:
 
     common = price(md("comparison.price"), "price", 0.0, help=md("comparison.price_help"), width=205)
     with st.popover(md("comparison.own_prices")):
-        return [price(escape(name), f"price.{name}", common) or None for name in names]
+        return tuple(price(escape(name), f"price.{name}", common) or None for name in names)
 
 
 def compared(tokenizers: Sequence[Tokenizer], source: str) -> Comparison | None:
     """The comparison on the chosen text, or None while it is being computed."""
-    refs, corpus, workspace = [each.name for each in tokenizers], session.corpus(), session.workspace()
-    if source == "text":
-        text = text_box("compare-text", OPENING, label=t("comparison.paste"), rows=4, url_param="text")
-        by_line = controls.toggle(md("comparison.by_line"), "lines", help=md("comparison.by_line_help"))
-        if not text.strip():
-            notice(msg("comparison.no_text"))
-            return None
-        if len(text) * len(refs) <= _QUICK_CHARS:
-            return compare_on_text(tokenizers, text, by_line=by_line)
-        return computed(tasks.compared_on_text, refs=refs, text=text, by_line=by_line, workspace=workspace)
-    part: Part = "val" if source == "val" else "all"
-    if is_quick(corpus) and part == "val":
-        return compare_on_corpus(tokenizers, corpus)
-    return computed(tasks.compared_on_corpus, refs=refs, corpus=corpus, part=part, workspace=workspace)
+    if source != "text":
+        options = CompareOptions(part="val" if source == "val" else "all")
+        return computed(
+            compare, quick=source == "val", tokenizers=tokenizers, corpus=session.corpus(), options=options
+        )
+    text = text_box("compare-text", OPENING, label=t("comparison.paste"), rows=4, url_param="text")
+    by_line = controls.toggle(md("comparison.by_line"), "lines", help=md("comparison.by_line_help"))
+    if not text.strip():
+        notice(msg("comparison.no_text"))
+        return None
+    options = CompareOptions(text=text, by_line=by_line)
+    return computed(compare, quick=True, tokenizers=tokenizers, corpus=None, options=options)

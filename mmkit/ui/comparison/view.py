@@ -5,29 +5,26 @@ from collections.abc import Sequence
 import streamlit as st
 
 from mmkit.comparison import wording
-from mmkit.comparison.counting import Comparison
-from mmkit.comparison.differences import Record
+from mmkit.comparison.counting import Comparison, DifferingRecord
 from mmkit.comparison.figures import CHARTED, by_group
 from mmkit.comparison.results import Figures, Result, as_sheet
 from mmkit.i18n import Message, msg
-from mmkit.measure.wording import MIN_RANKED_CHARS
+from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.store.sheets import csv_bytes
 from mmkit.ui import assets, charts, controls, session, url
-from mmkit.ui.measures.table import Row, draw_table
-from mmkit.ui.text import escape, lead, md, notice, safe
+from mmkit.ui.measures.table import TokenizerRow, draw_table
+from mmkit.ui.text import escape, lead, md, notice, safe, show_findings
 
 _SHOWN_CHARS = 140
 
 
 def summary(comparison: Comparison, rows: Sequence[Result], context: int | None) -> None:
-    lead(wording.verdict(rows))
-    winners = wording.best(rows)
-    table = [_row(row, row, number in winners) for number, row in enumerate(rows)]
+    sentence, winner = wording.verdict(comparison, rows)
+    lead(sentence)
+    table = [_row(row, row, row is winner) for row in rows]
     draw_table(_columns(rows, context), {"": table})
     with st.container(horizontal=True, vertical_alignment="center"):
-        notes = [md("comparison.size", records=comparison.records, chars=comparison.chars)]
-        notes += [md("comparison.short")] * (comparison.chars < MIN_RANKED_CHARS and len(rows) > 1)
-        st.caption(" ".join(notes), width="stretch")
+        st.caption(md("comparison.size", records=comparison.records, chars=comparison.chars), width="stretch")
         st.download_button(
             md("comparison.download"),
             csv_bytes(as_sheet(rows)),
@@ -36,8 +33,7 @@ def summary(comparison: Comparison, rows: Sequence[Result], context: int | None)
             icon=":material/download:",
             on_click="ignore",
         )
-    for caution in wording.cautions(comparison, rows):
-        notice(caution, "warning")
+    show_findings(wording.findings(comparison, rows))
     for counted in comparison.tokenizers:
         for note in counted.notes:
             notice(note)
@@ -82,7 +78,7 @@ def differences(comparison: Comparison) -> None:
         )
 
 
-def _record(record: Record, names: Sequence[str], pair: tuple[int, int]) -> str:
+def _record(record: DifferingRecord, names: Sequence[str], pair: tuple[int, int]) -> str:
     link = url.link("split", text=record.excerpt, tok=[names[number] for number in sorted(pair)])
     counts = "".join(
         f'<i style="--colour:{session.palette()(names[n])}">{safe(names[n])} <b>{record.tokens[n]:,}</b></i>'
@@ -104,15 +100,17 @@ def _columns(rows: Sequence[Result], context: int | None) -> dict[str, tuple[Mes
     }
 
 
-def _row(row: Result, figures: Figures, is_best: bool = False) -> Row:
+def _row(row: Result, figures: Figures, is_best: bool = False) -> TokenizerRow:
     marks = {
         "lossy": None if figures.lossless else msg("measure.mark_lossy"),
-        "training": msg("measure.mark_training") if row.training_text else None,
+        "training": msg("measure.mark_training") if row.training_share > MAX_OVERLAP else None,
         "best": msg("comparison.mark_best") if is_best else None,
     }
-    faults = {
+    flagged = {
         "lossless": not figures.lossless,
         "unknown_rate": bool(figures.unknown_rate),
         "over_context": bool(figures.over_context),
     }
-    return Row(row.tokenizer, row.vocab_size, figures.chars_per_token, wording.cells(figures), marks, faults)
+    return TokenizerRow(
+        row.tokenizer, row.vocab_size, figures.chars_per_token, wording.cells(figures), marks, flagged
+    )

@@ -7,12 +7,13 @@ import streamlit as st
 from mmkit.i18n import msg
 from mmkit.languages import figures
 from mmkit.languages.parallel_text import ENGLISH
-from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity
+from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity, language_name
+from mmkit.languages.task import is_kept, keep_parity
+from mmkit.store.guests import check_room
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import split
 from mmkit.ui import charts, controls, session, url
-from mmkit.ui.languages.computing import keep_button
-from mmkit.ui.text import Card, cards, escape, lead, md, notice, t, table
+from mmkit.ui.text import Card, cards, escape, lead, md, notice, show_findings, t, table
 from mmkit.ui.token_view.view import token_view
 
 _WINDOWS = (512, 2_048, USUAL_WINDOW_TOKENS, 32_768, 131_072)
@@ -24,11 +25,10 @@ def overview(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     cards([_card(result, name, code) for name in result.costs])
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(escape(figures.credit(result).render(language)))
-        keep_button(result, tokenizers)
+        _keep_button(result, tokenizers)
     for remark in result.notes:
         notice(remark)
-    for caution in figures.cautions(result):
-        notice(caution, "warning")
+    show_findings(result.findings)
     ratios, lengths = st.columns(2, gap="medium")
     with ratios:
         st.subheader(md("parity.ratio_title"), anchor=False, help=md("parity.ratio_help"))
@@ -71,7 +71,7 @@ def all_figures(result: Parity) -> None:
             [
                 {
                     t("parity.column_tokenizer"): row["tokenizer"],
-                    t("parity.column_language"): figures.language_name(row["language"]),
+                    t("parity.column_language"): language_name(row["language"]),
                     t("parity.column_tokens"): f"{row['tokens']:,}",
                     t("parity.ratio_title"): f"{row['ratio_to_en']:.3f}",
                     t("parity.column_interval"): f"{row['ratio_low']:.3f} – {row['ratio_high']:.3f}",
@@ -84,12 +84,26 @@ def all_figures(result: Parity) -> None:
         )
 
 
+def _keep_button(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
+    def keep() -> None:
+        check_room(session.workspace())
+        keep_parity(session.workspace(), result, tokenizers)
+
+    kept = is_kept(session.workspace(), result, tokenizers)
+    st.button(
+        md("parity.kept" if kept else "parity.keep"),
+        key="languages-keep",
+        icon=":material/check:" if kept else ":material/bookmark_add:",
+        help=md("parity.keep_help"),
+        disabled=kept,
+        on_click=keep,
+    )
+
+
 def _card(result: Parity, name: str, code: str) -> Card:
     cost, english = result.costs[name][code], result.costs[name][ENGLISH]
     label = name if cost.lossless and english.lossless else msg("parity.marked_lossy", name=name)
-    note = msg(
-        "parity.card_note", language=figures.language_name(code), tokens=cost.tokens, english=english.tokens
-    )
+    note = msg("parity.card_note", language=language_name(code), tokens=cost.tokens, english=english.tokens)
     interval = msg("parity.card_help", low=cost.interval[0], high=cost.interval[1])
     return Card(label, f"{cost.ratio_to_en:.2f}×", note, session.palette()(name), interval)
 
@@ -120,7 +134,7 @@ def _pairs(result: Parity, tokenizers: Sequence[Tokenizer], code: str) -> None:
         "english": pair.english_tokens,
         "ratio": pair.tokens / pair.english_tokens,
     }
-    st.text(t("parity.pair", number=pair.number, name=name, language=figures.language_name(code), **counts))
+    st.text(t("parity.pair", number=pair.number, name=name, language=language_name(code), **counts))
     sides = {code: pair.text, ENGLISH: pair.english}
     for column, (side, text) in zip(st.columns(2, gap="medium"), sides.items(), strict=True):
         with column:
@@ -131,4 +145,4 @@ def _pairs(result: Parity, tokenizers: Sequence[Tokenizer], code: str) -> None:
 
 
 def _name(code: str) -> str:
-    return figures.language_name(code).render(session.language())
+    return language_name(code).render(session.language())

@@ -15,7 +15,6 @@ from mmkit.ui import controls, jobs, session, url
 from mmkit.ui.text import md, notice, t
 
 _KINDS = ("ntrex", "built_in", "table")
-_SLOT = "ntrex"
 
 
 def pick_kind() -> str:
@@ -46,17 +45,18 @@ def _offer_download() -> None:
     if not session.workspace().rights.downloads:
         notice(msg("parity.ask_presenter"))
         return
+    download = jobs.Action("ntrex", download_ntrex, workspace=session.workspace())
+
+    def start() -> None:
+        url.put("text", None)  # NTREX becomes the default once it is here
+        download.start()
+
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(msg("parity.not_here"))
         megabytes = sum(file.size_bytes for file in NTREX_FILES) / 1e6
         label = md("parity.download", megabytes=megabytes)
-        st.button(label, icon=":material/download:", disabled=jobs.running(_SLOT), on_click=_download)
-    jobs.panel(_SLOT)
-
-
-def _download() -> None:
-    url.put("text", None)
-    jobs.start(_SLOT, download_ntrex, workspace=session.workspace())
+        st.button(label, icon=":material/download:", disabled=download.running, on_click=start)
+    download.result()
 
 
 def _own_table() -> TextChoice | None:
@@ -80,7 +80,7 @@ def _own_table() -> TextChoice | None:
             md("parity.encoding"), "encoding", placeholder=t("parity.encoding_hint"), max_chars=30, width=140
         )
     if path:
-        return TextChoice.of_table(path, encoding.strip() or None)
+        return TextChoice(table=path, encoding=encoding.strip() or None)
     notice(msg("parity.table_gone" if table_id else "parity.table_help"))
     return None
 

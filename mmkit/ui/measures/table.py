@@ -11,16 +11,18 @@ from mmkit.ui.text import safe
 
 
 @dataclass(frozen=True)
-class Row:
+class TokenizerRow:
     name: str
     vocab_size: int
     chars_per_token: float
     cells: Mapping[str, Message | str]  # by column
     marks: Mapping[str, Message | None]  # "best", "lossy" or "training", with its label if it applies
-    faults: Mapping[str, bool]  # by column, whether the cell is highlighted
+    flagged: Mapping[str, bool]  # by column, whether the cell is highlighted
 
 
-def draw_table(columns: Mapping[str, tuple[Message, Message]], groups: Mapping[str, Sequence[Row]]) -> None:
+def draw_table(
+    columns: Mapping[str, tuple[Message, Message]], groups: Mapping[str, Sequence[TokenizerRow]]
+) -> None:
     """`columns` has a heading and a tooltip for each. A group whose name is empty has no title."""
     longest_bar = max(row.chars_per_token for rows in groups.values() for row in rows) or 1
     head = f'<th scope="col">{safe(msg("measure.tokenizer"))}</th>' + "".join(
@@ -35,12 +37,12 @@ def draw_table(columns: Mapping[str, tuple[Message, Message]], groups: Mapping[s
     st.html(f'<div class="mm-table mm-comparison"><table><thead><tr>{head}</tr></thead>{body}</table></div>')
 
 
-def _row(row: Row, columns: Sequence[str], longest_bar: float) -> str:
+def _row(row: TokenizerRow, columns: Sequence[str], longest_bar: float) -> str:
     marks = "".join(
         f'<em data-mark="{mark}">{safe(label)}</em>' for mark, label in row.marks.items() if label
     )
     cells = "".join(
-        f'<td class="mm-figure{" mm-fault" * row.faults.get(column, False)}" data-measure="{column}">'
+        f'<td class="mm-figure{" mm-fault" * row.flagged.get(column, False)}" data-measure="{column}">'
         f"{safe(row.cells[column])}</td>"
         for column in columns
     )

@@ -1,0 +1,238 @@
+"""Encodes a corpus into shards, or goes on with a run that was stopped."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import compress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.options import DOCUMENTS
+from mmkit.corpus.selection import is_held_out
+from mmkit.errors import InputError, explained
+from mmkit.findings import Findings
+from mmkit.i18n import msg
+from mmkit.measure.encoding.encoder import map_encoded
+from mmkit.options import option
+from mmkit.progress import Progress, silent
+from mmkit.shards.manifest import (
+    FORMAT_VERSION,
+    PARTS,
+    ShardedPart,
+    ShardManifest,
+    read_manifest,
+    whole_shards,
+)
+from mmkit.shards.writer import ShardWriter
+from mmkit.store.atomic import put, scratch_folder
+from mmkit.store.outputs import FolderOutput, guard_folder
+from mmkit.store.paths import user_path, without_path
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.training.sizes import parse_tokens
+
+_SUGGESTED_TOKENS = 6
+# The manifest's keys that must be equal for a run to go on, each with its sentence, shards.other_NAME.
+_IDENTITY = {
+    "tokenizer_sha256": "tokenizer",
+    "corpus_fingerprint": "corpus",
+    "eos_id": "eos",
+    "bos_id": "bos",
+    "shard_tokens": "size",
+}
+
+
+@dataclass(frozen=True)
+class ShardOptions:
+    shard_tokens: int = option(  # 200 MB as uint16
+        100_000_000, "The tokens in each shard. Default: 100M.", metavar="N", parse=parse_tokens
+    )
+    eos: str | None = option(
+        None, "The token after each record. Default: the tokenizer's eos.", metavar="TOKEN"
+    )
+    bos: bool = option(False, "Put the tokenizer's bos before each record, as MiniMind's training does.")
+    bos_token: str | None = option(None, "Put this token before each record.", metavar="TOKEN")
+
+    def __post_init__(self) -> None:
+        if self.shard_tokens < 1:
+            raise InputError("shards.bad_size", given=self.shard_tokens)
+
+
+@dataclass(frozen=True)
+class Shards:
+    folder: Path
+    manifest: ShardManifest
+    findings: Findings
+
+
+def write_shards(
+    tokenizer: Tokenizer,
+    out: str | os.PathLike[str],
+    corpus: Corpus,
+    options: ShardOptions = ShardOptions(),
+    *,
+    force: bool = False,
+    progress: Progress = silent,
+) -> Shards:
+    """Writes train-00000.bin and val-00000.bin onward, and manifest.json. `force` replaces other shards."""
+    folder = user_path(out)
+    cut = corpus if corpus.is_built_in else replace(corpus, record=corpus.record or DOCUMENTS)
+    manifest, findings = _planned(tokenizer, cut, options), []
+    with explained(folder), _alone_in(folder):
+        output = guard_folder(folder, "shards", _shard_files(folder), inputs=[corpus, tokenizer], force=force)
+        earlier = read_manifest(folder)
+        # A manifest without `record` is of a run that read plain text by lines, and it must go on in that way.
+        if earlier and not earlier.record and cut != corpus and not force:
+            cut, manifest = corpus, _planned(tokenizer, corpus, options)
+            if any(".txt" in file.suffixes for part in corpus.parts for file in corpus.files(part)):
+                findings.append(msg("shards.kept_by_lines"))
+        if earlier and not (difference := _difference(earlier, manifest)):
+            manifest = _resumed(folder, earlier, manifest)
+        elif earlier and not force:
+            raise InputError("shards.other_work", path=folder, what=msg(f"shards.other_{difference}"))
+        with scratch_folder(folder) as scratch:
+            _write(tokenizer, cut, manifest, output, scratch, progress)
+    findings += output.findings
+    findings += [msg("shards.mix_not_applied")] * bool(corpus.mix)
+    findings += [
+        msg("shards.empty_split", part=part) for part in corpus.parts if not manifest.splits[part].records
+    ]
+    return Shards(folder, manifest, tuple(findings))
+
+
+def _shard_files(folder: Path) -> list[str]:
+    return [path.name for part in PARTS for path in sorted(folder.glob(f"{part}-{'[0-9]' * 5}.bin"))]
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Two runs would mix their shards. A run can take hours, so the second is refused rather than kept waiting."""
+    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+    try:
+        with FileLock(Path(tempfile.gettempdir(), f"mmkit-shards-{name}.lock"), timeout=0):
+            yield
+    except Timeout as error:
+        raise InputError("shards.busy", path=folder) from error
+
+
+def _planned(tokenizer: Tokenizer, corpus: Corpus, options: ShardOptions) -> ShardManifest:
+    """The manifest of this work before any shard is written."""
+    vocab = tokenizer.backend.get_vocab()
+    eos, vocab_size = _frame_token(tokenizer, "eos", options.eos, "--eos"), max(vocab.values()) + 1
+    has_bos = options.bos or options.bos_token is not None
+    bos = _frame_token(tokenizer, "bos", options.bos_token, "--bos-token") if has_bos else None
+    return ShardManifest(
+        format_version=FORMAT_VERSION,
+        dtype="uint16" if vocab_size <= 2**16 else "uint32",
+        byte_order="little",
+        vocab_size=vocab_size,
+        eos_token=eos,
+        eos_id=vocab[eos],
+        shard_tokens=options.shard_tokens,
+        tokenizer=without_path(tokenizer.name),
+        tokenizer_sha256=tokenizer.sha256,
+        corpus=without_path(corpus.name),
+        corpus_fingerprint="".join(map(corpus.fingerprint, corpus.parts)),
+        bos_token=bos,
+        bos_id=None if bos is None else vocab[bos],
+        record=corpus.record,
+    )
+
+
+def _frame_token(tokenizer: Tokenizer, role: str, given: str | None, flag: str) -> str:
+    """The token that starts or ends each record: the one given, or else the tokenizer's own for this role."""
+    token = tokenizer.role(role) if given is None else given
+    if token is None or tokenizer.backend.token_to_id(token) is None:
+        added = [each.content for each in tokenizer.backend.get_added_tokens_decoder().values()]
+        hint = msg("shards.candidates", tokens=", ".join(added[:_SUGGESTED_TOKENS])) if added else ""
+        key = "shards.no_token" if token is None else "shards.unknown_token"
+        raise InputError(key, name=tokenizer.name, token=token, role=role, flag=flag, hint=hint)
+    return token
+
+
+def _difference(earlier: ShardManifest, wanted: ShardManifest) -> str | None:
+    """The first thing that makes the earlier shards other work than the wanted ones."""
+    return next(
+        (name for key, name in _IDENTITY.items() if getattr(earlier, key) != getattr(wanted, key)), None
+    )
+
+
+def _resumed(folder: Path, earlier: ShardManifest, wanted: ShardManifest) -> ShardManifest:
+    """`wanted`, with the whole shards that an earlier run of the same work left."""
+    whole = {part: whole_shards(folder, part, earlier.shards(part)) for part in PARTS}
+    if earlier.complete and all(whole[part] == earlier.shards(part) for part in PARTS):
+        return replace(wanted, complete=True, splits=wanted.splits | earlier.splits)
+    for part, shards in whole.items():
+        full = [shard for shard in shards if shard.tokens == wanted.shard_tokens]
+        records = full[-1].next_record if full else 0
+        wanted.splits[part] = ShardedPart(records, len(full) * wanted.shard_tokens, full)
+    return wanted
+
+
+def _write(
+    tokenizer: Tokenizer,
+    corpus: Corpus,
+    manifest: ShardManifest,
+    output: FolderOutput,
+    scratch: Path,
+    progress: Progress,
+) -> None:
+    folder, earlier = output.path, read_manifest(output.path)
+    kept = {shard.file for part in PARTS for shard in manifest.shards(part)}
+    replaced = [name for name in _shard_files(folder) if name not in kept]
+    for finished in () if manifest.complete else _encoded(tokenizer, corpus, manifest, scratch, progress):
+        # The steps are in this order so that, wherever the run is killed, the manifest lists every shard in
+        # the folder, and says "complete" only when all of them are there.
+        if replaced:
+            if earlier:
+                replace(earlier, complete=False).save(folder)
+            output.remove(replaced)
+            replaced = []
+        manifest.save(folder)
+        for path in finished:
+            put(path, folder / path.name)
+    manifest.complete = True
+    if manifest != read_manifest(folder):
+        manifest.save(folder)
+
+
+def _encoded(
+    tokenizer: Tokenizer, corpus: Corpus, manifest: ShardManifest, scratch: Path, progress: Progress
+) -> Iterator[list[Path]]:
+    """Writes the shards that `manifest` lacks into `scratch` and adds them to it. Yields them as they are finished."""
+    finished: list[Path] = []
+    writers = {part: ShardWriter(manifest, part, scratch) for part in map(str, PARTS)}
+    unwritten = _unwritten(corpus, {part: manifest.splits[part].records for part in PARTS}, progress)
+    for chunk, (ids,) in map_encoded(lambda _, __, ids: ids, [tokenizer], unwritten):
+        for part, start, end in chunk.runs:
+            finished += writers[part].write(ids.part(start, end))
+        if finished:
+            yield finished
+            finished = []
+    yield [path for writer in writers.values() for path in writer.close()]
+
+
+def _unwritten(
+    corpus: Corpus, written: dict[str, int], progress: Progress
+) -> Iterator[tuple[list[str], str]]:
+    """The records of each split after those that are written already, which are read but not encoded again."""
+    stage = msg("shards.encoding")
+    for part, texts in _in_order(corpus, lambda step: progress(replace(step, stage=stage))):
+        yield texts[written[part] :], part
+        written[part] = max(written[part] - len(texts), 0)
+
+
+def _in_order(corpus: Corpus, progress: Progress) -> Iterator[tuple[Part, list[str]]]:
+    """Runs of records with their split, in the files' order. Each file is read once."""
+    if corpus.holds_out:
+        for batch in replace(corpus, fraction=1.0).batches("all", progress, in_order=True):
+            held_out = is_held_out(batch.texts, corpus.holdout)
+            yield "train", corpus.select("all", list(compress(batch.texts, (~held_out).tolist())))
+            yield "val", list(compress(batch.texts, held_out.tolist()))
+    else:
+        for part in corpus.parts:
+            yield from ((part, batch.texts) for batch in corpus.batches(part, progress, in_order=True))
