@@ -1,4 +1,4 @@
-"""From a file on disk to the streams inside it, through any compression, within the unpacking limit."""
+"""From a file on disk to the files inside it, through any compression and within the unpacking limit."""
 
 import bz2
 import gzip
@@ -6,17 +6,17 @@ import lzma
 import re
 import sys
 import tempfile
+import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 from mmkit import limits
-from mmkit.corpus.paths import SUFFIXES, dataset_extras, is_clutter, is_corpus_file, nfc
 from mmkit.errors import InputError
 
 if sys.version_info >= (3, 14):
@@ -28,7 +28,9 @@ BLOCK_BYTES = 2**19  # a block and its records stay in the processor's cache
 _SUSPECT_RATIO = 20  # prose packs about 5:1, so a file that packs this well is measured before it is read
 _MAX_LAYERS = 4  # a zip of gzip files has two layers, and an archive that holds itself has no last one
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a zip entry
-
+PACKED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
+_WIKIEXTRACTOR_NAME = re.compile(r"wiki_\d+")
+_DATASET_METADATA = {"state.json", "dataset_info.json", "dataset_infos.json", "dataset_dict.json"}
 
 _COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
@@ -44,8 +46,6 @@ _SIGNATURES = {
     "bzip2": rb"BZh\d1AY&SY",
     "xz": rb"\xfd7zXZ\x00",
     "zip": rb"PK\x03\x04|PK\x05\x06",
-    "arrow": rb"ARROW1\x00|\xff\xff\xff\xff",
-    "parquet": rb"PAR1[\x00-\x1f]",
 }
 _FOREIGN_SIGNATURES = {
     "xls, doc, hwp": rb"\xd0\xcf\x11\xe0",
@@ -55,6 +55,38 @@ _FOREIGN_SIGNATURES = {
     "rar": rb"Rar!\x1a",
     "pickle": rb"\x80[\x02-\x05]",
 }
+
+
+def nfc(name: str) -> str:
+    """macOS spells Korean file names in jamo, and an old disk may hold names that are not UTF-8."""
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+
+
+def inner_name(name: str) -> PurePath:
+    """A file's name without the endings of its compression."""
+    path = PurePath(name)
+    while path.suffix.lower() in PACKED_SUFFIXES:
+        path = path.with_suffix("")
+    return path
+
+
+def is_corpus_file(name: str, suffixes: Sequence[str]) -> bool:
+    """Whether a file of this name is read when it lies in a folder or a zip."""
+    is_known = PurePath(name).suffix.lower() in (*suffixes, ".zip", *PACKED_SUFFIXES)
+    return is_known or bool(_WIKIEXTRACTOR_NAME.fullmatch(name))
+
+
+def dataset_extras(names: Sequence[str]) -> set[str]:
+    """Among these file names, those that the `datasets` library keeps beside its rows: metadata and caches."""
+    if not any(name.endswith(".arrow") for name in names):
+        return {"dataset_infos.json"}  # a data set's repository may have it beside files of any format
+    caches = {name for name in names if re.fullmatch(r"cache-\w+\.arrow", name)}
+    return _DATASET_METADATA | (caches if _DATASET_METADATA & set(names) else set())
+
+
+def is_clutter(parts: Iterable[str]) -> bool:
+    """Whether a path is one that a system or Excel leaves behind."""
+    return any(part.startswith((".", "~$", "__MACOSX")) and part not in {".", ".."} for part in parts)
 
 
 class DiskFile:
@@ -93,13 +125,14 @@ class DiskFile:
 
 @dataclass
 class Member:
-    """A stream of bytes that can be read from its start any number of times."""
+    """A file on disk or inside an archive, which can be read, unpacked, from its start any number of times."""
 
     name: str
     disk: DiskFile
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packing: tuple[str, ...] = ()
-    kind: str = "text"  # or "xlsx", "parquet", "arrow" or "ignored"
+    first_bytes: bytes = b""
+    is_wanted: bool = True  # False for a zip's file of another kind, which is only reported
     counted_bytes: int = 0  # towards the unpacking limit
 
     def blocks(self) -> Iterator[bytes]:
@@ -112,7 +145,7 @@ class Member:
                 yield block
 
     def _count(self, done_bytes: int) -> bool:
-        """Whether these are unpacked bytes that were not counted before."""
+        """Count unpacked bytes towards the limit, once however often they are read. True if any were new."""
         if is_new := bool(self.packing) and done_bytes > self.counted_bytes:
             self.disk.unpack(done_bytes - self.counted_bytes)
             self.counted_bytes = done_bytes
@@ -147,33 +180,34 @@ def _undamaged(name: str) -> Iterator[None]:
         zstd.ZstdError,
         zipfile.BadZipFile,
     ) as error:
-        if isinstance(error, OSError) and error.errno:  # the disk's fault, not the archive's
+        if isinstance(error, OSError) and error.errno:  # an error of the disk, not of the archive
             raise
         raise InputError("corpus.damaged", file=name) from error
     except NotImplementedError as error:
         raise InputError("corpus.zip_method", file=name) from error
 
 
-def members(disk: DiskFile) -> Iterator[Member]:
-    """The streams in a file. Each can be read until the next is asked for."""
-    return _unpacked(Member(disk.name, disk, disk.open))
+def members(disk: DiskFile, suffixes: Sequence[str]) -> Iterator[Member]:
+    """The file itself, or those in a zip, of which `suffixes` are wanted. Each is readable until the next is given."""
+    return _unpacked(Member(disk.name, disk, disk.open), suffixes)
 
 
-def _unpacked(member: Member) -> Iterator[Member]:
+def _unpacked(member: Member, suffixes: Sequence[str]) -> Iterator[Member]:
     if len(member.packing) > _MAX_LAYERS:
         raise InputError("corpus.nested_archives", file=member.disk.name, limit=_MAX_LAYERS)
     with _undamaged(member.name), member.open() as stream:
         head = stream.read(512)
+    member = replace(member, first_bytes=head)
     if foreign := _matching(_FOREIGN_SIGNATURES, head):
         raise InputError("corpus.foreign_format", file=member.name, kind=foreign)
-    kind = _matching(_SIGNATURES, head) or "text"
+    kind = _matching(_SIGNATURES, head)
     if kind in _COMPRESSIONS:
         opener = partial(_decompressed, member, kind)
-        yield from _unpacked(Member(member.name, member.disk, opener, (*member.packing, kind)))
+        yield from _unpacked(Member(member.name, member.disk, opener, (*member.packing, kind)), suffixes)
     elif kind == "zip":
-        yield from _zip_members(member)
+        yield from _zip_members(member, suffixes)
     else:
-        yield replace(member, kind=kind)
+        yield member
 
 
 def _matching(signatures: dict[str, bytes], head: bytes) -> str | None:
@@ -186,7 +220,7 @@ def _decompressed(member: Member, kind: str) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def _zip_members(member: Member) -> Iterator[Member]:
+def _zip_members(member: Member, suffixes: Sequence[str]) -> Iterator[Member]:
     with member.seekable() as stream:
         with _undamaged(member.name):
             archive = zipfile.ZipFile(stream)
@@ -195,15 +229,15 @@ def _zip_members(member: Member) -> Iterator[Member]:
             with _undamaged(member.name), archive.open("xl/workbook.xml") as workbook:
                 if b"purl.oclc.org/ooxml/spreadsheetml" in workbook.read(4096):
                     raise InputError("corpus.strict_xlsx", file=member.name)
-            yield replace(member, kind="xlsx")
+            yield member
             return
         named = sorted(((entry_name(entry), entry) for entry in archive.infolist()), key=lambda x: x[0])
         named = [(name, entry) for name, entry in named if not entry.is_dir() and not is_clutter(name)]
         extras = dataset_extras([name[-1] for name, _ in named])
         named = [(name, entry) for name, entry in named if name[-1] not in extras]
-        wanted = {entry for name, entry in named if is_corpus_file(name[-1])}
+        wanted = {entry for name, entry in named if is_corpus_file(name[-1], suffixes)}
         if not wanted or {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # docx, hwpx, ods
-            raise InputError("corpus.nothing_in_archive", file=member.name, kinds=" ".join(SUFFIXES))
+            raise InputError("corpus.nothing_in_archive", file=member.name, kinds=" ".join(suffixes))
         if any(entry.flag_bits & _ENCRYPTED for entry in wanted):
             raise InputError("corpus.encrypted", file=member.name)
         member.disk.unpack(sum(entry.file_size for entry in wanted))  # zipfile gives no more than is declared
@@ -215,7 +249,7 @@ def _zip_members(member: Member) -> Iterator[Member]:
                 (*member.packing, "zip"),
                 counted_bytes=entry.file_size,
             )
-            yield from _unpacked(inner) if entry in wanted else [replace(inner, kind="ignored")]
+            yield from _unpacked(inner, suffixes) if entry in wanted else [replace(inner, is_wanted=False)]
 
 
 def entry_name(entry: zipfile.ZipInfo) -> list[str]:

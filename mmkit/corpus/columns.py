@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from mmkit.corpus.log import Candidate, Log
-from mmkit.corpus.paths import nfc
+from mmkit.corpus.archives import nfc
 from mmkit.errors import InputError
 
 TEXT, SOURCE = "text", "source"
@@ -23,7 +23,7 @@ _MAX_NAMED, _MAX_SHOWN_CHARS = 30, 60
 
 
 class ColumnError(InputError):
-    """The text's columns must be chosen, from `candidates`."""
+    """The user must say which columns hold the text. `candidates` has the choices."""
 
     def __init__(self, key: str, columns: Columns, /, **params: object) -> None:
         self.candidates = candidates(columns)
@@ -73,12 +73,13 @@ def find(names: Iterable[str], wanted: str) -> str | None:
 
 
 def holds_counts(names: Sequence[str], field: str | Sequence[str] | None) -> bool:
-    """Whether a table is word counts. `field` may be meant for the text files beside it."""
+    """Whether a table has the columns `word` and `count`, and not the text column that `field` names."""
     fields = [field] if isinstance(field, str) else field or [TEXT]
     return {"word", "count"} <= {*names} and not any(find(names, name) for name in fields)
 
 
 def is_bookkeeping(name: str) -> bool:
+    """Whether a column's name is one like id, label or date, which holds no text."""
     return bool(_BOOKKEEPING.fullmatch(folded(name)))
 
 
@@ -95,7 +96,7 @@ def text_columns(columns: Columns) -> Columns:
 
 
 def _is_original(name: str, cells: Sequence[object]) -> bool:
-    """Beside a translation, `source` holds sentences rather than the names of a few domains."""
+    """Whether a column called `source` holds sentences, as beside a `target`, rather than names such as "news"."""
     sentences = {cell for cell in strings(cells) if " " in cell}
     return folded(name).rpartition(".")[2] == SOURCE and 2 * len(sentences) > len(cells)
 
@@ -117,7 +118,7 @@ def no_such_column(field: str, columns: Columns, log: Log) -> ColumnError:
 
 
 def note_fields(fields: Sequence[str], found: Sequence[str], columns: Columns, log: Log) -> None:
-    """Each file needs one of the fields, and each field must be in some file of the corpus."""
+    """Raise if this file has none of the fields. Those that it lacks are an error later, unless another file has them."""
     if not found:
         raise no_such_column(fields[0], columns, log)
     log.missing |= dict.fromkeys(found)

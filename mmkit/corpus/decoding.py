@@ -1,16 +1,15 @@
-"""From a member's bytes in any encoding to UTF-8 with LF line ends, in blocks, lines or sections."""
+"""From a file's bytes in any encoding to UTF-8 with LF line ends, in blocks or in sections of whole records."""
 
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, dropwhile, islice
 
 import numpy as np
 
 from mmkit import limits
-from mmkit.corpus.archives import Member
+from mmkit.corpus.archives import Member, inner_name
 from mmkit.corpus.log import Log
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
@@ -29,11 +28,28 @@ def too_long() -> Message:
     return msg("corpus.too_long", mebibytes=limits.MAX_RECORD_BYTES // 2**20)
 
 
-@dataclass(frozen=True)
-class TextFile:
-    member: Member
-    log: Log
-    encoding: str
+def detect_encoding(data: bytes, file: str) -> str:
+    """The name of the encoding that chardet finds in the bytes of the file with this name."""
+    import chardet
+
+    if encoding := chardet.detect(data, compat_names=False, no_match_encoding=None)["encoding"]:
+        return encoding
+    raise InputError("corpus.not_text", file=file)
+
+
+class OpenFile:
+    """A file as a format's reader gets it. Text formats read it as UTF-8 with LF line ends, whatever it was."""
+
+    def __init__(self, member: Member, log: Log, encoding: str | None = None) -> None:
+        self.member, self.log, self._named_encoding = member, log, encoding
+        self.name, self.suffix = member.name, inner_name(member.name).suffix.lower()
+
+    @cached_property
+    def encoding(self) -> str:
+        found = self._named_encoding or detect_encoding(_sample(self.member), self.name)
+        name = codecs.lookup(found).name.upper().replace("ASCII", "UTF-8")
+        self.log.file.encoding = name.replace("-SIG", " (BOM)")
+        return name.removesuffix("-SIG")
 
     def undecodable(self) -> Message:
         return msg("corpus.undecodable", encoding=self.encoding)
@@ -44,6 +60,11 @@ class TextFile:
         block = next(self.blocks(), b"")
         end = block.rfind(b"\n", 0, _HEAD_BYTES) + 1 if len(block) > _HEAD_BYTES else 0
         return block[: end or None].decode(errors="replace")
+
+    @cached_property
+    def trimmed_head(self) -> str:
+        """`head` without spaces at the ends of its first lines, which would hide a format."""
+        return "\n".join(line.rstrip(" \t") for line in self.head.split("\n", 40))
 
     def blocks(self) -> Iterator[bytes]:
         """Blocks that may end anywhere. Bytes that were invalid in the file's encoding are invalid UTF-8 here."""
@@ -83,11 +104,6 @@ class TextFile:
         if pending and not is_too_long:
             yield number, _without_marks(pending)
 
-    def lines(self) -> Iterator[tuple[int, list[bytes]]]:
-        """Runs of lines without their ends, each with the number of its first."""
-        for number, section in self.sections(rb"\n"):
-            yield number, section.removesuffix(b"\n").split(b"\n")
-
     def decoded(self, first: int, section: bytes) -> str:
         """The text of a section that begins at line `first`. A line that cannot be decoded is broken."""
         try:
@@ -110,31 +126,15 @@ class TextFile:
             yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
         except UnicodeError as error:  # UTF-16 was asked for, and the file has no byte order mark
             raise InputError(
-                "corpus.wrong_encoding", file=self.member.name, encoding=self.encoding
+                "corpus.wrong_encoding", file=self.name, encoding=self.encoding
             ) from error
 
 
 def _without_marks(section: bytes) -> bytes:
-    """Files that were joined keep their byte order marks, each at the start of a line."""
+    """Remove the byte order marks that stay at the start of a line when files are joined with `cat`."""
     if b"\xef" not in section:
         return section
     return section.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-
-
-def detect_encoding(data: bytes, file: str) -> str:
-    """The name of the encoding that chardet finds in the bytes of the file with this name."""
-    import chardet
-
-    if encoding := chardet.detect(data, compat_names=False, no_match_encoding=None)["encoding"]:
-        return encoding
-    raise InputError("corpus.not_text", file=file)
-
-
-def open_text(member: Member, log: Log, encoding: str | None = None) -> TextFile:
-    name = codecs.lookup(encoding or detect_encoding(_sample(member), member.name)).name.upper()
-    name = name.replace("ASCII", "UTF-8")
-    log.file.encoding = name.replace("-SIG", " (BOM)")
-    return TextFile(member, log, name.removesuffix("-SIG"))
 
 
 def _sample(member: Member) -> bytes:

@@ -10,7 +10,7 @@ DOCUMENTS = "documents"
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """A choice that is left empty is made from the file itself."""
 
     fields: tuple[str, ...] = ()
@@ -33,6 +33,11 @@ class Options:
     def needs_plain_text(self) -> bool:
         """Whether the user asked for a kind of record that only plain text has."""
         return self.record in ("paragraph", "file")
+
+    @property
+    def needs_table(self) -> bool:
+        """Whether the user spoke of a header or a numbered column, which only a table has."""
+        return self.header is not None or self.has_numbered_field
 
     @property
     def has_numbered_field(self) -> bool:

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import IO, Any
 
-from mmkit.corpus.archives import BLOCK_BYTES, Member
+from mmkit.corpus.archives import BLOCK_BYTES
+from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.columns import CHAT_KEYS, holds_counts
-from mmkit.corpus.formats.json_walk import Step
+from mmkit.corpus.formats.json_walk import PathNode
 from mmkit.corpus.formats.objects import Objects
-from mmkit.corpus.log import Log, Records
-from mmkit.corpus.options import Options
+from mmkit.corpus.log import Records
+from mmkit.corpus.options import ReadOptions
 from mmkit.errors import InputError
 
 _SAMPLE_ROWS = 32
@@ -18,28 +19,28 @@ _MAX_BATCH_ROWS = 4096
 Batches = Callable[[int, list[str]], Iterator[Any]]  # gives batches of so many rows of these columns
 
 
-def read_parquet(member: Member, options: Options, log: Log) -> Iterator[Records]:
+def read_parquet(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     import pyarrow.parquet as pq
 
-    with member.seekable() as stream, _undamaged(member.name):
+    with file.member.seekable() as stream, _undamaged(file.name):
         table = pq.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
         if holds_counts(table.schema_arrow.names, options.fields):  # only training reads them
-            raise InputError("corpus.word_counts", file=member.name)
+            raise InputError("corpus.word_counts", file=file.name)
 
         def batches(rows: int, names: list[str]) -> Iterator[Any]:
             return table.iter_batches(rows, columns=names, use_threads=False)
 
-        yield from _read(table.schema_arrow, batches, member, options, log)
+        yield from _read(table.schema_arrow, batches, file, options)
 
 
-def read_arrow(member: Member, options: Options, log: Log) -> Iterator[Records]:
-    with member.seekable() as stream, _undamaged(member.name):
+def read_arrow(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
+    with file.member.seekable() as stream, _undamaged(file.name):
 
         def batches(rows: int, names: list[str]) -> Iterator[Any]:
             for batch in _stored_batches(stream)[1]:
                 yield from (batch.select(names).slice(at, rows) for at in range(0, len(batch), rows))
 
-        yield from _read(_stored_batches(stream)[0], batches, member, options, log)
+        yield from _read(_stored_batches(stream)[0], batches, file, options)
 
 
 def _stored_batches(stream: IO[bytes]) -> tuple[Any, Iterable[Any]]:
@@ -56,12 +57,12 @@ def _stored_batches(stream: IO[bytes]) -> tuple[Any, Iterable[Any]]:
     return reader.schema, reader
 
 
-def _read(schema: Any, batches: Batches, member: Member, options: Options, log: Log) -> Iterator[Records]:
+def _read(schema: Any, batches: Batches, file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     with_text = [field.name for field in schema if any(map(_is_text, _leaves(field.type)))]
     sample = next(batches(_SAMPLE_ROWS, with_text or schema.names), None)
     if not sample:
         return
-    objects = Objects(_readable(sample).to_pylist(), options, log)
+    objects = Objects(_readable(sample).to_pylist(), options, file.log)
     root = objects.walk.root
     wanted = [
         field.name
@@ -73,7 +74,7 @@ def _read(schema: Any, batches: Batches, member: Member, options: Options, log: 
     rows = min(BLOCK_BYTES * len(sample) // (sample.select(texts).nbytes + 1) + 1, _MAX_BATCH_ROWS)
     first = 1
     for batch in batches(rows, wanted):
-        member.disk.unpack(batch.nbytes)
+        file.member.disk.unpack(batch.nbytes)
         plain = _readable(batch)
         flat = (
             objects.flat({name: plain[name].to_pylist() for name in wanted}, root) if objects.keys else None
@@ -95,11 +96,11 @@ def _is_text(kind: Any) -> bool:
     return "string" in str(kind) or "json" in str(kind)
 
 
-def _is_wanted(kind: Any, step: Step) -> bool:
+def _is_wanted(kind: Any, node: PathNode) -> bool:
     import pyarrow as pa
 
-    inner = [_is_wanted(c.type, step[c.name] if pa.types.is_struct(kind) else step) for c in _children(kind)]
-    return bool(step.field or step.is_source or any(inner))
+    inner = [_is_wanted(c.type, node[c.name] if pa.types.is_struct(kind) else node) for c in _children(kind)]
+    return bool(node.field or node.is_source or any(inner))
 
 
 def _readable(batch: Any) -> Any:

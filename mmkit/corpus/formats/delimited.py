@@ -12,23 +12,15 @@ from typing import Any
 
 from mmkit import limits
 from mmkit.corpus.columns import is_bookkeeping, offer
-from mmkit.corpus.decoding import UNDECODED, TextFile, too_long
-from mmkit.corpus.formats.cells import read_table
-from mmkit.corpus.formats.tables import (
-    SAMPLE_ROWS,
-    Row,
-    layout,
-    looks_like_names,
-    named_header,
-    sample_columns,
-)
+from mmkit.corpus.decoding import UNDECODED, OpenFile, too_long
+from mmkit.corpus.formats.cells import SAMPLE_ROWS, NumberedRow, Row, Table, find_header, looks_like_names, named_header, read_table, sample_columns
 from mmkit.corpus.log import Records
-from mmkit.corpus.options import Options
-from mmkit.corpus.paths import inner_name
+from mmkit.corpus.options import ReadOptions
 from mmkit.i18n import msg
 
 SEPARATORS = (",", "\t", ";", "|")
 ONE_COLUMN = "\udfff"  # a separator that no text holds, so that commas in a single column stay text
+_MIN_EVENNESS = 0.7
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _QUOTED = r'"(?:[^"]++|"")*+(?:"|\Z)'
 _QUOTED_TSV = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)(?:[\t\n]|\Z))*+')
@@ -59,7 +51,7 @@ def find_separator(head: str, field: str | None, usual: str) -> str:
         best = min(even or headers, key=lambda sep: (headers[sep], -widths[sep]))
         return best if widths[best] > 1 else ONE_COLUMN
     best = max(tables, key=lambda sep: _evenness(tables[sep]))
-    return best if _evenness(tables[best]) > 0.7 else ONE_COLUMN
+    return best if _evenness(tables[best]) > _MIN_EVENNESS else ONE_COLUMN
 
 
 def is_even(rows: list[Row]) -> bool:
@@ -69,60 +61,69 @@ def is_even(rows: list[Row]) -> bool:
 
 
 def _evenness(rows: list[Row]) -> float:
-    """The share of rows that have the usual width above one, and more if the first is a row of names."""
+    """How much the rows look like a table: the share that have the commonest width, plus 0.5 for a header."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0.0
     return max(widths.values()) / len(rows) + (0.5 if len(rows[0]) > 1 and looks_like_names(rows[0]) else 0)
 
 
-def table_in_disguise(file: TextFile, options: Options) -> str | None:
-    """Excel's "Unicode text" and many corpora are tables named .txt. A header or an option shows that."""
-    is_asked = options.header is not None or options.has_numbered_field
-    for separator in "\t,;|" if is_asked else "\t,;":
-        kind = "TSV" if separator == "\t" else "CSV"
-        rows = first_rows(file.head, separator) if separator in file.head else []
-        if is_asked and _evenness(rows) > 0.7:
-            return kind
-        index = named_header(rows, options.header_name)
-        if not is_even(rows[index:]):
-            continue
-        header, *below = rows[index:]
-        if looks_like_names(header) and (index is not None or any(map(is_bookkeeping, header))):
-            return kind
-        if separator == "\t" and len(below) > 1:
-            file.log.guess(msg("corpus.tabs_kept", file=file.member.name))
-            offer(sample_columns(rows, Options(header=False)), file.log)
-    return None
+def resembles_tsv(file: OpenFile, options: ReadOptions) -> bool:
+    """Excel's "Unicode text" and many corpora are tables named .txt."""
+    if options.needs_plain_text or "\t" not in file.head:
+        return False
+    rows = first_rows(file.head, "\t")
+    is_table = _is_table(rows, options)
+    if not is_table and len(rows) > 2 and is_even(rows):
+        file.log.guess(msg("corpus.tabs_kept", file=file.name))
+        offer(sample_columns(rows, ReadOptions(header=False)), file.log)
+    return is_table
 
 
-def read_delimited(file: TextFile, options: Options) -> Iterator[Records]:
+def resembles_csv(file: OpenFile, options: ReadOptions) -> bool:
+    separators = [separator for separator in (",;|" if options.needs_table else ",;") if separator in file.head]
+    tables = (first_rows(file.head, separator) for separator in separators)
+    return not options.needs_plain_text and any(_is_table(rows, options) for rows in tables)
+
+
+def _is_table(rows: list[Row], options: ReadOptions) -> bool:
+    """Prose has commas too, so rows of one width are a table only with a header, or if the options ask for one."""
+    if options.needs_table and _evenness(rows) > _MIN_EVENNESS:
+        return True
+    index = named_header(rows, options.header_name)
+    if not is_even(rows[index:]):
+        return False
+    header = rows[index or 0]
+    return looks_like_names(header) and (index is not None or any(map(is_bookkeeping, header)))
+
+
+def read_delimited(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     if options.has_numbered_field and options.header is None and _is_headless_text(file, options):
         options = replace(options, header=False)
-    return read_table(delimited_rows(file, options.header_name), options, file.log, "line")
+    return read_table(delimited_table(file, options.header_name), options)
 
 
-def _is_headless_text(file: TextFile, options: Options) -> bool:
-    """A .txt file whose columns are asked for by number has a header only if that is plain to see."""
-    rows = first_rows(file.head, "\t") if inner_name(file.member.name).suffix.lower() == ".txt" else []
-    return (
-        is_even(rows) and layout(rows, options).is_guess and not re.fullmatch("[A-Za-z_]+", "".join(rows[0]))
-    )
+def _is_headless_text(file: OpenFile, options: ReadOptions) -> bool:
+    """In a .txt file read with --field '#2', a doubtful first row is data unless it is all English names."""
+    rows = first_rows(file.head, "\t") if file.suffix == ".txt" else []
+    is_doubtful = is_even(rows) and find_header(rows, options).is_guess
+    return is_doubtful and not re.fullmatch("[A-Za-z_]+", "".join(rows[0]))
 
 
-def delimited_rows(file: TextFile, field: str | None) -> Iterator[tuple[int, Row]]:
-    """Every row, with the number of the line where it begins."""
+def delimited_table(file: OpenFile, field: str | None) -> Table:
+    """The file's rows, split by the separator and quoting that its first lines show. `field` is a likely heading."""
     head, usual = file.head, "\t" if file.log.file.format == "TSV" else ","
     separator = find_separator(head, field, usual)
     dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
     if "\t" in (separator, usual) and separator in ("\t", ONE_COLUMN) and not _is_quoted_tsv(file):
         dialect["quoting"] = csv.QUOTE_NONE
     dialect["skipinitialspace"] = _is_spaced(first_rows(head, separator), separator)
-    return islice(_rows(file, dialect), bool(_EXCEL_HINT.match(head)), None)
+    rows = islice(_rows(file, dialect), bool(_EXCEL_HINT.match(head)), None)
+    return Table(file.name, rows, file.log, is_delimited=True)
 
 
 def _is_spaced(rows: list[Row], separator: str) -> bool:
-    """Whether it was typed as "a, b", in the header and below. A quoted cell may do without the space."""
+    """Whether every row has a space after its separator, as in "a, b". Cells that needed quotes are not judged."""
     cells = [
         row[1]
         for row in rows
@@ -131,8 +132,11 @@ def _is_spaced(rows: list[Row], separator: str) -> bool:
     return len(cells) > 1 and all(cell.startswith(" ") for cell in cells) and not cells[0].endswith(" ")
 
 
-def _is_quoted_tsv(file: TextFile) -> bool:
-    """Spreadsheets quote a TSV as they do a CSV, but in most corpora a quotation mark is only text."""
+def _is_quoted_tsv(file: OpenFile) -> bool:
+    """Whether quotation marks enclose cells.
+
+    Spreadsheets quote a TSV as they do a CSV, but in most corpora a quotation mark is only text.
+    """
     blocks = file.blocks()
     for index, block in enumerate(blocks):
         if (at := block.find(b'"')) >= 0:
@@ -147,12 +151,16 @@ def _is_quoted_tsv(file: TextFile) -> bool:
     return False
 
 
-def _rows(file: TextFile, dialect: dict[str, Any]) -> Iterator[tuple[int, Row]]:
-    """After a broken row it goes on at the next line, so one stray quotation mark costs one record."""
+def _rows(file: OpenFile, dialect: dict[str, Any]) -> Iterator[NumberedRow]:
+    """Each row with its first line's number.
+
+    After a broken row, reading goes on at the next line, so one stray quotation mark costs one record.
+    """
     lines: list[str] = []
     numbers: list[int] = []
-    for first, run in chain(file.lines(), [(0, [])]):
-        lines += [line.decode(errors="surrogateescape") + "\n" for line in run]
+    for first, section in chain(file.sections(rb"\n"), [(0, b"")]):
+        run = io.StringIO(section.decode(errors="surrogateescape")).readlines()
+        lines += run
         numbers += range(first, first + len(run))
         at, has_undecoded = 0, bool(UNDECODED.search("".join(lines)))
         while at < len(lines):

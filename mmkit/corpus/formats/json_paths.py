@@ -17,19 +17,19 @@ from mmkit.corpus.columns import (
     strings,
     text_columns,
 )
-from mmkit.corpus.formats.chats import content_key, is_turn, texts_of
+from mmkit.corpus.formats.json_walk import content_key, is_turn, texts_of
 from mmkit.corpus.log import Log
 from mmkit.i18n import msg
 
 _SAMPLE_CELLS = 5000
 _MANY_KEYS = 50
 _DIGIT = re.compile(r"\d")
-# Such a key describes the text beside it, so it never competes with that text.
+# Keys such as "title" and "meta.*" describe the text, so they are read only if a record has no other prose.
 _LABEL = re.compile(
     r"(?:.*[._ ])?(?:title|headline|name|speaker|creator|publisher|license|version|type|제목|이름)"
     r"|(?:.*\.)?(?:meta|metadata|header)\..*"
 )
-# A list of these is never the text, as long as a record has any other words.
+# Keys such as "tags" and "keywords" are read only if a record has no other words at all.
 _TAGS = re.compile(
     r"(?:.*[._ ])?(?:tags?|hashtags?|keywords?|labels|ids|dates|categor(?:y|ies)|topics?|authors?|태그|키워드)"
     r"(?:\.[^.]*)?"
@@ -76,7 +76,11 @@ def shape(value: Any, depth: int = 0) -> object:
 
 
 def _is_keyed_by_ids(value: dict[str, Any], *, is_record: bool) -> bool:
-    """A record's own keys may be numbered too, as sentence1 and sentence2 are, or be very many."""
+    """Whether the keys are ids, as in {"doc1": ..., "doc2": ...}, rather than the names of fields.
+
+    Keys are taken for ids if all have a digit, or if there are very many. A record itself needs both signs, since
+    its fields may be called sentence1 and sentence2.
+    """
     is_numbered = len(value) > 1 and all(map(_DIGIT.search, value))
     is_many = len(value) > _MANY_KEYS and len(set(map(type, value.values()))) == 1
     if is_record and not all(type(item) is dict for item in value.values()):
@@ -100,7 +104,7 @@ def _is_prose(texts: list[str]) -> bool:
 
 
 def is_readable(value: Any) -> bool:
-    """Whether a key's value is text or a chat as it stands, and not a structure to look into."""
+    """Whether a value is a string, a list of strings or a chat, as opposed to an object with fields of its own."""
     while type(value) is list and value:
         value = value[0]
         if type(value) is dict:
@@ -134,13 +138,13 @@ def note_unread(paths: Sequence[str], log: Log) -> None:
 
 
 def _is_longest(path: str, wordy: Columns) -> bool:
-    """Whether this path is no title, and no other has a longer phrase."""
+    """Whether this path holds the longest text of several words, and is not a title beside other text."""
     longest = {p: max((len(text) for text in strings(wordy[p]) if " " in text), default=0) for p in wordy}
     return longest[path] == max(longest.values()) and (not is_label(path) or len(wordy) == 1)
 
 
 def _contenders(wordy: Columns) -> list[str]:
-    """The path with the most prose, and those that have too much text to be left out unasked."""
+    """The paths that could be the text. If there are several, the user must choose."""
     wordy = {path: cells for path, cells in wordy.items() if not _TAGS.fullmatch(folded(path))} or wordy
     prose = prose_columns(wordy)
     phrases = [p for p in wordy if not is_label(p) and any(" " in text for text in strings(wordy[p]))]
@@ -153,7 +157,11 @@ def _contenders(wordy: Columns) -> list[str]:
     top_chars, top_count = chars(wordy[top]), len(strings(wordy[top]))
 
     def is_minor(path: str) -> bool:
-        """A summary of a dialogue is minor, since there is one to many turns. An answer to each question is not."""
+        """Whether the path has so little text that it can be left out without asking.
+
+        The limit is a tenth of the largest path's text. It is a third for short phrases, and for text that comes
+        only now and then, such as the one summary of a long dialogue.
+        """
         is_occasional = 2 * len(strings(wordy[path])) <= top_count
         return chars(wordy[path]) * (3 if is_occasional or path not in prose else 10) <= top_chars
 

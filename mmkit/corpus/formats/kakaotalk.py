@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mmkit.corpus.decoding import TextFile
+from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.formats.delimited import read_delimited
 from mmkit.corpus.log import Log, Records
-from mmkit.corpus.options import Options
+from mmkit.corpus.options import ReadOptions
 
 _SPACE = "(?: |\u202f|\xa0)"  # iOS puts a narrow space before AM and PM
 _TIME = rf"(?:(?:오전|오후|[AP]M){_SPACE}?)?\d\d?:\d\d(?::\d\d)?(?:{_SPACE}?[AaPp]\.?[Mm]\.?)?"
@@ -43,24 +43,26 @@ _PLACEHOLDERS = (
     r"|Photo|\d+ photos|Videos?|\(?Emoticons?\)?|Voice Note|File: .+\.\w+|Th(?:e|is) message (?:has been|was) deleted\."
     r"|[0-9a-f]{32,}\.\w+"
 )
-_MACOS_HEADER = re.compile(r'"?Date"?,"?User"?,"?Message"?\n')
+OPENS_MACOS = r'"?Date"?,"?User"?,"?Message"?\n'
 _FIRST_LINES = 40
 
 
-def is_kakaotalk(head: str) -> bool:
-    """Whether it has the app's own heading and a message, or is an excerpt in which most lines begin one."""
+def is_chat(file: OpenFile) -> bool:
+    """Whether the file has the app's "Date Saved" heading, or most of its first lines start a message."""
+    head = file.trimmed_head
     lines = list(filter(str.strip, head.split("\n", _FIRST_LINES)[:_FIRST_LINES]))
     if any(re.fullmatch(_SAVED, line) for line in lines[:3]):
         return len(lines) < 3 or bool(_ANY_START.search(head))
     is_start = [bool(_ANY_START.match(line)) for line in lines]
-    return bool(_MACOS_HEADER.match(head)) or (any(is_start[:2]) and 2 * sum(is_start) > len(lines) > 1)
+    return any(is_start[:2]) and 2 * sum(is_start) > len(lines) > 1
 
 
-def read_kakaotalk(file: TextFile, options: Options) -> Iterator[Records]:
-    if _MACOS_HEADER.match(file.head):  # macOS exports a table
-        for records in read_delimited(file, replace(options, fields=options.fields or ("Message",))):
-            yield records if options.fields else _without(f"{_PLACEHOLDERS}|{_NOTICES}", records, file.log)
-        return
+def read_macos_table(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
+    for records in read_delimited(file, replace(options, fields=options.fields or ("Message",))):
+        yield records if options.fields else _without(f"{_PLACEHOLDERS}|{_NOTICES}", records, file.log)
+
+
+def read_chat(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     # The first message settles the layout, so that a chat which was pasted into a message stays in it.
     first = _ANY_START.search(file.head)
     start = _STARTS[first.lastindex - 1] if first and first.lastindex else _WINDOWS_START

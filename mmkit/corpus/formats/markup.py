@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from mmkit.corpus.decoding import TextFile
-from mmkit.corpus.formats.jsons import read_json_lines
+from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.formats.json_files import read_json_lines
 from mmkit.corpus.log import Records
-from mmkit.corpus.options import Options
+from mmkit.corpus.options import ReadOptions
 
 _TIME = r"(?:\d+:)?\d+:\d+(?:[,.:]\d+)?"
 _TIMING = rf" *{_TIME} *--> *-?\d.*"
-OPENS_SRT = re.compile(rf"\s*(?:\d+ *\n+)?{_TIMING}\n")
-OPENS_WEBVTT = re.compile(r"\s*WEBVTT(?:[ \t\n]|\Z)")
-OPENS_SMI = re.compile(r"(?is)\s*(?:<!--.*?-->\s*)?<(?:sami|sync)\b")
-OPENS_DOC = re.compile(r'\s*<doc id="[^"\n]*"[^\n]*>\n')
-OPENS_ARTICLES = re.compile(r'\s*\{"id": "\d+", "revid": "\d*", "url": "[^"\n]*", "title": ')
+OPENS_SRT = rf"\s*(?:\d+ *\n+)?{_TIMING}\n"
+OPENS_WEBVTT = r"\s*WEBVTT(?:[ \t\n]|\Z)"
+OPENS_SMI = r"(?is)\s*(?:<!--.*?-->\s*)?<(?:sami|sync)\b"
+OPENS_DOC = r'\s*<doc id="[^"\n]*"[^\n]*>\n'
+OPENS_ARTICLES = r'\s*\{"id": "\d+", "revid": "\d*", "url": "[^"\n]*", "title": '
 
 # Only known tags are removed, since Korean writes the title of a film or a song as <기생충> or <Dynamite>.
 _TAG_NAMES = (
@@ -38,12 +38,12 @@ _DOC_TAG = re.compile(r"\n</?doc\b.*")
 _BETWEEN = "\udfff"  # no decoded text holds it, so cues can be joined by it and cleaned in one step
 
 
-def read_srt(file: TextFile, options: Options) -> Iterator[Records]:
+def read_srt(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     for text in file.texts(rb"\n[ \t]*\n(?=(?:\d+ *\n)? *\d+:[\d:,. ]+-->)"):
         yield _cues(_SRT_CUE_START.split("\n" + _POSITION.sub("", text))[1:])
 
 
-def read_webvtt(file: TextFile, options: Options) -> Iterator[Records]:
+def read_webvtt(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     cues = (_cues(_WEBVTT_CUE.findall("\n" + text)) for text in file.texts(rb"\n\n"))
     return _each_line_once(cues) if _ROLLING.search(file.head) else cues
 
@@ -57,19 +57,19 @@ def _each_line_once(batches: Iterable[Records]) -> Iterator[Records]:
         last = lines[-1]
 
 
-def read_smi(file: TextFile, options: Options) -> Iterator[Records]:
+def read_smi(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     """Each language of a moment is a cue. As in HTML, only <br> breaks a line."""
     for text in file.texts(rb"(?=<(?i:sync)\b)"):
         yield _cues(_SMI_CUE_START.split(_SMI_OTHER.sub("", text).replace("\n", " "))[1:])
 
 
-def read_docs(file: TextFile, options: Options) -> Iterator[Records]:
+def read_docs(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     for text in file.texts(rb"\n"):
         text = _unescaped(_DOC_TAG.sub("", "\n" + text))  # wikiextractor escapes the tags that it keeps
         yield Records(list(filter(str.strip, _untagged(text).split("\n"))))
 
 
-def read_articles(file: TextFile, options: Options) -> Iterator[Records]:
+def read_articles(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     """With --json, wikiextractor escapes its text just as it does in a <doc>."""
     for records in read_json_lines(file, options):
         yield records._replace(texts=[_untagged(_unescaped(t)) if "&" in t else t for t in records.texts])

@@ -23,11 +23,10 @@ from mmkit.corpus.columns import (
     text_columns,
 )
 from mmkit.corpus.decoding import too_long
-from mmkit.corpus.formats.chats import is_turn, texts_of
 from mmkit.corpus.formats.json_paths import choose_path, is_label, is_readable, prose_columns, survey
-from mmkit.corpus.formats.json_walk import BrokenRecord, Step, Walk, folded_path, path_pattern
+from mmkit.corpus.formats.json_walk import BrokenRecord, PathNode, Walk, folded_path, is_turn, path_pattern, texts_of
 from mmkit.corpus.log import Log, Records
-from mmkit.corpus.options import Options
+from mmkit.corpus.options import ReadOptions
 from mmkit.i18n import Message, msg
 
 SAMPLE_RECORDS = 200
@@ -38,7 +37,7 @@ class Objects:
     """Takes the text out of one file's records. The first of them settle which paths hold it."""
 
     def __init__(
-        self, sample: Sequence[Any], options: Options, log: Log, *, is_document: bool = False
+        self, sample: Sequence[Any], options: ReadOptions, log: Log, *, is_document: bool = False
     ) -> None:
         self.options, self.log = options, log
         values = [item for value in sample[:SAMPLE_RECORDS] for item in _items(value, None)]
@@ -80,7 +79,7 @@ class Objects:
         }
 
     def _whole_path(self, field: str, keys: Sequence[str]) -> str | None:
-        """A field that is a whole path means that path alone, although it may also be the end of others."""
+        """The field as a path from the top of a record, or None if it only ends longer paths, as "c" ends "a.b.c"."""
         if key := find(keys, field):
             return self.prefix + key
         return (
@@ -90,16 +89,16 @@ class Objects:
         )
 
     def records(
-        self, values: Sequence[Any], numbers: Sequence[int], unit: Unit = "line", *, may_be_cut: bool = False
+        self, values: Sequence[Any], numbers: Sequence[int], unit: Unit = "line", *, is_part: bool = False
     ) -> Records:
-        """With `may_be_cut`, the values are pieces of a larger one, so that a missing key is no fault."""
+        """The texts of these values. With `is_part` they are parts of a larger value, so they may lack the field."""
         walk, wrapper = self.walk, None if self.options.group_by else self.wrapper
-        step, kinds = walk.root[wrapper] if wrapper else walk.root, set(map(type, values))
+        node, kinds = walk.root[wrapper] if wrapper else walk.root, set(map(type, values))
         if wrapper or list in kinds:
             lists = [_items(value, wrapper) for value in values]
             numbers = [number for number, items in zip(numbers, lists, strict=True) for _ in items]
             values = [item for items in lists for item in items]
-        if self.keys and (columns := _columns(values)) and (flat := self.flat(columns, step)):
+        if self.keys and (columns := _columns(values)) and (flat := self.flat(columns, node)):
             return flat
         ends = []
         for value, number in zip(values, numbers, strict=True):
@@ -108,14 +107,14 @@ class Objects:
                 if type(value) is not dict:
                     walk.add(_bare_texts(value))
                 else:
-                    walk.collect(value, step)
-                    if not (may_be_cut or walk.faults) and (len(walk.texts) == before or not walk.texts[-1]):
-                        self._without_text(value, step, before)
+                    walk.collect(value, node)
+                    if not (is_part or walk.errors) and (len(walk.texts) == before or not walk.texts[-1]):
+                        self._without_text(value, node, before)
             except BrokenRecord as broken:
                 del walk.texts[before:], walk.sources[before:]
-                walk.faults.append(broken.reason)
-            while walk.faults:
-                self.log.broken(number, walk.faults.pop(0), unit)
+                walk.errors.append(broken.reason)
+            while walk.errors:
+                self.log.broken(number, walk.errors.pop(0), unit)
             ends.append(len(walk.texts))
         records = Records(walk.texts, walk.sources if any(walk.sources) else None)
         walk.texts, walk.sources = [], []
@@ -128,10 +127,10 @@ class Objects:
             self.log.broken(numbers[bisect_right(ends, index)], too_long(), unit)
         return records.keeping(fits)
 
-    def flat(self, columns: Mapping[str, list[Any]], step: Step) -> Records | None:
+    def flat(self, columns: Mapping[str, list[Any]], node: PathNode) -> Records | None:
         """The usual case, without a Python call for each record: nothing is nested, and every text is a string."""
-        names = [key for key in columns if step[key].field]
-        labels = [key for key in columns if step[key].is_source][:1]
+        names = [key for key in columns if node[key].field]
+        labels = [key for key in columns if node[key].is_source][:1]
         kinds = {key: set(map(type, cells)) for key, cells in columns.items()}
         if any(kinds[key] != {str} for key in names + labels) or any(
             k & {dict, list} for k in kinds.values()
@@ -151,7 +150,7 @@ class Objects:
         self.log.is_grouped |= self.walk.has_source
 
     def _warn_of_ids(self, texts: list[str]) -> None:
-        """An object's strings are all taken, also the ids and labels beside its sentence."""
+        """Warn if the field names whole objects, so that the ids beside their sentences were read as text too."""
         below, self.below = self.below, {}
         prose = prose_columns(below)
         wordy = text_columns(below)
@@ -159,8 +158,12 @@ class Objects:
             best = shown(max(prose, key=lambda path: chars(prose[path])))
             self.log.warn(msg("corpus.ids_taken", file=self.log.file.name, paths=quoted(ids[:5]), path=best))
 
-    def _without_text(self, record: dict[str, Any], step: Step, before: int) -> None:
-        """One file may mix plain records with chats, unless the user named the field."""
+    def _without_text(self, record: dict[str, Any], node: PathNode, before: int) -> None:
+        """Handle a record in which the chosen path gave no text.
+
+        Without --field, a file may mix "text" records with chats, so the other usual keys are tried. A record
+        that has none of them is broken.
+        """
         walk = self.walk
         if self.keys and not self.options.fields and record.get(self.keys[0]) is None:
             filled = [key for key in record if record[key] is not None]
@@ -168,7 +171,7 @@ class Objects:
                 if (found := texts_of(record[key], 2)) is None:
                     raise BrokenRecord(msg("corpus.not_a_string", key=key))
                 del walk.texts[before:], walk.sources[before:]
-                walk.add(found, walk.source_of(record, step))
+                walk.add(found, walk.source_of(record, node))
         if len(walk.texts) == before:
             if self.keys:
                 raise BrokenRecord(msg("corpus.missing_key", key=self.keys[0]))
@@ -176,7 +179,7 @@ class Objects:
 
 
 def _items(value: Any, wrapper: str | None) -> list[Any]:
-    """The records in a value: those in its wrapper, those of a list of objects that is no chat, or itself."""
+    """The records in a value: the items of {"data": [...]} or of a list of objects, or else the value itself."""
     if type(value) is dict and type(value.get(wrapper)) is list:
         return value[wrapper]
     if type(value) is list and value and type(value[0]) is dict and not is_turn(value[0]):
@@ -185,7 +188,7 @@ def _items(value: Any, wrapper: str | None) -> list[Any]:
 
 
 def _columns(values: Sequence[Any]) -> dict[str, list[Any]] | None:
-    """None unless the values are objects with the same keys."""
+    """The values as columns by key, or None unless they are all objects with the same keys."""
     if set(map(type, values)) == {dict} and set(map(len, values)) == {len(values[0])}:
         with suppress(KeyError):
             return {key: list(map(itemgetter(key), values)) for key in values[0]}
@@ -212,7 +215,7 @@ def _bare_texts(value: Any) -> list[str]:
 
 
 def _usual_key(records: Sequence[dict[str, Any]], keys: Sequence[str]) -> str | None:
-    """`text`, or a key that holds a chat."""
+    """The key `text`, or else `conversations` or `messages` if it holds a chat."""
     if not records:
         return TEXT
     for name in (TEXT, *CHAT_KEYS):
@@ -224,7 +227,10 @@ def _usual_key(records: Sequence[dict[str, Any]], keys: Sequence[str]) -> str | 
 
 
 def _wrapper(document: dict[str, Any], fields: Sequence[str]) -> str | None:
-    """The key of a document's only list of objects, unless the text lies beside that list."""
+    """The key whose list holds a document's records, as "data" does in {"version": 1, "data": [...]}.
+
+    It is None where the document is itself a record, as {"body": "...", "tags": [...]} is.
+    """
     lists = [
         key for key, value in document.items() if type(value) is list and value and type(value[0]) is dict
     ]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from mmkit.corpus.decoding import TextFile
+from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.log import Records
-from mmkit.corpus.options import DOCUMENTS, Options
+from mmkit.corpus.options import DOCUMENTS, ReadOptions
 
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
 _NOWHERE = rb"(?!)"
@@ -14,7 +14,7 @@ _MIN_LIST_LINES = 1000
 _MIN_BLANK_SHARE = 0.05  # of the lines of a text that is laid out in paragraphs
 
 
-def read_plain(file: TextFile, options: Options) -> Iterator[Records]:
+def read_plain(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     record = _document_record(file) if options.record == DOCUMENTS else options.record or "line"
     if record == "line":
         return (Records(text.removesuffix("\n").split("\n")) for text in file.texts(rb"\n"))
@@ -27,7 +27,7 @@ def _paragraphs(text: str) -> list[str]:
     return list(filter(None, _BLANK_LINES.split(f"\n\n{text}\n\n")))
 
 
-def _document_record(file: TextFile) -> str:
+def _document_record(file: OpenFile) -> str:
     """The file is one record, unless it is a long list of lines, or too large to be a single document."""
     size_bytes = lines = blank_lines = 0
     for block in file.blocks():

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from mmkit.corpus.decoding import TextFile
+from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.log import Records
-from mmkit.corpus.options import Options
+from mmkit.corpus.options import ReadOptions
 
-OPENS_CONLLU = re.compile(r"\s*(?:#.*\n+)*1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}\n")
-OPENS_KLUE = re.compile(r"\s*(?:##.*\n+)*## ?\S+\t.+\n(?:.{1,3}\t(?:O|[BI]-\w+)\n|1(?:\t[^\t\n]+){5}\n)")
+OPENS_CONLLU = r"\s*(?:#.*\n+)*1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}\n"
+OPENS_KLUE = r"\s*(?:##.*\n+)*## ?\S+\t.+\n(?:.{1,3}\t(?:O|[BI]-\w+)\n|1(?:\t[^\t\n]+){5}\n)"
 ENTITY_MARK = re.compile(r"(?:<([^<>\n]+))?:(?:PS|LC|OG|DT|TI|QT)>")  # one mark in KLUE lacks its opening
 
 # A search is much quicker for the rare "#" than for a line end, so these look back for the line end.
@@ -18,15 +18,15 @@ _KLUE_COMMENT = re.compile(rb"##(?<![^\n]##) ?\S+\t(.*)")
 _SPACES_ALONE = re.compile(rb"\n[ \t]+(?=\n)")
 
 
-def read_conllu(file: TextFile, options: Options) -> Iterator[Records]:
+def read_conllu(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     return _read(file, _TEXT_COMMENT, str)
 
 
-def read_klue(file: TextFile, options: Options) -> Iterator[Records]:
+def read_klue(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     return _read(file, _KLUE_COMMENT, _unmarked)
 
 
-def _read(file: TextFile, comment: re.Pattern[bytes], clean: Callable[[str], str]) -> Iterator[Records]:
+def _read(file: OpenFile, comment: re.Pattern[bytes], clean: Callable[[str], str]) -> Iterator[Records]:
     """Most of a file is annotation, which is not even decoded if every sentence has its text in a comment."""
     for first, section in file.sections(rb"\n[ \t]*\n"):
         if b" \n" in section or b"\t\n" in section:
@@ -47,7 +47,7 @@ def _sentences(text: str) -> list[str]:
 
 
 def _sentence(block: str) -> str:
-    """From the sentence's comment if it has one, and else from its tokens."""
+    """A sentence's text: from its comment if it has one, and else joined from its tokens."""
     if comment := _TEXT_COMMENT.search(block.encode()):
         return comment[1].decode()
     if marked := _KLUE_COMMENT.search(block.encode()):

@@ -8,57 +8,51 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from mmkit.corpus.archives import Member
 from mmkit.corpus.columns import TEXT, ColumnError, text_columns
-from mmkit.corpus.formats.cells import read_table
-from mmkit.corpus.formats.tables import SAMPLE_ROWS, ErrorCell, Row, column_index, row_naming, sample_columns
-from mmkit.corpus.log import Log, Records
-from mmkit.corpus.options import Options
+from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.formats.cells import SAMPLE_ROWS, ErrorCell, NumberedRow, Row, Table, column_index, read_table, row_naming, sample_columns
+from mmkit.corpus.log import Records
+from mmkit.corpus.options import ReadOptions
 from mmkit.errors import InputError
 
+SIGNATURE = rb"PK\x03\x04"  # a workbook is the only zip that `archives` leaves packed
 _MAX_SHEET_ROWS = 2**20  # the format's own limit
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
 
 
-def read_xlsx(member: Member, options: Options, log: Log) -> Iterator[Records]:
-    with _sheets(member) as sheets:
-        samples = {sheet: _first_rows(sheet, member.name) for sheet in sheets}
-        filled = [sheet for sheet in sheets if samples[sheet]]
-        shown = {sheet: samples[sheet] for sheet in filled if sheet.sheet_state == "visible"}
-        chosen = _sheets_with_text(shown, options, member.name)
-        for sheet in filled:
-            if sheet not in chosen:
-                log.ignore(f"{member.name} [{sheet.title}]")
+def read_xlsx(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
+    log = file.log
+    with sheets(file) as tables:
+        chosen = _sheets_with_text({table: table.sample for table in tables}, options, file.name)
+        for table in tables:
+            if table not in chosen:
+                log.ignore(table.name)
                 continue
-            log.file.name = f"{member.name} [{sheet.title}]" if len(filled) > 1 else member.name
-            yield from read_table(_rows(sheet, member.name), options, log, "row")
-        log.file.name = member.name
-
-
-def visible_sheets(member: Member) -> Iterator[tuple[str, Iterator[tuple[int, Row]]]]:
-    """Each sheet's title and numbered rows, which are readable until the last sheet has been passed."""
-    with _sheets(member) as sheets:
-        yield from (
-            (sheet.title, _rows(sheet, member.name)) for sheet in sheets if sheet.sheet_state == "visible"
-        )
+            log.file.name = table.name if len(tables) > 1 else file.name
+            yield from read_table(table, options)
+        log.file.name = file.name
 
 
 @contextmanager
-def _sheets(member: Member) -> Iterator[list[Any]]:
+def sheets(file: OpenFile) -> Iterator[list[Table]]:
+    """The visible sheets that hold anything. Hidden ones are reported as left out."""
     import openpyxl
 
-    with member.seekable() as stream:
-        with _undamaged(member.name):
+    with file.member.seekable() as stream:
+        with _undamaged(file.name):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-        yield book.worksheets
+        tables = []
+        for sheet in book.worksheets:
+            table = Table(f"{file.name} [{sheet.title}]", _rows(sheet, file.name), file.log)
+            if table.sample and sheet.sheet_state == "visible":
+                tables.append(table)
+            elif table.sample:
+                file.log.ignore(table.name)
+        yield tables
 
 
-def _first_rows(sheet: Any, name: str) -> list[Row]:
-    return list(islice((row for _, row in _rows(sheet, name) if any(map(str.strip, row))), SAMPLE_ROWS))
-
-
-def _sheets_with_text(samples: dict[Any, list[Row]], options: Options, name: str) -> list[Any]:
-    """The sheets with a column that was asked for. If none was, they must agree on what their text is."""
+def _sheets_with_text(samples: dict[Table, list[Row]], options: ReadOptions, name: str) -> list[Table]:
+    """The sheets that have the field, or "text". Without either, all sheets must share one column of words."""
     fields = options.fields or (TEXT,)
     if named := [s for s, rows in samples.items() if any(row_naming(rows, f) is not None for f in fields)]:
         return named
@@ -68,7 +62,7 @@ def _sheets_with_text(samples: dict[Any, list[Row]], options: Options, name: str
     if len(candidates) > 1 and not options.fields:
         raise ColumnError("corpus.several_columns", candidates, file=name)
 
-    def has_text(sheet: Any) -> bool:
+    def has_text(sheet: Table) -> bool:
         names = list(columns[sheet])
         indexes = (column_index(names, field) for field in options.fields or candidates)
         return any(index is not None and names[index] in wordy[sheet] for index in indexes)
@@ -76,12 +70,12 @@ def _sheets_with_text(samples: dict[Any, list[Row]], options: Options, name: str
     return list(filter(has_text, samples)) or list(samples)[:1]
 
 
-def _rows(sheet: Any, name: str) -> Iterator[tuple[int, Row]]:
+def _rows(sheet: Any, name: str) -> Iterator[NumberedRow]:
     sheet.reset_dimensions()  # some writers declare a size that leaves rows out
     rows, number, last_filled = sheet.iter_rows(), 0, 0
     while True:
         with _undamaged(name):
-            run = [[_reading(cell) for cell in row] for row in islice(rows, SAMPLE_ROWS)]
+            run = [[_displayed(cell) for cell in row] for row in islice(rows, SAMPLE_ROWS)]
         if not run:
             return
         if number > _MAX_SHEET_ROWS:
@@ -94,7 +88,7 @@ def _rows(sheet: Any, name: str) -> Iterator[tuple[int, Row]]:
                 last_filled = number
 
 
-def _reading(cell: Any) -> str:
+def _displayed(cell: Any) -> str:
     match value := cell.value:
         case None:
             return ""

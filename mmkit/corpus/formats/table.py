@@ -1,0 +1,143 @@
+"""The table of corpus formats, and reading a file in the one that it has. A new format is one row of FORMATS."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from mmkit.corpus.archives import Member
+from mmkit.corpus.columns import shown
+from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.formats import arrow, delimited, json_files, kakaotalk, markup, plain, treebanks, xlsx
+from mmkit.corpus.log import Log, Records
+from mmkit.corpus.options import ReadOptions
+from mmkit.corpus.repairs import repaired
+from mmkit.errors import InputError
+from mmkit.i18n import Message, msg
+
+
+@dataclass(frozen=True)
+class CorpusFormat:
+    """A file's format is told by `signature`, else by `opens`, else by `suffixes`, else by `resembles`."""
+
+    name: str
+    read: Callable[[OpenFile, ReadOptions], Iterator[Records]]
+    suffixes: tuple[str, ...] = ()  # files with these endings are read in a folder or a zip
+    opens: Callable[[OpenFile], object] | None = None  # whether the first lines plainly have this format
+    signature: bytes | None = None  # a pattern for the first bytes of a binary format
+    resembles: Callable[[OpenFile, ReadOptions], bool] | None = None  # for a .txt file or an unknown ending
+    takes: tuple[str, ...] = ()  # the reading options that have an effect on it, besides the encoding
+    aliases: tuple[str, ...] = ()
+    is_layout: bool = False  # whether its reader strips the text of times, tags or annotations
+
+
+def _starts(pattern: str) -> Callable[[OpenFile], object]:
+    return lambda file: re.match(pattern, file.trimmed_head)
+
+
+_KEYED = ("fields", "group_by")
+_with_cells = partial(CorpusFormat, takes=(*_KEYED, "header"))
+_with_keys = partial(CorpusFormat, takes=_KEYED)
+_layout = partial(CorpusFormat, is_layout=True)
+
+PLAIN_TEXT = CorpusFormat("text", plain.read_plain, (".txt",), takes=("record",), aliases=("plain",))
+# The first row that fits is taken. Rows of one name are variants of one format.
+FORMATS = (
+    PLAIN_TEXT,
+    _layout("wikiextractor", markup.read_articles, opens=_starts(markup.OPENS_ARTICLES), takes=_KEYED),
+    _layout("wikiextractor", markup.read_docs, opens=_starts(markup.OPENS_DOC), aliases=("wiki", "doc")),
+    _with_cells("pandas-split", json_files.read_pandas_split, opens=_starts(json_files.OPENS_PANDAS_SPLIT)),
+    _with_keys("JSON", json_files.read_json_document, (".json",), json_files.is_json_document),
+    _with_keys("JSONL", json_files.read_json_lines, (".jsonl", ".ndjson"), json_files.is_json_lines),
+    _with_cells("TSV", delimited.read_delimited, (".tsv", ".tab"), resembles=delimited.resembles_tsv),
+    _with_cells("CSV", delimited.read_delimited, (".csv",), resembles=delimited.resembles_csv),
+    _layout("KakaoTalk", kakaotalk.read_chat, opens=kakaotalk.is_chat, aliases=("kakao",)),
+    _layout("KakaoTalk", kakaotalk.read_macos_table, opens=_starts(kakaotalk.OPENS_MACOS), takes=_KEYED),
+    _layout("CoNLL-U", treebanks.read_conllu, (".conllu",), _starts(treebanks.OPENS_CONLLU)),
+    _layout("KLUE", treebanks.read_klue, opens=_starts(treebanks.OPENS_KLUE), aliases=("klue-ner", "ner")),
+    _layout("WebVTT", markup.read_webvtt, (".vtt",), _starts(markup.OPENS_WEBVTT)),
+    _layout("SRT", markup.read_srt, (".srt",), _starts(markup.OPENS_SRT)),
+    _layout("SMI", markup.read_smi, (".smi", ".sami"), _starts(markup.OPENS_SMI)),
+    _with_cells("xlsx", xlsx.read_xlsx, (".xlsx",), signature=xlsx.SIGNATURE),
+    _with_keys("parquet", arrow.read_parquet, (".parquet",), signature=rb"PAR1[\x00-\x1f]"),
+    _with_keys("arrow", arrow.read_arrow, (".arrow", ".feather"), signature=rb"ARROW1\x00|\xff\xff\xff\xff"),
+)
+FORMAT_NAMES = tuple(dict.fromkeys(format.name for format in FORMATS))
+SUFFIXES = tuple(suffix for format in FORMATS for suffix in format.suffixes)
+
+# Text that is no corpus although it may be named like one: how it begins, the endings under which it is read all
+# the same, and the error.
+_REFUSED = (
+    (r"\s*(<\?xml[^>]*>\s*)?<mediawiki\b", (), "corpus.wiki_dump"),
+    (r"version https://git-lfs\.github\.com/spec/", (), "corpus.placeholder"),
+    (r"(?i)\s*<(\?xml|!doctype html|html)\b", (".txt", ".smi", ".sami"), "corpus.placeholder"),
+)
+
+_SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
+# A time of day or a date near the start, a tag or a file's name at the start, or a label at the end.
+_TEMPLATE = re.compile(
+    r".{0,40}?(?:\d:\d\d|\d{4}[-./] ?\d\d?[-./] ?\d)"
+    r"|\s*(?:</?[A-Za-z][^<>]{0,200}>|\[[^\]]{1,40}\]|[{\[][\d.]+[}\]]|\d+$)"
+    r"|[!-~]{1,200}\.[a-z][a-z0-9]{2,3} ?[|:,]"
+    r"|.{0,40}\t[A-Z][A-Z_+-]*$|.*\|\d{1,3}$"
+)
+# A cell or a JSON string was chosen as text, so there only markup or a time at its very start is suspect.
+_TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d./ ]*\d:\d\d)")
+
+
+def format_name(given: str) -> str:
+    """The name in the table, from a name, an alias or an ending in any letter case."""
+    for format in FORMATS:
+        spellings = {text.lower().lstrip(".") for text in (format.name, *format.suffixes, *format.aliases)}
+        if given.strip().lower().lstrip(".") in spellings:
+            return format.name
+    raise InputError("corpus.unknown_format", name=given, names=", ".join(FORMAT_NAMES))
+
+
+def find_format(file: OpenFile, options: ReadOptions) -> CorpusFormat:
+    """A binary file is always read as what it is. For text, --format comes before any sign in the file."""
+    for format in FORMATS:
+        if format.signature and re.match(format.signature, file.member.first_bytes):
+            return format
+    if named := [format for format in FORMATS if format.name == options.format]:
+        if named[0].signature:
+            raise InputError("corpus.not_that_format", file=file.name, format=options.format)
+        return next((format for format in named if format.opens and format.opens(file)), named[0])
+    for opening, allowed_suffixes, error in _REFUSED:
+        if re.match(opening, file.head) and file.suffix not in allowed_suffixes:
+            raise InputError(error, file=file.name)
+    return (
+        next((format for format in FORMATS if format.opens and format.opens(file)), None)
+        or next((f for f in FORMATS if file.suffix in f.suffixes and f is not PLAIN_TEXT), None)
+        or next((f for f in FORMATS if f.resembles and f.resembles(file, options)), PLAIN_TEXT)
+    )
+
+
+def read_member(member: Member, options: ReadOptions, log: Log) -> Iterator[Records]:
+    """The repaired records of one file, whose format, encoding and count go into `log.file`."""
+    file = OpenFile(member, log, options.encoding)
+    format = find_format(file, options)
+    log.file.format = format.name
+    is_known = options.format or format.is_layout
+    for records in format.read(file, options):
+        records = repaired(records, log, raw=options.raw)
+        if not (is_known or log.file.records) and (warning := _misread(records.texts, file, format)):
+            log.warn(warning)
+        log.file.records += len(records.texts)
+        yield records
+    if is_known and not log.file.records:
+        log.warn(msg("corpus.nothing_in_format", file=file.name, format=format.name))
+
+
+def _misread(texts: list[str], file: OpenFile, format: CorpusFormat) -> Message | None:
+    """A warning if the first records suggest a layout that is not in the table, such as a log with timestamps."""
+    sample = texts[:_SAMPLE_RECORDS]
+    if len(sample) < _MIN_RECORDS:
+        return None
+    if 2 * sum(len(text.partition("\t")[0].strip()) < 2 and len(text) < 12 for text in sample) > len(sample):
+        return msg("corpus.one_character", file=file.name)
+    alike = list(filter((_TEMPLATE if format is PLAIN_TEXT else _TEMPLATE_IN_FIELD).match, sample))
+    if 2 * len(alike) > len(sample):
+        key = "corpus.template" if format is PLAIN_TEXT else "corpus.template_in_field"
+        return msg(key, file=file.name, example=shown(max(alike[:3], key=len)))
+    return None
