@@ -3,12 +3,15 @@
 import glob
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from mmkit.corpus.archives import dataset_extras, is_clutter, is_corpus_file, nfc
 from mmkit.corpus.formats.table import SUFFIXES
 from mmkit.errors import InputError, explained
+from mmkit.store.ownership import outputs_among
+from mmkit.store.paths import user_path
 
 
 class CorpusFile(NamedTuple):
@@ -19,6 +22,7 @@ class CorpusFile(NamedTuple):
 
 
 def find_files(patterns: Sequence[str]) -> list[CorpusFile]:
+    """A file that is named is always read. Folders and globs leave out what this product wrote there."""
     with explained():
         files = [found for pattern in patterns for found in _find(pattern)]
     extras = dataset_extras([file.path.name for file in files])
@@ -26,39 +30,49 @@ def find_files(patterns: Sequence[str]) -> list[CorpusFile]:
 
 
 def _find(pattern: str) -> list[CorpusFile]:
-    path = Path.home() / pattern[2:] if pattern.startswith(("~/", "~\\")) else Path(pattern)
     if not pattern.strip() or "\0" in pattern:
         raise InputError("corpus.no_path")
-    for spelling in (str(path), *(unicodedata.normalize(form, str(path)) for form in ("NFC", "NFD"))):
-        if Path(spelling).exists():
-            return _below(Path(spelling))
+    given = user_path(pattern)
+    for path in (given, *(Path(unicodedata.normalize(form, str(given))) for form in ("NFC", "NFD"))):
+        if path.exists():
+            files = _without_outputs(_below(path), path) if path.is_dir() else _below(path)
+            if not any(file.wanted for file in files):
+                raise InputError("corpus.no_files", path=nfc(str(path)), kinds=" ".join(SUFFIXES))
+            return files
     if glob.escape(pattern) == pattern:
         raise InputError("store.missing", path=nfc(pattern))
-    matches = _sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207 (it may be absolute)
+    matches = _sorted(map(Path, glob.glob(str(given), recursive=True)))  # noqa: PTH207 (it may be absolute)
     found = {
         file.path: file._replace(name=nfc(file.path.as_posix()))
         for match in matches
         if not is_clutter([match.name])
-        for file in _below(match, may_be_empty=True)
+        for file in _below(match)
     }
-    if not any(file.wanted for file in found.values()):
+    start = Path(*takewhile(lambda part: glob.escape(part) == part, given.parts))
+    files = _without_outputs(list(found.values()), start)
+    if not any(file.wanted for file in files):
         raise InputError("corpus.no_match", pattern=nfc(pattern))
-    return list(found.values())
+    return files
 
 
-def _below(path: Path, *, may_be_empty: bool = False) -> list[CorpusFile]:
+def _below(path: Path) -> list[CorpusFile]:
     if path.is_file():
         return [CorpusFile(path, nfc(path.name))]
     if not path.is_dir():
         raise InputError("corpus.not_a_file", path=nfc(str(path)))
-    found = [
+    return [
         CorpusFile(file, nfc(Path(path.name, file.relative_to(path)).as_posix()), is_corpus_file(file.name, SUFFIXES))
         for file in _sorted(path.rglob("*"))
         if not is_clutter(file.relative_to(path).parts) and file.is_file()
     ]
-    if not may_be_empty and not any(file.wanted for file in found):
-        raise InputError("corpus.no_files", path=nfc(str(path)), kinds=" ".join(SUFFIXES))
-    return found
+
+
+def _without_outputs(files: list[CorpusFile], folder: Path) -> list[CorpusFile]:
+    """Word counts are the one output that is also an input, so they stay where there is no text beside them."""
+    outputs = outputs_among((file.path for file in files), folder)
+    if all(file.path in outputs for file in files if file.wanted):
+        outputs = {path for path in outputs if path.suffix.lower() != ".parquet"}
+    return [file for file in files if file.path not in outputs]
 
 
 def _sorted(paths: Iterable[Path]) -> list[Path]:

@@ -5,29 +5,28 @@ from dataclasses import dataclass
 
 from mmkit import limits
 from mmkit.corpus.columns import folded
-from mmkit.corpus.formats.tables import Row, looks_like_names
+from mmkit.corpus.formats.cells import MAX_TITLE_ROWS, Row, looks_like_names
 from mmkit.errors import InputError
 from mmkit.languages import names
 from mmkit.languages.names import LATIN, OTHER
 from mmkit.languages.parallel_text import ENGLISH, KOREAN
 
-_MAX_TITLE_ROWS = 20
 _MAX_LABELLED_ROWS = 2  # title rows that fill several cells, such as "작성자, Kim"
 _MAX_CODE_CHARS = 24
 _USUAL_HEADINGS = {"원문", "번역", "번역문", "source", "src", "target", "tgt", "text", "translation"}
 
 
 @dataclass(frozen=True)
-class Layout:
+class LanguageColumns:
     start: int  # the index of the first row of sentences
     header: Row | None
     columns: dict[str, int]  # each language's column
     guessed: bool  # the languages were told by their script, and not by the header
 
 
-def find_layout(rows: Sequence[Row], file: str) -> Layout | None:
-    """The layout of a table, from its first filled rows. None unless it has English and another language."""
-    for index in range(min(len(rows), _MAX_TITLE_ROWS + 1)):
+def find_language_columns(rows: Sequence[Row], file: str) -> LanguageColumns | None:
+    """The columns of a table, from its first filled rows. None unless it has English and another language."""
+    for index in range(min(len(rows), MAX_TITLE_ROWS + 1)):
         if _is_header(rows, index):
             return _by_names(rows, index, file)
     # Columns of single words are usually names or ids, so they count only in a table without sentences.
@@ -35,7 +34,7 @@ def find_layout(rows: Sequence[Row], file: str) -> Layout | None:
 
 
 def unconfirmed_english(rows: Sequence[Row]) -> int | None:
-    """For a table without a layout: a column in Latin letters that stands beside another script."""
+    """A column in Latin letters beside one in another script, for an error that asks whether it is English."""
     scripts = [names.usual_script(cells) if _are_varied(cells) else None for cells in _columns(rows)]
     has_other = bool(set(scripts) - {LATIN, OTHER, None})
     return scripts.index(LATIN) if LATIN in scripts and has_other else None
@@ -59,7 +58,7 @@ def _heading_code(cell: str) -> str | None:
     return names.named_language(cell) or (folded(cell) if names.looks_like_a_code(cell) else None)
 
 
-def _by_names(rows: Sequence[Row], index: int, file: str) -> Layout:
+def _by_names(rows: Sequence[Row], index: int, file: str) -> LanguageColumns:
     header, columns = rows[index], dict[str, int]()
     for at, cell in enumerate(header):
         cells, code = _cells(rows[index + 1 :], at), _heading_code(cell)
@@ -73,7 +72,7 @@ def _by_names(rows: Sequence[Row], index: int, file: str) -> Layout:
         if code in columns:
             code = _variety(code, cell, header[columns[code]], file)
         columns[code] = at
-    return _checked(Layout(index + 1, header, columns, guessed=False), file)
+    return _checked(LanguageColumns(index + 1, header, columns, guessed=False), file)
 
 
 def _variety(code: str, cell: str, other: str, file: str) -> str:
@@ -86,7 +85,7 @@ def _variety(code: str, cell: str, other: str, file: str) -> str:
     return cell.strip()[:_MAX_CODE_CHARS]
 
 
-def _by_script(rows: Sequence[Row], file: str, is_text: Callable[[Sequence[str]], bool]) -> Layout | None:
+def _by_script(rows: Sequence[Row], file: str, is_text: Callable[[Sequence[str]], bool]) -> LanguageColumns | None:
     columns: dict[str, int] = {}
     for at, cells in enumerate(_columns(rows)):
         code = names.usual_script(cells)
@@ -100,20 +99,20 @@ def _by_script(rows: Sequence[Row], file: str, is_text: Callable[[Sequence[str]]
         columns[code] = at
     if ENGLISH not in columns or len(columns) < 2:
         return None
-    candidates = enumerate(rows[: _MAX_TITLE_ROWS + 1])
+    candidates = enumerate(rows[: MAX_TITLE_ROWS + 1])
     start = next((index for index, row in candidates if _is_pair(row, columns.values())), 0)
     header = rows[start - 1] if start and looks_like_names(rows[start - 1]) else None
-    return _checked(Layout(start, header, columns, guessed=True), file)
+    return _checked(LanguageColumns(start, header, columns, guessed=True), file)
 
 
 def _is_pair(row: Row, columns: Collection[int]) -> bool:
-    """A title fills one cell. A header is in one script, or has usual headings, as in "원문, target"."""
+    """Whether a row is a sentence with its translation: its cells differ in script and are no usual headings."""
     cells = [row[at] for at in columns if at < len(row)]
     is_header = all(folded(cell) in _USUAL_HEADINGS or names.exact_language(cell) for cell in cells)
     return len(set(_scripts(row, columns)) - {None}) > 1 and not is_header
 
 
-def _checked(layout: Layout, file: str) -> Layout:
+def _checked(layout: LanguageColumns, file: str) -> LanguageColumns:
     if ENGLISH not in layout.columns or len(layout.columns) < 2:
         raise InputError("parity.no_columns", file=file)
     if len(layout.columns) > limits.MAX_PARALLEL_LANGUAGES:
