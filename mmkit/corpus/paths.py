@@ -7,8 +7,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from mmkit.corpus.archives import dataset_extras, is_clutter, is_corpus_file, nfc
-from mmkit.corpus.formats.table import SUFFIXES
+from mmkit.corpus.archives import DiskFile, dataset_extras, is_clutter, is_corpus_file, members, nfc
+from mmkit.corpus.columns import quoted
+from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.log import FileLog, Log
+from mmkit.corpus.options import ReadOptions
+from mmkit.corpus.formats.table import SUFFIXES, find_format
 from mmkit.errors import InputError, explained
 from mmkit.store.ownership import outputs_among
 from mmkit.store.paths import user_path
@@ -27,6 +31,31 @@ def find_files(patterns: Sequence[str]) -> list[CorpusFile]:
         files = [found for pattern in patterns for found in _find(pattern)]
     extras = dataset_extras([file.path.name for file in files])
     return [file for file in files if file.path.name not in extras]
+
+
+def refuse_unused_options(files: Sequence[CorpusFile], options: ReadOptions) -> None:
+    """Raise if a reading option suits none of the files. Only their beginnings are read, until each is suited."""
+    refusals = {
+        "field": options.fields and InputError("corpus.field_unused", fields=quoted(options.fields)),
+        "header": options.header is not None and InputError("corpus.header_unused"),
+        "group_by": options.group_by and InputError("corpus.no_such_group", field=options.group_by),
+        "record": options.needs_plain_text and InputError("corpus.record_unused"),
+        "format": options.format and InputError("corpus.format_unused", format=options.format),
+        "encoding": options.encoding and InputError("corpus.encoding_unused"),
+    }
+    unused = {name: error for name, error in refusals.items() if isinstance(error, InputError)}
+    inside = (m for file in files if file.wanted for m in members(DiskFile(file.path, file.name), SUFFIXES))
+    with explained():
+        while unused and (member := next((m for m in inside if m.is_wanted), None)):
+            format = find_format(OpenFile(member, Log(files=[FileLog("")]), options.encoding), options)
+            for name in format.takes:
+                unused.pop(name, None)
+            if format.name == options.format:
+                unused.pop("format", None)
+            if not format.signature:
+                unused.pop("encoding", None)
+    if unused:
+        raise next(iter(unused.values()))
 
 
 def _find(pattern: str) -> list[CorpusFile]:

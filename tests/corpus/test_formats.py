@@ -21,6 +21,7 @@ from pyarrow import feather
 
 from mmkit.corpus import archives
 from mmkit.corpus.columns import ColumnError
+from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.report import describe
 from mmkit.errors import InputError
 
@@ -399,3 +400,34 @@ def test_read_as_documents_a_file_is_one_record_unless_it_is_a_long_list_of_line
     assert read(saved("a.txt", "\n".join(sentences), record="documents")) == sentences
     assert read(saved("a.txt", f"{letter}\n\n" * 70_000, record="documents"))[:2] == letter.split("\n\n")
     assert read(saved("a.txt", delimited(ROWS, delimiter="\t"), record="documents")) == TEXTS
+
+
+@pytest.mark.parametrize("name", ["a.tab", "a.TSV", "a.tab.gz"])
+def test_a_file_that_reads_alone_reads_in_a_folder_and_a_zip(saved, tmp_path, name):
+    content = delimited(ROWS, delimiter="\t")
+    saved("folder/z.txt", "끝")
+    assert read(saved(f"folder/{name}", content)) == read(saved("a.zip", zipped({name: content}))) == TEXTS
+    assert read(Corpus(train=tmp_path / "folder")) == [*TEXTS, "끝"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "option", "named"),
+    [
+        ("a.txt", "그냥 글", {"field": "#2"}, "--field"),
+        ("a.txt", "그냥 글", {"header": True}, "--header"),
+        ("a.txt", "그냥 글", {"group_by": "분야"}, "“분야” to group by"),
+        ("a.jsonl", CLEAN, {"header": False}, "--no-header"),
+        ("a.jsonl", CLEAN, {"record": "paragraph"}, "--record"),
+        ("a.parquet", parquet(text=TEXTS), {"encoding": "cp949"}, "--encoding"),
+        ("a.xlsx", workbook(a=ROWS), {"format": "csv"}, "--format"),
+    ],
+    ids=range(7),
+)
+def test_an_option_that_suits_no_file_is_refused(saved, name, content, option, named):
+    with pytest.raises(InputError, match=named):
+        saved(name, content, **option).refuse_unused_options()
+
+
+def test_an_option_that_suits_only_the_validation_files_is_accepted(mm, saved):
+    [train], [val] = saved("a.txt", "그냥 글").train, saved("b.csv", "Q,A\n가나,다라마\n").train
+    assert mm("measure", "bytes", "--train", train, "--val", val, "--field", "A", "--json").json["chars"] == 3

@@ -10,6 +10,7 @@ from mmkit import limits
 from mmkit.corpus import archives
 from mmkit.corpus.columns import ColumnError
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.formats import json_parser
 from mmkit.corpus.report import describe
 from mmkit.errors import InputError
 
@@ -151,14 +152,14 @@ def test_a_streamed_document_is_searched_for_its_prose(saved, streamed):
         read(saved("a", content, field="nothing"))
 
 
-def test_faults_in_a_streamed_document(saved, streamed):
+def test_errors_in_a_streamed_document(saved, streamed):
     start = '{"data": [' + f'{{"text": "{A}"}},\n' * 100
     report = describe(corpus := saved("a.json", start + r'{"text": "\ud83d\u0041\\ud83d \ude00"}]}'))
     assert read(corpus)[-1] == "\ufffdA\\ud83d \ufffd" and report.repairs == {"surrogates": 2}
     for end, cause in {
         '{"text": "가': "ends before it is complete",
-        "{text}]}": r"after line (9\d|10[01]): not valid JSON",
-        "[" * 70: "64 levels",
+        "{text}]}": "line 101: not valid JSON",
+        "[" * 2000: "64 levels",
         f'{{"text": "{A * 99}"}}]}}': "longer than the limit",
     }.items():
         with pytest.raises(InputError, match=cause):
@@ -176,3 +177,32 @@ def test_a_field_that_also_takes_ids_gives_a_warning(saved):
     assert "“document.utterance.form”" in warning
     assert not warnings({"question": A, "answer": "그렇다"})
     assert not warnings({"id": "SDRW.1.1", "text": A})
+
+
+@pytest.mark.parametrize("count", [1, 300])
+def test_what_pandas_and_crawlers_write_is_read_at_any_size(saved, streamed, count):
+    record = f'{{"text": "{A}\t끝", "score": NaN, "most": -Infinity}}, {{"text": NaN}}'
+    records = ", ".join([record] * count)
+    for name, content in {
+        "object.json": f'{{"data": [{records}]}}',
+        "array.json": f"[{records}]",
+        "lines.jsonl": records.replace("}, {", "}\n{"),
+    }.items():
+        assert read(saved(name, content)) == [f"{A}\t끝"] * count, name
+
+
+def test_long_strings_in_a_large_object_are_parsed_only_a_few_times(saved, monkeypatch):
+    texts = [f"{n} {A} " * 130_000 for n in range(5)]
+    content = json.dumps({"data": [{"text": text} for text in texts]}, ensure_ascii=False)
+    parse, tries = json_parser._PARSER.raw_decode, []
+    monkeypatch.setattr(json_parser._PARSER, "raw_decode", lambda *a, **k: tries.append(1) or parse(*a, **k))
+    assert len(content.encode()) > limits.MAX_RECORD_BYTES
+    assert read(saved("a.json", content)) == texts
+    assert len(tries) < 30
+
+
+def test_a_number_is_not_cut_where_a_block_ends(saved, streamed):
+    documents = [{"topic": 10**9 + n / 4, "p": [{"form": A}] * 30} for n in range(12)]
+    content = json.dumps({"document": documents}, ensure_ascii=False)
+    batches = saved("a.json", content, group_by="topic").batches("all")
+    assert list(batches) == [([A] * 30, str(document["topic"])) for document in documents]

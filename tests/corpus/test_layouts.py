@@ -196,11 +196,6 @@ def test_markup_in_a_field_gives_a_warning(saved):
     assert "share a template" in str(describe(Corpus(val=path)).warnings[0])
 
 
-def test_an_option_that_fits_no_file_is_noted(saved):
-    assert "“#2” had no effect" in str(describe(saved("a.txt", "그냥 글", field="#2")).notes[0])
-    assert "record had no effect" in str(describe(saved("a.txt", WIKI, record="file")).notes[0])
-
-
 def test_the_public_treebanks_read_as_their_tokens_spell(shared_data):
     [entities] = shared_data.glob("KLUE-benchmark/**/klue-ner*.tsv")
     blocks = entities.read_text(encoding="utf-8").strip().split("\n\n")
@@ -274,5 +269,5 @@ def test_captions_that_scroll_give_each_line_once(saved):
 def test_a_table_that_pandas_saved_split_is_a_table(saved, options):
     text = pandas.DataFrame({"id": [1, None, 3], "review": SAID}).to_json(orient="split", **options)
     assert read(saved("a.json", text)) == SAID
-    with pytest.raises(InputError, match="cut short"):
+    with pytest.raises(InputError, match="ends before it is complete"):
         read(saved("a.json", text[:-9]))

@@ -1,15 +1,15 @@
 """The table of corpus formats, and reading a file in the one that it has. A new format is one row of FORMATS."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from mmkit.corpus.archives import DiskFile, Member, members
+from mmkit.corpus.archives import Member
 from mmkit.corpus.columns import shown
 from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.formats import arrow, delimited, json_files, kakaotalk, markup, plain, treebanks, xlsx
-from mmkit.corpus.log import FileLog, Log, Records
+from mmkit.corpus.log import Log, Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.corpus.repairs import repaired
 from mmkit.errors import InputError
@@ -35,7 +35,7 @@ def _starts(pattern: str) -> Callable[[OpenFile], object]:
     return lambda file: re.match(pattern, file.trimmed_head)
 
 
-_KEYED = ("fields", "group_by")
+_KEYED = ("field", "group_by")
 _with_cells = partial(CorpusFormat, takes=(*_KEYED, "header"))
 _with_keys = partial(CorpusFormat, takes=_KEYED)
 _layout = partial(CorpusFormat, is_layout=True)
@@ -114,25 +114,6 @@ def find_format(file: OpenFile, options: ReadOptions) -> CorpusFormat:
         or next((f for f in FORMATS if file.suffix in f.suffixes and f is not PLAIN_TEXT), None)
         or next((f for f in FORMATS if f.resembles and f.resembles(file, options)), PLAIN_TEXT)
     )
-
-
-def unused_options(files: Iterable[DiskFile], options: ReadOptions) -> list[str]:
-    """The names of the given options that have no effect on any of the files. It stops once each has found one."""
-    given = {
-        "fields": options.fields,
-        "header": options.header is not None,
-        "group_by": options.group_by,
-        "record": options.needs_plain_text,
-        "format": options.format,
-        "encoding": options.encoding,
-    }
-    unused = [name for name in given if given[name]]
-    wanted = (member for disk in files for member in members(disk, SUFFIXES) if member.is_wanted)
-    while unused and (member := next(wanted, None)):
-        format = find_format(OpenFile(member, Log(files=[FileLog(member.name)]), options.encoding), options)
-        used = [*format.takes, "format" if format.name == options.format else "", "" if format.signature else "encoding"]
-        unused = [name for name in unused if name not in used]
-    return unused
 
 
 def read_member(member: Member, options: ReadOptions, log: Log) -> Iterator[Records]:
