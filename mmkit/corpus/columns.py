@@ -118,7 +118,7 @@ def no_such_column(field: str, columns: Columns, log: Log) -> ColumnError:
 
 
 def note_fields(fields: Sequence[str], found: Sequence[str], columns: Columns, log: Log) -> None:
-    """Raise if this file has none of the fields. Those that it lacks are an error later, unless another file has them."""
+    """Raise if this file has none of the fields. One that it lacks is an error later, unless another file has it."""
     if not found:
         raise no_such_column(fields[0], columns, log)
     log.missing |= dict.fromkeys(found)
