@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from mmkit.corpus.log import Candidate, Log
 from mmkit.corpus.archives import nfc
+from mmkit.corpus.log import Candidate, Log
 from mmkit.errors import InputError
 
 TEXT, SOURCE = "text", "source"

@@ -9,11 +9,12 @@ from typing import Literal
 import xxhash
 
 from mmkit.corpus import open_korean
-from mmkit.corpus.formats.choice import format_name
+from mmkit.corpus.archives import inner_name, nfc
+from mmkit.corpus.formats.table import format_name
 from mmkit.corpus.log import Log
 from mmkit.corpus.mix import Mix, checked_mix, parse_mix, source_names
-from mmkit.corpus.options import Options
-from mmkit.corpus.paths import Found, find_files, inner_name, nfc
+from mmkit.corpus.options import ReadOptions
+from mmkit.corpus.paths import CorpusFile, find_files, refuse_unused_options
 from mmkit.corpus.reader import read_files
 from mmkit.corpus.run import CorpusRun, current_run
 from mmkit.corpus.selection import USUAL_HOLDOUT, is_held_out, is_sampled
@@ -86,7 +87,7 @@ class Corpus:
                 raise InputError("corpus.mix_and_group")
             object.__setattr__(self, "train", paths)
         object.__setattr__(self, "format", self.format and format_name(self.format))
-        Options(encoding=self.encoding, record=self.record)  # it refuses unknown names
+        ReadOptions(encoding=self.encoding, record=self.record)  # it refuses unknown names
         if self.is_built_in and self.name not in BUILT_IN:
             raise InputError("corpus.unknown", name=self.name)
         if not self.is_built_in and self.name in BUILT_IN:
@@ -102,6 +103,8 @@ class Corpus:
             for name in ("field", "format", "encoding", "record", "header", "group_by", "skip_bad"):
                 if getattr(self, name) != getattr(Corpus, name):
                     raise InputError("corpus.needs_files", flag=f"--{name.replace('_', '-')}")
+        else:
+            refuse_unused_options(find_files(self.train + self.val), self.options)
         if self.holdout not in (0, USUAL_HOLDOUT) and not self.holds_out:
             raise InputError("corpus.holdout_unused")
         if self.fraction < 1 and self.val and not self.train:
@@ -130,11 +133,11 @@ class Corpus:
         return (self.field,) if isinstance(self.field, str) else tuple(self.field or ())
 
     @property
-    def options(self) -> Options:
+    def options(self) -> ReadOptions:
         if self.is_built_in:
-            return Options(encoding="utf-8", raw=self.raw)
+            return ReadOptions(encoding="utf-8", raw=self.raw)
         chosen = (self.fields, self.format, self.encoding, self.record, self.header, self.group_by)
-        return Options(*chosen, raw=self.raw)
+        return ReadOptions(*chosen, raw=self.raw)
 
     @property
     def shares(self) -> dict[str, float]:
@@ -201,7 +204,7 @@ class Corpus:
             "record": self.options.record or "line"
         }
         spelt = ", ".join(f"{name}={value!a}" for name, value in reading.items())
-        options = f"({held_out}, Options({spelt}), {self.skip_bad}, {shares!a}{personal})"
+        options = f"({held_out}, ReadOptions({spelt}), {self.skip_bad}, {shares!a}{personal})"
         return _hash(f"({_READER_VERSION}, {side!a}, {sample}, {options}, {content!a})")
 
     def reading_key(self, part: Part) -> str:
@@ -285,7 +288,7 @@ class Corpus:
             raise InputError("corpus.no_training_text")
         return self.val if part == "val" and self.val else self.train
 
-    def _found(self, part: Part, watch: FileWatch, progress: Progress = silent) -> list[Found]:
+    def _found(self, part: Part, watch: FileWatch, progress: Progress = silent) -> list[CorpusFile]:
         """The part's files. It is an error if they differ from those that `watch` saw before."""
         if self.is_built_in:
             side = "val" if part == "val" else "train"
@@ -317,7 +320,7 @@ def label(paths: Sequence[str]) -> str:
     return (f"./{name}" if name in BUILT_IN else name) + (f" +{len(paths) - 1}" if len(paths) > 1 else "")
 
 
-def _without(files: list[Found], others: list[Found]) -> list[Found]:
+def _without(files: list[CorpusFile], others: list[CorpusFile]) -> list[CorpusFile]:
     """The files that are not among `others` under any name, or all of them if that would leave none to read."""
     with explained():
         taken = {file.path.resolve() for file in others}
@@ -325,7 +328,7 @@ def _without(files: list[Found], others: list[Found]) -> list[Found]:
     return left if any(file.wanted for file in left) else files
 
 
-def _paths(files: list[Found]) -> list[Path]:
+def _paths(files: list[CorpusFile]) -> list[Path]:
     return [file.path for file in files if file.wanted]
 
 

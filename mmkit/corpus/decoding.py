@@ -125,9 +125,7 @@ class OpenFile:
                 yield decoder.decode(block).encode(errors="surrogateescape")
             yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
         except UnicodeError as error:  # UTF-16 was asked for, and the file has no byte order mark
-            raise InputError(
-                "corpus.wrong_encoding", file=self.name, encoding=self.encoding
-            ) from error
+            raise InputError("corpus.wrong_encoding", file=self.name, encoding=self.encoding) from error
 
 
 def _without_marks(section: bytes) -> bytes:

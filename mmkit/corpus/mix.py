@@ -9,7 +9,8 @@ from pathlib import PurePath
 from typing import Any
 
 from mmkit import limits
-from mmkit.corpus.paths import has_corpus_suffix, inner_name, nfc
+from mmkit.corpus.archives import inner_name, is_corpus_file, nfc
+from mmkit.corpus.formats.table import SUFFIXES
 from mmkit.errors import InputError
 
 Mix = tuple[tuple[str, float], ...]
@@ -58,5 +59,5 @@ def _spellings(path: str) -> list[str]:
     """The names that a path could go by, the shortest first."""
     parts = [part for part in re.split(r"[/\\]", nfc(path)) if part not in ("", ".")] or ["."]
     *folders, last = [part for part in parts if glob.escape(part) == part] or parts
-    stem = inner_name(last).stem if has_corpus_suffix(last) else last
+    stem = inner_name(last).stem if is_corpus_file(last, SUFFIXES) else last
     return [*("/".join([*folders[start:], stem]) for start in range(len(folders), -1, -1)), parts[-1], path]

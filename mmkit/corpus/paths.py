@@ -10,9 +10,9 @@ from typing import NamedTuple
 from mmkit.corpus.archives import DiskFile, dataset_extras, is_clutter, is_corpus_file, members, nfc
 from mmkit.corpus.columns import quoted
 from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.formats.table import SUFFIXES, find_format
 from mmkit.corpus.log import FileLog, Log
 from mmkit.corpus.options import ReadOptions
-from mmkit.corpus.formats.table import SUFFIXES, find_format
 from mmkit.errors import InputError, explained
 from mmkit.store.ownership import outputs_among
 from mmkit.store.paths import user_path
@@ -90,7 +90,9 @@ def _below(path: Path) -> list[CorpusFile]:
     if not path.is_dir():
         raise InputError("corpus.not_a_file", path=nfc(str(path)))
     return [
-        CorpusFile(file, nfc(Path(path.name, file.relative_to(path)).as_posix()), is_corpus_file(file.name, SUFFIXES))
+        CorpusFile(
+            file, nfc(Path(path.name, file.relative_to(path)).as_posix()), is_corpus_file(file.name, SUFFIXES)
+        )
         for file in _sorted(path.rglob("*"))
         if not is_clutter(file.relative_to(path).parts) and file.is_file()
     ]

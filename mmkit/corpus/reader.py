@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from mmkit.corpus.archives import DiskFile, Member, members
-from mmkit.corpus.columns import ColumnError, quoted
-from mmkit.corpus.formats.choice import LAYOUT_NAMES, read_member
+from mmkit.corpus.archives import DiskFile, Member, inner_name, members
+from mmkit.corpus.columns import ColumnError
+from mmkit.corpus.formats.table import SUFFIXES, read_member
 from mmkit.corpus.log import FileLog, Log, Records
-from mmkit.corpus.options import Options
-from mmkit.corpus.paths import Found, inner_name
-from mmkit.corpus.repairs import repaired
-from mmkit.corpus.templates import template_warning
+from mmkit.corpus.options import ReadOptions
+from mmkit.corpus.paths import CorpusFile
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
@@ -18,7 +16,7 @@ _MAX_FILES_BEFORE_TEXT = 100  # if so many files in a row lack the field, it is 
 
 
 def read_files(
-    files: Sequence[Found], options: Options, log: Log, progress: Progress
+    files: Sequence[CorpusFile], options: ReadOptions, log: Log, progress: Progress
 ) -> Iterator[tuple[Records, str]]:
     """Runs of records, each with the source of those that name none."""
     for file in files:
@@ -29,7 +27,7 @@ def read_files(
     stage, done, total = msg("corpus.reading"), 0, sum(disk.size_bytes for disk, _ in disks)
     for disk, source in disks:
         with explained(disk.name):
-            for member in members(disk):
+            for member in members(disk, SUFFIXES):
                 for records in _read_member(member, options, log):
                     progress(Step(stage, done + disk.read_bytes(), total, "bytes"))
                     yield (
@@ -42,8 +40,8 @@ def read_files(
     _check_options_met(options, log)
 
 
-def _check_options_met(options: Options, log: Log) -> None:
-    """No option is passed over in silence because it fitted none of the files."""
+def _check_options_met(options: ReadOptions, log: Log) -> None:
+    """Raise if a field or the --group-by key turned out to be in none of the files."""
     has_records = any(file.records for file in log.files)
     if error := next(filter(None, log.missing.values()), None):
         raise error
@@ -51,33 +49,21 @@ def _check_options_met(options: Options, log: Log) -> None:
         raise log.without_text[0]
     if options.group_by and not log.is_grouped and has_records:
         raise InputError("corpus.no_such_group", field=options.group_by)
-    if options.fields and not log.missing and has_records:
-        log.guess(msg("corpus.field_unused", fields=quoted(options.fields)))
-    if options.needs_plain_text and not any(file.format.startswith("text") for file in log.files):
-        log.guess(msg("corpus.record_unused"))
 
 
-def _read_member(member: Member, options: Options, log: Log) -> Iterator[Records]:
-    if member.kind == "ignored":
+def _read_member(member: Member, options: ReadOptions, log: Log) -> Iterator[Records]:
+    if not member.is_wanted:
         log.ignore(member.name)
         return
-    log.files.append(file := FileLog(member.name, member.kind))
+    log.files.append(file := FileLog(member.name))
     try:
-        for records in read_member(member, options, log):
-            records = repaired(records, log, raw=options.raw)
-            is_judged = not (file.records or options.format or file.format in LAYOUT_NAMES)
-            if is_judged and (warning := template_warning(records.texts, file)):
-                log.warn(warning)
-            file.records += len(records.texts)
-            yield records
+        yield from read_member(member, options, log)
     except ColumnError as error:
         _leave_out(error, options, log)
-    if (options.format or file.format in LAYOUT_NAMES) and not file.records:
-        log.warn(msg("corpus.nothing_in_format", file=file.name, format=file.format))
     file.format = ", ".join((file.format, *reversed(member.packing)))
 
 
-def _leave_out(error: ColumnError, options: Options, log: Log) -> None:
+def _leave_out(error: ColumnError, options: ReadOptions, log: Log) -> None:
     """Among many JSON documents some are empty or hold only metadata, which is no reason to stop."""
     if error.message.key == "corpus.several_columns" or not (log.skip_bad or log.file.format == "JSON"):
         raise error

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from mmkit import limits
+from mmkit.corpus.archives import nfc
 from mmkit.corpus.log import Records
-from mmkit.corpus.paths import nfc
 
 OTHER_SOURCES = "(other)"
 _BATCH_CHARS = 2**20

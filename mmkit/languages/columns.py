@@ -85,7 +85,9 @@ def _variety(code: str, cell: str, other: str, file: str) -> str:
     return cell.strip()[:_MAX_CODE_CHARS]
 
 
-def _by_script(rows: Sequence[Row], file: str, is_text: Callable[[Sequence[str]], bool]) -> LanguageColumns | None:
+def _by_script(
+    rows: Sequence[Row], file: str, is_text: Callable[[Sequence[str]], bool]
+) -> LanguageColumns | None:
     columns: dict[str, int] = {}
     for at, cells in enumerate(_columns(rows)):
         code = names.usual_script(cells)

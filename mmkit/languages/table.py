@@ -48,7 +48,9 @@ def _read(disk: DiskFile, options: ReadOptions, progress: Progress) -> ParallelT
             sentences = {code: [] for code in sorted(layout.columns, key=order.index)}
             remarks = _remarks(table, layout)
         log.file.name = table.name
-        for number, row in table.rows(layout.start, layout.header, [*layout.columns.values()], may_be_short=True):
+        for number, row in table.rows(
+            layout.start, layout.header, [*layout.columns.values()], may_be_short=True
+        ):
             cells = {code: row[at].strip() for code, at in layout.columns.items()}
             if not all(cells.values()):
                 gaps.append(number)
@@ -70,7 +72,9 @@ def _read(disk: DiskFile, options: ReadOptions, progress: Progress) -> ParallelT
     return ParallelText(disk.name, "table", sentences, (*notes(log), *remarks))
 
 
-def _parallel_tables(disk: DiskFile, options: ReadOptions, log: Log) -> Iterator[tuple[Table, LanguageColumns]]:
+def _parallel_tables(
+    disk: DiskFile, options: ReadOptions, log: Log
+) -> Iterator[tuple[Table, LanguageColumns]]:
     """The first table that has English and another language, and the later ones with the same languages."""
     languages, refusal = None, InputError("parity.no_columns", file=disk.name)
     for table in _tables(disk, options, log):

@@ -54,7 +54,7 @@ def test_figures_that_can_be_checked_on_paper(saved):
     assert report.repairs == {"blank": 1, "title_rows": 1}
     assert report.sources == {"train": (3, 0), "val": (0, 3)}
     assert "50.0% of the different validation records" in str(report.warnings[0])
-    assert str(report.notes[0]) == "train.csv was read as UTF-16."
+    assert str(report.notes[0]) == "train.csv was read as UTF-16. If that is wrong, name the encoding."
 
 
 def test_a_hold_out_is_described_in_one_pass(saved):

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import IO, Any
 
 from mmkit.corpus.archives import BLOCK_BYTES
-from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.columns import CHAT_KEYS, holds_counts
+from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.formats.json_walk import PathNode
 from mmkit.corpus.formats.objects import Objects
 from mmkit.corpus.log import Records

@@ -7,7 +7,19 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from mmkit.corpus.columns import (
-    NUMBER, SOURCE, TEXT, ColumnError, Columns, find, folded, has_words, is_bookkeeping, note_fields, offer, shown, text_columns,
+    NUMBER,
+    SOURCE,
+    TEXT,
+    ColumnError,
+    Columns,
+    find,
+    folded,
+    has_words,
+    is_bookkeeping,
+    note_fields,
+    offer,
+    shown,
+    text_columns,
 )
 from mmkit.corpus.log import Log, Records
 from mmkit.corpus.options import ReadOptions
@@ -34,7 +46,9 @@ class ErrorCell(str):
 class Table:
     """The rows of one file or sheet. `sample` has the first that are not blank, and the rest can be read once."""
 
-    def __init__(self, name: str, rows: Iterable[NumberedRow], log: Log, *, is_delimited: bool = False) -> None:
+    def __init__(
+        self, name: str, rows: Iterable[NumberedRow], log: Log, *, is_delimited: bool = False
+    ) -> None:
         self.name, self.log, self.is_delimited = name, log, is_delimited
         self.sample: list[Row] = []
         self.numbers: list[int] = []  # the line or row of each row of the sample

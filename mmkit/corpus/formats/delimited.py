@@ -13,7 +13,17 @@ from typing import Any
 from mmkit import limits
 from mmkit.corpus.columns import is_bookkeeping, offer
 from mmkit.corpus.decoding import UNDECODED, OpenFile, too_long
-from mmkit.corpus.formats.cells import SAMPLE_ROWS, NumberedRow, Row, Table, find_header, looks_like_names, named_header, read_table, sample_columns
+from mmkit.corpus.formats.cells import (
+    SAMPLE_ROWS,
+    NumberedRow,
+    Row,
+    Table,
+    find_header,
+    looks_like_names,
+    named_header,
+    read_table,
+    sample_columns,
+)
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.i18n import msg
@@ -81,7 +91,9 @@ def resembles_tsv(file: OpenFile, options: ReadOptions) -> bool:
 
 
 def resembles_csv(file: OpenFile, options: ReadOptions) -> bool:
-    separators = [separator for separator in (",;|" if options.needs_table else ",;") if separator in file.head]
+    separators = [
+        separator for separator in (",;|" if options.needs_table else ",;") if separator in file.head
+    ]
     tables = (first_rows(file.head, separator) for separator in separators)
     return not options.needs_plain_text and any(_is_table(rows, options) for rows in tables)
 

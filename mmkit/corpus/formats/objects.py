@@ -24,7 +24,15 @@ from mmkit.corpus.columns import (
 )
 from mmkit.corpus.decoding import too_long
 from mmkit.corpus.formats.json_paths import choose_path, is_label, is_readable, prose_columns, survey
-from mmkit.corpus.formats.json_walk import BrokenRecord, PathNode, Walk, folded_path, is_turn, path_pattern, texts_of
+from mmkit.corpus.formats.json_walk import (
+    BrokenRecord,
+    PathNode,
+    Walk,
+    folded_path,
+    is_turn,
+    path_pattern,
+    texts_of,
+)
 from mmkit.corpus.log import Log, Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.i18n import Message, msg

@@ -10,7 +10,17 @@ from typing import Any
 
 from mmkit.corpus.columns import TEXT, ColumnError, text_columns
 from mmkit.corpus.decoding import OpenFile
-from mmkit.corpus.formats.cells import SAMPLE_ROWS, ErrorCell, NumberedRow, Row, Table, column_index, read_table, row_naming, sample_columns
+from mmkit.corpus.formats.cells import (
+    SAMPLE_ROWS,
+    ErrorCell,
+    NumberedRow,
+    Row,
+    Table,
+    column_index,
+    read_table,
+    row_naming,
+    sample_columns,
+)
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.errors import InputError

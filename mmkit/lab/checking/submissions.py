@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mmkit import limits
-from mmkit.corpus.paths import nfc
+from mmkit.corpus.archives import nfc
 from mmkit.errors import InputError, explained
 from mmkit.lab.checking.trees import File, Name, Tree, folder_tree, is_zip, unreadable, zip_tree
 from mmkit.lab.handout import BORROWED_FOLDER

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from mmkit import limits
-from mmkit.corpus.archives import entry_name
-from mmkit.corpus.paths import is_clutter, nfc
+from mmkit.corpus.archives import entry_name, is_clutter, nfc
 from mmkit.errors import InputError
 
 Name = tuple[str, ...]

@@ -8,7 +8,7 @@ import streamlit as st
 
 from mmkit.corpus.columns import folded
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.formats.choice import FORMAT_NAMES
+from mmkit.corpus.formats.table import FORMAT_NAMES
 from mmkit.corpus.log import Candidate
 from mmkit.corpus.options import RECORD_KINDS
 from mmkit.corpus.trial import Trial
