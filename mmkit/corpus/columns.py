@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from mmkit.corpus.archives import nfc
-from mmkit.corpus.log import Candidate, Log
+from mmkit.corpus.log import Log, TextColumn
 from mmkit.errors import InputError
 
 TEXT, SOURCE = "text", "source"
@@ -50,12 +50,12 @@ def chars(cells: Iterable[object]) -> int:
     return sum(map(len, strings(cells)))
 
 
-def candidates(columns: Columns) -> list[Candidate]:
+def candidates(columns: Columns) -> list[TextColumn]:
     """The largest columns in the file's order, each with its first text and its share of their characters."""
     sizes = {name: chars(cells) for name, cells in columns.items()}
     largest, total = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MAX_NAMED], sum(sizes.values()) or 1
     return [
-        Candidate(nfc(name), shown(next(iter(strings(cells)), "")), sizes[name] / total)
+        TextColumn(nfc(name), shown(next(iter(strings(cells)), "")), sizes[name] / total)
         for name, cells in columns.items()
         if name in largest
     ]

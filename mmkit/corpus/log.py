@@ -34,7 +34,7 @@ class Records(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class TextColumn:
     """A column or path that the user may choose."""
 
     name: str
@@ -65,7 +65,7 @@ class Log:
     ignored: list[str] = field(default_factory=list)  # the first few files and sheets of another kind
     guesses: list[Message] = field(default_factory=list)  # the first few choices made for the user
     warnings: list[Message] = field(default_factory=list)  # the first few files that look misread
-    candidates: list[Candidate] = field(default_factory=list)  # of the first file that has columns
+    candidates: list[TextColumn] = field(default_factory=list)  # of the first file that has columns
     # For each field that was asked for, the error to raise if no file has it, or None once one has.
     missing: dict[str, InputError | None] = field(default_factory=dict)
     is_grouped: bool = False  # whether some file had the column to group by
@@ -79,12 +79,12 @@ class Log:
 
     def broken(self, number: int, reason: Message, unit: Literal["line", "row"] = "line") -> None:
         """Stop at a broken record, or count it."""
-        fault = msg(f"corpus.at_{unit}", file=self.file.name, number=number, reason=reason)
+        place = msg(f"corpus.at_{unit}", file=self.file.name, number=number, reason=reason)
         if not self.skip_bad:
-            raise InputError("corpus.broken", fault=fault)
+            raise InputError("corpus.broken", fault=place)
         self.repairs["skipped"] += 1
         if len(self.skipped) < _MAX_EXAMPLES:
-            self.skipped.append(fault)
+            self.skipped.append(place)
 
     def count(self, repair: Repair, times: int) -> None:
         if times:
@@ -120,5 +120,5 @@ def notes(*logs: Log) -> list[Message]:
         ),
         *(guess for log in logs for guess in log.guesses),
         *(msg(f"corpus.repair_{kind}", count=n, names=ignored) for kind, n in sorted(repairs.items())),
-        *(msg("corpus.was_skipped", fault=fault) for log in logs for fault in log.skipped),
+        *(msg("corpus.was_skipped", fault=place) for log in logs for place in log.skipped),
     ]

@@ -1,18 +1,31 @@
 """From files to runs of repaired records, each with its source."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from mmkit.corpus.archives import DiskFile, Member, inner_name, members
-from mmkit.corpus.columns import ColumnError
-from mmkit.corpus.formats.table import SUFFIXES, read_member
+from mmkit.corpus.columns import ColumnError, shown
+from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.formats.table import PLAIN_TEXT, SUFFIXES, CorpusFormat, find_format
 from mmkit.corpus.log import FileLog, Log, Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.corpus.paths import CorpusFile
+from mmkit.corpus.repairs import repaired
 from mmkit.errors import InputError, explained
-from mmkit.i18n import msg
+from mmkit.i18n import Message, msg
 from mmkit.progress import Progress, Step
 
 _MAX_FILES_BEFORE_TEXT = 100  # if so many files in a row lack the field, it is taken to be misspelt
+_SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
+# A time of day or a date near the start, a tag or a file's name at the start, or a label at the end.
+_TEMPLATE = re.compile(
+    r".{0,40}?(?:\d:\d\d|\d{4}[-./] ?\d\d?[-./] ?\d)"
+    r"|\s*(?:</?[A-Za-z][^<>]{0,200}>|\[[^\]]{1,40}\]|[{\[][\d.]+[}\]]|\d+$)"
+    r"|[!-~]{1,200}\.[a-z][a-z0-9]{2,3} ?[|:,]"
+    r"|.{0,40}\t[A-Z][A-Z_+-]*$|.*\|\d{1,3}$"
+)
+# A cell or a JSON string was chosen as text, so there only markup or a time at its very start is suspect.
+_TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d./ ]*\d:\d\d)")
 
 
 def read_files(
@@ -52,15 +65,40 @@ def _check_options_met(options: ReadOptions, log: Log) -> None:
 
 
 def _read_member(member: Member, options: ReadOptions, log: Log) -> Iterator[Records]:
+    """The repaired records of one file, whose format, encoding and count go into `log.file`."""
     if not member.is_wanted:
         log.ignore(member.name)
         return
-    log.files.append(file := FileLog(member.name))
+    log.files.append(FileLog(member.name))
+    file = OpenFile(member, log, options.encoding)
+    format = find_format(file, options)
+    log.file.format, is_known = format.name, options.format or format.is_layout
     try:
-        yield from read_member(member, options, log)
+        for records in format.read(file, options):
+            records = repaired(records, log, raw=options.raw)
+            if not (is_known or log.file.records) and (warning := _misread(records.texts, file, format)):
+                log.warn(warning)
+            log.file.records += len(records.texts)
+            yield records
     except ColumnError as error:
         _leave_out(error, options, log)
-    file.format = ", ".join((file.format, *reversed(member.packing)))
+    if is_known and not log.file.records:
+        log.warn(msg("corpus.nothing_in_format", file=file.name, format=format.name))
+    log.file.format = ", ".join((format.name, *reversed(member.packing)))
+
+
+def _misread(texts: list[str], file: OpenFile, format: CorpusFormat) -> Message | None:
+    """A warning if the first records suggest a layout that is not in the table, such as a log with timestamps."""
+    sample = texts[:_SAMPLE_RECORDS]
+    if len(sample) < _MIN_RECORDS:
+        return None
+    if 2 * sum(len(text.partition("\t")[0].strip()) < 2 and len(text) < 12 for text in sample) > len(sample):
+        return msg("corpus.one_character", file=file.name)
+    alike = list(filter((_TEMPLATE if format is PLAIN_TEXT else _TEMPLATE_IN_FIELD).match, sample))
+    if 2 * len(alike) > len(sample):
+        key = "corpus.template" if format is PLAIN_TEXT else "corpus.template_in_field"
+        return msg(key, file=file.name, example=shown(max(alike[:3], key=len)))
+    return None
 
 
 def _leave_out(error: ColumnError, options: ReadOptions, log: Log) -> None:

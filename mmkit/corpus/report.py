@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from mmkit.corpus import open_korean
+from mmkit.corpus.columns import ColumnError
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.log import Candidate, FileLog, Log, Repair, notes
+from mmkit.corpus.log import FileLog, Log, Repair, TextColumn, notes
 from mmkit.corpus.run import corpus_run, overlap_warning
 from mmkit.corpus.scripts import ScriptCounter
 from mmkit.corpus.sources import pooled
@@ -53,7 +55,7 @@ class CorpusReport:
     chars_by_script: dict[str, int]
     file_count: int
     files: list[FileLog]  # the first few of them
-    candidates: list[Candidate]  # the columns or paths with text, in the first file that has any
+    candidates: list[TextColumn]  # the columns or paths with text, in the first file that has any
     repairs: dict[Repair, int]
     notes: list[Message]  # repairs, and choices made for the user
     warnings: list[Message]  # what would spoil a measurement
@@ -207,3 +209,24 @@ def describe(corpus: Corpus, *, progress: Progress = silent) -> CorpusReport:
         notes=notes(*logs),
         warnings=warnings + overlap_warning(overlap_share),
     )
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A corpus's report before it is put to use, with the columns or paths that the user may choose."""
+
+    report: CorpusReport | None = None
+    error: Message | None = None  # why there is no report, if choosing among the candidates would mend that
+    candidates: list[TextColumn] = field(default_factory=list)
+
+
+def try_corpus(corpus: Corpus, *, download: bool, progress: Progress = silent) -> Trial:
+    if corpus.name == open_korean.NAME:
+        open_korean.prepare(download=download, progress=progress)
+    elif not corpus.is_built_in:
+        corpus.refuse_unused_options(is_seeded=True)
+    try:
+        report = describe(corpus, progress=progress)
+    except ColumnError as error:
+        return Trial(error=error.message, candidates=error.candidates)
+    return Trial(report, candidates=report.candidates)

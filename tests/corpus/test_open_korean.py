@@ -4,7 +4,7 @@ import pytest
 
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.trial import try_corpus
+from mmkit.corpus.report import try_corpus
 from mmkit.errors import InputError
 
 CORPUS = Corpus("open-korean")

@@ -1,4 +1,4 @@
-"""The table of corpus formats, and reading a file in the one that it has. A new format is one row of FORMATS."""
+"""The table of corpus formats, and which of them a file has. A new format is one row of FORMATS."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from mmkit.corpus.archives import Member
-from mmkit.corpus.columns import shown
 from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.formats import arrow, delimited, json_files, kakaotalk, markup, plain, treebanks, xlsx
-from mmkit.corpus.log import Log, Records
+from mmkit.corpus.log import Records
 from mmkit.corpus.options import ReadOptions
-from mmkit.corpus.repairs import repaired
 from mmkit.errors import InputError
-from mmkit.i18n import Message, msg
 
 
 @dataclass(frozen=True)
@@ -73,17 +70,6 @@ _REFUSED = (
     (r"(?i)\s*<(\?xml|!doctype html|html)\b", (".txt", ".smi", ".sami"), "corpus.placeholder"),
 )
 
-_SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
-# A time of day or a date near the start, a tag or a file's name at the start, or a label at the end.
-_TEMPLATE = re.compile(
-    r".{0,40}?(?:\d:\d\d|\d{4}[-./] ?\d\d?[-./] ?\d)"
-    r"|\s*(?:</?[A-Za-z][^<>]{0,200}>|\[[^\]]{1,40}\]|[{\[][\d.]+[}\]]|\d+$)"
-    r"|[!-~]{1,200}\.[a-z][a-z0-9]{2,3} ?[|:,]"
-    r"|.{0,40}\t[A-Z][A-Z_+-]*$|.*\|\d{1,3}$"
-)
-# A cell or a JSON string was chosen as text, so there only markup or a time at its very start is suspect.
-_TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d./ ]*\d:\d\d)")
-
 
 def format_name(given: str) -> str:
     """The name in the table, from a name, an alias or an ending in any letter case."""
@@ -114,33 +100,3 @@ def find_format(file: OpenFile, options: ReadOptions) -> CorpusFormat:
         or next((f for f in FORMATS if file.suffix in f.suffixes and f is not PLAIN_TEXT), None)
         or next((f for f in FORMATS if f.resembles and f.resembles(file, options)), PLAIN_TEXT)
     )
-
-
-def read_member(member: Member, options: ReadOptions, log: Log) -> Iterator[Records]:
-    """The repaired records of one file, whose format, encoding and count go into `log.file`."""
-    file = OpenFile(member, log, options.encoding)
-    format = find_format(file, options)
-    log.file.format = format.name
-    is_known = options.format or format.is_layout
-    for records in format.read(file, options):
-        records = repaired(records, log, raw=options.raw)
-        if not (is_known or log.file.records) and (warning := _misread(records.texts, file, format)):
-            log.warn(warning)
-        log.file.records += len(records.texts)
-        yield records
-    if is_known and not log.file.records:
-        log.warn(msg("corpus.nothing_in_format", file=file.name, format=format.name))
-
-
-def _misread(texts: list[str], file: OpenFile, format: CorpusFormat) -> Message | None:
-    """A warning if the first records suggest a layout that is not in the table, such as a log with timestamps."""
-    sample = texts[:_SAMPLE_RECORDS]
-    if len(sample) < _MIN_RECORDS:
-        return None
-    if 2 * sum(len(text.partition("\t")[0].strip()) < 2 and len(text) < 12 for text in sample) > len(sample):
-        return msg("corpus.one_character", file=file.name)
-    alike = list(filter((_TEMPLATE if format is PLAIN_TEXT else _TEMPLATE_IN_FIELD).match, sample))
-    if 2 * len(alike) > len(sample):
-        key = "corpus.template" if format is PLAIN_TEXT else "corpus.template_in_field"
-        return msg(key, file=file.name, example=shown(max(alike[:3], key=len)))
-    return None

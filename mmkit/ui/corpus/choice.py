@@ -4,7 +4,7 @@ import streamlit as st
 
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.trial import Trial, try_corpus
+from mmkit.corpus.report import Trial, try_corpus
 from mmkit.ui import jobs, session, url
 from mmkit.ui.corpus.files import FORM, files_form
 from mmkit.ui.corpus.own import Own, read_own, write_own
@@ -40,8 +40,8 @@ def choose_corpus() -> Trial | None:
         if choice:
             st.caption(md("corpus_page.still_using", name=session.corpus().name))
     with panel:
-        if trial and trial.fault:
-            notice(trial.fault, "warning")
+        if trial and trial.error:
+            notice(trial.error, "warning")
         if own.corpus and own.corpus == (choice or session.corpus()):
             reading_panel(own.corpus, trial)
     return None if choice else trial

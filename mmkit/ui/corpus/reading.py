@@ -9,9 +9,9 @@ import streamlit as st
 from mmkit.corpus.columns import folded
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.formats.table import FORMAT_NAMES
-from mmkit.corpus.log import Candidate
+from mmkit.corpus.log import TextColumn
 from mmkit.corpus.options import RECORD_KINDS
-from mmkit.corpus.trial import Trial
+from mmkit.corpus.report import Trial
 from mmkit.errors import InputError
 from mmkit.ui import controls, session
 from mmkit.ui.corpus.files import file_list
@@ -66,8 +66,8 @@ def _control(
     controls.starting_at(widget, value, *args, key=key, on_change=changed, **more)
 
 
-def _ticks(corpus: Corpus, offer: Sequence[Candidate], chosen: Sequence[str]) -> None:
-    def tick(candidate: Candidate) -> None:
+def _ticks(corpus: Corpus, offer: Sequence[TextColumn], chosen: Sequence[str]) -> None:
+    def tick(candidate: TextColumn) -> None:
         others = [name for name in chosen if folded(name) != folded(candidate.name)]
         label = f"**{escape(candidate.name)}** · {candidate.share:.0%} · {escape(candidate.sample)}"
         _control(
@@ -87,7 +87,7 @@ def _ticks(corpus: Corpus, offer: Sequence[Candidate], chosen: Sequence[str]) ->
             tick(candidate)
 
 
-def _options(corpus: Corpus, offer: Sequence[Candidate]) -> None:
+def _options(corpus: Corpus, offer: Sequence[TextColumn]) -> None:
     def option(widget: Any, name: str, value: object, parse: Callable[[Any], object], **more: Any) -> None:
         label, more["help"] = md(f"corpus_page.{name}"), md(f"corpus_page.help_{name}")
         _control(widget, corpus, name, value, lambda new: {name: parse(new)}, label, **more)
