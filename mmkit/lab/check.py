@@ -15,6 +15,7 @@ from mmkit.lab.checking.inputs import SubmissionInputs
 from mmkit.lab.checking.reference import Reference
 from mmkit.lab.checking.rules import StepCheck, check_steps
 from mmkit.lab.checking.submissions import Submission, Submissions, find_submissions
+from mmkit.lab.data import DATA_FILES, write_data
 from mmkit.lab.steps import STEP_FILES
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.paths import user_path
@@ -61,7 +62,10 @@ def check_folder(
 
 @dataclass(frozen=True)
 class Grader:
-    """A given corpus or borrowed tokenizer overrides the submissions' own. For uploads, it only fills gaps."""
+    """Grades submissions, and computes the right values once for all that have the same inputs.
+
+    `corpus` and `borrowed` override the submissions' own. For uploads, they serve only those that have none.
+    """
 
     found: Submissions
     corpus: Corpus | None
@@ -74,10 +78,10 @@ class Grader:
     def grade(self) -> list[Graded]:
         """In a class, a submission that cannot be read is a failed row. Alone, it is an error."""
         by_identity: dict[bytes, list[Submission]] = defaultdict(list)
-        for sources, group in self._groups().items():
+        for (sources, is_redacted), group in self._groups().items():
             with explained(), tempfile.TemporaryDirectory(prefix="mmkit-check-") as scratch:
                 try:
-                    reference = self._reference(sources, Path(scratch))
+                    reference = self._reference(sources, is_redacted, Path(scratch))
                     by_identity[reference.identity()] += group
                 except InputError as error:
                     if not self.found.is_class or sources[0] is None:
@@ -86,8 +90,8 @@ class Grader:
                     continue
                 for one in group:
                     self.progress(Step(msg("check.grading"), len(self._grades), len(self.found.submissions)))
-                    with self._failing_alone(one), self._inputs(one) as inputs:
-                        if self.is_upload and sources[0] is None:
+                    with self._as_failed_row(one), self._inputs(one) as inputs:
+                        if (self.is_upload or self.corpus is None) and not one.class_files.files:
                             inputs.refuse_other_corpus(reference.corpus)
                         self._grades[one] = Graded(one.name, check_steps(inputs, reference))
         for group in sorted(by_identity.values(), key=len, reverse=True)[1:]:
@@ -95,15 +99,17 @@ class Grader:
                 self._grades[one].notes.append(msg("check.other_inputs"))
         return [self._grades[one] for one in self.found.submissions]
 
-    def _groups(self) -> dict[_Sources, list[Submission]]:
-        """The submissions, grouped by the inputs that they are judged by."""
+    def _groups(self) -> dict[tuple[_Sources, bool], list[Submission]]:
+        """The submissions, grouped by the inputs that they are judged by, and by `is_redacted`."""
         corpora: dict[Submission, Submission | None] = {}
         tokenizers: dict[Submission, Submission | None] = {}
         first_with: dict[Hashable, Submission] = {}
         of_class: dict[int, _Sources] = {}
+        redacted: set[Submission] = set()
 
         def carried(one: Submission) -> _Sources:
             with self._inputs(one) as inputs:
+                redacted.update([one] if inputs.is_redacted else [])
                 corpus = None if self.corpus and not self.is_upload else inputs.corpus_key()
                 borrowed = None if self.borrowed and not self.is_upload else inputs.borrowed_key()
             return (
@@ -114,24 +120,30 @@ class Grader:
         for one in self.found.submissions:
             if id(one.class_files) not in of_class:
                 of_class[id(one.class_files)] = carried(Submission(one.name, one.class_files))
-            with self._failing_alone(one):
+            with self._as_failed_row(one):
                 own, shared = carried(one), of_class[id(one.class_files)]
                 corpora[one], tokenizers[one] = shared[0] or own[0], shared[1] or own[1]
-        # Whoever handed in no corpus gets the class's usual one. For the tokenizer, "none" can be the usual.
+        # A submission without a corpus gets the class's most common one. So does one without a borrowed
+        # tokenizer, unless most have none, which means the default.
         usual_corpus = _most_common([source for source in corpora.values() if source])
         usual_tokenizer = _most_common(list(tokenizers.values()))
-        groups: dict[_Sources, list[Submission]] = defaultdict(list)
+        groups: dict[tuple[_Sources, bool], list[Submission]] = defaultdict(list)
         for one in corpora:
-            groups[corpora[one] or usual_corpus, tokenizers[one] or usual_tokenizer].append(one)
+            sources = corpora[one] or usual_corpus, tokenizers[one] or usual_tokenizer
+            groups[sources, sources[0] is None and one in redacted].append(one)
         return groups
 
-    def _reference(self, sources: _Sources, scratch: Path) -> Reference:
+    def _reference(self, sources: _Sources, is_redacted: bool, scratch: Path) -> Reference:
         corpus = self.corpus
         if sources[0] or corpus is None:
             if self.found.is_class and not sources[0]:
                 raise InputError("check.no_corpus")
             with self._inputs(sources[0] or self.found.submissions[0]) as inputs:
                 corpus = inputs.corpus(scratch)  # a lone submission without one says here what it lacks
+        elif is_redacted:  # The teacher gave the original files, but the students had the handout's text.
+            write_data(corpus, scratch, self.progress, redact=True)
+            train, val = (str(scratch / name) for name in DATA_FILES.values())
+            corpus = Corpus("data", (train,), (val,), raw=True)
         return Reference(corpus, self._borrowed(sources[1]), self.workspace, self.progress)
 
     def _borrowed(self, source: Submission | None) -> Tokenizer | InputError:
@@ -152,7 +164,7 @@ class Grader:
             yield SubmissionInputs(work, self.workspace, is_trusted)
 
     @contextmanager
-    def _failing_alone(self, one: Submission) -> Iterator[None]:
+    def _as_failed_row(self, one: Submission) -> Iterator[None]:
         try:
             yield
         except InputError as error:
@@ -190,7 +202,7 @@ def class_summary(grades: Sequence[Graded]) -> list[Message]:
 
 
 def reasons(graded: Graded, say: Say, *, most: int | None = None) -> list[str]:
-    """Each reason once, after the numbers of the steps that it explains. `most` limits those of one step."""
+    """Lines such as "[4, 5] The file is missing.". `most` limits the reasons that are given for one step."""
     steps: dict[str, list[str]] = {}
     for step in graded.steps:
         if step.findings:

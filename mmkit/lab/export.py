@@ -6,7 +6,7 @@ from pathlib import Path
 from mmkit.corpus.corpus import Corpus
 from mmkit.findings import Findings, joined
 from mmkit.i18n import Message, msg
-from mmkit.lab.data import DATA_FILES, write_folder
+from mmkit.lab.data import DATA_FILES, write_data, write_files
 from mmkit.lab.extras import Yours, extra_files, measure_yours, own_extras, your_files, your_section
 from mmkit.lab.manifest import MANIFEST, build_manifest
 from mmkit.lab.report import build_report, headline, report_markdown
@@ -70,7 +70,8 @@ def export_artifacts(
     progress: Progress = silent,
 ) -> WrittenFolder:
     """Run the lab and write it to the folder `out`."""
-    workspace, with_data = workspace or Workspace(), options.includes_data(corpus)
+    workspace = workspace or Workspace()
+    with_data = corpus.is_built_in if options.data is None else options.data
     borrowed, why_not = borrowed_or_stand_in(options.borrowed, workspace, progress)
     names = [name for name in STEP_FILES if not (is_stand_in(borrowed) and name in BORROWED_FILES)]
     names += ["tokenizer_config.json", "report.html", *(script.name for script in _SCRIPTS)]
@@ -86,7 +87,10 @@ def export_artifacts(
         eight_files(lab) | _companions(lab, yours) | extra_files(extras) | report_files(lab, yours, extras)
     )
     files[MANIFEST] = json_bytes(build_manifest(lab, workspace))
-    write_folder(output, files, corpus if with_data else None, progress)
+    with output.staged() as staged:
+        write_files(staged, files)
+        if with_data:
+            write_data(corpus, staged, progress)
     remember_training(lab.ours)
     return WrittenFolder(output.path, output.checksums, headline(lab), joined(findings, output.findings))
 

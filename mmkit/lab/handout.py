@@ -1,5 +1,6 @@
 """The handout: the task, the corpus and the borrowed tokenizer that a student starts from, with no answers."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from mmkit.corpus.corpus import Corpus
@@ -7,13 +8,14 @@ from mmkit.errors import InputError
 from mmkit.findings import joined
 from mmkit.i18n import LANGUAGES, msg
 from mmkit.lab import steps
-from mmkit.lab.data import DATA_FILES, write_folder
+from mmkit.lab.data import DATA_FILES, write_data, write_files
 from mmkit.lab.export import WrittenFolder
 from mmkit.lab.report import SECTION_TITLES, TEMPLATES
 from mmkit.lab.steps import LabOptions
 from mmkit.progress import Progress, silent
 from mmkit.store.atomic import json_bytes
 from mmkit.store.outputs import guard_folder
+from mmkit.store.ownership import RECORDS
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS
@@ -22,6 +24,13 @@ from mmkit.tokenizer.load import is_minimind
 
 BORROWED_FOLDER = "borrowed"
 _SAMPLE, _USUAL = Corpus(), LabOptions()
+
+
+@dataclass(frozen=True)
+class HandoutRecord:
+    """What handout.json holds beside its format version and the checksums that the output guard adds."""
+
+    identifiers_removed: int = 0  # from data/, which then differs from the teacher's own files
 
 
 def write_handout(
@@ -33,7 +42,7 @@ def write_handout(
     progress: Progress = silent,
 ) -> WrittenFolder:
     folder = user_path(out)
-    if not options.includes_data(corpus):
+    if options.data is False:
         raise InputError("lab.handout_needs_data")
     if corpus.mix:
         raise InputError("lab.handout_mix")
@@ -48,7 +57,14 @@ def write_handout(
         findings.append(msg("lab.handout_stand_in"))
     elif tokenizer.trained_here and tokenizer.info.get("corpus") == corpus.name:
         findings.append(msg("lab.handout_gives_merges", name=tokenizer.name))
-    write_folder(output, files, corpus, progress)
+    with output.staged() as staged:
+        removed = write_data(
+            corpus, staged, progress, redact=not (corpus.is_built_in or corpus.keep_personal)
+        )
+        record = {"format_version": 1, **asdict(HandoutRecord(removed))}
+        write_files(staged, files | {RECORDS["handout"]: json_bytes(record)})
+    if removed:
+        findings.append(msg("lab.handout_redacted", count=removed))
     return WrittenFolder(
         folder, output.checksums, msg("lab.handout_headline"), joined(findings, output.findings)
     )

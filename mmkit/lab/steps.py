@@ -46,11 +46,10 @@ class LabOptions:
     """The options of an export and of a handout."""
 
     borrowed: TokenizerLike | None = option(None, "Default: minimind.", metavar="TOK", parse=str)
-    data: bool | None = option(None, "Copy the corpus to data/. Default: only a built-in corpus.")
+    data: bool | None = option(
+        None, "Copy the corpus to data/. Default: only a built-in corpus, or for a handout."
+    )
     force: bool = option(False, "Replace files that this program did not write, or that were edited.")
-
-    def includes_data(self, corpus: Corpus) -> bool:
-        return corpus.is_built_in if self.data is None else self.data
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,7 +69,7 @@ def marked(name: str | Message, lossless: bool) -> Message:
 
 
 def across(size: int, smallest: int, largest: int) -> float:
-    """From 0 at the left of a logarithmic axis to 1 at its right."""
+    """Where `size` lies on a logarithmic axis, from 0 at the left to 1 at the right."""
     return math.log(size / smallest) / (math.log(largest / smallest) or 1)
 
 

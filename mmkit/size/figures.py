@@ -17,7 +17,7 @@ from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve, SizeCurve, plotted
 from mmkit.tokenizer.bytelevel import MIN_VOCAB_SIZE
 
 MEGA = 1e6
-_SHARE_UP_TO = 65_536  # the share needs no training, so it is drawn this far on any corpus
+_SHARE_UP_TO = 65_536  # the embedding's share needs no training, so it is drawn this far on any corpus
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "hexagon", "triangle-down")
 _WASH = "rgba(138, 144, 156, 0.13)"
@@ -195,7 +195,7 @@ def embedding_rows(models: Mapping[str, Countable], largest: int = _SHARE_UP_TO)
 def _star(
     figure: Figure, curve: SizeCurve, size: int, value: float, language: Language, drop_px: int
 ) -> None:
-    """The cheapest size. Its label hangs below the curve, and leans inwards near either end."""
+    """Mark the size of least compute with a star. Near either end, its label is aligned to stay inside."""
     place = across(size, curve.smallest, curve.largest)
     add_dot(figure, size, value, "", _CHEAPEST, "star", "top center")
     figure.add_annotation(

@@ -37,7 +37,7 @@ def series(tokenizer: Tokenizer, used: Usage) -> Series:
 
 @dataclass(frozen=True)
 class Point:
-    """One tokenizer on the held-out text, at its actual size."""
+    """One tokenizer's figures on the held-out text."""
 
     name: str
     vocab_size: int
@@ -55,7 +55,7 @@ class Point:
 class RecipeCurve:
     recipe: str
     points: list[Point]  # by size
-    prefix_stable: bool  # if so, one training gave every size, and the line is measured all along
+    prefix_stable: bool  # whether one training gave every size, so that no part of the line is interpolated
 
     @property
     def lossless(self) -> bool:
@@ -80,7 +80,7 @@ class SizeFigures:
 
 @dataclass(frozen=True, eq=False)
 class SizeCurve:
-    """One training, read at every size from `smallest` to `largest`."""
+    """The figures of every vocabulary size from `smallest` to `largest`, all from one training."""
 
     smallest: int
     requested_size: int
@@ -110,7 +110,7 @@ class SizeCurve:
         return size if size <= self.largest else None
 
     def flops_per_char(self, config: Countable, context_tokens: int = CONTEXT_TOKENS) -> Figures:
-        """Of a forward pass, indexed by size. A token's cost is linear in the size, so two sizes fix the line."""
+        """A forward pass's FLOPs per character, indexed by size. FLOPs per token grow linearly with the size."""
         one, two = (flops_per_token(config, context_tokens, vocab_size=size) for size in (1, 2))
         return (one + float(two - one) * np.arange(-1, self.largest)) / self.held_out.chars_per_token
 

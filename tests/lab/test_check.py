@@ -91,4 +91,5 @@ def test_a_wrong_type_in_the_manifest_is_named_by_key(pinned_data, folder, mm, k
     checked, exported = mm("check", folder, "--json"), mm("lab", "--out", folder)
     assert verdicts(checked) == [True] * 8 + [False]
     assert f"manifest.json is damaged: the key {key} holds" in checked.json[-1]["findings"][0]
-    assert (exported.status, f"manifest.json is damaged: the key {key} holds" in exported.err) == (2, True)
+    # A new export needs only the old one's list of files.
+    assert exported.status == (2 if key in ("format_version", "outputs") else 0)

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.lab import data, export
+from mmkit.lab import export
 from mmkit.lab.steps import STEP_FILES, LabOptions
 from mmkit.store.atomic import files_in
 from mmkit.tokenizer.formats.files import save_tokenizer
@@ -160,7 +160,7 @@ def test_a_failed_export_leaves_the_previous_one_whole(tiny, mm, tmp_path, monke
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(data, "write_data", full_disk)
+    monkeypatch.setattr(export, "write_data", full_disk)
     ran = mm("lab", *tiny, "--data", "--out", out)
     assert (ran.status, "out of space" in ran.err) == (2, True)
     assert snapshot(out) == snapshot(EXAMPLE)
@@ -183,7 +183,7 @@ def test_an_export_never_replaces_the_corpus_that_it_reads(mm, tmp_path):
     assert snapshot(out) == snapshot(EXAMPLE)
 
 
-@pytest.mark.parametrize("flags", [("--data",), ("--handout", "--data")])
+@pytest.mark.parametrize("flags", [("--data",), ("--handout",)])
 def test_a_file_of_another_program_is_refused_before_the_work_unless_forced(
     tiny, mm, tmp_path, monkeypatch, flags
 ):

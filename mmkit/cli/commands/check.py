@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mmkit.cli.options import AsJson
+from mmkit.cli.options import AsJson, Force
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say, show_findings, warn
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
@@ -16,7 +16,7 @@ from mmkit.store.workspace import Workspace
 if TYPE_CHECKING:
     from mmkit.lab.check import Graded
 
-_MARKS = {True: "ok", False: "FAULT", None: "unchecked"}
+_MARKS = {True: "ok", False: "WRONG", None: "unchecked"}
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
         str | None, typer.Option(metavar="TOK", help="Default: the submission's own, else minimind.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table, for Excel.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a --csv file of another program.")] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Recompute every step of a lab, or grade a class. Exits 1 if a step is wrong or missing."""

@@ -1,4 +1,4 @@
-"""The rule of step 7. The lab fixes the three models' names, but not the names of their numbers."""
+"""Checks embed_share.json. Its three models have fixed keys, but a student may name their numbers freely."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from mmkit.i18n import Message, msg
 from mmkit.lab import steps
 from mmkit.lab.checking.reference import differences, is_number
 
-Counts = dict[str, Any]  # "embedding", "total" and "share"
+_Counts = dict[str, Any]  # "embedding", "total" and "share"
 
 _SHARE = re.compile(r"share|ratio|frac|prop|percent|pct|%|비중|비율")
 _EMBEDDING = re.compile(r"emb|임베딩")
@@ -34,8 +34,8 @@ def embedding_findings(given: Mapping[str, Any], *, is_fixed: bool) -> Iterator[
         yield from _arithmetic(models["ours"], models["ours_vocab6400"])
 
 
-def _counts(model: object) -> Counts | None:
-    """A number is recognised by its key where that tells, and otherwise by its size."""
+def _counts(model: object) -> _Counts | None:
+    """Finds the three numbers by keys such as "embed_params". Failing that, the largest one is the total."""
     if not isinstance(model, dict):
         return None
     numbers = {key.lower(): value for key, value in model.items() if is_number(value) and value > 0}
@@ -57,7 +57,7 @@ def _as_fraction(share: float) -> float:
     return float(Decimal(repr(share)) / 100) if share > 1 else share
 
 
-def _arithmetic(small: Counts, large: Counts) -> Iterator[Message]:
+def _arithmetic(small: _Counts, large: _Counts) -> Iterator[Message]:
     for name, counts in (("ours", small), ("ours_vocab6400", large)):
         yield from differences(counts, {"share": counts["embedding"] / counts["total"]}, f"{name}.")
     hidden, rest = divmod(large["embedding"], steps.MODELS["ours_vocab6400"].vocab_size)

@@ -15,7 +15,7 @@ from mmkit.errors import InputError
 from mmkit.lab.checking.submissions import Work
 from mmkit.lab.checking.trees import File, Name
 from mmkit.lab.data import DATA_FILES
-from mmkit.lab.handout import BORROWED_FOLDER
+from mmkit.lab.handout import BORROWED_FOLDER, HandoutRecord
 from mmkit.lab.manifest import (
     MANIFEST,
     ExportManifest,
@@ -33,6 +33,7 @@ from mmkit.tokenizer.formats.files import parse_tokenizer
 from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
 from mmkit.tokenizer.saved import MINIMIND
 
+_HANDOUT = RECORDS["handout"]
 _DATA_NAMES = [Path(name).name for name in DATA_FILES.values()]
 
 
@@ -53,11 +54,23 @@ class SubmissionInputs:
 
     @property
     def has_fixed_models(self) -> bool:
-        """Whether this is an export or started from the handout. Both give the small model's shape."""
-        return bool(self.manifest) or any(name[-1] == RECORDS["handout"] for name in self.work.tree.files)
+        """Whether the small model of step 7 must have our shape, as it must in an export or after the handout."""
+        return bool(self.manifest or self._handout_file)
+
+    @property
+    def is_redacted(self) -> bool:
+        """Whether it started from a handout whose data/ is the corpus without its personal identifiers."""
+        with suppress(InputError):
+            if file := self._handout_file:
+                return parse_json(file.read(_HANDOUT), HandoutRecord, _HANDOUT).identifiers_removed > 0
+        return False
+
+    @cached_property
+    def _handout_file(self) -> File | None:
+        return next((file for name, file in self.work.tree.files.items() if name[-1] == _HANDOUT), None)
 
     def corpus_key(self) -> Hashable | None:
-        """Equal for submissions with the same corpus files, and None for one that has no usable corpus."""
+        """A key that is equal for submissions with the same corpus. None if this one has no usable corpus."""
         if self._data:
             return tuple(tuple(file.sha256() for file in files) for files in self._data)
         try:
@@ -109,7 +122,7 @@ class SubmissionInputs:
             return error
 
     def _folders(self, name: str) -> list[dict[str, File]]:
-        """The files of each folder called `name`. The one beside the eight files is first, then the highest."""
+        """The files of each folder called `name`. The one beside the eight files is first, then by depth."""
         found: dict[Name, dict[str, File]] = {}
         for path, file in sorted(self.work.tree.files.items()):
             if len(path) > 1 and path[-2].lower() == name:
@@ -170,8 +183,9 @@ class SubmissionInputs:
 
     def refuse_other_corpus(self, corpus: Corpus) -> None:
         """Raise if this is an export of another corpus, which would fail every step for no mistake of its own."""
-        if self.manifest and self.manifest.inputs.corpus not in (None, corpus_checksum(corpus)):
-            self._named_corpus()
+        checksum = self.manifest and self.manifest.inputs.corpus
+        if checksum and self.corpus_key() is None and checksum != corpus_checksum(corpus):
+            self._named_corpus()  # It raises, and says whether the corpus is unknown here or has changed.
 
 
 def _on_disk(file: File, spare: Path) -> Path:

@@ -1,4 +1,4 @@
-"""The rule of step 8: the report has its three sections, and gives each tokenizer its own chars/token."""
+"""Checks that report.md has its three sections, and gives each tokenizer its own chars/token."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ def figure_findings(text: str, rates: Rates) -> Iterator[Message]:
     for side, values in rates.items():
         if not any(rounds_to(number, value) for number in written for value in values):
             yield msg("check.no_figure", figure=f"{values[0]:.4f}", name=f"{side}.json")
-    # Free prose can be misread, so it takes a wrong claim about each tokenizer to fail the step.
+    # These patterns can misread a sentence, so the step fails only if each tokenizer is given the other's figure.
     if {owner for owner, figure in _claims(text, rates) if owner != figure} == set(rates):
         yield msg("check.swapped", borrowed=rates["borrowed"][0], own=rates["own"][0])
 

@@ -15,6 +15,7 @@ from mmkit.lab import steps
 from mmkit.measure.curve import usage
 from mmkit.measure.metrics import compression, mean_of_ratios
 from mmkit.progress import Progress
+from mmkit.size.sweep import passed_over
 from mmkit.size.tradeoff import series
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
@@ -29,12 +30,14 @@ class NotCheckable(InputError):
 
 @dataclass(eq=False)
 class Reference:
+    """Each value is computed at its first use and kept, so that a whole class costs one training."""
+
     corpus: Corpus
     borrowed_or_error: Tokenizer | InputError
     workspace: Workspace
     progress: Progress
     _figures: dict[tuple[str, Part], Json] = field(default_factory=dict)
-    _sweeps: dict[Part, Json] = field(default_factory=dict)
+    _sweeps: dict[tuple[str, Part], Json] = field(default_factory=dict)
     _means: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -44,24 +47,33 @@ class Reference:
         return self.borrowed_or_error
 
     @cached_property
-    def right(self) -> Tokenizer:
-        return self._trained(self.corpus, "train")
+    def usual(self) -> Tokenizer:
+        """The tokenizer of an export, which passes over personal identifiers."""
+        return self._trained(replace(self.corpus, keep_personal=False), "train")
+
+    @cached_property
+    def plain(self) -> Tokenizer:
+        """What plain `tokenizers` trains. It is the same, unless the corpus has personal identifiers."""
+        if not passed_over(self.usual):
+            return self.usual
+        return self._trained(replace(self.corpus, keep_personal=True), "train")
 
     @cached_property
     def leaked_merges(self) -> list[list[list[str]]]:
         """The merges of a training on the validation text, alone and together with the training text."""
         files = tuple(dict.fromkeys(map(str, (*self.corpus.files("train"), *self.corpus.files("val")))))
-        both = replace(self.corpus, name="both", train=files, val=(), mix=())
-        return [merges_of(self._trained(self.corpus, "val")), merges_of(self._trained(both, "all"))]
+        plain = replace(self.corpus, keep_personal=True)
+        both = replace(plain, name="both", train=files, val=(), mix=())
+        return [merges_of(self._trained(plain, "val")), merges_of(self._trained(both, "all"))]
 
     @cached_property
     def records(self) -> int:
         return sum(1 for _ in self.corpus.texts("val"))
 
     def identity(self) -> bytes:
-        """Equal for two references with the same right values, whichever files they were read from."""
+        """A key that is equal for two references with the same right values, even if their files differ."""
         borrowed = isinstance(self.borrowed_or_error, Tokenizer) and self.borrowed.sha256
-        return orjson.dumps([self.right.sha256, self.figures(self.right), borrowed])
+        return orjson.dumps([self.usual.sha256, self.figures(self.usual), borrowed])
 
     def figures(self, tokenizer: Tokenizer, part: Part = "val") -> Json:
         """What borrowed.json and own.json hold."""
@@ -75,12 +87,13 @@ class Reference:
             self._means[tokenizer.sha256] = mean_of_ratios(tokenizer, self.corpus)
         return self._means[tokenizer.sha256]
 
-    def sweep(self, part: Part = "val") -> Json:
-        if part not in self._sweeps:
-            curve = series(self.right, usage(self.right, self.corpus, part, self.progress)).chars_per_token
-            largest = self.right.vocab_size
-            self._sweeps[part] = {str(size): float(curve[min(size, largest)]) for size in steps.SWEEP_SIZES}
-        return self._sweeps[part]
+    def sweep(self, tokenizer: Tokenizer, part: Part = "val") -> Json:
+        """What sweep.json holds, where `tokenizer` is `usual` or `plain`."""
+        if (key := (tokenizer.sha256, part)) not in self._sweeps:
+            curve = series(tokenizer, usage(tokenizer, self.corpus, part, self.progress)).chars_per_token
+            sizes = {str(size): min(size, tokenizer.vocab_size) for size in steps.SWEEP_SIZES}
+            self._sweeps[key] = {name: float(curve[size]) for name, size in sizes.items()}
+        return self._sweeps[key]
 
     def _trained(self, corpus: Corpus, part: Part) -> Tokenizer:
         return train(

@@ -1,4 +1,4 @@
-"""What makes each of the eight artifacts right, and which classic mistake explains one that is not."""
+"""Checks each of the eight artifacts, and names the common mistake that explains a wrong one."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -28,7 +28,7 @@ from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, SPECIAL_TOKENS, bytes_t
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import parse_tokenizer
 
-Findings = Iterator[Message]
+Mistakes = Iterator[Message]
 
 _MAX_STAGES = 4
 _LENGTHENING_STAGES = {"Replace", "Prepend", "Precompiled", "Split"}
@@ -50,6 +50,16 @@ class Answers:
         except InputError as error:
             return error
 
+    @cached_property
+    def right(self) -> Tokenizer:
+        """The right tokenizer for this submission. A corpus with personal identifiers has two, and either passes."""
+        usual, plain = self.reference.usual, self.reference.plain
+        if isinstance(self.parsed, Tokenizer):
+            for candidate in (usual, plain):
+                if merges_of(self.parsed) == merges_of(candidate):
+                    return candidate
+        return usual if self.manifest and not self.manifest.settings.corpus.keep_personal else plain
+
     @property
     def tokenizer(self) -> Tokenizer:
         """The student's own. Later steps are judged by it, so that a mistake in training counts once."""
@@ -59,7 +69,7 @@ class Answers:
 
 
 def _stages(stage: Json | None) -> list[Json]:
-    """The parts of a normaliser, pre-tokenizer or decoder, with each Sequence opened."""
+    """The parts of a normaliser, pre-tokenizer or decoder, with nested Sequences flattened."""
     if not stage or stage.get("type") != "Sequence":
         return [stage] if stage else []
     inner = stage.get("normalizers") or stage.get("pretokenizers") or stage.get("decoders") or []
@@ -67,18 +77,18 @@ def _stages(stage: Json | None) -> list[Json]:
 
 
 def _is_safe_to_run(tokenizer: Tokenizer) -> bool:
-    """A submitted file could run any pattern, or multiply the text's length until memory runs out."""
+    """False if the file has a stage that could run a slow regular expression or blow up the text's length."""
     stages = [*_stages(tokenizer.spec.get("normalizer")), *_stages(tokenizer.spec.get("pre_tokenizer"))]
     return len(stages) <= _MAX_STAGES and _LENGTHENING_STAGES.isdisjoint(
         stage.get("type") for stage in stages
     )
 
 
-def _vocab(answers: Answers, given: Json) -> Findings:
+def _vocab(answers: Answers, given: Json) -> Mistakes:
     yield from differences(given, steps.vocab_facts(answers.reference.borrowed))
 
 
-def _compression(reference: Reference, tokenizer: Tokenizer, given: Json) -> Findings:
+def _compression(reference: Reference, tokenizer: Tokenizer, given: Json) -> Mistakes:
     right, rate = reference.figures(tokenizer), given.get("chars_per_token")
     if is_number(rate) and not same(rate, right["chars_per_token"]):
         if same(rate, right["bytes_per_token"]):
@@ -92,24 +102,24 @@ def _compression(reference: Reference, tokenizer: Tokenizer, given: Json) -> Fin
     yield from differences(given, right)
 
 
-def _own(answers: Answers, given: Json) -> Findings:
+def _own(answers: Answers, given: Json) -> Mistakes:
     try:
         tokenizer = answers.tokenizer
     except NotCheckable:
         # No figure can be recomputed, but one that is missing is wrong whatever the tokenizer.
-        right = answers.reference.figures(answers.reference.right)
+        right = answers.reference.figures(answers.right)
         yield from differences(given, {key: right[key] for key in right if key not in given})
         raise
     yield from _compression(answers.reference, tokenizer, given)
 
 
-def _tokenizer(answers: Answers, _: Json) -> Findings:
-    theirs, right = answers.parsed, answers.reference.right
+def _tokenizer(answers: Answers, _: Json) -> Mistakes:
+    theirs, right = answers.parsed, answers.right
     if isinstance(theirs, InputError):
         yield theirs.message
         return
     spec, vocab = theirs.spec, theirs.backend.get_vocab()
-    cutters = [
+    pre_tokenizers = [
         (stage.get("type"), bool(stage.get("add_prefix_space")), stage.get("use_regex", True))
         for stage in _stages(spec.get("pre_tokenizer"))
     ]
@@ -119,7 +129,7 @@ def _tokenizer(answers: Answers, _: Json) -> Findings:
     mistakes = (
         ("merges" not in spec["model"], msg("check.not_bpe")),
         (ids != [0, 1, 2] or not added.issuperset(SPECIAL_TOKENS), msg("check.specials_left_out", ids=ids)),
-        (cutters != [("ByteLevel", False, True)], msg("check.pre_tokenizer")),
+        (pre_tokenizers != [("ByteLevel", False, True)], msg("check.pre_tokenizer")),
         (
             [stage.get("type") for stage in _stages(spec.get("decoder"))] != ["ByteLevel"],
             msg("check.decoder"),
@@ -136,7 +146,7 @@ def _tokenizer(answers: Answers, _: Json) -> Findings:
         yield msg("check.trained_on_validation" if leaked else "check.other_merges")
 
 
-def _chat(answers: Answers, given: Json) -> Findings:
+def _chat(answers: Answers, given: Json) -> Mistakes:
     ids = given.get("ids")
     if isinstance(ids, list) and (ids[:1] != [1] or ids.count(2) != 1):
         yield msg("check.chat_specials")
@@ -144,22 +154,22 @@ def _chat(answers: Answers, given: Json) -> Findings:
     yield from differences(given, {"ids": answers.tokenizer.encode(steps.CHAT_TEXT)})
 
 
-def _sweep(answers: Answers, given: Json) -> Findings:
+def _sweep(answers: Answers, given: Json) -> Mistakes:
     reference = answers.reference
-    if found := differences(given, reference.sweep()):
-        if not differences(given, reference.sweep("train")):
+    if found := differences(given, reference.sweep(answers.right)):
+        if not differences(given, reference.sweep(answers.right, "train")):
             yield msg("check.measured_on_training")
         with suppress(InputError):
             own = reference.figures(answers.tokenizer)
             largest = given.get(str(steps.VOCAB_SIZE))
-            if own != reference.figures(reference.right) and same(largest, own["chars_per_token"]):
+            if own != reference.figures(answers.right) and same(largest, own["chars_per_token"]):
                 yield msg("check.follows_tokenizer")
         yield from found
 
 
-def _report(answers: Answers, text: str) -> Findings:
+def _report(answers: Answers, text: str) -> Mistakes:
     yield from section_findings(text)
-    reference, own = answers.reference, answers.reference.right
+    reference, own = answers.reference, answers.right
     stand_in = answers.manifest and answers.manifest.inputs.borrowed.stand_in
     with suppress(InputError):  # a tokenizer that is missing or cannot encode has already cost its own step
         reference.figures(answers.tokenizer)
@@ -179,7 +189,7 @@ def _report(answers: Answers, text: str) -> Findings:
     yield from figure_findings(text, rates)
 
 
-RULES: dict[str, Callable[[Answers, Any], Findings]] = {
+RULES: dict[str, Callable[[Answers, Any], Mistakes]] = {
     "minimind_vocab.json": _vocab,
     "borrowed.json": lambda answers, given: _compression(
         answers.reference, answers.reference.borrowed, given

@@ -59,7 +59,7 @@ class Submissions:
 
 @contextmanager
 def find_submissions(paths: Sequence[tuple[str, Path]]) -> Iterator[Submissions]:
-    """Each path, given with what to call it, is a folder or zip that holds one submission or a class."""
+    """`paths` are pairs of a name to show and a folder or zip, which holds one submission or a class."""
     with ExitStack() as stack:
         found: list[tuple[str, Submission]] = []  # each with a longer name, in case the short one is taken
         is_class = len(paths) > 1
@@ -92,7 +92,7 @@ def _source(path: Path, stack: ExitStack) -> Tree | File:
 
 
 def _students(tree: Tree, *, unwrap: bool, above: str = "") -> list[Submission]:
-    """The submissions in `tree` if it is a class, else none. A zip's one top folder is left out of their names."""
+    """The submissions in `tree` if it is a class, else none. `unwrap` leaves a lone top folder out of their names."""
     files, folders = tree.top_files(), tree.subfolders()
     on_top = [name for name in files if name.lower() in STEP_FILES]
     students = {name: folder for name, folder in folders.items() if name.lower() not in _INPUT_FOLDERS}
@@ -117,7 +117,8 @@ def _is_class(folders: dict[str, Tree], archives: dict[str, File], *, has_other_
         return True
     if any(_zips(tree) and not names for tree, names in zip(folders.values(), held, strict=True)):
         return len(folders) > 1
-    # With work in just one folder, the others are students who handed in nothing, or parts of one project.
+    # If just one folder has lab files, the others are either students who handed in nothing, or folders
+    # such as src/ of one student's project.
     is_project = has_other_files or any(
         name.lower() in _PROJECT_FOLDERS or (not names and _artifact_names(tree))
         for (name, tree), names in zip(folders.items(), held, strict=True)

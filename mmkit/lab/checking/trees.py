@@ -1,4 +1,4 @@
-"""The files of a folder or a zip, by their names as people see them. Nothing is unpacked until it is read."""
+"""The files of a folder or a zip, by their decoded and composed names. Nothing is unpacked until it is read."""
 
 import hashlib
 import io
@@ -72,7 +72,7 @@ def folder_tree(folder: Path) -> Tree:
         for name in files:
             if not _is_ignored((name,)) and (path := Path(parent, name)).is_file():
                 tree.files[(*above, nfc(name))] = File.at(path)
-        # os.walk follows no link, since links can form a circle. A linked data/ is usual, and has no subfolders.
+        # os.walk follows no link, since links can form a circle. Students often link data/, so that one is read.
         if "data" in folders and (data := Path(parent, "data")).is_symlink():
             tree.files.update(
                 {(*above, "data", nfc(f.name)): File.at(f) for f in data.iterdir() if f.is_file()}

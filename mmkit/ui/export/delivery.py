@@ -1,7 +1,7 @@
 """A button whose one click runs a job and downloads its zip.
 
-No second button offers the zip, because a click on it could arrive before the page has learnt of a changed
-option. The zip is handed to the browser once, and only if the page still shows what was asked for.
+The zip goes to the browser once, and only if the page still shows the inputs that it was made from. There is no
+visible download button, because a click on it could fetch an old zip just after an option was changed.
 """
 
 import secrets

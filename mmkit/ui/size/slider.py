@@ -49,21 +49,21 @@ class Choice:
 
     asked: int | None
     arrivals: int  # `url.arrivals()` when the URL was read
-    fault: Message | None = None  # why the last typed text is no size
+    error: Message | None = None  # why the last typed text is no size
 
     def take(self, text: str) -> None:
         try:
-            self.asked, self.fault = parse_tokens(text), None
+            self.asked, self.error = parse_tokens(text), None
         except InputError as error:
-            self.fault = error.message
+            self.error = error.message
 
     def size(self, curve: SizeCurve) -> int:
         return min(max(_LAB_SIZE if self.asked is None else self.asked, curve.smallest), curve.largest)
 
     def remark(self, curve: SizeCurve) -> Message | None:
         """Why the size shown is not the one that was asked for."""
-        if self.fault or self.asked in (None, size := self.size(curve)):
-            return self.fault
+        if self.error or self.asked in (None, size := self.size(curve)):
+            return self.error
         return msg(
             "size.nearest", asked=self.asked, size=size, smallest=curve.smallest, largest=curve.largest
         )
