@@ -262,13 +262,12 @@ def handout(
     corpus: CorpusLike = "sample",
     *,
     borrowed: TokenizerLike | None = None,
-    data: bool | None = None,
     force: bool = False,
 ) -> Path:
     """Write the students' task and its inputs to the folder `out`, as `mm lab --handout` does."""
     from mmkit.lab.handout import LabOptions, write_handout
 
-    done = write_handout(Path(out), _corpus(corpus), LabOptions(borrowed, data, force))
+    done = write_handout(Path(out), _corpus(corpus), LabOptions(borrowed, force=force))
     _warn(done.findings, stacklevel=4)
     return done.folder
 

@@ -16,7 +16,7 @@ from mmkit.store.workspace import Workspace
 if TYPE_CHECKING:
     from mmkit.lab.check import Graded
 
-_MARKS = {True: "ok", False: "WRONG", None: "unchecked"}
+_MARKS = {True: "ok", False: "FAULT", None: "unchecked"}
 
 
 def command(
