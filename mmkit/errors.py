@@ -1,4 +1,4 @@
-"""The one exception family for faults that the user can mend."""
+"""The one exception family for errors that the user can mend."""
 
 import errno
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ class InputError(Exception):
         return str(self.message)
 
 
-_OS_FAULTS = {
+_OS_ERRORS = {
     errno.ENOSPC: "store.disk_full",
     errno.EDQUOT: "store.disk_full",
     errno.EFBIG: "store.disk_full",
@@ -36,13 +36,13 @@ _OS_FAULTS = {
 
 @contextmanager
 def explained(path: str | PathLike[str] | None = None) -> Iterator[None]:
-    """Turn the operating system's refusals into input errors about `path`, or the file that it names."""
+    """Turn an OSError or MemoryError into an InputError that names `path`, or else the error's own file."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        key = _OS_FAULTS.get(error.errno or 0, "store.os_error")
+        key = _OS_ERRORS.get(error.errno or 0, "store.os_error")
         raise InputError(key, path=path or error.filename or ".", cause=error.strerror or error) from error
     except MemoryError as error:
         raise InputError("store.out_of_memory") from error

@@ -1,4 +1,4 @@
-"""How long work tells its caller where it stands. A callback that raises cancels the work."""
+"""Progress reports from slow work to its caller. A callback that raises cancels the work."""
 
 import time
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def silent(step: Step) -> None:
 
 
 class Clock:
-    """Puts steps into words, with the time left at the pace of the stage so far."""
+    """Describes a step, as in "3 of 10 MB, 0:12 left". The time left is estimated from the stage's pace so far."""
 
     def __init__(self) -> None:
         self._first: Step | None = None

@@ -73,9 +73,8 @@ def progress_bar() -> Iterator[Progress]:
         TextColumn("{task.fields[amount]}"),
     )
     with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-        tasks: dict[
-            bool, TaskID
-        ] = {}  # Rich cannot take a total back, so there is a bar with and one without
+        # Rich cannot unset a bar's total, so there is one bar for steps with a total and one for those without.
+        tasks: dict[bool, TaskID] = {}
 
         def show(step: Step) -> None:
             nonlocal logged_at

@@ -28,7 +28,8 @@ from mmkit.store.textset import TextSetBuilder
 SAMPLE = Path(__file__).with_name("sample")
 BUILT_IN = ("sample", open_korean.NAME)
 
-# "all" is every training record, for work that measures nothing; "train" leaves out what is held out.
+# Work that learns reads "train", and work that judges it reads "val". "all" is every record of the training files,
+# with those that are held out, for work that learns nothing.
 Part = Literal["train", "val", "all"]
 
 # Part of every fingerprint. Raising it makes all stored results count as those of another corpus.
@@ -38,6 +39,8 @@ _READING_OPTIONS = ("fields", "format", "encoding", "record", "header", "group_b
 
 @dataclass(frozen=True)
 class Corpus:
+    """A built-in corpus, or the user's files with the options for reading them. Each field is also a flag."""
+
     # A corpus of the user's files is named after them.
     name: str = option("sample", "sample (the default) or open-korean.", flag="--corpus")
     train: tuple[str, ...] = option((), "Training file, folder or glob; repeatable.", metavar="PATH")
@@ -87,7 +90,9 @@ class Corpus:
                 raise InputError("corpus.mix_and_group")
             object.__setattr__(self, "train", paths)
         object.__setattr__(self, "format", self.format and format_name(self.format))
-        ReadOptions(encoding=self.encoding, record=self.record)  # it refuses unknown names
+        ReadOptions(
+            encoding=self.encoding, record=self.record
+        )  # This raises for an unknown encoding or record.
         if self.is_built_in and self.name not in BUILT_IN:
             raise InputError("corpus.unknown", name=self.name)
         if not self.is_built_in and self.name in BUILT_IN:
@@ -125,7 +130,7 @@ class Corpus:
 
     @property
     def holds_out(self) -> bool:
-        """Whether validation is 5% of the training files, chosen by a hash of the text."""
+        """Whether the validation records are taken from the training files, each chosen by a hash of its text."""
         return bool(self.train) and not self.val and self.holdout > 0
 
     @property
@@ -176,12 +181,11 @@ class Corpus:
         batch's source is its file. With `by_source=False` they keep that order and have no source.
         """
         log = Log(self.skip_bad)
-        return self._selected(
-            part, log, self.read(part, log, progress, in_order=in_order, by_source=by_source), current_run()
-        )
+        batches = self.read(part, log, progress, in_order=in_order, by_source=by_source)
+        return self._selected(part, log, batches, current_run())
 
     def texts(self, part: Part) -> Iterator[str]:
-        return (text for batch in self.batches(part) for text in batch.texts)
+        return (text for batch in self.batches(part, by_source=False) for text in batch.texts)
 
     def fingerprint(self, part: Part) -> str:
         """A key for caches, which changes whenever the part's text may have. Only the first call reads the files."""
@@ -200,11 +204,9 @@ class Corpus:
         shares = self.shares if part != "val" else None
         personal = ", 'keep_personal'" if self.keep_personal and part != "val" else ""
         # Stored results and shards hold fingerprints, so this spelling must stay as it is.
-        reading = {name: getattr(self.options, name) for name in _READING_OPTIONS} | {
-            "record": self.options.record or "line"
-        }
-        spelt = ", ".join(f"{name}={value!a}" for name, value in reading.items())
-        options = f"({held_out}, ReadOptions({spelt}), {self.skip_bad}, {shares!a}{personal})"
+        reading = replace(self.options, record=self.options.record or "line")
+        spelt = ", ".join(f"{name}={getattr(reading, name)!a}" for name in _READING_OPTIONS)
+        options = f"({held_out}, Options({spelt}), {self.skip_bad}, {shares!a}{personal})"
         return _hash(f"({_READER_VERSION}, {side!a}, {sample}, {options}, {content!a})")
 
     def reading_key(self, part: Part) -> str:

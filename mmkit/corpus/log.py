@@ -35,7 +35,7 @@ class Records(NamedTuple):
 
 @dataclass(frozen=True)
 class TextColumn:
-    """A column or path that the user may choose."""
+    """A column or JSON path that holds text, which the user may choose to read."""
 
     name: str
     sample: str
@@ -70,7 +70,7 @@ class Log:
     missing: dict[str, InputError | None] = field(default_factory=dict)
     is_grouped: bool = False  # whether some file had the column to group by
     without_text: list[InputError] = field(default_factory=list)  # why each such file was left out
-    last_document: tuple[object, Any] | None = None  # a JSON document's shape, and the Objects that read it
+    last_document: tuple[object, Any] | None = None  # the previous JSON file's keys, and its reader
 
     @property
     def file(self) -> FileLog:
@@ -78,7 +78,7 @@ class Log:
         return self.files[-1]
 
     def broken(self, number: int, reason: Message, unit: Literal["line", "row"] = "line") -> None:
-        """Stop at a broken record, or count it."""
+        """Raise for a record that cannot be read, or count it if broken records are to be skipped."""
         place = msg(f"corpus.at_{unit}", file=self.file.name, number=number, reason=reason)
         if not self.skip_bad:
             raise InputError("corpus.broken", fault=place)
@@ -105,7 +105,7 @@ class Log:
 
 
 def notes(*logs: Log) -> list[Message]:
-    """Everything that makes the records differ from a plain reading of the files as UTF-8."""
+    """Sentences about encodings other than UTF-8, guesses, repairs and skipped records."""
     repairs = sum((log.repairs for log in logs), Counter[Repair]())
     ignored = ", ".join(name for log in logs for name in log.ignored)
     recoded: dict[str, list[str]] = {}

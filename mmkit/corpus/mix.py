@@ -56,7 +56,7 @@ def source_names(paths: Sequence[str]) -> list[str]:
 
 
 def _spellings(path: str) -> list[str]:
-    """The names that a path could go by, the shortest first."""
+    """Possible names for a path, the shortest first: for data/ko/a.txt they are a, ko/a, data/ko/a, a.txt, …."""
     parts = [part for part in re.split(r"[/\\]", nfc(path)) if part not in ("", ".")] or ["."]
     *folders, last = [part for part in parts if glob.escape(part) == part] or parts
     stem = inner_name(last).stem if is_corpus_file(last, SUFFIXES) else last

@@ -80,7 +80,7 @@ class CorpusReport:
 
 
 class Repeats:
-    """How often each text was met. Past MAX_DISTINCT, one text in 2, 4, 8 ... is followed, chosen by hash."""
+    """How often each text was met. Past MAX_DISTINCT texts, only a half, a quarter, ... of them are counted."""
 
     def __init__(self) -> None:
         self._halvings = 0

@@ -176,3 +176,7 @@ def test_reading_text_loads_no_heavy_library():
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b"[]"
     )
+
+
+def test_the_fingerprint_is_the_one_that_stored_results_hold(saved):
+    assert saved("a.txt", "가나다").fingerprint("train") == "b3972058d64bba0dfdbffa118a0c30db"

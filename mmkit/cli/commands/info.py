@@ -18,7 +18,7 @@ def command(as_json: AsJson = False) -> None:
         "minimind": str(MINIMIND_FILES[0].location),
         "minimind_ready": not any(file.name in missing for file in MINIMIND_FILES),
         "sample": str(Corpus().files("train")[0].parent.parent),
-        "data_source": str(settings.data_folder() or settings.data_url() or "the pinned addresses"),
+        "data_source": str(settings.data_folder() or settings.data_url() or "the pinned URLs"),
         "missing_files": missing,
         "offline": settings.offline(),
         "cache": str(settings.cache_dir()),

@@ -15,7 +15,7 @@ _BUILT_IN_CHOICE = "corpus/built_in_choice"
 
 
 def choose_corpus() -> Trial | None:
-    """Draws the choices, and gives the reading of the corpus in use once that is there."""
+    """Draws the choice of corpora. Returns the report on the corpus in use, or None while it is being read."""
     own = read_own()
     sample, public, mine = st.columns(3, border=True)
     with sample:

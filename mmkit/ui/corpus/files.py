@@ -1,4 +1,4 @@
-"""Giving files, and removing or deleting them again."""
+"""The form for uploading or naming corpus files, and the list in which they can be removed or deleted."""
 
 from pathlib import Path
 

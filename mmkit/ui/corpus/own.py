@@ -29,11 +29,8 @@ _ADAPTER = TypeAdapter(Own)
 def read_own() -> Own:
     try:
         own = _ADAPTER.validate_json((session.workspace().root / _FILE).read_bytes())
-    except (
-        OSError,
-        ValueError,
-        InputError,
-    ):  # the files can be chosen again, so a damaged record is no error
+    except (OSError, ValueError, InputError):
+        # The files can be chosen again, so a damaged record is no error.
         own = Own()
     if not own.is_pending and session.corpus().train:
         return Own(session.corpus())
@@ -60,7 +57,7 @@ def with_files(corpus: Corpus, train: Sequence[str], val: Sequence[str]) -> Corp
 
 
 def without(corpus: Corpus, paths: Sequence[str]) -> Corpus | None:
-    """None if no training file is left."""
+    """The corpus without these paths, or None if no training file is left."""
     train, val = ([path for path in side if path not in paths] for side in (corpus.train, corpus.val))
     if not train:
         return None

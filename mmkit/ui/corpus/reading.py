@@ -1,4 +1,4 @@
-"""The controls for how one's own files are read. Each change is tried at once."""
+"""The controls for how the user's files are read. After each change the files are read again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from mmkit.ui.corpus.files import file_list
 from mmkit.ui.corpus.own import write_own
 from mmkit.ui.text import escape, md, notice, t
 
-_REFUSAL, _OFFER = "corpus/refusal", "corpus/offer"
+_REFUSAL, _COLUMNS = "corpus/refusal", "corpus/columns"
 _HEADERS = {"detect": None, "yes": True, "no": False}
 _MAX_NAME_CHARS = 200
 
@@ -31,14 +31,16 @@ def reading_panel(corpus: Corpus, trial: Trial | None) -> None:
         st.markdown(f"**{title}**")
         if refusal := st.session_state.pop(_REFUSAL, None):
             notice(refusal, "error")
-        # The last offer stays while a change is being read, so that the next box can be ticked at once.
+        # The list of columns stays while the files are read again, so that the next box can be ticked at once.
         if trial and trial.candidates:
-            st.session_state[_OFFER] = corpus.train, trial.candidates
-        offered_for, offer = st.session_state.get(_OFFER, ((), []))
-        offer = offer if offered_for == corpus.train else []
-        _ticks(corpus, offer, corpus.fields or [c.name for c in offer if c.name in {f.column for f in files}])
+            st.session_state[_COLUMNS] = corpus.train, trial.candidates
+        listed_for, columns = st.session_state.get(_COLUMNS, ((), []))
+        columns = columns if listed_for == corpus.train else []
+        _column_checkboxes(
+            corpus, columns, corpus.fields or [c.name for c in columns if c.name in {f.column for f in files}]
+        )
         with controls.expander(md("corpus_page.options"), "options"):
-            _options(corpus, offer)
+            _options(corpus, columns)
         if len(corpus.train) > 1:
             _shares(corpus)
         file_list(corpus)
@@ -66,7 +68,7 @@ def _control(
     controls.starting_at(widget, value, *args, key=key, on_change=changed, **more)
 
 
-def _ticks(corpus: Corpus, offer: Sequence[TextColumn], chosen: Sequence[str]) -> None:
+def _column_checkboxes(corpus: Corpus, columns: Sequence[TextColumn], chosen: Sequence[str]) -> None:
     def tick(candidate: TextColumn) -> None:
         others = [name for name in chosen if folded(name) != folded(candidate.name)]
         label = f"**{escape(candidate.name)}** · {candidate.share:.0%} · {escape(candidate.sample)}"
@@ -80,14 +82,14 @@ def _ticks(corpus: Corpus, offer: Sequence[TextColumn], chosen: Sequence[str]) -
         )
 
     with st.container(gap="xxsmall"):
-        if offer:
+        if columns:
             st.caption(md("corpus_page.tick"))
-        # The offer may grow after the first tick, so the largest stay where they were, at the top.
-        for candidate in sorted(offer, key=lambda candidate: -candidate.share):
+        # Small columns may join the list after the first tick. Sorting by size keeps the others in place.
+        for candidate in sorted(columns, key=lambda candidate: -candidate.share):
             tick(candidate)
 
 
-def _options(corpus: Corpus, offer: Sequence[TextColumn]) -> None:
+def _options(corpus: Corpus, columns: Sequence[TextColumn]) -> None:
     def option(widget: Any, name: str, value: object, parse: Callable[[Any], object], **more: Any) -> None:
         label, more["help"] = md(f"corpus_page.{name}"), md(f"corpus_page.help_{name}")
         _control(widget, corpus, name, value, lambda new: {name: parse(new)}, label, **more)
@@ -109,7 +111,7 @@ def _options(corpus: Corpus, offer: Sequence[TextColumn]) -> None:
         headers = {name: t(f"corpus_page.header_{name}") for name in _HEADERS}
         option(st.selectbox, "header", header, _HEADERS.get, options=headers, format_func=headers.get)
     with third:
-        names = list(dict.fromkeys([*corpus.fields, *(candidate.name for candidate in offer)]))
+        names = list(dict.fromkeys([*corpus.fields, *(candidate.name for candidate in columns)]))
         free = {"options": names, "accept_new_options": True, "placeholder": detected}
         option(st.multiselect, "field", list(corpus.fields), list, **free)
         typed("group_by", "source")

@@ -22,9 +22,10 @@ def show_report(report: CorpusReport) -> None:
         st.caption(md("corpus_page.about_sample"))
     if report.holds_out:
         st.caption(md("corpus.held_out_share", percent=100 * session.corpus().holdout))
-    if (
-        not session.corpus().is_built_in
-    ):  # the first records show at a glance whether the files were read right
+    elif session.corpus().parts == ("train",):
+        st.caption(md("corpus_page.nothing_held_out"))
+    if not session.corpus().is_built_in:
+        # The first records show at a glance whether the files were read right.
         _preview(report)
     scripts, sources = st.columns(2, gap="large")
     with scripts:
