@@ -10,6 +10,7 @@ import torch
 from tokenizers import Regex, normalizers, pre_tokenizers
 
 from mmkit.corpus.corpus import Corpus
+from mmkit.store.outputs import guard_file
 from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.formats.patterns import PATTERNS
@@ -99,7 +100,7 @@ def test_minimind_converts(mm, tmp_path, pinned_data, minimind, ending):
     ],
 )
 def test_what_a_format_cannot_hold_is_refused_and_the_old_file_stays(mm, tmp_path, make, ending, reason):
-    (out := tmp_path / f"out.{ending}").write_bytes(b"earlier")
+    guard_file(out := tmp_path / f"out.{ending}").write(b"earlier")
     ran = converted(mm, make(), out)
     assert (ran.status, reason in ran.err) == (2, True), ran.err
     assert (out.read_bytes(), {path.name for path in tmp_path.iterdir()}) == (

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import AsJson, TokenizerRef
+from mmkit.cli.options import AsJson, Force, TokenizerRef
 from mmkit.cli.output import print_json, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
@@ -25,7 +25,7 @@ def command(
         str | None,
         typer.Option(metavar="MODEL", help="Write this transformers model too, grown for the extension TOK."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that mm did not write.")] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a tokenizer in the format that OUT names, after checking that the ids stay the same."""

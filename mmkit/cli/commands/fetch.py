@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import AsJson
+from mmkit.cli.options import AsJson, Force
 from mmkit.cli.output import print_json, progress_bar, say, show_findings
 from mmkit.errors import InputError
 from mmkit.store import pinned
@@ -21,9 +21,7 @@ def command(
     tokenizer: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="A Hub tokenizer; repeatable.")
     ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace files in DIR that mm did not write.")
-    ] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Download every pinned file, checked by SHA-256."""

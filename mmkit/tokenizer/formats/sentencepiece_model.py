@@ -72,7 +72,7 @@ def without_training_files(content: bytes) -> bytes:
     from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
     model = ModelProto.FromString(content)
-    model.ClearField("self_test_data")
+    model.DiscardUnknownFields()  # Older trainers kept the sentences in `self_test_data`, a field that is gone now.
     for spec in (model.trainer_spec, model.normalizer_spec, model.denormalizer_spec):
         for field, _ in spec.ListFields():
             if field.name in ("input", "model_prefix", "seed_sentencepieces_file", "normalization_rule_tsv"):
