@@ -1,4 +1,4 @@
-"""Finds personal identifiers in text, and takes them out together with the words near them.
+"""The text that learning may see: a corpus without its personal identifiers and the words near them.
 
 An identifier is a phone, account, card or resident registration number, or a mail address. A name is not
 recognised as such: it is taken out only because it usually stands near one of those.
@@ -8,6 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+
+from mmkit.corpus.corpus import Corpus, Part
+from mmkit.errors import InputError
+from mmkit.findings import Findings
+from mmkit.i18n import msg
+from mmkit.progress import Progress, silent
+from mmkit.store.textset import TextSetBuilder
 
 Span = tuple[int, int]
 
@@ -32,7 +39,7 @@ _MAIL_HOST = re.compile(
     r"@(?:(?<=\w@)|(?<=\w @) )[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}?\.(?!png|jpe?g)(?:[A-Za-z]{2,}|한국)"
 )
 _GAP = r" {0,2}[-.]? {0,2}"
-_BIRTHDAY = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+BIRTHDAY = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _AREA = r"(?:1[016789]|2|3[1-3]|[46][1-4]|5[1-5]|[78]0|50\d)"
 
 
@@ -45,7 +52,7 @@ _PHONE = _number(
     rf"(?:(?:00)?82\)?{_GAP}\(?0?\)? ?|(?<!0\.)0){_AREA}\)?{_GAP}[\d*]{{3,4}}{_GAP}[\d*]{{4}}"
     r"|(?<=\+)[1-9]\d{0,2}[ -]\(?\d{1,4}\)?(?:[ -]\d{2,4}){1,2}[ -]\d{4}"
 )
-_RESIDENT = _number(rf"{_BIRTHDAY}{_GAP}[1-8][\d*]{{6}}")
+_RESIDENT = _number(rf"{BIRTHDAY}{_GAP}[1-8][\d*]{{6}}")
 _GROUPS = _number(r"\d+( ?[-.] ?)[\d*]+(?:\1[\d*]+)*+|\d+")
 _SPACED_GROUPS = _number(r"\d{2,7}(?: [\d*]{2,8}){1,5}")
 # How cards and the large banks group their digits. With spaces or dots, other groupings are usually statistics.
@@ -71,6 +78,49 @@ _UNITS = r"(?:[원명건개회톤엔년초%]|달러|위안|유로|바이트|k?[m
 _UNIT = re.compile(rf"{_UNITS}| {_UNITS}(?![가-힣])|\.\d")
 _INSIDE_CODE = re.compile(r"(?:[A-Za-z_=#$₩]|[A-Za-z][-/]|\d\.)\Z")  # also the decimals of a fraction
 _LABEL_CHARS = 30
+
+
+class LearningText:
+    """One pass over the text to learn from. Every tokenizer and model reads its corpus through this.
+
+    A record with an identifier gives the pieces around it, so nothing is learnt across the gap either.
+    """
+
+    def __init__(self, corpus: Corpus, part: Part = "train", progress: Progress = silent) -> None:
+        self._corpus, self._part, self._progress = corpus, part, progress
+        self.records = TextSetBuilder()  # the whole records, for telling later whether a text was trained on
+        self.passed_over = 0  # identifiers
+        self.chars = 0  # of the text that was handed on
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return (texts for texts, _ in self._batches())
+
+    def encoded(self) -> Iterator[list[bytes]]:
+        """The same batches in UTF-8."""
+        return (encoded for _, encoded in self._batches())
+
+    def _batches(self) -> Iterator[tuple[list[str], list[bytes]]]:
+        for batch in self._corpus.batches(self._part, self._progress, by_source=False):
+            texts, encoded = batch.texts, list(map(str.encode, batch.texts))
+            self.records.add_encoded(encoded)
+            if not self._corpus.keep_personal and (indexes := suspects(encoded)):
+                texts = list(texts)
+                for index in reversed(indexes):
+                    pieces, found = without_identifiers(texts[index])
+                    if found:
+                        self.passed_over += found
+                        texts[index : index + 1] = pieces
+                        encoded[index : index + 1] = map(str.encode, pieces)
+            self.chars += sum(map(len, texts))
+            if texts:
+                yield texts, encoded
+        if not self.chars:
+            raise InputError("recipes.only_personal", corpus=self._corpus.name)
+
+
+def personal_findings(passed_over: int) -> Findings:
+    """The sentence that says how many identifiers were passed over, if any were."""
+    return (msg("recipes.personal_passed_over", count=passed_over),) if passed_over else ()
 
 
 def identifiers(text: str) -> list[Span]:

@@ -1,17 +1,22 @@
 """Numba kernels: compiled at their first use, kept on disk, and run without the GIL."""
 
+import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from inspect import getfile
+from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import event, types
+from numba.core import event, serialize, types
 from numba.extending import intrinsic
 
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
+from mmkit.store.atomic import sha256_of
+from mmkit.store.cache import CacheEntry, lasting_entry
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -28,11 +33,11 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        location = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
         kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         # The three numbers ask for a read, into the nearest cache, of data and not of code.
-        builder.call(function, [address, *map(number, (0, 3, 1))])
+        builder.call(function, [location, *map(number, (0, 3, 1))])
 
     return types.void(array, types.int64), generate
 
@@ -42,8 +47,8 @@ def _eight_bytes(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())
-        number = builder.load(address, align=1)
+        location = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())
+        number = builder.load(location, align=1)
         return number if sys.byteorder == "little" else builder.bswap(number)
 
     return types.int64(array, types.int64), generate
@@ -64,14 +69,35 @@ class Kernel:
     def load(self) -> None:
         if hasattr(self, "run"):
             return
-        try:
-            self.run = numba.njit(self._signature, cache=True, **_OPTIONS)(self._function)
-        except Exception:
-            # The cache is damaged or cannot be written. Recompiling a function that has no signature yet
-            # only empties its cache. A fault of the kernel itself is raised again by the last line.
-            with suppress(OSError, RuntimeError):
-                numba.njit(cache=True, **_OPTIONS)(self._function).recompile()
-            self.run = numba.njit(self._signature, **_OPTIONS)(self._function)
+        dispatcher = numba.njit(**_OPTIONS)(self._function)
+        with suppress(RuntimeError):  # Numba found no folder that it can write to.
+            dispatcher.enable_caching()
+            dispatcher._cache._cache_file = _MachineCode(self._function, Path(dispatcher.stats.cache_path))
+        dispatcher.compile(self._signature)
+        dispatcher.disable_compile()
+        self.run = dispatcher
+
+
+class _MachineCode:
+    """Takes the place of Numba's cache files. Those have no checksum, so Numba would run damaged code."""
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        self._folder, self._name = folder / "kernels", [function.__module__, function.__name__, sys.version]
+        self._version = [
+            numba.__version__,
+            *(sha256_of(Path(file)) for file in (getfile(function), __file__)),
+        ]
+
+    def load(self, key: object) -> Any:
+        stored = self._entry(key).load(pickle.load)
+        return stored[1] if stored and stored[0] == self._version else None
+
+    def save(self, key: object, code: object) -> None:
+        self._entry(key).save(lambda stream: stream.write(serialize.dumps((self._version, code))))
+
+    def _entry(self, key: Any) -> CacheEntry:
+        signature, processor, _ = key
+        return lasting_entry(self._folder, self._name, repr(signature), repr(processor))
 
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Kernel]:

@@ -9,6 +9,7 @@ import psutil
 
 from mmkit.errors import InputError
 
+MEMORY_HELP = "The most memory to use, such as 2GiB. Default: half the machine's."
 MIB = 2**20
 MIN_MEMORY_BYTES = 512 * MIB
 # Python, Numba with its compiler, Arrow, DuckDB, the batches being read, and a vocabulary of the usual size.
@@ -54,7 +55,7 @@ class MemoryPlan:
 
 
 def budget(memory_bytes: int | None, vocab_size: int = 0) -> MemoryPlan:
-    """Share out the limit, or refuse one under the floor."""
+    """How much of the limit is left for words. A limit that leaves too little is refused."""
     extra = max(vocab_size - _USUAL_VOCAB_SIZE, 0) * _BYTES_PER_TOKEN
     floor = MIN_MEMORY_BYTES + extra
     if memory_bytes is None:

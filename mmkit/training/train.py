@@ -1,61 +1,74 @@
 """Train a tokenizer by any recipe."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.personal import personal_findings
 from mmkit.errors import InputError
+from mmkit.findings import Findings
+from mmkit.i18n import msg
 from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.training.counting.mixing import source_weights
+from mmkit.tokenizer.load import load_tokenizer
+from mmkit.training.counting.counts import source_weights
 from mmkit.training.memory import MIB, MIN_MEMORY_BYTES
 from mmkit.training.patterns import DIGITS, checked_pattern
 from mmkit.training.recipes.added import AddedTokens, added_tokens
 from mmkit.training.recipes.request import Request, Trained
-from mmkit.training.recipes.table import NORMALIZERS, RECIPES, Options, Recipe
+from mmkit.training.recipes.table import NORMALIZERS, RECIPES, Recipe, TrainOptions
 
-_SAMPLE = Corpus()
+_SAMPLE, _USUAL = Corpus(), TrainOptions()
 
 
 def train(
     vocab_size: int,
     corpus: Corpus = _SAMPLE,
+    options: TrainOptions = _USUAL,
     *,
-    recipe: str = "minimind",
-    part: Part = "all",
-    special_tokens: Sequence[str] | None = None,
-    add_special_tokens: Sequence[str] = (),
-    reserve: int = 0,
-    like: Tokenizer | None = None,
-    normalizer: str | None = None,
-    min_frequency: int | None = None,
-    pattern: str | None = None,
-    digits: str | None = None,
-    memory_bytes: int | None = None,
+    part: Part = "train",
     may_drop: bool = True,
     workspace: Workspace | None = None,
     progress: Progress = silent,
+    **changes: Any,
 ) -> Tokenizer:
-    """A tokenizer of `vocab_size` ids, or fewer if the corpus runs out. Options default to the recipe's."""
-    row = find_recipe(recipe)
-    more = [add_special_tokens] if isinstance(add_special_tokens, str) else add_special_tokens
-    added = added_tokens(row, special_tokens, more, reserve, like)
-    options = Options(
-        added.names,
-        _checked_normalizer(normalizer, row),
-        _checked_frequency(min_frequency, row),
-        *_checked_cutting(pattern, digits, row),
+    """A tokenizer of `vocab_size` ids, or fewer if the corpus runs out of things to learn.
+
+    `changes` replace fields of `options`, as in `train(512, recipe="compact")`. Without `may_drop`, a corpus that
+    does not fit in memory is refused instead of losing its rarest words.
+    """
+    options = replace(options, **changes)
+    row = find_recipe(options.recipe)
+    like = (
+        None if options.like is None else load_tokenizer(options.like, workspace=workspace, progress=progress)
     )
+    more = options.add_special_tokens
+    added = added_tokens(
+        row, options.special_tokens, [more] if isinstance(more, str) else more, options.reserve, like
+    )
+    pattern, digits = _checked_cutting(options.pattern, options.digits, row)
     _check_size(vocab_size, row, added)
-    memory_bytes = _memory_for_text(memory_bytes, row)
-    request = Request(vocab_size, corpus, part, options, added, memory_bytes, may_drop, workspace, progress)
+    request = Request(
+        vocab_size,
+        corpus,
+        part,
+        added,
+        _checked_normalizer(options.normalizer, row),
+        _checked_frequency(options.min_frequency, row),
+        pattern,
+        digits,
+        _memory_for_text(options.memory_bytes, row),
+        may_drop,
+        workspace,
+        progress,
+    )
     trained: Trained = import_module(f"mmkit.training.recipes.{row.name}").train(request)
     size = trained.backend.get_vocab_size()
     if size < vocab_size and size == len(added.ids) + trained.alphabet_size:
-        raise _nothing_learnt(trained, options)
+        raise _nothing_learnt(trained, request.min_frequency)
     info = {
         "recipe": row.name,
         "requested_size": vocab_size,
@@ -63,13 +76,14 @@ def train(
         "dropped_share": trained.dropped_share,
         "used_share": trained.used_share,
         "special_tokens": list(added.names),
-        "normalizer": options.normalizer,
-        "min_frequency": options.min_frequency,
+        "normalizer": request.normalizer_name,
+        "min_frequency": request.min_frequency,
+        **personal_info(corpus, trained.passed_over),
     }
     chosen = {
-        "pattern": options.pattern,
-        "digits": options.digits,
-        "reserve": reserve,
+        "pattern": pattern,
+        "digits": digits,
+        "reserve": options.reserve,
         "like": like and like.name,
         "sources": _sources(corpus, trained) if part != "val" else [],
     }
@@ -83,6 +97,26 @@ def train(
     )
 
 
+def personal_info(corpus: Corpus, passed_over: int) -> dict[str, int]:
+    """What a tokenizer's `info` records about personal identifiers."""
+    return {"keep_personal": True} if corpus.keep_personal else {"personal_passed_over": passed_over}
+
+
+def text_left_out(tokenizer: Tokenizer) -> Findings:
+    """What a trained or extended tokenizer did not learn from: identifiers, rare words, or all but a sample."""
+    info = tokenizer.info
+    findings = list(personal_findings(info.get("personal_passed_over", 0)))
+    if info.get("dropped_share"):
+        findings.append(msg("recipes.dropped", share=info["dropped_share"]))
+    if info.get("used_share", 1) < 1:
+        if sources := info.get("sources"):
+            used = ", ".join(f"{source['name']} {source['weight']:.1%}" for source in sources)
+            findings.append(msg("recipes.mix_sampled", recipe=info["recipe"], used=used))
+        else:
+            findings.append(msg("recipes.sampled", share=info["used_share"]))
+    return tuple(findings)
+
+
 def find_recipe(name: str) -> Recipe:
     recipe = RECIPES.get(name.strip().lower())
     if recipe is None:
@@ -93,7 +127,7 @@ def find_recipe(name: str) -> Recipe:
 
 
 def _checked_normalizer(name: str | None, recipe: Recipe) -> str:
-    normalizer = recipe.defaults.normalizer if name is None else name.strip().lower()
+    normalizer = recipe.normalizer if name is None else name.strip().lower()
     if normalizer not in NORMALIZERS:
         raise InputError("recipes.unknown_normalizer", name=name, known=", ".join(NORMALIZERS))
     return normalizer
@@ -102,7 +136,7 @@ def _checked_normalizer(name: str | None, recipe: Recipe) -> str:
 def _checked_frequency(value: int | None, recipe: Recipe) -> int:
     if value is not None and not 0 <= value <= limits.MAX_MIN_FREQUENCY:
         raise InputError("recipes.bad_frequency", value=value, limit=limits.MAX_MIN_FREQUENCY)
-    return recipe.defaults.min_frequency if value is None else value
+    return recipe.min_frequency if value is None else value
 
 
 def _checked_cutting(
@@ -118,7 +152,7 @@ def _checked_cutting(
 
 
 def _check_size(vocab_size: int, recipe: Recipe, added: AddedTokens) -> None:
-    """WordPiece's floor depends on the corpus, so that recipe checks its own."""
+    """Refuse a size that cannot work. WordPiece's smallest size depends on the corpus, so `bert` checks that itself."""
     special = len(added.ids)
     if added.like and vocab_size <= (last := max(added.ids.values())) and last >= special:
         raise InputError(
@@ -142,11 +176,11 @@ def _memory_for_text(memory_bytes: int | None, recipe: Recipe) -> int | None:
     return memory_bytes - recipe.extra_bytes
 
 
-def _nothing_learnt(trained: Trained, options: Options) -> InputError:
+def _nothing_learnt(trained: Trained, min_frequency: int) -> InputError:
     if trained.dropped_share:
         return InputError("recipes.nothing_fitted", share=trained.dropped_share)
-    if options.min_frequency > 1:
-        return InputError("recipes.nothing_frequent", frequency=options.min_frequency)
+    if min_frequency > 1:
+        return InputError("recipes.nothing_frequent", frequency=min_frequency)
     return InputError("recipes.nothing_to_join")
 
 

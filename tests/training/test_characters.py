@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tokenizers import decoders, models, normalizers, pre_tokenizers, trainers
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.measure.extension_curve import extension_curve
+from mmkit.measure.training_report import extension_curve
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.prefix import truncated

@@ -10,7 +10,7 @@ from tokenizers import models, pre_tokenizers
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.measure.extension_curve import extension_curve
+from mmkit.measure.training_report import extension_curve
 from mmkit.tokenizer.bytelevel import byte_level_backend, bytes_tokenizer, lab_tokenizer, stored_form
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer

@@ -1,25 +1,38 @@
-"""A corpus as word counts, within a limit on memory."""
+"""Counts the words of a corpus within a limit on memory: for training, from the cache, or into a file."""
 
+import json
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import tokenizers
 
+from mmkit import limits
 from mmkit.corpus.corpus import Corpus, Part
-from mmkit.errors import InputError
-from mmkit.progress import Progress, silent
-from mmkit.store.textset import TextSet, TextSetBuilder
+from mmkit.corpus.personal import LearningText, personal_findings
+from mmkit.errors import InputError, explained
+from mmkit.findings import Findings
+from mmkit.i18n import msg
+from mmkit.progress import Progress, Step, silent
+from mmkit.store.cache import CacheEntry, cache_entry
+from mmkit.store.outputs import guard_file
+from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.training import memory
-from mmkit.training.counting import count_cache, count_files
-from mmkit.training.counting.mixing import source_weights, weighted
+from mmkit.training.counting import count_files
 from mmkit.training.counting.word_counts import Weighted, WordCounts, joined
 
 Chunks = Generator[WordCounts, None, None]
+
+_CACHE_VERSION = 3  # Raise it when the same text gives other counts.
+_WEIGHT_DECIMALS = 6  # Rounding makes the shares 70:30 and 0.7:0.3 give exactly the same weights.
+_DRAW_BITS = 24
 
 
 def count_words(
@@ -41,37 +54,86 @@ def count_words(
     they do not all fit, the rarest are dropped where that is allowed, and the corpus is refused where not.
     """
     plan = memory.budget(memory_bytes, vocab_size)
-    counter = WordCounter(plan, workspace or Workspace(), progress, splitter, skip, may_drop)
+    counter = _WordCounter(plan, workspace or Workspace(), progress, splitter, skip, may_drop)
     return counter.count_mix(corpus, part) if corpus.mix and part != "val" else counter.count(corpus, part)
 
 
-class Reading:
-    """One pass over the text files and count files of a part. It notes which records they stand for."""
+@dataclass(frozen=True)
+class SavedCounts:
+    path: Path
+    distinct_words: int
+    words: int
+    text_bytes: int
+    findings: Findings
+
+
+def save_counts(
+    corpus: Corpus,
+    out: str | PathLike[str],
+    *,
+    memory_bytes: int | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> SavedCounts:
+    """Write the counts of the training part as Parquet, weighted if the corpus is a mix. No word is dropped."""
+    if Path(out).suffix.lower() != ".parquet":
+        raise InputError("engine.counts_suffix", path=out)
+    output = guard_file(out, inputs=[corpus], force=force)
+    counter = _WordCounter(memory.budget(memory_bytes), Workspace(), progress)
+    sources = list(corpus.mixed_sources().values()) or [corpus]
+    readings = [_Reading(source, "train", progress) for source in sources]
+    distinct_words = words = text_bytes = 0
+
+    def totalled(chunks: Chunks) -> Iterator[WordCounts]:
+        nonlocal distinct_words, words, text_bytes
+        for chunk in chunks:
+            distinct_words += len(chunk)
+            words += int(chunk.counts.sum())
+            text_bytes += chunk.text_bytes
+            yield chunk
+        progress(Step(msg("engine.saving_counts")))
+
+    def passed_over() -> int | None:
+        return None if corpus.keep_personal else sum(reading.passed_over for reading in readings)
+
+    chunks = (
+        counter.added_up(counter.mixed(corpus, readings)) if corpus.mix else counter.words_of(readings[0])
+    )
+    with output.staged() as staged, closing(chunks):
+        count_files.write_counts(staged, totalled(chunks), passed_over)
+    count_files.remember_records(output.path, TextSet().union(*(each.records() for each in readings)))
+    findings = (*personal_findings(passed_over() or 0), *output.findings)
+    return SavedCounts(output.path, distinct_words, words, text_bytes, findings)
+
+
+class _Reading:
+    """One pass over a part's count files and text files. Its figures are known once it has ended."""
 
     def __init__(self, corpus: Corpus, part: Part, progress: Progress) -> None:
-        self._text, self._count_files = count_files.separate(corpus, part)
-        self._part, self._progress = part, progress
-        self._read, self._counted = TextSetBuilder(), TextSet()
-        self.chars = 0
-
-    def records(self) -> TextSet:
-        return self._read.build().union(self._counted.hashes)
+        text, paths = count_files.separate(corpus, part)
+        self._counts = count_files.CountFiles(paths, corpus.keep_personal, progress)
+        self._text = text and LearningText(text, part, progress)
 
     def __iter__(self) -> Iterator[Weighted]:
-        for path in self._count_files:
-            self._counted = self._counted.union(count_files.counted_texts(path).hashes)
-        for words, counts in count_files.read_counts(self._count_files, self._progress):
-            self.chars += int(np.fromiter(map(len, words), np.int64, len(words)) @ counts)
-            yield list(map(str.encode, words)), counts
-        for batch in self._text.batches(self._part, self._progress) if self._text else ():
-            encoded = list(map(str.encode, batch.texts))
-            self._read.add_encoded(encoded)
-            self.chars += sum(map(len, batch.texts))
-            yield encoded, np.ones(len(encoded), np.int64)
+        yield from self._counts
+        for texts in self._text.encoded() if self._text else ():
+            yield texts, np.ones(len(texts), np.int64)
+
+    @property
+    def chars(self) -> int:
+        return self._counts.chars + (self._text.chars if self._text else 0)
+
+    @property
+    def passed_over(self) -> int:
+        return self._counts.passed_over + (self._text.passed_over if self._text else 0)
+
+    def records(self) -> TextSet:
+        read = self._text.records.build() if self._text else TextSet()
+        return read.union(self._counts.records)
 
 
 @dataclass(frozen=True)
-class WordCounter:
+class _WordCounter:
     """Counts corpora with one way of cutting words and one limit on memory. See `count_words`."""
 
     plan: memory.MemoryPlan
@@ -83,15 +145,27 @@ class WordCounter:
 
     def count(self, corpus: Corpus, part: Part) -> WordCounts:
         """The counts of a corpus without a mix, from the cache if they are there."""
-        reading, entry = Reading(corpus, part, self.progress), self._entry(corpus, part)
-        if (cached := count_cache.load(entry, self.plan.word_bytes)) is not None:
+        versions, entry = _file_versions(corpus, part), self._entry(corpus, part)
+        if (cached := entry.load(self._load, max_bytes=self.plan.word_bytes // 2)) is not None:
             words = self._fitted(cached.chunks(), cached.dropped_bytes)
-            return replace(words, trained_on=cached.trained_on, source_chars=cached.source_chars)
+            return replace(
+                words,
+                trained_on=cached.trained_on,
+                passed_over=cached.passed_over,
+                source_chars=cached.source_chars,
+            )
+        reading = _Reading(corpus, part, self.progress)
         with closing(self.words_of(reading)) as chunks:
             words = self._fitted(chunks)
-        words = replace(words, trained_on=reading.records(), source_chars=(reading.chars,))
-        if self._entry(corpus, part) == entry:  # otherwise a file changed while it was being read
-            count_cache.store(entry, words, self.plan.word_bytes, self.workspace)
+        words = replace(
+            words,
+            trained_on=reading.records(),
+            passed_over=reading.passed_over,
+            source_chars=(reading.chars,),
+        )
+        # A file may have changed during the reading, or even changed and changed back.
+        if (_file_versions(corpus, part), self._entry(corpus, part)) == (versions, entry):
+            entry.save(lambda stream: self._save(words, stream))
         return words
 
     def count_mix(self, corpus: Corpus, part: Part) -> WordCounts:
@@ -100,38 +174,81 @@ class WordCounter:
         # Only one source's words are in memory at a time, so they are fetched again once the weights are known.
         chars = tuple(self.count(source, part).source_chars[0] for source in sources)
         weights = source_weights(list(corpus.shares.values()), chars)
-        records, dropped_bytes = TextSet(), 0
+        records, dropped_bytes, passed_over = TextSet(), 0, 0
 
         def chunks() -> Iterator[WordCounts]:
-            nonlocal records, dropped_bytes
+            nonlocal records, dropped_bytes, passed_over
             for source, weight in zip(sources, weights, strict=True):
                 words = self.count(source, part)
-                records = records.union(words.trained_on.hashes)
+                records = records.union(words.trained_on)
                 dropped_bytes += round(words.dropped_bytes * weight)
-                yield from (weighted(chunk, weight) for chunk in words.chunks())
+                passed_over += words.passed_over
+                yield from (_weighted(chunk, weight) for chunk in words.chunks())
 
         with closing(self.added_up(chunks())) as total:
             words = self._fitted(total)
         dropped_bytes += words.dropped_bytes
-        return replace(words, trained_on=records, dropped_bytes=dropped_bytes, source_chars=chars)
+        return replace(
+            words,
+            trained_on=records,
+            dropped_bytes=dropped_bytes,
+            passed_over=passed_over,
+            source_chars=chars,
+        )
+
+    def mixed(self, corpus: Corpus, readings: Sequence[_Reading]) -> Iterator[WordCounts]:
+        """The weighted words of each source in turn. Unlike `count_mix`, it keeps none of them in memory."""
+        chars = []
+        for source in corpus.mixed_sources().values():  # The weights depend on the size of every source.
+            deque(sizing := _Reading(source, "train", self.progress), maxlen=0)
+            chars.append(sizing.chars)
+        counter = replace(self, plan=replace(self.plan, word_bytes=self.plan.word_bytes * 3 // 4))
+        for reading, weight in zip(
+            readings, source_weights(list(corpus.shares.values()), chars), strict=True
+        ):
+            with closing(counter.words_of(reading)) as chunks:
+                yield from (_weighted(chunk, weight) for chunk in chunks)
 
     def words_of(self, batches: Iterable[Weighted]) -> Chunks:
         """Every distinct word of the texts, in chunks, the most frequent first."""
-        from mmkit.training.counting.cutting import Cutter  # these load Numba
-        from mmkit.training.counting.tally import cutting_tasks, tally
+        from mmkit.training.counting.cutting import Cutter  # These load Numba.
+        from mmkit.training.counting.table import cutting_tasks, tally
 
         tasks = cutting_tasks(batches, Cutter(self.splitter, self.skip))
-        return tally(tasks, self.plan.word_bytes, count_cache.folder(self.workspace), self.progress)
+        return tally(tasks, self.plan.word_bytes, self.workspace.cache / "counts", self.progress)
 
     def added_up(self, chunks: Iterable[WordCounts]) -> Chunks:
-        """The same for words that are already counted. It leaves half of the memory to whatever makes them."""
-        from mmkit.training.counting.tally import Task, tally
+        """Add up words that are already counted, in half of the memory. The other half is for making `chunks`."""
+        from mmkit.training.counting.table import Task, tally
 
         tasks = (Task([chunk], len(chunk.data)) for chunk in chunks)
-        return tally(tasks, self.plan.word_bytes // 2, count_cache.folder(self.workspace), self.progress)
+        return tally(tasks, self.plan.word_bytes // 2, self.workspace.cache / "counts", self.progress)
 
-    def _entry(self, corpus: Corpus, part: Part) -> Path:
-        return count_cache.entry(corpus, part, self.splitter, self.skip, self.workspace)
+    def _entry(self, corpus: Corpus, part: Part) -> CacheEntry:
+        text, paths = count_files.separate(corpus, part)
+        content = text and text.fingerprint(part), list(map(count_files.checksum, paths))
+        spec = json.loads(self.splitter.to_str()) if self.splitter else None
+        cutting = (
+            tokenizers.__version__,
+            spec and [spec["normalizer"], spec["pre_tokenizer"]],
+            sorted(self.skip),
+        )
+        return cache_entry(self.workspace, "counts", _CACHE_VERSION, content, corpus.keep_personal, cutting)
+
+    def _save(self, words: WordCounts, stream: BinaryIO) -> None:
+        figures = [words.dropped_bytes, self.plan.word_bytes, words.passed_over, *words.source_chars]
+        records = np.frombuffer(words.trained_on.to_bytes(), np.uint8)
+        for array in (np.array(figures), words.data, words.offsets, words.counts, records):
+            np.save(stream, array)
+
+    def _load(self, stream: BinaryIO) -> WordCounts | None:
+        """None if words were dropped from the stored counts that this limit on memory has room for."""
+        dropped_bytes, word_bytes, passed_over, chars = np.load(stream).tolist()
+        if dropped_bytes and word_bytes < self.plan.word_bytes:
+            return None
+        data, offsets, counts, records = (np.load(stream) for _ in range(4))
+        trained_on = TextSet.from_bytes(records.tobytes())
+        return WordCounts(data, offsets, counts, trained_on, dropped_bytes, passed_over, (chars,))
 
     def _fitted(self, chunks: Iterable[WordCounts], dropped_bytes: int = 0) -> WordCounts:
         """The first words, as many as the engine has memory for."""
@@ -152,7 +269,40 @@ class WordCounter:
 
 
 def _fitting(words: WordCounts, room_bytes: int) -> int:
+    """How many of the first words the engine can hold in `room_bytes`."""
+
     def cost(n: int) -> int:
         return memory.engine_bytes(int(words.offsets[n]) + n, n)
 
     return bisect_right(range(1, len(words) + 1), room_bytes, key=cost)
+
+
+def _file_versions(corpus: Corpus, part: Part) -> list[tuple[int, int, int]]:
+    if corpus.is_built_in:
+        return []
+    with explained():
+        return [
+            (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in map(Path.stat, corpus.files(part))
+        ]
+
+
+def source_weights(shares: Sequence[float], chars: Sequence[int]) -> list[float]:
+    """How many times each source's text counts. The smallest weight is 1, so no text is left out."""
+    # This is the size of the smallest mix that holds all of every source.
+    total = max(size / share if share else np.inf for share, size in zip(shares, chars, strict=True))
+    if total > limits.MAX_COUNTED_CHARS:
+        raise InputError("engine.mix_too_uneven")
+    return [round(total * share / size, _WEIGHT_DECIMALS) for share, size in zip(shares, chars, strict=True)]
+
+
+def _weighted(words: WordCounts, weight: float) -> WordCounts:
+    """The counts times `weight`, as whole numbers.
+
+    Most words occur once, so ordinary rounding would turn a weight of 1.4 into 1. Instead, a fraction is
+    rounded up for that share of the words. A word's hash decides, which makes the result repeatable.
+    """
+    from mmkit.training.counting.table import hash_words  # loads Numba
+
+    fractions, wholes = np.modf(words.counts * weight)
+    draws = (hash_words(words).view(np.uint64) >> np.uint64(64 - _DRAW_BITS)) / 2**_DRAW_BITS
+    return replace(words, counts=wholes.astype(np.int64) + (draws < fractions))

@@ -30,7 +30,7 @@ from mmkit.training.counting.word_counts import WordCounts, joined
 _RANGES = 256
 _BYTES_A_QUERY = 2**24  # DuckDB takes several times this, and the lowest limit leaves it 96 MiB
 _BYTES_A_THREAD = 2**27  # the least that DuckDB's manual asks for
-_MERGE_BYTES = 2**15  # of each sorted result, in memory at once
+_MERGE_BYTES = 2**15  # how much of each sorted result is in memory at once
 _WORDS_A_CHUNK = 2**14
 _SCHEMA = pa.schema({"word": pa.large_binary(), "hash": pa.int64(), "count": pa.int64()})
 _QUERY = """
@@ -40,10 +40,12 @@ COPY (
 ) TO {added} (FORMAT parquet, COMPRESSION uncompressed, ROW_GROUP_SIZE 32768)
 """
 
-_Place = tuple[int, int, int]  # of some words in the file: where they begin, their number and their bytes
+_Place = tuple[int, int, int]  # a block of words in the spill file: its position, its words and their bytes
 
 
 class Spill:
+    """A temporary file of word counts, in blocks that are listed by the range of their hashes."""
+
     def __init__(self, folder: Path, file: IO[bytes]) -> None:
         self._folder, self._file = folder, file
         self._ranges: list[list[_Place]] = [[] for _ in range(_RANGES)]

@@ -1,23 +1,35 @@
-"""A hash table from words to counts that threads can fill without the GIL, one table each."""
+"""Adds up words on all cores. Each thread fills a hash table of its own, and full tables go to the disk."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mmkit.i18n import msg
+from mmkit.progress import Progress, Step
+from mmkit.training import compiled
 from mmkit.training.compiled import Array, eight_bytes, helper, kernel, prefetch
 from mmkit.training.cores import on_all_cores
-from mmkit.training.counting.word_counts import WordCounts
+from mmkit.training.counting.cutting import Cutter, find_words
+from mmkit.training.counting.word_counts import Weighted, WordCounts
 
-_INDEX_BITS = 32  # a slot is the word's tag over its number + 1; 0 is empty
+_INDEX_BITS = 32  # A slot holds a word's tag in its high bits and its index + 1 in these. 0 is empty.
 _INDEX_MASK = 2**_INDEX_BITS - 1
 _MULTIPLIER = 0x2545F4914F6CDD1D  # any odd number with well-mixed bits
-_OFFSET, _COUNT = range(2)  # an entry
+_OFFSET, _COUNT = range(2)  # the columns of a row of `entries`
 _PADDING = np.zeros(16, np.uint8)  # so many bytes are read from the start of a word, however short it is
 _WORDS_A_CHUNK = 2**14
 _COMMON = 2**16 - 1
+_BYTES_A_TASK = 2**19  # small enough that a task's arrays stay in the processor's cache
+_TABLES_SHARE = 1 / 3  # of the memory; a growing table needs room for its old arrays and twice as much
+_GROWTH = 32  # the most bytes that one byte of text can add to a table
+_BYTES_A_THREAD = 32 * 2**20  # with less memory, a thread's table would be full too soon to be worth having
 
 
 @kernel("void(u1[::1], i8[::1], i8[::1])")
@@ -39,7 +51,7 @@ def _first(value: int, size: int) -> int:
 
 @kernel("void(u1[::1], i8[::1], i8[::1])")
 def _tag_words(text: Array, bounds: Array, tags: Array) -> None:
-    """A quicker hash, for the table alone. Most words take no branch, as they have at most 16 bytes."""
+    """A quicker hash, used only to find a word in the table. Words of up to 16 bytes skip its inner loop."""
     for word in range(len(tags)):
         start, stop = bounds[word], bounds[word + 1]
         value = (_first(eight_bytes(text, start), stop - start) + stop - start) * _MULTIPLIER
@@ -191,3 +203,68 @@ def taken(words: WordCounts, chosen: NDArray[np.intp]) -> WordCounts:
     data = np.empty(offsets[-1], np.uint8)
     _copy_words.run(words.data, starts, offsets, data)
     return WordCounts(data, offsets, words.counts[chosen])
+
+
+class Task(NamedTuple):
+    """A few milliseconds of work for one thread."""
+
+    words: Iterable[WordCounts]  # a generator here is run by that thread
+    size_bytes: int
+
+
+def tally(
+    tasks: Iterable[Task], word_bytes: int, spill_parent: Path, progress: Progress
+) -> Generator[WordCounts, None, None]:
+    """Every distinct word once, in chunks, the most frequent first."""
+    compiled.load(find_words, *KERNELS, progress=progress)
+    threads = max(1, min(os.cpu_count() or 1, word_bytes // _BYTES_A_THREAD))
+    tables = [WordTable() for _ in range(threads)]
+    idle = list(tables)
+    running: set[Future[WordTable]] = set()
+
+    def count(into: WordTable, task: Task) -> WordTable:
+        for words in task.words:
+            into.add(words)
+        return into
+
+    def collect(finished: Iterable[Future[WordTable]]) -> None:
+        for future in list(finished):
+            running.remove(future)
+            idle.append(future.result())
+
+    with ExitStack() as stack:
+        pool, spill = stack.enter_context(ThreadPoolExecutor(threads)), None
+        for task in tasks:
+            if not idle:
+                collect(wait(running, return_when=FIRST_COMPLETED).done)
+            running.add(pool.submit(count, idle.pop(), task))
+            if task.size_bytes * _GROWTH * threads > word_bytes:  # huge records go one at a time
+                collect(running)
+            if sum(each.size_bytes for each in tables) > _TABLES_SHARE * word_bytes:
+                from mmkit.training.counting.spill import spill_in
+
+                collect(running)
+                spill = spill or stack.enter_context(spill_in(spill_parent))
+                spill.take(tables)
+        collect(running)
+        progress(Step(msg("engine.sorting")))
+        if spill:
+            spill.take(tables)
+            yield from spill.most_frequent_first(word_bytes, progress)
+            return
+        for other in tables[1:]:
+            for chunk in other.words.chunks():
+                progress(Step(msg("engine.sorting")))
+                tables[0].add(chunk)
+            other.clear()
+        yield from most_frequent_first(tables[0].words, lambda: progress(Step(msg("engine.sorting"))))
+
+
+def cutting_tasks(batches: Iterable[Weighted], cutter: Cutter) -> Iterator[Task]:
+    for texts, weights in batches:
+        ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))
+        start = 0
+        while start < len(texts):
+            stop = int(np.searchsorted(ends, (ends[start - 1] if start else 0) + _BYTES_A_TASK)) + 1
+            yield Task(cutter.cut(texts[start:stop], weights[start:stop]), sum(map(len, texts[start:stop])))
+            start = stop

@@ -21,6 +21,7 @@ class WordCounts:
     counts: NDArray[np.int64]
     trained_on: TextSet = field(default_factory=TextSet)
     dropped_bytes: int = 0  # how much of the text was in words that were left out to fit the memory
+    passed_over: int = 0  # personal identifiers that were left out
     source_chars: tuple[int, ...] = ()  # the size of each source before weighting; one source without a mix
 
     @classmethod

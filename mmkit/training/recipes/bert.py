@@ -6,6 +6,7 @@ time. A word is given to it behind a space, so a piece without that space is one
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import tokenizers
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
@@ -15,10 +16,9 @@ from mmkit.store.atomic import json_bytes
 from mmkit.tokenizer.bytelevel import lab_tokenizer
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.counting.word_counts import WordCounts, joined
-from mmkit.training.engine.merges import learn_merges
+from mmkit.training.engine.merges import byte_level_start, learn_merges
+from mmkit.training.recipes.added import ROLE_NAMES
 from mmkit.training.recipes.request import Request, Trained
-from mmkit.training.recipes.roles import ROLE_NAMES
-from mmkit.training.starts import byte_level_start
 
 LIMIT_ALPHABET = 6000
 MAX_LENGTH = 512
@@ -26,9 +26,9 @@ _ROLE_KEYS = tuple(f"{role}_token" for role in ROLE_NAMES)
 
 
 def train(request: Request) -> Trained:
-    special = request.options.special_tokens
+    special = request.added.names
     words = request.words(_backend(special, request))
-    trained_on, source_chars, dropped_share = words.trained_on, words.source_chars, words.dropped_share
+    counted = Trained.from_words(_backend(special, request), words)
     alphabet, continuing = _alphabet(words)
     vocabulary = dict.fromkeys([*special, *alphabet, *(f"##{char}" for char in continuing)])
     if request.vocab_size < len(vocabulary):
@@ -43,7 +43,7 @@ def train(request: Request) -> Trained:
     merges = learn_merges(
         words,
         request.vocab_size - len(vocabulary),
-        min_frequency=request.options.min_frequency,
+        min_frequency=request.min_frequency,
         start=byte_level_start(_characters(alphabet)),
         allow=lambda left, right: _piece(left + right) not in vocabulary,
         progress=request.progress,
@@ -52,15 +52,13 @@ def train(request: Request) -> Trained:
     backend = request.added.placed(_backend(tokens, request))
     backend.post_processor = processors.BertProcessing(request.added.role("sep"), request.added.role("cls"))
     roles = {key: request.added.config[key] for key in _ROLE_KEYS if key in request.added.config}
-    return Trained(
-        backend,
-        trained_on,
-        source_chars,
-        dropped_share,
+    return replace(
+        counted,
+        backend=backend,
         alphabet_size=len(vocabulary) - len(special),
         config={
             "model_max_length": MAX_LENGTH,
-            "do_lower_case": request.options.normalizer == "lowercase",
+            "do_lower_case": request.normalizer_name == "lowercase",
             "strip_accents": False,  # it would take every syllable apart
             "tokenize_chinese_chars": True,
             "model_input_names": ["input_ids", "token_type_ids", "attention_mask"],
@@ -113,5 +111,5 @@ def _backend(tokens: Sequence[str], request: Request) -> tokenizers.Tokenizer:
     backend.normalizer = normalizers.Sequence([chosen, cleaner]) if chosen else cleaner
     backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     backend.decoder = decoders.WordPiece()
-    backend.add_special_tokens(list(request.options.special_tokens))
+    backend.add_special_tokens(list(request.added.names))
     return backend

@@ -16,18 +16,17 @@ def train(request: Request) -> Trained:
 
 def count(request: Request) -> WordCounts:
     """The corpus's words as the word pattern cuts them."""
-    options = request.options
-    is_plain = not (request.normalizer() or options.pattern or options.digits)
+    is_plain = not (request.normalizer() or request.pattern or request.digits)
     return request.words(None if is_plain else _backend([], request))
 
 
 def merged(words: WordCounts, request: Request) -> tokenizers.Tokenizer:
     # A merge that spelt a special token would share its id, so ordinary text could then encode to it.
-    special = {token.encode() for token in request.options.special_tokens if token.isascii()}
+    special = {token.encode() for token in request.added.names if token.isascii()}
     merges = learn_merges(
         words,
         request.learnt_size,
-        min_frequency=request.options.min_frequency,
+        min_frequency=request.min_frequency,
         allow=lambda left, right: left + right not in special,
         progress=request.progress,
     )
@@ -35,7 +34,7 @@ def merged(words: WordCounts, request: Request) -> tokenizers.Tokenizer:
 
 
 def _backend(merges: list[tuple[bytes, bytes]], request: Request) -> tokenizers.Tokenizer:
-    backend = byte_level_backend(merges, request.options.special_tokens)
+    backend = byte_level_backend(merges, request.added.names)
     backend.normalizer = request.normalizer()
-    backend.pre_tokenizer = pre_tokenizer(request.options.pattern, request.options.digits)
+    backend.pre_tokenizer = pre_tokenizer(request.pattern, request.digits)
     return backend

@@ -14,16 +14,21 @@ from mmkit.store.workspace import Workspace
 from mmkit.training.counting.counts import WordCounts, count_words
 from mmkit.training.memory import budget
 from mmkit.training.recipes.added import AddedTokens
-from mmkit.training.recipes.table import NORMALIZERS, Options
+from mmkit.training.recipes.table import NORMALIZERS
 
 
 @dataclass(frozen=True)
 class Request:
+    """A training's checked options, with the recipe's own settings filled in."""
+
     vocab_size: int
     corpus: Corpus
     part: Part
-    options: Options
     added: AddedTokens
+    normalizer_name: str  # a key of NORMALIZERS
+    min_frequency: int
+    pattern: str | None  # a key of PATTERNS or a regular expression; None is GPT-2's
+    digits: str | None  # a key of DIGITS; None leaves digits to the pattern
     memory_bytes: int | None
     may_drop: bool
     workspace: Workspace | None
@@ -32,7 +37,7 @@ class Request:
     @property
     def learnt_size(self) -> int:
         """The ids that remain beside the special tokens and the 256 bytes."""
-        return self.vocab_size - len(self.options.special_tokens) - 256
+        return self.vocab_size - len(self.added.ids) - 256
 
     @property
     def spare_bytes(self) -> int:
@@ -40,7 +45,7 @@ class Request:
         return budget(self.memory_bytes, self.vocab_size).word_bytes
 
     def normalizer(self) -> tokenizers.normalizers.Normalizer | None:
-        return NORMALIZERS[self.options.normalizer]()
+        return NORMALIZERS[self.normalizer_name]()
 
     def words(self, splitter: tokenizers.Tokenizer | None) -> WordCounts:
         return count_words(
@@ -70,13 +75,14 @@ class Trained:
     backend: tokenizers.Tokenizer
     trained_on: TextSet
     source_chars: tuple[int, ...]  # the size of each source of the corpus
+    passed_over: int  # personal identifiers that were left out
     dropped_share: float = 0.0  # how much of the text was in rare words that did not fit in memory
     used_share: float = 1.0  # how much of the text was used, for a recipe that learns from a sample
-    source_weights: tuple[float, ...] = ()  # the same for each source, if that recipe was given a mix
+    source_weights: tuple[float, ...] = ()  # `used_share` for each source of a mix
     alphabet_size: int = 256  # the tokens that it has before it learns any, apart from the added ones
     config: Mapping[str, Any] = field(default_factory=dict)  # settings for tokenizer_config.json
     extra_files: Mapping[str, bytes] = field(default_factory=dict)
 
     @classmethod
     def from_words(cls, backend: tokenizers.Tokenizer, words: WordCounts) -> "Trained":
-        return cls(backend, words.trained_on, words.source_chars, words.dropped_share)
+        return cls(backend, words.trained_on, words.source_chars, words.passed_over, words.dropped_share)

@@ -66,7 +66,7 @@ def _fit(lines: Lines, weights: Floats, request: Request) -> tuple[dict[bytes, f
     # Each character's bytes in reverse. A piece that holds only its first bytes leaves the last as single tokens.
     tails = np.array([list(char.encode()[::-1].ljust(LOOSE, b"\0")) for char in lines.alphabet], np.uint8)
     chances, byte_chances = found.count / max(found.count.sum(), 1), np.full(256, 1e-4)
-    chances[_rows_of(request.options.special_tokens, found, lines)] = 0
+    chances[_rows_of(request.added.names, found, lines)] = 0
     for done in range(ROUNDS):
         request.progress(_step(done))
         chances[:LOOSE] = 1
@@ -84,7 +84,7 @@ def _fit(lines: Lines, weights: Floats, request: Request) -> tuple[dict[bytes, f
         best = LOOSE + np.argsort(-merit[LOOSE:], kind="stable")[: size + spare]
         keep = np.arange(len(found)) < LOOSE
         # In early rounds many pieces share the uses, so the minimum frequency applies only in the last rounds.
-        keep[best[uses[best] >= (request.options.min_frequency - 0.5) * (done >= ROUNDS - 6)]] = True
+        keep[best[uses[best] >= (request.min_frequency - 0.5) * (done >= ROUNDS - 6)]] = True
         keep[LOOSE:] &= chances[LOOSE:] > 0
         found, uses = found.only(keep), merit[keep] + 1e-6
         total = uses[LOOSE:].sum() + byte_uses.sum()

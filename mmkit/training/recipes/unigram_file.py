@@ -18,11 +18,11 @@ def unigram_backend(scored: Sequence[tuple[str, float]], request: Request) -> to
     by the normaliser of that name. The file needs no word pattern, because no piece reaches across one of its
     cuts in the training text.
     """
-    special = request.options.special_tokens
+    special = request.added.names
     backend = tokenizers.Tokenizer(models.Unigram([*((token, _NEVER) for token in special), *scored], None))
     chosen, in_bytes = request.normalizer(), normalizers.ByteLevel()
     backend.normalizer = normalizers.Sequence([chosen, in_bytes]) if chosen else in_bytes
-    if groups := ascii_digit_groups(request.options.digits):
+    if groups := ascii_digit_groups(request.digits):
         backend.pre_tokenizer = pre_tokenizers.Split(Regex(groups), "isolated")
     backend.decoder = decoders.ByteLevel()
     backend.add_special_tokens(list(special))

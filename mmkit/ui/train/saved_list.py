@@ -15,14 +15,14 @@ from mmkit.ui.downloads import tokenizer_download
 from mmkit.ui.text import escape, md, notice, said, t
 
 _A_PAGE = 8
-_FAULT = "train/saved-fault"
+_ERROR = "train/saved-error"
 
 
 def saved_list() -> None:
     saved = list(saved_tokenizers(session.workspace()).values())[::-1]
     with st.container():
-        if fault := st.session_state.pop(_FAULT, None):
-            notice(fault, "error")
+        if failure := st.session_state.pop(_ERROR, None):
+            notice(failure, "error")
         if not saved:
             st.caption(md("train.none_saved"))
     rows, pages = st.container(), -(-len(saved) // _A_PAGE)
@@ -95,9 +95,9 @@ def _replace_in_url(name: str, instead: list[str]) -> None:
 
 @contextmanager
 def _reported(name: str) -> Iterator[None]:
-    """A callback runs before the page does, so its fault is kept for the list to show."""
+    """A callback runs before the page does, so its error is kept for the list to show."""
     try:
         yield
     except InputError as error:
         is_there = name in saved_tokenizers(session.workspace())
-        st.session_state[_FAULT] = error.message if is_there else msg("train.gone", name=name)
+        st.session_state[_ERROR] = error.message if is_there else msg("train.gone", name=name)

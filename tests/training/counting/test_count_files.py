@@ -9,8 +9,7 @@ import pytest
 from mmkit.corpus.corpus import SAMPLE, Corpus
 from mmkit.errors import InputError
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.counting.counts import count_words
-from mmkit.training.counting.saving import save_counts
+from mmkit.training.counting.counts import count_words, save_counts
 
 NEWS, CHAT, REVIEWS = (SAMPLE / "train" / f"{name}.txt" for name in ("news", "chat", "reviews"))
 

@@ -17,7 +17,7 @@ from mmkit.store.textset import hash_texts
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import byte_level_backend, stored_bytes
 from mmkit.training import memory
-from mmkit.training.counting import count_cache, spill, tally
+from mmkit.training.counting import spill, table
 from mmkit.training.counting.counts import count_words
 
 
@@ -53,8 +53,8 @@ def corpus(tmp_path, texts):
 def spilling(monkeypatch):
     """Every few words go to the disk. Returns the folders that were used."""
     folders, spill_in = [], spill.spill_in
-    monkeypatch.setattr(tally, "_BYTES_A_TASK", 45_000)
-    monkeypatch.setattr(tally, "_TABLES_SHARE", 0)
+    monkeypatch.setattr(table, "_BYTES_A_TASK", 45_000)
+    monkeypatch.setattr(table, "_TABLES_SHARE", 0)
     monkeypatch.setattr(spill, "_BYTES_A_QUERY", 2**17)
     monkeypatch.setattr(spill, "_MERGE_BYTES", 2**10)
     monkeypatch.setattr(spill, "spill_in", lambda parent: folders.append(parent) or spill_in(parent))
@@ -69,7 +69,7 @@ def scarce(monkeypatch):
 
 
 def test_counts_are_exact_sorted_and_know_their_records(corpus, texts, monkeypatch):
-    monkeypatch.setattr(tally, "_BYTES_A_TASK", 500)
+    monkeypatch.setattr(table, "_BYTES_A_TASK", 500)
     words = count_words(corpus, "all")
     assert dict(words.items()) == plain_counts(texts)
     assert words.counts.tolist() == sorted(words.counts.tolist(), reverse=True)
@@ -144,7 +144,7 @@ def test_the_cache_goes_by_content_and_by_cutting(corpus, texts, tmp_path):
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-40], lambda b: b[:5000] + b"!" + b[5001:]])
 def test_a_damaged_entry_is_a_miss(corpus, texts, workspace, damage):
     count_words(corpus, "all")
-    [entry] = count_cache.folder(workspace).iterdir()
+    [entry] = (workspace.cache / "counts").iterdir()
     entry.write_bytes(damage(entry.read_bytes()))
     assert dict(count_words(corpus, "all").items()) == plain_counts(texts)
     assert not was_read(corpus)
@@ -159,8 +159,8 @@ def test_the_longest_unused_entry_makes_room(tmp_path, texts, workspace, monkeyp
     corpora = [corpus_of(tmp_path / f"{n}.jsonl", texts[n:]) for n in range(3)]
     for corpus in corpora[:2]:
         count_words(corpus, "all")
-    for entry in count_cache.folder(workspace).iterdir():
+    for entry in (workspace.cache / "counts").iterdir():
         os.utime(entry, (1, 1))
     monkeypatch.setattr(limits, "MAX_COUNT_CACHE_BYTES", int(2.5 * entry.stat().st_size))
     assert [was_read(corpora[n]) for n in (0, 2, 0, 1)] == [False, True, False, True]
-    assert len(list(count_cache.folder(workspace).iterdir())) == 2
+    assert len(list((workspace.cache / "counts").iterdir())) == 2

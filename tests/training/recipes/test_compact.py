@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmkit.corpus.corpus import Batch, Corpus
+from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.languages.parallel_text import ntrex
 from mmkit.progress import silent
@@ -17,8 +17,8 @@ from mmkit.tokenizer.spans import split
 from mmkit.training import compiled
 from mmkit.training.recipes import compact
 from mmkit.training.recipes.compact.candidates import LOOSE, MAX_TOKEN_CHARS, find_candidates
+from mmkit.training.recipes.compact.choice import add_savings, savings
 from mmkit.training.recipes.compact.lines import MAX_LINE_CHARS, Lines, sample
-from mmkit.training.recipes.compact.savings import add_savings, savings
 from mmkit.training.recipes.compact.topics import topics_of
 from mmkit.training.train import train
 
@@ -97,14 +97,14 @@ def test_lines_of_unlike_text_get_different_topics():
 
 def test_a_sample_is_even_and_the_same_in_any_order():
     texts = [f"{number:010}" for number in range(2000)]
-    taken = sample([Batch(texts[at : at + 50], "") for at in range(0, 2000, 50)], 2000)
-    assert taken.texts == sample([Batch(texts[::-1], "")], 2000).texts
-    assert (len(taken.texts), taken.share, len(taken.seen.hashes)) == (200, 0.1, 2000)
+    taken = sample([texts[at : at + 50] for at in range(0, 2000, 50)], 2000)
+    assert taken.texts == sample([texts[::-1]], 2000).texts
+    assert (len(taken.texts), taken.share) == (200, 0.1)
     assert 70 < sum(int(text) < 1000 for text in taken.texts) < 130
 
 
 def test_repeats_do_not_make_a_corpus_too_large():
-    taken = sample([Batch(["같은 줄", "다른 줄"] * 50, "")] * 9, 100)
+    taken = sample([["같은 줄", "다른 줄"] * 50] * 9, 100)
     assert (sorted(taken.texts), taken.share) == (["같은 줄", "다른 줄"], 1)
 
 

@@ -90,7 +90,7 @@ def test_changed_options_give_what_bpe_trainer_gives():
 @pytest.mark.parametrize("recipe", EVERY)
 def test_size_and_record(recipe):
     tokenizer = trained(recipe)
-    special = RECIPES[recipe].defaults.special_tokens
+    special = RECIPES[recipe].special_tokens
     assert sorted(tokenizer.backend.get_vocab().values()) == list(range(SIZE))
     assert [tokenizer.encode(token) for token in special] == [[id_] for id_ in range(len(special))]
     wanted = {"recipe": recipe, "requested_size": SIZE, "corpus": "sample", "dropped_share": 0}

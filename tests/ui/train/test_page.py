@@ -31,8 +31,10 @@ def page():
 def jobs_run_here(monkeypatch):
     """A worker process would cost seconds. The browser tests use real ones."""
     results = {}
-    monkeypatch.setattr(jobs, "start", lambda slot, task, **given: results.update({slot: task(**given)}))
-    monkeypatch.setattr(jobs, "panel", results.get)
+    monkeypatch.setattr(
+        jobs.Action, "start", lambda job: results.update({job._inputs_key: job._task(**job._arguments)})
+    )
+    monkeypatch.setattr(jobs.Action, "result", lambda job: results.get(job._inputs_key))
     monkeypatch.setattr("mmkit.ui.measures.side_by_side.computed", lambda task, **given: task(**given))
 
 
@@ -70,13 +72,13 @@ def test_a_url_trains_what_the_library_does(query, options):
     app = opened(size="0.5k", name="mine", **query)
     assert any("Set under More options" in caption.value for caption in app.caption)
     click(app, "Train")
-    assert load_tokenizer("mine").source == train(500, part="train", **options).source
+    assert load_tokenizer("mine").source == train(500, **options).source
 
 
 def test_like_takes_the_place_of_the_special_tokens(workspace):
     save_named(other := train(300, special_tokens=["<pad>", "<eos>"]), "other", workspace)
     click(opened(size="400", like="other", special="<unused>"), "Train")
-    assert load_tokenizer("ours-400").source == train(400, part="train", like=other).source
+    assert load_tokenizer("ours-400").source == train(400, like=other).source
 
 
 def test_a_mix_is_trained_with_its_shares_and_reported_by_source(workspace):
@@ -87,7 +89,7 @@ def test_a_mix_is_trained_with_its_shares_and_reported_by_source(workspace):
     next(box for box in app.number_input if "chat" in box.label).set_value(90.0)
     click(app, "Train")
     mixed = Corpus(mix=dict(zip(SOURCES, (9, 1), strict=True)))
-    assert load_tokenizer("ours-400").source == train(400, mixed, part="train").source
+    assert load_tokenizer("ours-400").source == train(400, mixed).source
     assert re.search(r">chat</td><td[^>]*>90.0%", shown(app))
 
 

@@ -7,6 +7,7 @@ Unlike BPE it spends no id on a token that is only a step towards another.
 import re
 from collections.abc import Iterable
 
+from mmkit.corpus.personal import LearningText
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.progress import Step
@@ -28,14 +29,20 @@ _MEMORY_PER_CHAR = 100
 
 
 def train(request: Request) -> Trained:
-    samples, progress = _samples(request), request.progress
+    corpus, progress = request.corpus, request.progress
+    if separate(corpus, request.part)[1]:
+        raise InputError("recipes.needs_text")
+    sources = [
+        LearningText(each, request.part, progress) for each in corpus.mixed_sources().values() or [corpus]
+    ]
+    samples = _samples(sources, request)
     lines = Lines.of(_as_the_model_sees((text for taken in samples for text in taken.texts), request))
     tokens = []
     if request.learnt_size and lines.text:
         candidates = find_candidates(
             lines,
             max(CANDIDATES_PER_TOKEN * request.learnt_size, MIN_CANDIDATES),
-            request.options.min_frequency,
+            request.min_frequency,
             lambda chars: progress(Step(msg("recipes.gathering"), chars - 2, MAX_TOKEN_CHARS - 1)),
         )
         tokens = choose(candidates, lines, request.learnt_size, progress)
@@ -44,22 +51,20 @@ def train(request: Request) -> Trained:
     chars = tuple(taken.corpus_chars for taken in samples)
     return Trained(
         unigram_backend(scored, request),
-        TextSet().union(*(taken.seen.hashes for taken in samples)),
+        TextSet().union(*(source.records.build() for source in sources)),
         chars,
+        sum(source.passed_over for source in sources),
         used_share=sum(taken.share * taken.corpus_chars for taken in samples) / sum(chars),
         source_weights=tuple(taken.share for taken in samples),
     )
 
 
-def _samples(request: Request) -> list[ChosenTexts]:
+def _samples(sources: list[LearningText], request: Request) -> list[ChosenTexts]:
     """The text to learn from, for each source. This recipe cannot weight a mix, so it samples one."""
-    corpus, part = request.corpus, request.part
-    if separate(corpus, part)[1]:
-        raise InputError("recipes.needs_text")
     max_chars = min(MAX_CHARS, request.spare_bytes // _MEMORY_PER_CHAR)
-    sources, shares = list(corpus.mixed_sources().values()) or [corpus], list(corpus.shares.values()) or [1.0]
+    shares = list(request.corpus.shares.values()) or [1.0]
     samples = [
-        sample(source.batches(part, request.progress), max(round(max_chars * share), 1))
+        sample(source, max(round(max_chars * share), 1))
         for source, share in zip(sources, shares, strict=True)
     ]
     if all(taken.share < 1 for taken in samples) and not request.may_drop:
@@ -71,10 +76,10 @@ def _as_the_model_sees(texts: Iterable[str], request: Request) -> Iterable[str]:
     """Normalised, cut around digits if that was asked for, and without the special tokens."""
     normalizer = request.normalizer()
     texts = (normalised(text, normalizer) for text in texts)
-    if special := request.options.special_tokens:
+    if special := request.added.names:
         split = re.compile("|".join(map(re.escape, special))).split
         texts = (piece for text in texts for piece in split(text))
-    if groups := ascii_digit_groups(request.options.digits):
+    if groups := ascii_digit_groups(request.digits):
         texts = (piece for text in texts for piece in re.split(f"({groups})", text))
     return texts
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.corpus.corpus import Batch
-from mmkit.store.textset import TextSet, TextSetBuilder, hash_texts
+from mmkit.store.textset import hash_texts
 
 MAX_LINE_CHARS = 512
 # No token is learnt across a line's end, so a chat template's header never joins the text that follows it.
@@ -19,32 +18,30 @@ _LINE = re.compile(rf"[^\n]{{1,{MAX_LINE_CHARS - 8}}}\n{{0,8}}|\n{{1,8}}")
 class ChosenTexts:
     texts: list[str]  # distinct, in the order of their hashes, so the order of the files does not matter
     share: float  # how many of the corpus's characters they hold; it is 1 if only repeats were left out
-    seen: TextSet
     corpus_chars: int
 
 
-def sample(batches: Iterable[Batch], max_chars: int) -> ChosenTexts:
+def sample(batches: Iterable[list[str]], max_chars: int) -> ChosenTexts:
     """The records with the smallest hashes, up to `max_chars`."""
     kept: dict[int, str] = {}
-    seen, total_chars, held_chars, bar, whole = TextSetBuilder(), 0, 0, 2**64 - 1, True
+    total_chars, held_chars, bar, whole = 0, 0, 2**64 - 1, True
     for batch in batches:
-        seen.add(batch.texts)
-        total_chars += sum(map(len, batch.texts))
-        hashes = hash_texts(batch.texts)
+        total_chars += sum(map(len, batch))
+        hashes = hash_texts(batch)
         for at in np.flatnonzero(hashes <= np.uint64(bar)).tolist():
-            kept[int(hashes[at])] = batch.texts[at]
-            held_chars += len(batch.texts[at])
+            kept[int(hashes[at])] = batch[at]
+            held_chars += len(batch[at])
         if held_chars > 2 * max_chars:
             whole &= sum(map(len, kept.values())) <= max_chars
             kept = dict(_first(kept, max_chars))
             held_chars, bar = sum(map(len, kept.values())), bar if whole else max(kept)
     whole &= sum(map(len, kept.values())) <= max_chars
     texts = [text for _, text in _first(kept, max_chars)]
-    return ChosenTexts(texts, 1.0 if whole else sum(map(len, texts)) / total_chars, seen.build(), total_chars)
+    return ChosenTexts(texts, 1.0 if whole else sum(map(len, texts)) / total_chars, total_chars)
 
 
 def in_shares(samples: Sequence[ChosenTexts], shares: Sequence[float]) -> list[ChosenTexts]:
-    """The start of each sample, as long as the shares allow without using any text twice."""
+    """Shorten the samples until their sizes are in these shares."""
     sizes = [sum(map(len, taken.texts)) for taken in samples]
     total = min(size / share for size, share in zip(sizes, shares, strict=True))
     kept = []

@@ -4,7 +4,7 @@ import pytest
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import LANGUAGES
-from mmkit.measure.training_warnings import training_warnings
+from mmkit.measure.training_report import training_findings
 from mmkit.training.train import train
 
 BERT = {"recipe": "bert", "min_frequency": 1}
@@ -16,7 +16,7 @@ def warned(tmp_path):
         (tmp_path / "train.txt").write_text(text, encoding="utf-8")
         (tmp_path / "val.txt").write_text(val or "", encoding="utf-8")
         corpus = Corpus(train=tmp_path / "train.txt", val=tmp_path / "val.txt" if val else ())
-        found = training_warnings(train(size, corpus, **options), corpus)
+        found = training_findings(train(size, corpus, **options), corpus)
         assert all(message.render(language) for message in found for language in LANGUAGES)
         return {message.key.removeprefix("recipes."): str(message) for message in found}
 
@@ -72,6 +72,6 @@ def test_roles_that_no_token_fills_are_named(warned):
 def test_text_that_was_left_out_is_reported():
     tokenizer = train(300)
     partial = tokenizer.changed(info={**tokenizer.info, "dropped_share": 0.0125, "used_share": 0.5})
-    dropped, sampled = map(str, training_warnings(partial, Corpus()))
+    dropped, sampled = map(str, training_findings(partial, Corpus()))
     assert "1.25%" in dropped
     assert "50.0%" in sampled
