@@ -172,11 +172,10 @@ class FolderOutput(_Output):
                 (staged / name).unlink()  # The file stays as it is, also if it is an input or someone else's.
         changed = files_in(staged)
         self.check(changed)
-        # A model must not be left half there when `force` puts another output in its place.
-        for files in outputs.values():
-            earlier = files | earlier if RECORDS[self.kind] in files and not partial else earlier
+        if self.force and self.kind == "model":  # Its figures and state would describe weights that are gone.
+            earlier |= outputs.pop("adaptation", {})
         obsolete = [] if partial else atomic.inside(self.path, earlier.keys() - self.checksums.keys())
-        obsolete = [name for name in obsolete if not _owner(name, outputs) or self.force]
+        obsolete = [name for name in obsolete if not _owner(name, outputs)]
         names = [name for name in (*changed, *obsolete) if (self.path / name).is_file()]
         names = [name for name in names if not self._is_input(self.path / name)]
         for name in names:

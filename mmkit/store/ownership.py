@@ -87,17 +87,23 @@ def outputs_among(files: Iterable[Path], root: Path) -> set[Path]:
             outputs = folder_outputs(folder)
             outputs.pop("download", None)  # What `mm fetch` wrote is text to be read.
             listed |= {folder / name for names in outputs.values() for name in names}
-        noted = notes.get(file.parent, {}).get(file.name)
+        written = _attribute(file) or notes.get(file.parent, {}).get(file.name)
         with suppress(OSError):
-            if (
-                file in listed
-                or _attribute(file)
-                or (noted and noted == sha256_of(file))
-                or _SET_ASIDE.search(file.name)
-                or _checksum_by_content(file)
-            ):
+            if file in listed or _SET_ASIDE.search(file.name) or _is_single_output(file, written):
                 found.add(file)
     return found
+
+
+def _is_single_output(path: Path, written: str | None) -> bool:
+    """An edited output still begins like one. A corpus that the user saved over an output does not."""
+    if written and (written == sha256_of(path) or re.match(_LIBRARY_TOKENIZER, _head(path))):
+        return True
+    return _checksum_by_content(path) is not None
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(_HEAD_BYTES)
 
 
 def _listed(path: Path, record: dict[str, Any]) -> tuple[FolderKind, dict[str, str]]:
@@ -149,8 +155,7 @@ def _checksum_by_content(path: Path) -> str | None:
         path, suffix = path.with_name(f"{path.name}.json"), ".json"  # Its sidecar tells.
     if suffix not in _BEGINNINGS or not path.is_file():
         return None
-    with path.open("rb") as stream:
-        head = stream.read(_HEAD_BYTES)
+    head = _head(path)
     if suffix == ".json" and re.match(_LIBRARY_TOKENIZER, head):
         # Released versions kept a record of each lone tokenizer.json that they trained, by its checksum.
         sha256 = sha256_of(path)

@@ -73,6 +73,8 @@ def test_one_kind_of_output_does_not_break_another(tmp_path):
     ):
         with pytest.raises(InputError, match="an adapted model"):
             guard()
+    guard_folder(tmp_path, "tokenizer", force=True).write({"tokenizer.json": b"2"})
+    assert (tmp_path / "model.safetensors").exists()
 
 
 def test_a_released_folder_is_replaced_and_only_a_later_edit_is_set_aside(tmp_path):
@@ -109,3 +111,9 @@ def test_outputs_are_told_from_corpus_files(tmp_path, no_attributes):
     files = [tmp_path / name for name in files_in(tmp_path)]
     assert set(files) - outputs_among(files, tmp_path) == {tmp_path / "handout" / "mine.txt"}
     assert outputs_among([tmp_path / "handout/data/text.jsonl"], tmp_path / "handout/data") == set()
+
+
+def test_a_corpus_that_was_saved_over_an_output_is_a_corpus(tmp_path):
+    guard_file(path := tmp_path / "table.csv").write(b"a,b")
+    path.write_bytes(b"text\nhello")
+    assert outputs_among([path], tmp_path) == set()

@@ -7,7 +7,7 @@ import typer
 
 from mmkit import limits
 from mmkit.cli.options import AsJson, TokenizerRef
-from mmkit.cli.output import print_json, print_table, progress_bar, say, warn
+from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings, warn
 from mmkit.errors import InputError
 from mmkit.measure.split_summary import notices
 from mmkit.tokenizer.load import load_tokenizer
@@ -33,8 +33,7 @@ def command(
         cut = split(load_tokenizer(tokenizer, progress=progress), text, literal_special=literal_special)
     if cut.text != text:
         raise InputError("split.not_utf8")
-    for message in notices([cut]):
-        warn(message)
+    show_findings(notices([cut]))
     if cut.damage:
         warn("; ".join(map(str, cut.damage)) + ".")
     if as_json:
