@@ -17,13 +17,12 @@ from mmkit.jobs.queue import ASKED, FOR_PAGES, JobQueue
 from mmkit.store.guests import check_room
 from mmkit.tokenizer.saved import saved_tokenizers
 from mmkit.ui import session
+from mmkit.ui.job_progress import Live, job_progress
 from mmkit.ui.text import md, notice, safe
 
 Result = TypeVar("Result")
-Live = Callable[[Any], None]  # draws `Step.detail` while the job runs
 
 _QUICK_SECONDS = 0.15  # a job that ends this soon is drawn as a result, with no bar in between
-_POLL_SECONDS, _LIVE_POLL_SECONDS, _GUEST_POLL_SECONDS = 0.25, 0.6, 1.0
 _KEPT_INLINE = 64  # results of each task, so that one that runs on every keystroke pushes out only its own
 
 
@@ -163,11 +162,7 @@ def _submit(
 
 def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None) -> Any:
     if not job.finished.is_set():
-        own_pace = _LIVE_POLL_SECONDS if live else _POLL_SECONDS
-        with st.container(key=f"job-{name}"):
-            st.fragment(_watch, run_every=own_pace if job.goes_first else _GUEST_POLL_SECONDS)(
-                queue, key, name, live
-            )
+        job_progress(queue, key, name, live)
         return None
     if job.error:
         notice(job.error, "error")
@@ -175,22 +170,3 @@ def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None
         notice(msg("jobs.cancelled"))
     session.add_findings(job.findings)
     return job.result if job.state == "done" else None
-
-
-def _watch(queue: JobQueue, key: Hashable, name: str, live: Live | None) -> None:
-    job = queue.get(key)
-    if job is None or job.finished.is_set():
-        st.rerun()
-    step = job.step
-    stage = step.stage if step else msg("jobs.starting")
-    if job.state == "waiting":
-        stage = msg("jobs.waiting", place=queue.ahead_of(job) + 1)
-    value = f' value="{min(step.done / step.total, 1):.4f}"' if step and step.total else ""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.html(
-            f'<label class="mm-job"><span>{safe(stage)}</span><small>{safe(job.amount or "")}</small>'
-            f"<progress{value}></progress></label>"
-        )
-        st.button(md("jobs.cancel"), key=f"cancel-{name}", on_click=job.cancel)
-    if live and step and step.detail is not None:
-        live(step.detail)

@@ -11,7 +11,7 @@ from typing import Literal
 
 import streamlit as st
 
-from mmkit.i18n import Message, catalogue, msg
+from mmkit.i18n import Language, Message, catalogue, msg
 from mmkit.store import settings
 from mmkit.store.workspace import Workspace
 from mmkit.ui import session
@@ -25,9 +25,14 @@ _MARKS = {"info": "i", "warning": "!", "error": "×", "success": "✓"}
 
 
 def said(message: Message) -> str:
-    """A message as plain text for this viewer. A guest is not shown where the server keeps its files."""
-    text = on_page(message).render(session.language())
-    return text if session.workspace().rights.server_paths else without_paths(text, session.workspace())
+    """A message as plain text for this visitor."""
+    return rendered(message, session.language(), session.workspace())
+
+
+def rendered(message: Message, language: Language, workspace: Workspace) -> str:
+    """A message as plain text for the workspace's owner. A guest is not shown where the server keeps its files."""
+    text = on_page(message).render(language)
+    return text if workspace.rights.server_paths else without_paths(text, workspace)
 
 
 def on_page(message: Message) -> Message:

@@ -30,3 +30,7 @@ def linger(progress: Progress) -> None:
 
 def sizes(first: Tokenizer, others: list[Tokenizer]) -> list[int]:
     return [tokenizer.vocab_size for tokenizer in (first, *others)]
+
+
+def count_records(corpus: Corpus) -> tuple[int, int]:
+    return os.getpid(), len(list(corpus.texts("val")))

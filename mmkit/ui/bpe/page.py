@@ -75,10 +75,14 @@ def one_part() -> None:
         (_encode if part == "encode" else _cuts)(training, text)
 
 
+@st.fragment
 def source_code() -> None:
-    with st.expander(md("bpe.code_title"), icon=":material/code:"):
-        st.caption(md("bpe.code_note"))
-        st.code(inspect.getsource(reference), language="python")
+    """The code is drawn only once it is unfolded, since colouring it slows every load of the page."""
+    expander = st.expander(md("bpe.code_title"), icon=":material/code:", key="bpe-code", on_change="rerun")
+    if expander.open:
+        with expander:
+            st.caption(md("bpe.code_note"))
+            st.code(inspect.getsource(reference), language="python")
 
 
 def _trained(text: str) -> Walkthrough:
