@@ -18,7 +18,7 @@ from mmkit.store.guests import check_room
 from mmkit.tokenizer.saved import saved_tokenizers
 from mmkit.ui import session
 from mmkit.ui.job_progress import Live, job_progress
-from mmkit.ui.text import md, notice, safe
+from mmkit.ui.text import md, notice
 
 Result = TypeVar("Result")
 

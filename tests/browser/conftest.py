@@ -18,9 +18,11 @@ THRIFTY = (
     "--disable-smooth-scrolling",
     "--js-flags=--no-maglev --no-opt --min-semi-space-size=64 --initial-old-space-size=512 --single-threaded-gc",
 )
-STILL_PLACEHOLDERS = """{
+# An animation that runs while a test waits would take processor time from the work that it waits for.
+NO_ENDLESS_ANIMATIONS = """{
     const sheet = new CSSStyleSheet();
-    sheet.replaceSync("[data-testid*=Skeleton], [data-testid*=Skeleton] * { animation: none !important }");
+    sheet.replaceSync(`* { animation-iteration-count: 1 !important }
+        progress:indeterminate { visibility: hidden }`);
     document.adoptedStyleSheets = [sheet];
 }"""
 expect.set_options(timeout=PATIENCE_MS)
@@ -59,13 +61,12 @@ def profile(browser):
 
     @cache
     def of(number, options):
-        usual = {"viewport": {"width": 1400, "height": 1000}, "locale": "en-US"}
+        usual = {"viewport": {"width": 1400, "height": 1000}, "locale": "en-US", "reduced_motion": "reduce"}
         context = browser.new_context(**usual | json.loads(options))
         context.set_default_timeout(PATIENCE_MS)
-        context.add_init_script(STILL_PLACEHOLDERS)
-        blank = (
-            context.new_page()
-        )  # it keeps the site's process alive between tests, and never reaches a socket
+        context.add_init_script(NO_ENDLESS_ANIMATIONS)
+        # This page keeps the site's process alive between tests. It never reaches a socket.
+        blank = context.new_page()
         blank.route("**", lambda route: route.fulfill(body=""))
         blank.goto("http://127.0.0.1/")
         return context

@@ -39,8 +39,13 @@ def check_every_step(page, trained_on, text):
     return training
 
 
-def test_the_lesson_plays_by_button_slider_and_key_on_any_text(visit):
-    page = visit("/bpe")
+def test_the_lesson_plays_by_button_slider_and_key_on_any_text(page, visit):
+    page.emulate_media(reduced_motion="no-preference")
+    visit("/bpe")
+    page.get_by_text("The Python that this page runs").click()
+    expect(page.locator("pre")).to_contain_text("def merge(")
+    page.get_by_text("The Python that this page runs").click()
+    expect(page.locator("pre")).to_have_count(0)
     player = page.locator(TRAINING)
     expect(player.locator(".bpe-side")).to_contain_text("3 pairs tie at 4")
     player.get_by_role("button", name="Next syllable").click()

@@ -1,5 +1,6 @@
 """Installed from a wheel or a git URL, the lab and the app work outside the checkout and without torch."""
 
+import json
 import shutil
 import sys
 import sysconfig
@@ -25,20 +26,25 @@ def install(source, folder):
     return shutil.which("mm", path=paths["scripts"])
 
 
-def wheel(folder):
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(folder):
+def test_a_git_url_installs_the_command_and_every_file_of_the_app(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
-    return f"git+{ROOT.as_uri()}"
+    mm = install(f"git+{ROOT.as_uri()}", tmp_path / "env")
+    assert json.loads(run(mm, "split", "sample-1024", "안녕", "--json", cwd=tmp_path))["lossless"]
+    package = next((tmp_path / "env").rglob("webapp")).parent
+    committed = run(
+        "git", "ls-tree", "-rz", "--name-only", "HEAD", "mmkit", "pages", "app.py", ".streamlit", cwd=ROOT
+    )
+    places = [
+        name.removeprefix("mmkit/") if name.startswith("mmkit/") else f"webapp/{name}"
+        for name in committed.split("\0")
+    ]
+    assert [place for place in places if not (package / place).exists()] == []
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_lab_and_the_first_page_work_without_the_checkout_and_without_torch(source, page, tmp_path):
-    mm = install(source(tmp_path), tmp_path / "env")
+def test_the_lab_and_the_first_page_work_without_the_checkout_and_without_torch(page, tmp_path):
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    mm = install(next(tmp_path.glob("*.whl")), tmp_path / "env")
     (elsewhere := tmp_path / "내 폴더").mkdir()
     assert str(tmp_path / "env") in run(Path(mm).with_stem("mm-info"), cwd=elsewhere)
     run(mm, "lab", "--out", "out", cwd=elsewhere)
