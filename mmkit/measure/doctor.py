@@ -1,4 +1,4 @@
-"""Runs a tokenizer through the ways in which Korean text is known to get damaged."""
+"""Runs a tokenizer through the ways in which Korean text is known to get damaged, and looks for personal data."""
 
 import re
 import unicodedata
@@ -22,6 +22,7 @@ from mmkit.measure.damage import (
     round_trips,
 )
 from mmkit.measure.hangul import ALL_SYLLABLES
+from mmkit.measure.personal_tokens import personal_tokens
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.classes import as_qwen, qwen_pattern
 from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
@@ -35,31 +36,41 @@ _HANJA = bytes(b for row in range(0xCA, 0xFE) for cell in range(0xA1, 0xFF) for 
 _EVERY_BYTE = [
     chr(code) for code in (*range(0xC0), *range(0xC0, 0x801, 0x40), *range(0x1000, 0x10001, 0x1000))
 ] + [chr(plane << 18) for plane in range(1, 5)]
+_SHOWN_TOKENS = 8
 _TEMPLATE_MARKER = re.compile(r"<\|\w+\|>")
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     check: str
     ok: bool
     before: str  # the first damaged example or, if all is well, a sound one
     after: str
     cause: Message | None = None
-    failed: int = 0  # of the characters or tokens that were tried one by one
+    failed: int = 0  # how many of the `tried` characters or tokens failed
     tried: int = 0
 
     @property
     def example(self) -> str:
-        return str(Damage(self.before, self.after)) if self.before else ""
+        return str(Damage(self.before, self.after)) if self.before and not self.lists_tokens else self.before
+
+    @property
+    def lists_tokens(self) -> bool:
+        """Whether the example is a list of tokens, and no text before and after."""
+        return self.check == "personal_data"
 
     @property
     def title(self) -> Message:
-        return msg(f"doctor.title_{self.check}" if self.ok else f"doctor.fault_{self.check}")
+        return msg(f"doctor.title_{self.check}" if self.ok else f"doctor.problem_{self.check}")
 
     @property
-    def diagnosis(self) -> list[Message]:
-        extent = msg("doctor.failed_of", failed=self.failed, tried=self.tried) if self.failed else None
-        return [sentence for sentence in (self.cause, extent) if sentence]
+    def explanation(self) -> list[Message]:
+        sentences = [self.cause] if self.cause else []
+        if self.failed and not self.lists_tokens:
+            sentences.append(msg("doctor.failed_of", failed=self.failed, tried=self.tried))
+        return sentences
 
     @property
     def advice(self) -> Message:
@@ -67,12 +78,12 @@ class Finding:
 
 
 def _lost(before: str, after: str) -> bool:
-    """Jamo and spacing have checks of their own, so that one fault is not reported as five."""
+    """Whether the text changed in more than its spacing and loose jamo, which have checks of their own."""
     return beyond_spacing(before, unicodedata.normalize("NFC", after) if JAMO.search(after) else after)
 
 
 def _gone(before: str, after: str) -> bool:
-    """Capitals and compatibility forms, too, have checks of their own."""
+    """Whether characters vanished. Changes of case or to a compatibility form have checks of their own."""
     return beyond_spacing(*(unicodedata.normalize("NFKC", text).casefold() for text in (before, after)))
 
 
@@ -98,7 +109,7 @@ def _texts(
 def _round_trip(
     *examples: str, each: Sequence[str] = (), differs: Differs = _lost
 ) -> Callable[[str, Tokenizer], Finding]:
-    """The check that these examples come back, and `each` of these characters by itself."""
+    """A check that encodes and decodes these examples, and then every character of `each` by itself."""
     return partial(_texts, examples, each, differs)
 
 
@@ -110,6 +121,7 @@ def _jamo(check: str, tokenizer: Tokenizer) -> Finding:
 
 
 def _declared(tokenizer: Tokenizer) -> Iterator[object]:
+    """Every token that the configuration, tokenizer.json or the chat template treats as special."""
     for key, value in tokenizer.config.items():
         if key.endswith("_token"):
             yield value
@@ -142,6 +154,13 @@ def _added_tokens(check: str, tokenizer: Tokenizer) -> Finding:
     return listed_finding(check, [pair.before for pair in decoded], wrong, msg("doctor.cause_decoder"))
 
 
+def _personal_data(check: str, tokenizer: Tokenizer) -> Finding:
+    found = personal_tokens(tokenizer)
+    shown = " | ".join(token[:40] for token in found[:_SHOWN_TOKENS])
+    why = msg("doctor.cause_personal_data", count=len(found)) if found else None
+    return Finding(check, not found, shown, shown, why, len(found), tokenizer.vocab_size)
+
+
 def _model_class(check: str, tokenizer: Tokenizer) -> Iterator[Finding]:
     if (pattern := qwen_pattern(tokenizer)) is None:
         return
@@ -158,14 +177,14 @@ def difference(tokenizer: Tokenizer, before: Sequence[int], after: Sequence[int]
     return Damage(*(" | ".join(readable(table[id_]) for id_ in ids[shown]) for ids in (before, after)))
 
 
-def listed_finding(check: str, tokens: Sequence[str], faults: Sequence[Damage], why: Message) -> Finding:
-    if faults:
-        return Finding(check, False, faults[0].before, faults[0].after, why, len(faults), len(tokens))
+def listed_finding(check: str, tokens: Sequence[str], failures: Sequence[Damage], why: Message) -> Finding:
+    if failures:
+        return Finding(check, False, failures[0].before, failures[0].after, why, len(failures), len(tokens))
     sound = tokens[0] if tokens else ""
     return Finding(check, True, sound, sound, tried=len(tokens))
 
 
-# A check's name is part of `mm doctor --json`; its sentences are title_NAME, fault_NAME and advice_NAME.
+# A check's name is part of `mm doctor --json`; its sentences are title_NAME, problem_NAME and advice_NAME.
 CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
     "jamo": _jamo,
     "compatibility": _round_trip("ㅋㅋㅠㅠ", "㈜한빛", "① 84㎡…", "ａｂｃ", each=_LETTERS),
@@ -181,6 +200,7 @@ CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
     ),
     "special_tokens": _special_tokens,
     "added_tokens": _added_tokens,
+    "personal_data": _personal_data,
 }
 
 

@@ -6,6 +6,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
 from mmkit.measure.damage import Damage
 from mmkit.measure.doctor import Finding, difference, doctor, listed_finding
+from mmkit.measure.personal_tokens import personal_tokens
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
 
@@ -18,6 +19,8 @@ def check_extension(extended: Tokenizer, base: Tokenizer) -> list[Finding]:
     """The checks of an extension, and then those for damaged text that the base itself passes."""
     checks = {"old_ids": _old_ids, "roles": _roles, "reachable": _reachable, "never_longer": _never_longer}
     inherited = {finding.check for finding in doctor(base) if not finding.ok} - {"model_class"}
+    if set(personal_tokens(extended)) - set(personal_tokens(base)):
+        inherited.discard("personal_data")
     return [
         *(run(check, extended, base) for check, run in checks.items()),
         *(finding for finding in doctor(extended) if finding.check not in inherited),
@@ -68,7 +71,7 @@ def _reachable(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
 
 
 def _never_longer(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
-    """On the sample, and on the text of each old token, which a new token may cut in two."""
+    """Tries the sample, and the text of each old token, since a new token may cut an old one in two."""
     table = pieces(base)
     old_tokens = (table[id_].decode(errors="ignore") for id_ in sorted(base.backend.get_vocab().values()))
     texts = list(filter(None, [*old_tokens, *Corpus().texts("all")]))

@@ -49,6 +49,7 @@ class Tokenizer:
     sentencepiece: bytes | None = None
     assumed: tuple[Assumption, ...] = ()
     model_type: str | None = None  # from the config.json in its folder
+    findings: tuple[Message, ...] = ()  # what its training found, as `mmkit.train` warned; they are not saved
     read_from: tuple[Path, ...] = ()  # the files that it was loaded from, which no output may replace
 
     def __repr__(self) -> str:

@@ -77,6 +77,7 @@ def test_a_bad_place_is_refused_before_the_corpus_is_read(mm, tmp_path, out, sai
     (tmp_path / "d.json").mkdir()
     (tmp_path / "theirs").mkdir()
     (tmp_path / "theirs/tokenizer.json").write_bytes(b"{}")
-    ran = mm("train", 512, tmp_path / out, "--train", tmp_path / "missing.txt")
+    (tmp_path / "broken.jsonl").write_bytes(b'{"text": "a"}\n{broken')
+    ran = mm("train", 512, tmp_path / out, "--train", tmp_path / "broken.jsonl")
     assert (ran.status, (tmp_path / "theirs/tokenizer.json").read_bytes()) == (2, b"{}")
     assert said in ran.err

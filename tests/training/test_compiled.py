@@ -37,13 +37,18 @@ def compiles(tmp_path, monkeypatch):
     return load
 
 
-def test_only_the_first_use_compiles_and_a_damaged_cache_mends(compiles, tmp_path):
+@pytest.mark.parametrize("damage", [lambda code: code[:9], lambda code: code[:900] + bytes(64) + code[964:]])
+def test_only_the_first_use_compiles_and_a_damaged_cache_mends(compiles, tmp_path, damage):
     assert [compiles(), compiles()] == [True, False]
-    for file in tmp_path.glob("__pycache__/*.nb?"):
-        file.write_bytes(b"cut short")
-    assert compiles()
+    [file] = tmp_path.glob("__pycache__/kernels/*")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [compiles(), compiles()] == [True, False]
+
+
+def test_a_changed_kernel_is_compiled_again(compiles, tmp_path):
     compiles()
-    assert not compiles()
+    (tmp_path / "doubling.py").write_bytes(SOURCE.replace(b"2 * n", b"n + n"))
+    assert compiles()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache through XDG_CACHE_HOME")

@@ -22,7 +22,7 @@ PROBES = ["Hello, world! It's 2026.", "你好，世界", "안녕하세요 123 �
 
 def corpus_of(folder, text):
     (folder / "corpus.txt").write_bytes(text.encode())
-    return Corpus(train=folder / "corpus.txt")
+    return Corpus(train=folder / "corpus.txt", holdout=0)
 
 
 def with_model(tokenizer, **fields):
@@ -79,7 +79,7 @@ def test_hub_tokenizers_load_in_transformers_as_before(hub, hub_id, tmp_path):
 def test_one_run_gives_the_curve_over_n():
     base, texts = load_tokenizer("sample-1024"), list(Corpus().texts("val"))
     curve = extension_curve(extend(base, 200, Corpus()), Corpus())
-    assert (len(curve.chars_per_token), curve.training_share) == (201, 0)
+    assert (len(curve.chars_per_token), curve.findings) == (201, ())
     for n in (0, 1, 77, 200):
         shorter = extend(base, n, Corpus()) if n else base
         assert curve.chars_per_token[n] == sum(map(len, texts)) / shorter.count_tokens(texts)

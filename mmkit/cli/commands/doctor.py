@@ -1,4 +1,4 @@
-"""`mm doctor`: does a tokenizer lose or change text?"""
+"""`mm doctor`: does a tokenizer lose or change text, or hold personal data?"""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ def command(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a tokenizer for the ways Korean text gets damaged. Exits 1 if it finds one."""
+    """Check a tokenizer for damage to Korean text, and for personal data. Exits 1 if a check fails."""
     with progress_bar() as progress:
         tokenizer = load_tokenizer(ref, progress=progress)
         old = None if base is None else load_tokenizer(base, progress=progress)
@@ -42,7 +42,10 @@ def _as_json(finding: Finding) -> dict[str, object]:
 def _print(finding: Finding) -> None:
     say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.check:<15} {finding.title}")
     if not finding.ok:
-        say(f"        before  {visible(finding.before)}")
-        say(f"        after   {visible(finding.after)}")
-        say(f"        cause   {' '.join(map(str, finding.diagnosis))}")
+        if finding.lists_tokens:
+            say(f"        tokens  {visible(finding.before)}")
+        else:
+            say(f"        before  {visible(finding.before)}")
+            say(f"        after   {visible(finding.after)}")
+        say(f"        cause   {' '.join(map(str, finding.explanation))}")
         say(f"        remedy  {finding.advice}")

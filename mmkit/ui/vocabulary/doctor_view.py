@@ -37,11 +37,16 @@ def _pass(finding: Finding) -> str:
 
 def _failure(finding: Finding) -> str:
     before, after = _marked(finding.before[:_SHOWN_CHARS], finding.after[:_SHOWN_CHARS])
+    rows = (
+        {"doctor.tokens": before}
+        if finding.lists_tokens
+        else {"doctor.before": before, "doctor.after": after}
+    )
+    example = "".join(f"<dt>{safe(msg(key))}</dt><dd>{text or '∅'}</dd>" for key, text in rows.items())
     return (
         f'<section data-check="{finding.check}" data-ok="false"><header>{_title(finding)}</header>'
-        f"<dl><dt>{safe(msg('doctor.before'))}</dt><dd>{before}</dd>"
-        f"<dt>{safe(msg('doctor.after'))}</dt><dd>{after or '∅'}</dd></dl>"
-        f"<p>{' '.join(map(safe, finding.diagnosis))}</p><p>{safe(finding.advice)}</p></section>"
+        f"<dl>{example}</dl>"
+        f"<p>{' '.join(map(safe, finding.explanation))}</p><p>{safe(finding.advice)}</p></section>"
     )
 
 

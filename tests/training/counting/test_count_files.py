@@ -107,18 +107,15 @@ def test_only_a_count_file_is_replaced(mm, tmp_path):
     before = path.read_bytes()
     assert mm("count", path, "--train", path).status == mm("count", tmp_path / "counts.csv").status == 2
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
-    once = mm("count", tmp_path / "c.parquet", "--train", path, "--json").json
-    twice = mm(
-        "count", tmp_path / "c.parquet", "--train", path, "--train", tmp_path / "c.parquet", "--json"
-    ).json
-    assert (once["words"], twice["words"]) == (1, 2)
+    assert mm("count", tmp_path / "c.parquet", "--train", path).status == 0
+    assert mm("count", tmp_path / "c.parquet", "--train", tmp_path / "c.parquet", "--force").status == 2
 
 
 def test_a_rerun_does_not_count_its_own_output(mm, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "a.txt").write_bytes(b"one two\n")
     command = ("count", tmp_path / "data" / "counts.parquet", "--train", tmp_path / "data")
-    assert [mm(*command).status for _ in range(2)] == [0, 2]
+    assert [mm(*command, "--json").json["words"] for _ in range(2)] == [2, 2]
 
 
 def test_counts_stay_counts_beside_text_that_needs_a_field(tmp_path):

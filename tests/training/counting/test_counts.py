@@ -87,7 +87,7 @@ def test_spilling_gives_the_same_words_in_the_same_order(corpus, tmp_path, reque
     folders = request.getfixturevalue("spilling")
     guest = Workspace(tmp_path / "o'[neil] 폴더", presenter=tmp_path)
     assert list(count_words(corpus, "all", workspace=guest).items()) == in_memory
-    assert [path.suffix for path in folders[0].iterdir()] == [".npz"]
+    assert [path.is_file() for path in folders[0].iterdir()] == [True]  # the cache entry, and no spill
 
 
 def test_cancelling_a_spill_leaves_no_file(corpus, spilling):

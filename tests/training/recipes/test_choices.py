@@ -113,7 +113,7 @@ def mix(tmp_path):
     paths = tmp_path / "ko.txt", tmp_path / "en.txt"
     for path, texts in zip(paths, (KOREAN, ENGLISH), strict=True):
         path.write_text("\n".join(texts), encoding="utf-8")
-    return lambda *shares: Corpus(mix=tuple(zip(map(str, paths), shares, strict=True)))
+    return lambda *shares: Corpus(mix=tuple(zip(map(str, paths), shares, strict=True)), holdout=0)
 
 
 def test_a_weight_counts_as_repeating_the_source(mix):

@@ -47,7 +47,7 @@ def auto(tokenizer, folder):
 def corpus_of(folder, *texts):
     path = folder / "text.jsonl"
     path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts), encoding="utf-8")
-    return Corpus(train=path)
+    return Corpus(train=path, holdout=0)
 
 
 def refusal(*args, **options):
