@@ -15,7 +15,7 @@ from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import MIN_VOCAB_SIZE
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.training.train import train
+from mmkit.training.train import text_left_out, train
 
 
 @dataclass(frozen=True)
@@ -64,4 +64,5 @@ def passed_over(tokenizer: Tokenizer) -> int:
 
 def curve_findings(tokenizer: Tokenizer, training_share: float) -> Findings:
     """What to know of a curve of this tokenizer. Both inputs are cached with the curve, so a cache hit loses none."""
-    return (msg("size.overlap", share=training_share),) if training_share > MAX_OVERLAP else ()
+    overlap = (msg("size.overlap", share=training_share),) if training_share > MAX_OVERLAP else ()
+    return text_left_out(tokenizer) + overlap

@@ -74,7 +74,7 @@ def test_elsewhere_the_check_says_what_to_give(workspace, chats, mm, tmp_path, m
     out, corpus = tmp_path / "out", Corpus(train=str(chats))
     mm("lab", "--train", chats, "--borrowed", theirs, "--out", out)
     assert leaks(snapshot(out), str(tmp_path)) == []
-    (upload := tmp_path / "upload.zip").write_bytes(zip_bytes(out))
+    (upload := tmp_path / "upload.zip").write_bytes(zip_bytes(snapshot(out).items()))
 
     def passed_on_page(page_corpus, home):
         return grade_uploads([("upload.zip", upload)], page_corpus, None, home)[0].passed
@@ -107,6 +107,7 @@ def test_a_mix_is_checked_from_its_noted_files(chats, mm, tmp_path):
     assert failed(mm("check", tmp_path / "out", "--json")) == []
 
 
+@pytest.mark.filterwarnings("ignore::mmkit.findings.FindingWarning")
 @pytest.mark.parametrize("keep_personal", [False, True])
 def test_a_student_with_plain_tokenizers_passes_on_a_corpus_with_identifiers(
     chats, mm, tmp_path, keep_personal
@@ -149,7 +150,7 @@ def test_stored_results_lose_their_paths_names_and_sentences(workspace, chats, m
     results = {
         "decision": recommend(survey, Needs()),
         "race": replace(race_of(*entrants), corpus=corpus.name),
-        "parity": run_parity([path], TextChoice(table=table), workspace=workspace),
+        "parity": run_parity([mmkit.load_tokenizer(path)], TextChoice(table=table), workspace=workspace),
     }
     for kind, result in results.items():
         save_result(workspace, kind, result, origin_of(corpus, [mmkit.load_tokenizer(path)]))

@@ -82,7 +82,7 @@ def test_a_cached_curve_gives_the_same_findings(tmp_path, workspace):
     text = "가나다 라마\n문의는 010-5531-9042\n"
     arguments = (written(tmp_path, text, text), 300, bytes_tokenizer(), workspace)
     first = lab.prepare_study(*arguments)
-    assert "size.overlap" in {finding.key for finding in first.findings}
+    assert {"size.overlap", "recipes.personal_passed_over"} <= {finding.key for finding in first.findings}
     assert lab.prepare_study(*arguments, progress=pytest.fail) == first
 
 
