@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from mmkit.ui import assets, session, shell
+from mmkit.ui import assets, live, session, shell
 from mmkit.ui.room import server
 from mmkit.ui.text import md
-from mmkit.ui.token_view import live
 
 # Each page is pages/NAME.py at the URL /NAME; the first is at /.
 PAGES = {

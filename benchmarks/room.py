@@ -68,7 +68,7 @@ def _record(browser: Browser, url: str) -> tuple[bytes, bytes]:
     page.on("websocket", lambda socket: socket.on("framesent", keep))
     page.goto(url)
     settle(page)
-    page.route("**/_token-view/*", lambda route: route.abort())  # so that the box falls back on a rerun
+    page.route("**/_live/*", lambda route: route.abort())  # so that the box falls back on a rerun
     page.locator("textarea").fill(MARK)
     settle(page)
     page.close()
@@ -105,7 +105,7 @@ def _visit(url: str, recorded: tuple[bytes, bytes], crowd: Crowd, prose: str, se
             connect(address, subprotocols=[Subprotocol("streamlit")], additional_headers=cookie) as socket,
             closing(HTTPConnection(url.removeprefix("http://"), timeout=TIMEOUT_SECONDS)) as http,
         ):
-            route = re.findall(rb"_token-view/[\w-]+", _rerun(socket, recorded[0]))[0].decode()
+            route = re.findall(rb"_live/[\w-]+", _rerun(socket, recorded[0]))[0].decode()
             start, due = chance.randrange(len(prose) - 300), time.monotonic() + chance.random()
             for key in range(crowd.seconds * KEYS_PER_SECOND):
                 time.sleep(max(due - time.monotonic(), 0))

@@ -51,16 +51,19 @@ def request_line(task: Callable[..., Any], arguments: Mapping[str, Any], workspa
 
 def _arguments(task: Callable[..., Any], request: dict[str, Any], progress: Progress) -> dict[str, Any]:
     types, workspace = get_type_hints(task), TypeAdapter(Workspace).validate_python(request["workspace"])
-    arguments = {
-        name: value
-        if value in (None, []) and "Tokenizer" in str(types[name])
-        else TypeAdapter(types[name]).validate_python(value)
-        for name, value in request["arguments"].items()
-    }
+    arguments = {name: _typed(value, types[name]) for name, value in request["arguments"].items()}
     for name, (is_list, sent) in request["tokenizers"].items():
         loaded = [_unchanged_tokenizer(ref, expected, workspace) for ref, expected in sent]
         arguments[name] = loaded if is_list else loaded[0]
     return arguments | ({"progress": progress} if "progress" in inspect.signature(task).parameters else {})
+
+
+def _typed(value: Any, annotation: Any) -> Any:
+    if value in (None, []) and Tokenizer.__name__ in str(
+        annotation
+    ):  # pydantic has no schema for a tokenizer
+        return value
+    return TypeAdapter(annotation).validate_python(value)
 
 
 def _unchanged_tokenizer(name: str, expected_checksum: str, workspace: Workspace) -> Tokenizer:

@@ -14,8 +14,8 @@ from mmkit.i18n import msg
 from mmkit.jobs.job import Job
 from mmkit.jobs.queue import JobQueue
 from mmkit.ui import assets, session
+from mmkit.ui.live import offer
 from mmkit.ui.text import md, rendered, safe
-from mmkit.ui.token_view.live import offer
 
 Live = Callable[[Any], None]  # draws `Step.detail` while the job runs
 

@@ -117,7 +117,7 @@ def test_a_refused_size_names_the_floor_and_a_job_survives_a_reload_until_cancel
     choose(page, "Recipe", "compact")
     train_on_page(page, 32_000, wait=False)
     expect(page.locator(".st-key-job-train")).to_be_visible()
-    with page.expect_response(lambda answer: "/_token-view/" in answer.url and answer.ok):
+    with page.expect_response(lambda answer: "/_live/" in answer.url and answer.ok):
         page.reload()  # the bar asks for its progress without a rerun
     page.locator(".st-key-job-train").get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Cancelled. Nothing was changed.")).to_be_visible()

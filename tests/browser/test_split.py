@@ -89,7 +89,7 @@ def test_typing_with_an_ime_and_then_very_long_text(page, visit):
     assert not any("한".encode() + b'","rows' in frame for frame in received), "a keystroke caused a rerun"
 
     # When its own request fails, the box falls back on a rerun, which does not send the view's code again.
-    page.route("**/_token-view/*", lambda route: route.fulfill(status=404))
+    page.route("**/_live/*", lambda route: route.fulfill(status=404))
     box(page).fill("나")
     assert_drawn(page, "나")
     assert any("나".encode() + b'","rows' in frame for frame in received)

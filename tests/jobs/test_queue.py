@@ -40,7 +40,7 @@ def lingering(queue, key, **options):
     return job
 
 
-def test_results_and_faults_come_back_typed(queue):
+def test_results_and_errors_come_back_typed(queue):
     corpus = Corpus(train="말뭉치.txt", seed=3)
     assert list(finish(queue, tasks.echo, corpus=corpus).result.values()) == [corpus]
     assert finish(queue, tasks.refuse).error.render("ko").startswith("여기: ")

@@ -21,8 +21,12 @@ CODE = {
         (r"data-testid|st-key-|data-baseweb|data-stale|\.st[A-Z]", {"mmkit/ui/markup.py"}),
         (r"query_params|query-params", {"mmkit/ui/url.py", "mmkit/ui/room/visitors.py"}),
         (r"replaceState|pushState", {"mmkit/ui/static/url.js"}),
+        (
+            r"st\.cache_|JobQueue\(",
+            {"mmkit/ui/room/server.py", "mmkit/jobs/queue.py"},
+        ),  # results go by ui/jobs.py
     ],
-    ids=["who is a guest", "markup", "reading the URL", "writing the URL"],
+    ids=["who is a guest", "markup", "reading the URL", "writing the URL", "keeping a result"],
 )
 def test_it_stands_only_in_its_place(pattern, places):
     assert {name for name, code in CODE.items() if re.search(pattern, code)} == places

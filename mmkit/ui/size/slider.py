@@ -12,8 +12,8 @@ from mmkit.i18n import Message, msg
 from mmkit.size.tradeoff import SizeCurve
 from mmkit.training.sizes import parse_tokens
 from mmkit.ui import assets, session, url
+from mmkit.ui.live import offer
 from mmkit.ui.text import t
-from mmkit.ui.token_view.live import offer
 
 SENTENCE_KEY = "size-text"
 _KEY, _CHOICE = "size-slider", "size/choice"

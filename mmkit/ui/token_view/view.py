@@ -16,8 +16,8 @@ from mmkit import limits
 from mmkit.i18n import msg
 from mmkit.tokenizer.spans import Split, well_formed
 from mmkit.ui import assets, session, url
+from mmkit.ui.live import MAX_LIVE_CHARS, offer
 from mmkit.ui.token_view.data import view_json
-from mmkit.ui.token_view.live import MAX_LIVE_CHARS, offer
 
 _box = assets.component("token_view_box", __file__, "box.js", "box.css")
 # Streamlit sends a component's code with every update. Once a box has reported that the browser holds the

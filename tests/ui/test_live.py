@@ -3,7 +3,7 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from mmkit.errors import InputError
-from mmkit.ui.token_view.live import MAX_LIVE_CHARS, ROUTES, offer
+from mmkit.ui.live import MAX_LIVE_CHARS, ROUTES, offer
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_the_newest_painter_answers_until_its_session_ends(state, client):
     assert client.post(f"/{url}", content="안녕").status_code == 404
 
 
-def test_long_text_and_faults_are_left_to_the_fragment(state, client):
+def test_long_text_and_errors_are_left_to_the_fragment(state, client):
     def refuse(text):
         raise InputError("split.no_text")
 

@@ -1,7 +1,8 @@
-"""A shortcut for keystrokes and slider steps: one HTTP request in place of a rerun.
+"""A shortcut for keystrokes, slider steps and progress bars: one HTTP request in place of a rerun.
 
 Even a fragment's rerun makes the browser render the whole app several times, which costs far more than cutting
-and drawing a sentence. Without this route, or when a request fails, the box falls back on its fragment.
+and drawing a sentence. Without this route, or when a request fails, each falls back on its fragment.
+The URL holds a secret that only its own session knows, and the script never learns what was sent.
 """
 
 import secrets
@@ -43,7 +44,7 @@ def offer(key: str, paint: Callable[[str], bytes]) -> str:
     """The relative URL at which `paint` answers this session. It runs outside the script, without `st`."""
     painter = st.session_state.setdefault(f"{key}:painter", _Painter(paint))
     painter.paint, painter.was_quick, _PAINTERS[painter.ticket] = paint, False, painter
-    return f"_token-view/{painter.ticket}"
+    return f"_live/{painter.ticket}"
 
 
 async def _answer(request: Request) -> Response:
@@ -62,4 +63,4 @@ async def _answer(request: Request) -> Response:
     return Response(drawing, media_type="application/json")
 
 
-ROUTES = [Route("/{base_path:path}_token-view/{ticket}", _answer, methods=["POST"])]
+ROUTES = [Route("/{base_path:path}_live/{ticket}", _answer, methods=["POST"])]
