@@ -29,7 +29,7 @@ from mmkit.shards.manifest import (
     whole_shards,
 )
 from mmkit.shards.writer import ShardWriter
-from mmkit.store.atomic import put, scratch_folder
+from mmkit.store.atomic import scratch_folder
 from mmkit.store.outputs import FolderOutput, guard_folder
 from mmkit.store.paths import user_path, without_path
 from mmkit.tokenizer.core import Tokenizer
@@ -194,7 +194,7 @@ def _write(
             replaced = []
         manifest.save(folder)
         for path in finished:
-            put(path, folder / path.name)
+            output.put(path)
     manifest.complete = True
     if manifest != read_manifest(folder):
         manifest.save(folder)

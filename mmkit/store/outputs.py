@@ -126,6 +126,7 @@ class FileOutput(_Output):
 class FolderOutput(_Output):
     kind: FolderKind = "tokenizer"
     checksums: dict[str, str] = field(default_factory=dict)  # of the files written last, with the record
+    _removed_modes: dict[str, int] = field(default_factory=dict)
 
     def write(self, files: Mapping[str, bytes], *, partial: bool = False) -> None:
         with self.staged(partial=partial) as staged:
@@ -160,7 +161,14 @@ class FolderOutput(_Output):
         earlier = folder_outputs(self.path).get(self.kind, {})
         for name in names:
             self._set_aside(self.path / name, earlier.get(name), None, self.path)
+            self._removed_modes[name] = (self.path / name).stat().st_mode
             (self.path / name).unlink()
+
+    def put(self, finished: Path) -> None:
+        """Move in one file of a long run, such as a shard. It gets the mode of the file that `remove` removed."""
+        if finished.name in self._removed_modes:
+            finished.chmod(self._removed_modes[finished.name])
+        atomic.put(finished, self.path / finished.name)
 
     def _settle(self, staged: Path, partial: bool) -> list[str]:
         """Write the record, set edited files aside, and return the names that may be replaced or removed."""
