@@ -53,7 +53,7 @@ def count_fragments(tokens: Rows) -> tuple[int, int]:
 
 
 def _is_one_of(first: _Bytes, second: _Bytes, third: _Bytes, chars: tuple[int, int]) -> NDArray[np.bool_]:
-    """Whether each three bytes spell one of `chars`, which are given by their first code point and their count."""
+    """Whether each run of three bytes is the UTF-8 of a character in the range `chars`: (first code, count)."""
     low, high = (int.from_bytes(chr(code).encode()) for code in (chars[0], sum(chars) - 1))
     spelt = (first.astype(np.uint32) << 8 | second) << 8 | third
     return (spelt >= low) & (spelt <= high) & (second & 0xC0 == 0x80) & (third & 0xC0 == 0x80)

@@ -33,7 +33,7 @@ def _named(split: Split) -> Message | str:
 
 
 def notices(splits: Sequence[Split]) -> list[Message]:
-    """Warn of a lossy split that looks shortest, of decomposed Hangul, and of text that is not drawn."""
+    """Warns of a split that is short because it loses text, of decomposed Hangul, and of text not drawn."""
     text, found = splits[0].text, []
     fewest_sound = min((len(split.ids) for split in splits if split.lossless), default=0)
     if names := [split.name for split in splits if len(split.ids) < fewest_sound]:

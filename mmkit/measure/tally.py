@@ -63,7 +63,7 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         sums = {name: value + getattr(other, name) for name, value in vars(self).items()}
-        return Tally(**sums | {"first_changed": self.first_changed or other.first_changed})
+        return replace(Tally(**sums), first_changed=self.first_changed or other.first_changed)
 
 
 @dataclass(frozen=True, eq=False)

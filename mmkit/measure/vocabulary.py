@@ -38,7 +38,7 @@ _RANGES = {
 _BIT = {name: 1 << n for n, name in enumerate([*_RANGES, "special"])}
 SCRIPTS = ("hangul", "hanja", "kana", "latin", "cyrillic", "digits", "symbols", "other", "special")
 _HEX = r"(?:(?:0x|\\x)?[0-9A-F]{2} ?)+"
-# Bytes stand in brackets, or alone. Alone, they must start outside ASCII, or "10" could not be an id.
+# Matches "⟨EC 95⟩", "<0xEC>" or a bare "EC 95". Bare hex must start at 80 or above, so that "10" stays an id.
 _FRAGMENT = re.compile(rf"⟨({_HEX})⟩|<(0x[0-9A-F]{{2}})>|\A(?=[89A-F]|0x|\\x)({_HEX})\Z", re.IGNORECASE)
 
 
@@ -141,7 +141,7 @@ def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[i
     """Which tokens contain the text, and the closest matches with the reason for each."""
     tokens, index = token_bytes(tokenizer), index_of(tokenizer)
     spaced = text.replace("␣", " ")
-    needles = {text.encode(), _unreadable(spaced), unicodedata.normalize("NFC", spaced).encode()}
+    needles = {text.encode(), _as_bytes(spaced), unicodedata.normalize("NFC", spaced).encode()}
     containing = np.zeros(len(tokens), bool)
     for needle in needles:
         containing[index.containing(needle)] = True
@@ -150,7 +150,7 @@ def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[i
     stored = tokenizer.backend.token_to_id(text)
     # A number, or a word such as "face", can be read as bytes too. It counts so only if some token holds them.
     is_ambiguous = text.isalpha() or text.isdigit()
-    is_hex = _FRAGMENT.search(text) and (not is_ambiguous or len(index.containing(_unreadable(text))))
+    is_hex = _FRAGMENT.search(text) and (not is_ambiguous or len(index.containing(_as_bytes(text))))
     groups = {
         "id": [int(number[1])] if number and int(number[1]) < len(tokens) else [],
         "exact": [id_ for id_ in alike if tokens[id_] in needles],
@@ -163,14 +163,14 @@ def _matches(tokenizer: Tokenizer, text: str) -> tuple[NDArray[np.bool_], dict[i
     return containing, reasons
 
 
-def _unreadable(text: str) -> bytes:
+def _as_bytes(text: str) -> bytes:
     """The bytes that a search stands for. It reverses `pieces.readable`, and takes hex in either case."""
 
-    def as_bytes(hex_: re.Match[str]) -> str:
+    def decoded(hex_: re.Match[str]) -> str:
         digits = re.sub(r"0x|\\x", "", "".join(hex_.groups("")).lower())
         return bytes.fromhex(digits).decode(errors="surrogateescape")
 
-    return _FRAGMENT.sub(as_bytes, text).encode(errors="surrogateescape")
+    return _FRAGMENT.sub(decoded, text).encode(errors="surrogateescape")
 
 
 def _spelling(tokenizer: Tokenizer, text: str) -> list[int]:

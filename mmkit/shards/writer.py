@@ -13,7 +13,7 @@ MAX_SHARDS = 100_000  # of a split; with more, the five digits of their names wo
 
 
 class ShardWriter:
-    """Goes on after the shards that the manifest lists. It writes into `scratch` and adds to the manifest."""
+    """Writes one split's next shards into `scratch`, after those that the manifest lists, and adds them to it."""
 
     def __init__(self, manifest: ShardManifest, part: str, scratch: Path) -> None:
         self._manifest, self._part, self._scratch = manifest, part, scratch

@@ -39,7 +39,7 @@ def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visi
     page.get_by_role("button", name="Load", exact=True).click()
     expect(cells(page, "lossless")).to_have_text(["yes", "yes", "no"])
     expect(page.locator(".mm-lead")).to_contain_text(
-        "uploaded comes to less, but it does not give the text back"
+        "uploaded comes to no more, but it does not give the text back"
     )
 
     page.get_by_role("radio", name="Pasted text").click()

@@ -66,7 +66,7 @@ def _is_like_llama2(tokenizer: Tokenizer) -> bool:
 
 
 def _odd_tokens(tokenizer: Tokenizer) -> list[str]:
-    """The added tokens that are not simply found in the text as they are written."""
+    """The added tokens with matching rules, such as `lstrip`, which gigatoken may apply differently."""
     added = tokenizer.backend.get_added_tokens_decoder().values()
     return [t.content for t in added if t.lstrip or t.rstrip or t.single_word or t.normalized]
 
@@ -79,11 +79,11 @@ class ByGigatoken:
         backend, self._odd_tokens = tokenizer.backend, _odd_tokens(tokenizer)
         if backend.normalizer:  # such a token is also found in its normalised form
             self._odd_tokens += map(backend.normalizer.normalize_str, list(self._odd_tokens))
-        # Where a space and "▁" are one, only the characters between them can be searched for.
+        # The text may have a space where the token has "▁", so search for its longest part without either.
         self._odd_tokens = [max(re.split("[ ▁]", token), key=len) for token in self._odd_tokens]
         self._source = backend.to_str().encode()
         self._normal_form = None if backend.model.byte_fallback else backend.normalizer
-        if self._normal_form:  # only records that it leaves as they are come here, so gigatoken needs none
+        if self._normal_form:  # `tokenizers` takes every record that it might change, so gigatoken skips it
             self._source = orjson.dumps(orjson.loads(self._source) | {"normalizer": None})
         self._load()
 

@@ -16,14 +16,14 @@ from mmkit.tokenizer.pieces import pieces
 _LOCAL = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Nmt", "Precompiled", "StripAccents"}
 _CUT_AT_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _WORDS_A_TEXT = 100
-# The word patterns that end a word before every lone space. Those of the two models left out do not.
+# The pre-tokenizer patterns that always cut before a single space. Those of EXAONE MoE and BLOOM do not.
 WORD_PATTERNS = {(pattern,) for pattern in PATTERNS.values()} | {
     rule.patterns for rule in set(GGUF_PRE.values()) - {GGUF_PRE["exaone-moe"], GGUF_PRE["bloom"]}
 }
 
 
 def cuts_into_words(tokenizer: Tokenizer) -> bool:
-    """Whether a text's ids are always the ids of its words in a row."""
+    """Whether encoding a text word by word always gives the same ids as encoding it whole."""
     backend = tokenizer.backend
     cutters = [step for step in steps_of(backend.pre_tokenizer) if step["type"] != "Digits"]
     added = backend.get_added_tokens_decoder().values()
