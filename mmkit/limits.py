@@ -1,4 +1,4 @@
-"""The largest inputs that are accepted. Each stands well above real use; docs/limits.md lists them."""
+"""The largest inputs that are accepted. Each stands well above real use; docs/limits.md lists the main ones."""
 
 MAX_UPLOAD_BYTES = 1024 * 2**20  # an upload is held in memory; larger corpora are given by path
 MAX_UNPACK_RATIO = 200  # prose packs about 5:1, so only a bomb unpacks to 200 times its size ...

@@ -73,6 +73,8 @@ def _by_source(records: Records) -> dict[str, list[str]]:
     if not records.sources:
         return {"": records.texts} if records.texts else {}
     groups: dict[str, list[str]] = {source: [] for source in dict.fromkeys(records.sources)}
+    if len(groups) == 1:
+        return dict.fromkeys(groups, records.texts)
     for text, source in zip(records.texts, records.sources, strict=True):
         groups[source].append(text)
     return groups

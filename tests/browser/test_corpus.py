@@ -23,7 +23,7 @@ def upload(page, name, content):
 def test_an_upload_from_ticking_its_columns_to_deleting_it(visit, server):
     page = visit("/corpus")
     chip, lead = page.locator("[data-corpus]"), page.locator(".mm-lead")
-    rows = "".join(f"{n}번 질문,<b>**답** {n}</b>\r\n" for n in range(100))
+    rows = "".join(f"{n}번 질문을 드립니다,<b>**답** {n}</b>\r\n" for n in range(100))
     upload(page, "문답.csv", f"Q,A\r\n{rows}".encode("cp949"))
     expect(page.locator(".mm-warning")).to_contain_text("Tick the ones to use")
     expect(chip).to_have_text("Corpus: sample")
@@ -53,14 +53,14 @@ def test_an_upload_from_ticking_its_columns_to_deleting_it(visit, server):
 
 
 def test_paths_from_a_broken_file_to_a_mix(visit, tmp_path, shared_data):
-    (train := tmp_path / "train.txt").write_bytes(TEXT.encode() + b"\n\xff\n")
+    (train := tmp_path / "train.txt").write_bytes(f"{TEXT}\n".encode() * 10 + b"\xff\n")
     (val := tmp_path / "val.txt").write_bytes("0번째 문장입니다.\n새 문장\n".encode())
     (english := tmp_path / "en.txt").write_bytes(b"One more sentence.\n")
     page = visit("/corpus?files=true&options=true")
     page.get_by_label("Or a training path").fill(str(train))
     page.get_by_label("Or a validation path").fill(str(val))
     click(page, "Use these files")
-    expect(page.get_by_role("alert")).to_contain_text("train.txt, line 101")
+    expect(page.get_by_role("alert")).to_contain_text("train.txt, line 1001")
     expect(page.get_by_role("alert")).not_to_contain_text("--")
     expect(page.locator("[data-corpus]")).to_have_text("Corpus: sample")
     page.get_by_text("Skip broken records", exact=True).click()
