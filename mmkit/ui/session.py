@@ -35,7 +35,7 @@ def refresh() -> None:
     except InputError as error:
         preferences, problem = Preferences(), error.message
     st.session_state.update(workspace=space, preferences=preferences, preferences_error=problem)
-    st.session_state.update(loaded={}, listed={}, findings=[], noticed=[])
+    st.session_state.update(loaded={}, listed={}, findings=[], shown=set())
 
 
 def preferences_error() -> Message | None:
@@ -47,13 +47,15 @@ def add_findings(findings: Findings) -> None:
     st.session_state["findings"] += findings
 
 
-def mark_shown(finding: Message) -> None:
-    st.session_state["noticed"].append(finding)
+def mark_shown(message: Message | str) -> None:
+    st.session_state["shown"].add(str(message))
 
 
 def unshown_findings() -> list[Message]:
-    """This run's findings, each once, without those that the page has shown beside a result."""
-    return [each for each in joined(st.session_state["findings"]) if each not in st.session_state["noticed"]]
+    """This run's findings, each once, without those that the page has already shown in a notice."""
+    return [
+        each for each in joined(st.session_state["findings"]) if str(each) not in st.session_state["shown"]
+    ]
 
 
 def language() -> Language:

@@ -14,7 +14,7 @@ from mmkit.ui import assets, controls, jobs, minimind, session, url
 from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.room import server
 from mmkit.ui.room.panel import room_buttons
-from mmkit.ui.text import escape, md, notice, show_findings, t
+from mmkit.ui.text import escape, md, notice, said, t
 
 _document = assets.component("shell", __file__, "static/shell.js")
 _LANGUAGE_NAMES = {"ko": "한국어", "en": "English"}
@@ -52,7 +52,8 @@ def run(page: StreamlitPage) -> None:
     except InputError as error:
         explain(error)
     with notices:
-        show_findings(session.unshown_findings())
+        if findings := session.unshown_findings():  # in one notice, so that they do not push the page down
+            notice(" ".join(map(said, findings)), "warning")
         for name, text in url.refusals():
             notice(msg("shell.bad_value", name=name, value=text[:80]), "warning")
         url.show()

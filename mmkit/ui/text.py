@@ -93,6 +93,7 @@ def lead(message: Message | str) -> None:
 
 
 def notice(message: Message | str, kind: Literal["info", "warning", "error", "success"] = "info") -> None:
+    session.mark_shown(message)
     role = "alert" if kind == "error" else "status"
     st.html(
         f'<div class="mm-notice mm-{kind}" role="{role}"><b aria-hidden="true">{_MARKS[kind]}</b>'
@@ -102,7 +103,6 @@ def notice(message: Message | str, kind: Literal["info", "warning", "error", "su
 
 def show_findings(findings: Iterable[Message]) -> None:
     for finding in findings:
-        session.mark_shown(finding)
         notice(finding, "warning")
 
 

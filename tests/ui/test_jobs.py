@@ -6,9 +6,11 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from mmkit.corpus.corpus import Corpus
+from mmkit.i18n import msg
 from mmkit.jobs.queue import ASKED, FOR_PAGES
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.ui import jobs
+from mmkit.ui import jobs, session
+from mmkit.ui.text import show_findings
 from tests.jobs import tasks
 
 
@@ -82,3 +84,11 @@ def test_a_buttons_result_and_error_belong_to_their_inputs():
     run(lambda: action(replaced).start())
     assert "changed while the job was waiting" in run(lambda: action(replaced).result())[1]
     assert run(lambda: action(ours).result(or_outdated=True))[:2] == (None, "")
+
+
+def test_a_finding_that_the_page_shows_is_not_shown_above_it_too():
+    def draw():
+        session.add_findings((msg("jobs.starting"), msg("jobs.cancelled"), msg("jobs.starting")))
+        show_findings([msg("jobs.cancelled")])
+
+    assert run(draw)[2].session_state["above the page"] == ["Starting"]
