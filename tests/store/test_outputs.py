@@ -117,3 +117,15 @@ def test_a_corpus_that_was_saved_over_an_output_is_a_corpus(tmp_path):
     guard_file(path := tmp_path / "table.csv").write(b"a,b")
     path.write_bytes(b"text\nhello")
     assert outputs_among([path], tmp_path) == set()
+
+
+def test_a_lone_tokenizer_of_a_release_is_known_by_its_record_in_the_cache(tmp_path):
+    ours, path = load_tokenizer("sample-1024"), tmp_path / "lone.json"
+    path.write_bytes(ours.source.encode())
+    with pytest.raises(InputError, match="not written by mm"):
+        guard_file(path)
+    (record := settings.cache_dir() / "trained" / ours.sha256).mkdir(parents=True)
+    (record / "trained_on.npy").write_bytes(ours.trained_on.to_bytes())
+    assert load_tokenizer(path).trained_on.share_of(ours.trained_on) == 1
+    guard_file(path).write(b"new")
+    assert files_in(tmp_path) == ["lone.json"]
