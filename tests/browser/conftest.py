@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from tests.browser.driver import PATIENCE_MS, ROOT, launch, serve, settle
+from tests.browser.driver import ROOT, launch, patience_ms, serve, settle
 
 SHARED_DATA = ROOT.parent / "shared" / "data"
 # These halve the processor time of a page load. Benchmarks measure a browser without them.
@@ -25,7 +25,6 @@ NO_ENDLESS_ANIMATIONS = """{
         progress:indeterminate { visibility: hidden }`);
     document.adoptedStyleSheets = [sheet];
 }"""
-expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +62,6 @@ def profile(browser):
     def of(number, options):
         usual = {"viewport": {"width": 1400, "height": 1000}, "locale": "en-US", "reduced_motion": "reduce"}
         context = browser.new_context(**usual | json.loads(options))
-        context.set_default_timeout(PATIENCE_MS)
         context.add_init_script(NO_ENDLESS_ANIMATIONS)
         # This page keeps the site's process alive between tests. It never reaches a socket.
         blank = context.new_page()
@@ -81,6 +79,7 @@ def new_page(profile):
     Put routes, listeners and scripts on the page. Its context is used again, without cookies and storage.
     """
     contexts, outside = [], []
+    expect.set_options(timeout=patience_ms())
 
     def note(request):
         if request.url.startswith("http") and "//127.0.0.1:" not in request.url:
@@ -89,6 +88,7 @@ def new_page(profile):
     def open_page(**options):
         viewport = options.pop("viewport", None)
         contexts.append(context := profile(len(contexts), json.dumps(options)))
+        context.set_default_timeout(patience_ms())
         context.on("request", note)
         page = context.new_page()
         if viewport:

@@ -11,13 +11,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import Browser, Page, Playwright
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 ROOT = Path(__file__).resolve().parents[2]
 # Never a measure of speed: only how long a broken page may hold up the run.
 PATIENCE_MS = 1000 * float(os.environ.get("BROWSER_PATIENCE_SECONDS", 90))
-_START_SECONDS = 90
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 # One run often starts the next, so the page must stay idle for a few checks in a row.
 _IDLE = """(checks) => {
@@ -40,6 +40,12 @@ class Server:
     pid: int
 
 
+def patience_ms() -> float:
+    """PATIENCE_MS, stretched where more processes are running than there are cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return PATIENCE_MS * min(max(psutil.getloadavg()[0] / cores, 1), 5)
+
+
 def chromium_path() -> str | None:
     """A system Chromium, or None for Playwright's own."""
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the lightest first
@@ -55,7 +61,7 @@ def launch(playwright: Playwright, *flags: str) -> Browser:
 
 def settle(page: Page) -> None:
     """Wait until the page has run, none of its jobs is still going, and its URL is up to date."""
-    page.wait_for_function(_IDLE, arg=6, polling=30, timeout=PATIENCE_MS)
+    page.wait_for_function(_IDLE, arg=6, polling=30, timeout=patience_ms())
 
 
 def free_port() -> int:
@@ -82,7 +88,7 @@ def serve(
         arguments = [*command, "app", "--port", str(port), "--no-browser"]
         process = subprocess.Popen(arguments, cwd=folder, env=env, stdout=sink, stderr=sink)
     try:
-        deadline = time.monotonic() + _START_SECONDS
+        deadline = time.monotonic() + patience_ms() / 1000
         while not _listens(port) or b"Workspace:" not in log.read_bytes():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The app did not start:\n{log.read_text(encoding='utf-8')}")
@@ -106,9 +112,12 @@ def train_on_page(page: Page, size: int, *, wait: bool = True) -> None:
 
 def choose(page: Page, label: str, option: str) -> None:
     """Pick from a select box. Scrolling to a box can close its list again, hence the retries."""
-    for _ in range(20):
+    deadline = time.monotonic() + patience_ms() / 1000
+    while time.monotonic() < deadline:
         page.get_by_role("combobox", name=label).click()
         with suppress(PlaywrightTimeout):
-            page.get_by_role("option", name=option, exact=True).click(timeout=3000)
+            page.get_by_role("option", name=option, exact=True).click(
+                timeout=3000 * patience_ms() / PATIENCE_MS
+            )
             return
     raise AssertionError(f"{label} never offered {option}")
