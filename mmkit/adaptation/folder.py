@@ -8,43 +8,45 @@ from typing import Any
 import torch
 
 from mmkit.adaptation.network import Changes
-from mmkit.adaptation.outcome import RECORD, Adaptation
+from mmkit.adaptation.outcome import CARD, RECORD, STATE, Adaptation
 from mmkit.adaptation.wording import model_card
 from mmkit.errors import InputError
 from mmkit.model.checkpoints import load_model, save_model
 from mmkit.model.grow import grow_for
-from mmkit.store.atomic import write_bytes
+from mmkit.store.atomic import json_bytes
+from mmkit.store.outputs import FolderOutput
 from mmkit.tokenizer.core import Tokenizer
 
-STATE, CARD = "adaptation_state.pt", "README.md"
 _STATE_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Folder:
-    path: Path
+    output: FolderOutput
     model: str
     base: Tokenizer
     extended: Tokenizer
 
+    @property
+    def path(self) -> Path:
+        return self.output.path
+
     def save_checkpoint(
         self, adaptation: Adaptation, steps: int, changes: Changes, optimiser: torch.optim.Optimizer
     ) -> None:
-        """The state is always the latest. The weights are replaced only by better ones."""
+        """Save the training state to go on from. The model's weights are replaced only if this checkpoint is the best."""
         state = {"changes": changes.state_dict(), "optimiser": optimiser.state_dict()}
         torch.save({"format_version": _STATE_VERSION, "steps": steps, **state}, buffer := io.BytesIO())
         if adaptation.best is not adaptation.checkpoints[-1]:
-            write_bytes(self.path / STATE, buffer.getvalue())
-            self.save_record(adaptation)
+            self.output.write({STATE: buffer.getvalue(), **_reports(adaptation)}, partial=True)
             return
         # A fresh copy is in the precision that the model came in, whatever precision it is trained in.
         fresh = grow_for(load_model(self.model, causal=True), self.extended, self.base)
         changes.apply_to(fresh)
-        save_model(fresh, self.extended, self.path, {STATE: buffer.getvalue(), **_reports(adaptation)})
+        save_model(fresh, self.extended, self.output, {STATE: buffer.getvalue(), **_reports(adaptation)})
 
     def save_record(self, adaptation: Adaptation) -> None:
-        for name, content in _reports(adaptation).items():
-            write_bytes(self.path / name, content)
+        self.output.write(_reports(adaptation), partial=True)
 
     def restore(self, changes: Changes, optimiser: torch.optim.Optimizer) -> int:
         """Load the latest checkpoint's values, and return how many steps it had made."""
@@ -64,4 +66,4 @@ class Folder:
 
 
 def _reports(adaptation: Adaptation) -> dict[str, bytes]:
-    return {CARD: model_card(adaptation).encode(), RECORD: adaptation.to_bytes()}
+    return {CARD: model_card(adaptation).encode(), RECORD: json_bytes(adaptation.as_json())}

@@ -9,17 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.passages import sample_passages
+from mmkit.corpus.passages import Passages, sample_for_learning, sample_passages
 from mmkit.corpus.scripts import ScriptCounter
 from mmkit.errors import InputError
 from mmkit.progress import Progress
-from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import token_bytes
 from mmkit.training.extension import extend
 
 _TRAINING_BYTES = 30_000_000  # more than a GPU reads in an hour, and its trigrams take about 1 GiB to count
-_HELD_OUT_BYTES = 12_000  # every checkpoint is scored on these, which takes a CPU some seconds
+# Every checkpoint is scored on these, which takes a CPU some seconds. Even at three bytes a character, they are
+# enough for a verdict.
+HELD_OUT_BYTES = 16_000
 _PIECE_BYTES = 1000  # both models get the same context in bytes, and it fits GPT-2's 1,024 positions
 _PASSAGES_AT_ONCE = 64
 
@@ -28,27 +29,30 @@ _FIRST_BYTE_OF_A_SYLLABLE = re.compile(b"[\xea-\xed]")
 
 @dataclass(frozen=True)
 class Texts:
-    training: list[str]
-    held_out: list[str]
-    training_records: TextSet
-    held_out_records: TextSet
+    training: Passages
+    held_out: Passages  # only Korean
 
     def seen_share(self, tokenizer: Tokenizer) -> float:
         """The share of the held-out records that the model or its new tokens learn from."""
-        seen = self.training_records.union(*([tokenizer.trained_on.hashes] if tokenizer.trained_on else []))
-        return seen.share_of(self.held_out_records)
+        seen = self.training.records.union(*([tokenizer.trained_on] if tokenizer.trained_on else []))
+        return seen.share_of(self.held_out.records)
 
     def hangul_share(self) -> float:
         counter = ScriptCounter()
-        counter.add(self.held_out)
+        counter.add(self.held_out.texts)
         letters = {name: n for name, n in counter.chars().items() if name not in ("space", "digit", "symbol")}
         return letters.get("hangul", 0) / max(sum(letters.values()), 1)
 
 
-def read_texts(corpus: Corpus, progress: Progress) -> Texts:
-    training = sample_passages(corpus, "train", _TRAINING_BYTES, progress)
-    held_out = sample_passages(corpus, "val", _HELD_OUT_BYTES, progress)
-    return Texts(training.texts, held_out.texts, training.records, held_out.records)
+def read_texts(corpus: Corpus, progress: Progress, format_version: int = 2) -> Texts:
+    """A run that began in format 1 keeps its smaller, unfiltered sample, so that its scores stay comparable."""
+    is_new = format_version > 1
+    held_out = sample_passages(
+        corpus, "val", HELD_OUT_BYTES if is_new else 12_000, progress, korean_only=is_new
+    )
+    if not held_out.texts:
+        raise InputError("adaptation.no_korean", corpus=corpus.name)
+    return Texts(sample_for_learning(corpus, _TRAINING_BYTES, progress), held_out)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation
 from mmkit.i18n import Message, msg
+from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.tokenizer.hub import is_hub_id
 
 _FORMATS = {
@@ -15,14 +16,10 @@ _FORMATS = {
     "parameters": ",",
     "korean_chars_per_second": ",.1f",
 }
-_SAME_WITHIN = 0.005  # a smaller difference in bits per byte is not called better or worse
-_FEWEST_HELD_OUT_BYTES = 4000
-_MOST_SEEN_SHARE = 0.1  # short everyday sentences recur in any corpus, so some overlap is usual
-_LEAST_HANGUL_SHARE = 0.5
 
 
 def table(adaptation: Adaptation, say: Callable[[Message], str] = str) -> list[dict[str, str]]:
-    """Rows by heading. A figure that is measured only at the end is left out until then."""
+    """The rows, each as {heading: cell}. A figure that is measured only at the end is left out until then."""
     rows = []
     for name, spec in _FORMATS.items():
         before, after = getattr(adaptation.before, name), getattr(adaptation.after, name)
@@ -38,21 +35,24 @@ def table(adaptation: Adaptation, say: Callable[[Message], str] = str) -> list[d
 
 
 def verdict(adaptation: Adaptation) -> Message:
-    change = adaptation.korean_ratio - 1
-    if _doubts(adaptation) and change <= _SAME_WITHIN:
+    judged, change = adaptation.verdict, adaptation.korean_ratio - 1
+    if judged.withheld:
         quality = msg("adaptation.quality_unknown")
-    elif abs(change) <= _SAME_WITHIN:
+    elif judged.winner is None:
         quality = msg("adaptation.quality_same")
     else:
-        quality = msg(
-            "adaptation.quality_worse" if change > 0 else "adaptation.quality_better", share=abs(change)
-        )
+        key = "adaptation.quality_worse" if change > 0 else "adaptation.quality_better"
+        quality = msg(key, share=abs(change))
     saved = 1 - adaptation.after.korean_tokens / adaptation.before.korean_tokens
     return msg("adaptation.verdict", saved=saved, quality=quality)
 
 
 def warnings(adaptation: Adaptation) -> list[Message]:
-    found = _doubts(adaptation)
+    found, judged = [], adaptation.verdict
+    if judged.withheld and judged.reason and judged.outcome != "overlap":
+        found.append(judged.reason)
+    if adaptation.seen_share > MAX_OVERLAP:
+        found.append(msg("adaptation.held_out_seen", share=adaptation.seen_share))
     if adaptation.english_ratio > 1 + ENGLISH_TOLERANCE:
         found.append(msg("adaptation.english_worse", share=adaptation.english_ratio - 1))
     lowest = min(each.korean_bits_per_byte for each in adaptation.checkpoints)
@@ -60,20 +60,6 @@ def warnings(adaptation: Adaptation) -> list[Message]:
         found.append(msg("adaptation.passed_over", lowest=lowest, share=ENGLISH_TOLERANCE))
     if not adaptation.keeps_other_text:
         found.append(msg("adaptation.changes_other_text"))
-    return found
-
-
-def _doubts(adaptation: Adaptation) -> list[Message]:
-    """The warnings under which the held-out text cannot show that the model is as good as it was."""
-    found = []
-    if adaptation.held_out_bytes < _FEWEST_HELD_OUT_BYTES:
-        found.append(
-            msg("adaptation.little_held_out", bytes=adaptation.held_out_bytes, least=_FEWEST_HELD_OUT_BYTES)
-        )
-    if adaptation.seen_share > _MOST_SEEN_SHARE:
-        found.append(msg("adaptation.held_out_seen", share=adaptation.seen_share))
-    if adaptation.hangul_share < _LEAST_HANGUL_SHARE:
-        found.append(msg("adaptation.little_korean", share=adaptation.hangul_share))
     return found
 
 

@@ -2,18 +2,17 @@
 
 import heapq
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
 
 import numpy as np
 
 from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.personal import LearningText, personal_findings
+from mmkit.findings import Findings
 from mmkit.progress import Progress, silent
 from mmkit.store.textset import TextSet, TextSetBuilder, hash_texts
-
-# Gives what is wanted of each record, in the same order. An empty text leaves the record out.
-Selector = Callable[[list[str]], list[str]]
 
 PASSAGE_CHARS = 1000  # longer records are cut, so that one book does not fill a sample
 _MAX_PASSAGES = 1_000_000  # each takes some 200 bytes of memory, however short it is
@@ -28,24 +27,42 @@ class Passages:
     texts: list[str]
     records: TextSet  # of the whole part, like `total_chars`
     total_chars: int
+    findings: Findings = ()
 
 
 def sample_passages(
-    corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent, select: Selector = list
+    corpus: Corpus, part: Part, max_bytes: int, progress: Progress = silent, *, korean_only: bool = False
 ) -> Passages:
-    """An even sample in one pass and bounded memory: the passages of largest hash that fit, in that order.
+    """A sample to measure on. With `korean_only`, lines in other languages are left out."""
+    records = TextSetBuilder()
+
+    def batches() -> Iterator[list[str]]:
+        for batch in corpus.batches(part, progress):
+            wanted = [_split_languages(text)[0] for text in batch.texts] if korean_only else batch.texts
+            records.add(list(compress(batch.texts, wanted)))
+            yield list(filter(None, wanted))
+
+    texts, total_chars = _even_sample(batches(), max_bytes)
+    return Passages(texts, records.build(), total_chars)
+
+
+def sample_for_learning(corpus: Corpus, max_bytes: int, progress: Progress = silent) -> Passages:
+    """A sample of the training part, without personal identifiers and the words near them."""
+    reading = LearningText(corpus, "train", progress)
+    texts, total_chars = _even_sample(reading, max_bytes)
+    return Passages(texts, reading.records.build(), total_chars, personal_findings(reading.passed_over))
+
+
+def _even_sample(batches: Iterable[list[str]], max_bytes: int) -> tuple[list[str], int]:
+    """The passages of largest hash that fit, in that order, and the characters of all of them.
 
     Each passage counts one byte more, for a line break after it. Its position is mixed into its hash, so the
     copies of a repeated passage are sampled independently.
     """
     kept: list[tuple[int, str]] = []
-    records, total_chars = TextSetBuilder(), 0
-    kept_bytes, floor, seen = 0, 0, 0
-    for batch in corpus.batches(part, progress):
-        selected = select(batch.texts)
-        records.add([whole for whole, wanted in zip(batch.texts, selected, strict=True) if wanted])
-        passages = list(filter(None, selected))
-        total_chars += sum(map(len, passages))
+    total_chars, kept_bytes, floor, seen = 0, 0, 0, 0
+    for passages in batches:
+        total_chars += count_chars(passages)
         if max(map(len, passages), default=0) > PASSAGE_CHARS:
             passages = list(chain.from_iterable(map(_cut, passages)))
         places = np.arange(seen, seen + len(passages), dtype=np.uint64)
@@ -59,7 +76,7 @@ def sample_passages(
             while len(kept) > (1 if kept_bytes > max_bytes else _MAX_PASSAGES):
                 floor, dropped = heapq.heappop(kept)
                 kept_bytes -= len(dropped.encode()) + 1
-    return Passages([passage for _, passage in sorted(kept, reverse=True)], records.build(), total_chars)
+    return [passage for _, passage in sorted(kept, reverse=True)], total_chars
 
 
 def _cut(record: str) -> Iterator[str]:
@@ -70,11 +87,6 @@ def _cut(record: str) -> Iterator[str]:
         yield record[start:end]
         start = end
     yield record[start:]
-
-
-def korean_lines(records: list[str]) -> list[str]:
-    """Each record without its lines in other languages."""
-    return [_split_languages(record)[0] for record in records]
 
 
 def _split_languages(text: str) -> tuple[str, list[str]]:

@@ -1,34 +1,31 @@
 """The commands that repeat a decision and carry it out."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
 from itertools import chain
-from pathlib import PurePath
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.decide.options import model_to_adapt
 from mmkit.decide.rule import Decision
+from mmkit.decide.running import DIMENSIONS, has_weights, model_to_adapt
 from mmkit.model.config import MINIMIND3
 from mmkit.model.pretrained import ModelShape
 from mmkit.race.outcome import BUDGET_FLAGS, Race
-
-_DIMENSION_FLAGS = {
-    "--hidden": "hidden_size",
-    "--layers": "num_hidden_layers",
-    "--heads": "num_attention_heads",
-    "--kv-heads": "num_key_value_heads",
-}
+from mmkit.store.paths import without_path
 
 
-def repeating_command(decision: Decision, corpus: Corpus, race: Race | None, *, paths: bool = True) -> str:
-    """The `mm decide` command for this decision, quoted for a POSIX shell."""
+def repeating_command(decision: Decision, corpus: Corpus, race: Race | None) -> str:
+    """The `mm decide` command for a report, quoted for a POSIX shell. It names files without their folders."""
     needs, model = decision.needs, decision.needs.model
-    flags = [*_corpus_flags(corpus, paths), ("--borrowed", decision.survey.base.name)]
+    flags = [*_corpus_flags(corpus, without_path), ("--borrowed", decision.survey.base.name)]
     if isinstance(model, ModelShape):
-        flags.append(("--model", model.source))
+        flags.append(("--model", without_path(model.location or model.source)))
     elif model != MINIMIND3:
-        flags += [(flag, getattr(model, name)) for flag, name in _DIMENSION_FLAGS.items()]
+        flags += [
+            (f"--{name.replace('_', '-')}", getattr(model, field)) for name, field in DIMENSIONS.items()
+        ]
     flags += [("--keep-weights", needs.keep_weights), ("--bpe-only", needs.bpe_only)]
+    flags.append(("--from-scratch", has_weights(model) and not needs.keep_weights))
     flags += [("--other-share", needs.other_share), ("--context", needs.context_tokens)]
     if race:
         flags += [(f"--{BUDGET_FLAGS[race.budget.kind]}", race.budget.amount), ("--seeds", race.seeds)]
@@ -37,7 +34,7 @@ def repeating_command(decision: Decision, corpus: Corpus, race: Race | None, *, 
 
 def adapt_command(decision: Decision, corpus: Corpus) -> str:
     """The `mm adapt` command that teaches the model the recommended extension."""
-    flags = [("--add", decision.added_tokens), *_corpus_flags(corpus, paths=True)]
+    flags = [("--add", decision.added_tokens), *_corpus_flags(corpus, str)]
     return _quoted(["mm", "adapt", model_to_adapt(decision) or "MODEL", "OUT"], flags)
 
 
@@ -49,24 +46,15 @@ def _quoted(start: list[str], flags: Iterable[tuple[str, object]]) -> str:
     )
 
 
-def _corpus_flags(corpus: Corpus, paths: bool) -> Iterator[tuple[str, object]]:
-    def shown(path: str) -> str:
-        return path if paths else PurePath(path).name
-
+def _corpus_flags(corpus: Corpus, shown: Callable[[str], str]) -> Iterator[tuple[str, object]]:
+    """The flags that give this corpus, with each path as `shown` writes it."""
     yield "--corpus", corpus.name if corpus.is_built_in else None
     yield from (("--mix", f"{shown(path)}={share:.12g}") for path, share in corpus.mix)
     yield from (("--train", shown(path)) for path in corpus.train if not corpus.mix)
     yield from (("--val", shown(path)) for path in corpus.val)
     yield from (("--field", field) for field in corpus.fields)
-    yield from {
-        "--group-by": corpus.group_by,
-        "--format": corpus.format,
-        "--encoding": corpus.encoding,
-        "--record": None if corpus.record == "line" else corpus.record,
-        "--header": corpus.header is True,
-        "--no-header": corpus.header is False,
-        "--raw": corpus.raw,
-        "--skip-bad": corpus.skip_bad,
-        "--sample": None if corpus.fraction == 1 else corpus.fraction,
-        "--seed": corpus.seed or None,
-    }.items()
+    yield "--no-header", corpus.header is False
+    for field in fields(corpus):
+        value = getattr(corpus, field.name)
+        if field.name not in ("name", "mix", "train", "val", "field") and value != field.default:
+            yield field.metadata["flag"].name or f"--{field.name.replace('_', '-')}", value

@@ -16,7 +16,7 @@ _SYMBOLS = {"keep": "diamond", "extend": "square", "retrain": "circle"}
 
 
 def sentences(result: Decision) -> list[Message]:
-    """For a reader who has not seen the questions, and so is also told which model this is for."""
+    """The whole decision for an export's report, where the reader also has to be told the model."""
     return [
         wording.headline(result),
         msg("decide.for_model", model=wording.model_in_words(result.needs.model)),
@@ -64,8 +64,14 @@ def side_by_side(result: Decision, language: Language) -> dict[str, dict[Option,
     return {key: {o: columns[o][key] if o in columns else "–" for o in OPTIONS} for key in columns["keep"]}
 
 
+def row_label(result: Decision, key: str) -> Message:
+    if key == "korean" and not result.survey.has_korean:
+        return msg("decide.row_own_text")
+    return msg(f"decide.row_{key}", context=result.needs.context_tokens)
+
+
 def status(result: Decision, option: Option) -> Message | None:
-    """What sets an option apart from the others, if anything."""
+    """The mark under an option's name, such as "Best choice" or "Ruled out"."""
     if option == result.choice:
         return msg("decide.recommended" if result.trusted else "decide.doubtful")
     if option not in result.offers:
@@ -81,7 +87,7 @@ def table(result: Decision, language: Language) -> list[list[str]]:
         return f"{name} ({mark.render(language)})" if mark else name
 
     lines = (
-        [msg(f"decide.row_{key}", context=result.needs.context_tokens).render(language), *cells.values()]
+        [row_label(result, key).render(language), *cells.values()]
         for key, cells in side_by_side(result, language).items()
     )
     return [["", *map(heading, OPTIONS)], *lines]

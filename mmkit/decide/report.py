@@ -12,12 +12,10 @@ from mmkit.report.shell import Block, Chart, Content, Section, Text, report_page
 from mmkit.size import share_figures
 
 
-def report_html(
-    decision: Decision, corpus: Corpus, race: Race | None, language: Language = "en", *, paths: bool = True
-) -> bytes:
-    """The report, opening in `language`. Without `paths`, the corpus's files go by their names."""
+def report_html(decision: Decision, corpus: Corpus, race: Race | None, language: Language = "en") -> bytes:
+    """The report, opening in `language`."""
     race = race if decision.race_role != "none" else None
-    command = repeating_command(decision, corpus, race, paths=paths)
+    command = repeating_command(decision, corpus, race)
     return report_page(lambda each: _content(decision, race, command, each), language)
 
 

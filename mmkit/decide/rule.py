@@ -6,6 +6,7 @@ from typing import Literal
 from mmkit import limits
 from mmkit.decide.survey import USUAL_OTHER_SHARE, Candidate, Option, Survey
 from mmkit.errors import InputError
+from mmkit.measure.verdict import MIN_CHARS, Contender, Verdict, judge
 from mmkit.model.config import (
     CONTEXT_TOKENS,
     MAX_SPARE_ROWS,
@@ -16,7 +17,8 @@ from mmkit.model.config import (
     has_rows_for,
 )
 from mmkit.model.pretrained import Model, ModelShape
-from mmkit.race.outcome import Entrant, Race, beats
+from mmkit.race.outcome import Entrant, Race
+from mmkit.store.paths import without_path
 
 # Each threshold is a share of the compute per character. They are judgements, not measurements.
 FLAT = 0.02  # a larger vocabulary that saves less is not worth its parameters
@@ -25,8 +27,8 @@ WORTH_NEW_ROWS = 0.20  # higher, because a pretrained model needs further traini
 RACE_MAY_COST = 0.25  # a race of tiny models is too weak a reason to spend more than this
 WORTH_COMPACT = 0.03  # a smaller saving does not pay for a format that fewer tools read
 
-# With this share of the held-out records trained on, the options that gain from it cannot be recommended.
-SERIOUS_LEAK = 0.01
+# Less training text than this supports no extension of even a thousand tokens, so the options cannot differ.
+MIN_TRAINING_CHARS = 20_000
 
 SizeLimit = Literal["given", "flat", "corpus", "largest"]
 Bar = Literal["weights", "lossy"]
@@ -35,6 +37,7 @@ RaceRole = Literal[
     "alone",
     "too_short",
     "leaked",
+    "too_little_text",
     "agrees",
     "tie",
     "overrules",
@@ -46,13 +49,11 @@ RaceRole = Literal[
 
 @dataclass(frozen=True)
 class Needs:
-    """What the user brings to the decision."""
+    """The user's model, and what it needs of a tokenizer."""
 
     model: Model = MINIMIND3
     keep_weights: bool = False
-    other_share: float = (
-        USUAL_OTHER_SHARE  # of the characters that the model will read, those in other languages
-    )
+    other_share: float = USUAL_OTHER_SHARE  # the share of the model's text in other languages
     context_tokens: int = CONTEXT_TOKENS
     bpe_only: bool = False  # whether the tokenizer must run in tools that read only BPE
 
@@ -67,7 +68,7 @@ class Needs:
         return isinstance(self.model, ModelShape) and has_rows_for(self.model.vocab_size, base.vocab_size)
 
     def rows_for(self, candidate: Candidate) -> int:
-        """A model that keeps its own tokenizer also keeps its spare rows."""
+        """The rows of the embedding. A model that keeps its own tokenizer also keeps its spare rows."""
         kept = candidate.option == "keep" and self.is_built_for(candidate)
         return self.model.vocab_size if kept else candidate.vocab_size
 
@@ -87,8 +88,8 @@ class Offer:
     candidate: Candidate
     size_limit: SizeLimit  # what keeps it from being larger
     parameters: Parameters
-    flops_per_char: float  # of training, on the user's mix of languages
-    pass_flops: float  # of training once over the corpus
+    flops_per_char: float  # for training, on the user's mix of languages
+    pass_flops: float  # for training once over the corpus
     chars_per_context: float
     barred: Bar | None
     bits_per_byte: float | None = None
@@ -122,12 +123,28 @@ class Decision:
         return abs(model.vocab_size - self.survey.base.vocab_size) <= MAX_SPARE_ROWS
 
     @property
+    def verdict(self) -> Verdict:
+        return _judged(self.survey, self.needs, self.offers)
+
+    @property
+    def too_small(self) -> bool:
+        """Whether the corpus has too little text to choose by. Keeping, as the only option, needs none."""
+        if self.choice == "keep" and self.verdict.outcome == "alone":
+            return False
+        held_out = self.survey.held_out_chars or MIN_CHARS
+        return self.survey.korean_training_chars < MIN_TRAINING_CHARS or held_out < MIN_CHARS
+
+    @property
     def trusted(self) -> bool:
-        """False if the choice does not fit the weights, or may have won by training on the held-out text."""
-        by_base = self.survey.leak("race.trained_on_held_out") if self.choice != "retrain" else 0.0
-        by_corpus = self.survey.leak("race.overlap") if self.choice != "keep" else 0.0
-        rivals = [offer for offer in self.offers.values() if offer is not self.chosen and not offer.barred]
-        return self.fits_weights and (max(by_base, by_corpus) < SERIOUS_LEAK or not rivals)
+        """Whether the choice is recommended. Otherwise it is only the option that comes out ahead."""
+        return self.fits_weights and not self.too_small and not self.verdict.withheld
+
+    def without_paths(self) -> "Decision":
+        """The decision as it is stored, since an export hands it on."""
+        if not isinstance(model := self.needs.model, ModelShape):
+            return self
+        named = replace(model, source=without_path(model.location or model.source))
+        return replace(self, needs=replace(self.needs, model=named))
 
     @property
     def racers(self) -> list[Candidate]:
@@ -138,12 +155,32 @@ def recommend(survey: Survey, needs: Needs, race: Race | None = None) -> Decisio
     """The cheapest option that is allowed, if it saves enough over keeping and no race speaks against it."""
     ladders = ((survey.base,), survey.extensions, survey.retrainings)
     offers = {sizes[0].option: _offer(survey, sizes, needs) for sizes in ladders if sizes}
-    allowed = [option for option, offer in offers.items() if not offer.barred]
-    choice = min(allowed, key=lambda option: offers[option].flops_per_char)
-    if "keep" in allowed and saving(offers[choice], offers["keep"]) < needs.worth_a_change:
-        choice = "keep"
+    # A tie goes to the smaller change, which comes first in OPTIONS. A withheld verdict has no leaders.
+    leaders = [each.name for each in _judged(survey, needs, offers).leaders]
+    scores = _scores(needs, offers)
+    choice = next(
+        (option for option in scores if offers[option].candidate.name in leaders),
+        min(scores, key=scores.__getitem__),
+    )
     decision = Decision(survey, needs, offers, choice)
     return _after_race(decision, race) if race and is_race_of(decision, race) else decision
+
+
+def _scores(needs: Needs, offers: dict[Option, Offer]) -> dict[Option, float]:
+    """The compute of each allowed option. Keeping gets a discount: the saving that a change has to beat."""
+    return {
+        option: offer.flops_per_char * (1 - needs.worth_a_change if option == "keep" else 1)
+        for option, offer in offers.items()
+        if not offer.barred
+    }
+
+
+def _judged(survey: Survey, needs: Needs, offers: dict[Option, Offer]) -> Verdict:
+    contenders = [
+        Contender(offers[option].candidate.name, score, overlap=survey.overlap(option))
+        for option, score in _scores(needs, offers).items()
+    ]
+    return judge(contenders, survey.held_out_chars or MIN_CHARS)
 
 
 def saving(offer: Offer, against: Offer) -> float:
@@ -215,11 +252,15 @@ def _after_race(decision: Decision, race: Race) -> Decision:
     )
     if choice not in ran or not rivals:
         return replace(decision, race_role="alone")
-    if not race.counts:
-        return replace(decision, race_role="too_short" if race.too_short else "leaked")
-    winners = [option for option in rivals if beats(ran[option], ran[choice])]
+    if race.too_short:
+        return replace(decision, race_role="too_short")
+    if race.verdict.withheld:
+        return replace(
+            decision, race_role="leaked" if race.verdict.outcome == "overlap" else "too_little_text"
+        )
+    winners = [option for option in rivals if race.beats(ran[option], ran[choice])]
     if not winners:
-        role: RaceRole = "agrees" if beats(ran[choice], ran[rivals[0]]) else "tie"
+        role: RaceRole = "agrees" if race.beats(ran[choice], ran[rivals[0]]) else "tie"
         return replace(decision, race_role=role, race_rival=rivals[0])
     if decision.needs.keep_weights and choice == "keep":
         return replace(decision, race_role="blind_to_weights", race_rival=winners[0])

@@ -1,24 +1,44 @@
 """A decision in sentences: the recommendation, its reasons, and what it cannot know."""
 
+from mmkit.corpus.corpus import USUAL_HOLDOUT
 from mmkit.decide import rule
 from mmkit.decide.rule import FLAT, RACE_MAY_COST, Decision, saving
-from mmkit.decide.survey import MIN_RECURRENCES, Option
+from mmkit.decide.survey import MIN_RECURRENCES, Option, Survey
 from mmkit.i18n import Message, msg
+from mmkit.measure.verdict import MIN_CHARS
 from mmkit.model.pretrained import Model, ModelShape, model_name
 from mmkit.size import drawing, share_figures
+
+_SENTENCE_CHARS = 30  # a usual Korean sentence, to give a number of characters a meaning
 
 
 def headline(result: Decision) -> Message:
     base, chosen = result.survey.base, result.chosen.candidate
     if not result.fits_weights:
         return msg("decide.withheld_for_weights", name=model_name(result.needs.model), base=base.name)
+    if result.too_small:
+        return _too_small(result.survey)
     if not result.trusted:
-        return msg("decide.withheld", option=msg(f"decide.option_{result.choice}"))
+        option, share = msg(f"decide.option_{result.choice}"), result.survey.overlap(result.choice)
+        return msg("decide.withheld", option=option, share=share)
     sizes = {"size": chosen.vocab_size, "added": result.added_tokens}
     return msg(
         "decide.choose_compact" if chosen.compact else f"decide.choose_{result.choice}",
         base=base.name,
         **sizes,
+    )
+
+
+def _too_small(survey: Survey) -> Message:
+    # The held-out part is drawn by chance, so the advice has a fifth to spare.
+    enough = round(1.2 * MIN_CHARS / USUAL_HOLDOUT)
+    return msg(
+        "decide.too_small",
+        training=survey.korean_training_chars,
+        enough=enough,
+        sentences=enough // _SENTENCE_CHARS,
+        least_training=rule.MIN_TRAINING_CHARS,
+        least_held_out=MIN_CHARS,
     )
 
 
@@ -32,7 +52,7 @@ def model_in_words(model: Model) -> Message:
 
 
 def reasons(result: Decision) -> list[Message]:
-    """Three sentences: against keeping, the size, and the third option with the race."""
+    """Three sentences: what the best change saves over keeping, why this size, and how the third option did."""
     changes = [option for option in result.offers if option != "keep" and not result.offers[option].barred]
     cheapest = min(changes, key=lambda option: result.offers[option].flops_per_char, default=None)
     change = cheapest if result.choice == "keep" else result.choice

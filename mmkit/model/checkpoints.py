@@ -1,31 +1,25 @@
 """A pretrained transformers model, loaded safely, and saved together with its tokenizer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from mmkit.errors import InputError, needs
+from mmkit.findings import Findings
 from mmkit.store import settings
-from mmkit.store.atomic import files_in, json_bytes, staged_folder
-from mmkit.store.json_files import read_json
+from mmkit.store.outputs import FolderOutput, Input, guard_folder
+from mmkit.store.ownership import FolderKind
 from mmkit.store.paths import user_path
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import folder_files
 from mmkit.tokenizer.hub import is_hub_id
 from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.training_record import remember_training
 
-_LIST = "mmkit_model.json"
-
-
-@dataclass(frozen=True)
-class _Written:
-    """The files of a model folder that we wrote, which are the only ones that a later run may replace."""
-
-    format_version: Literal[1]
-    files: list[str]
+# Every saved model has these files, so they can be checked before the work begins.
+MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 
 
 def model_source(ref: str) -> str:
@@ -99,32 +93,32 @@ def load_model(ref: str, *, causal: bool = False, dtype: Any = "auto") -> Any:
     return model
 
 
-def check_apart(ref: str, out: Path) -> None:
-    """The model that the user gave is never written to."""
-    if out.resolve().is_relative_to(model_source(ref)):
+def guard_model(
+    out: Path, kind: FolderKind, source: str, names: Iterable[str], inputs: Iterable[Input], force: bool
+) -> FolderOutput:
+    """Refuse now if a model made from `source` may not be written to `out`, with the further files `names`."""
+    if user_path(source).is_dir() and user_path(out).resolve().is_relative_to(model_source(source)):
         raise InputError("convert.same_folder", path=out)
+    return guard_folder(out, kind, (*MODEL_FILES, *names), inputs=(source, *inputs), force=force)
 
 
 def save_model(
-    model: Any, tokenizer: Tokenizer, out: Path, more_files: dict[str, bytes] | None = None
+    model: Any, tokenizer: Tokenizer, output: FolderOutput, more_files: dict[str, bytes] | None = None
 ) -> None:
-    """Write a folder that transformers loads, whole or not at all. An earlier one of ours is replaced."""
-    with staged_folder(out, _written_before) as staged:
+    """Write a folder that transformers loads, whole or not at all."""
+    model.config.name_or_path = ""  # transformers 4 would write the source's path into config.json
+    with output.staged() as staged:
         model.save_pretrained(staged)
         for name, content in (folder_files(tokenizer) | (more_files or {})).items():
             (staged / name).write_bytes(content)
-        (staged / _LIST).write_bytes(json_bytes(asdict(_Written(1, [*files_in(staged), _LIST]))))
+    remember_training(tokenizer)
 
 
-def _written_before(folder: Path) -> list[str]:
-    return read_json(folder / _LIST, _Written).files if (folder / _LIST).is_file() else []
-
-
-def save_grown(ref: str, extended: Tokenizer, out: Path) -> None:
+def save_grown(ref: str, extended: Tokenizer, out: Path, *, force: bool = False) -> Findings:
     """Write the model with a row for each token of an extension. The logits of old ids stay the same."""
-    check_apart(ref, out)
+    output = guard_model(out, "model", ref, (), [extended], force)
     model = load_model(ref)
-    from mmkit.model.grow import grow_embedding, grow_for  # only now is torch known to be there
+    from mmkit.model.grow import grow_embedding, grow_for  # load_model has checked that torch is installed
 
     folder = Path(model_source(ref))
     has_tokenizer = not folder.is_dir() or any(folder.glob("tokenizer*")) or any(folder.glob("vocab.*"))
@@ -132,4 +126,5 @@ def save_grown(ref: str, extended: Tokenizer, out: Path) -> None:
         grow_for(model, extended, load_tokenizer(folder if folder.is_dir() else ref))
     else:
         grow_embedding(model, extended)
-    save_model(model, extended, out)
+    save_model(model, extended, output)
+    return tuple(output.findings)

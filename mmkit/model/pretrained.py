@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field, fields
-from pathlib import PurePosixPath
+from dataclasses import astuple, dataclass, field, fields, replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mmkit import limits
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
-from mmkit.model.config import LARGEST, MODELS, Body, MiniMindConfig, checked_size
+from mmkit.model.config import LARGEST, MINIMIND3, MODELS, Body, MiniMindConfig, checked_size
 from mmkit.store.json_files import parse_json
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
@@ -21,8 +21,10 @@ from mmkit.tokenizer.hub import hub_model_config, is_hub_id
 class Family:
     """How one `model_type` builds its layers."""
 
-    defaults: Mapping[str, object] = field(default_factory=dict)  # transformers', for keys that a file omits
-    switches: tuple[str, ...] = ("attention_bias",)  # the keys for biases that this family obeys
+    defaults: Mapping[str, object] = field(
+        default_factory=dict
+    )  # what transformers assumes for a missing key
+    switches: tuple[str, ...] = ("attention_bias",)  # the config keys that add biases in this family
     norms: int = 2  # in each layer
     head_norms: bool = False  # whether each head's query and key are normalised
     qkv_bias: bool = False
@@ -43,6 +45,8 @@ FAMILIES = {
     "gpt2": Family(_GPT2, switches=(), classic=True, learnt_positions=True),
     "gpt_neox": Family({"attention_bias": True}, classic=True),
 }
+_BY_NAME = {"minimind": MINIMIND3} | {name.lower(): model for name, model in MODELS.items()}
+_WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".ckpt", ".gguf", ".h5", ".msgpack", ".onnx")
 _GPT2_KEYS = {
     "n_embd": "hidden_size",
     "n_layer": "num_hidden_layers",
@@ -54,7 +58,7 @@ _GPT2_KEYS = {
 
 @dataclass(frozen=True)
 class ModelShape:
-    """What decides a model's parameters and compute. But for `source`, the names are config.json's."""
+    """What decides a model's parameters and compute. The dimensions have their names from config.json."""
 
     source: str  # the path or Hub id, as it was given
     model_type: str
@@ -69,18 +73,19 @@ class ModelShape:
     attention_bias: bool = False
     mlp_bias: bool = False
     max_position_embeddings: int = 1  # counts only where positions are learnt
+    has_weights: bool = False  # whether the source also holds trained weights
 
     def __post_init__(self) -> None:
         _family(self.model_type, self.source)
         for name, largest in (LARGEST | {"max_position_embeddings": limits.MAX_CONTEXT_TOKENS}).items():
             checked_size(name, getattr(self, name), largest)
-        for name in ("tie_word_embeddings", "attention_bias", "mlp_bias"):
+        for name in ("tie_word_embeddings", "attention_bias", "mlp_bias", "has_weights"):
             if not isinstance(value := getattr(self, name), bool):
                 raise InputError("model.not_a_switch", name=name, value=repr(value)[:60])
 
     @property
     def name(self) -> str:
-        """The last part of the source that says which model this is."""
+        """Such as "SmolLM2-135M": the last part of the source, or the folder's name for a config.json."""
         path = PurePosixPath(self.source.replace("\\", "/"))
         name = path.parent.name if path.name.lower() == "config.json" else path.name.removesuffix(".json")
         return name.strip(".")[:60] or self.model_type
@@ -90,9 +95,9 @@ class ModelShape:
         """The folder or Hub id that also holds the weights and the tokenizer, if the source says so."""
         if not self.source.lower().endswith(".json"):
             return self.source
-        return (
-            self.source[: -len("config.json") - 1] if re.search(r".[/\\]config\.json$", self.source) else None
-        )
+        if re.search(r".[/\\]config\.json$", self.source):
+            return self.source[: -len("/config.json")]
+        return "." if self.has_weights else None  # a bare "config.json" was read here, or was uploaded
 
     @property
     def body(self) -> Body:
@@ -122,6 +127,12 @@ def model_name(model: Model) -> Message | str:
     return next((name for name, known in MODELS.items() if known == model), msg("model.own"))
 
 
+def find_model(ref: str, workspace: Workspace | None = None) -> Model:
+    """A model by its name, such as "minimind", or as `load_shape` reads it. A folder of that name comes first."""
+    named = _BY_NAME.get(ref.strip().lower())
+    return named if named and not Path(ref, "config.json").is_file() else load_shape(ref, workspace)
+
+
 def load_shape(ref: str, workspace: Workspace | None = None) -> ModelShape:
     """From a config.json, a folder that holds one, or a Hugging Face id."""
     rights, ref = (workspace or Workspace()).rights, ref.strip()
@@ -130,12 +141,18 @@ def load_shape(ref: str, workspace: Workspace | None = None) -> ModelShape:
             path = path / "config.json" if path.is_dir() else path
             if not path.is_file():
                 raise InputError("model.no_config", path=ref)
+            has_weights = path.name == "config.json" and any(map(_is_weights, path.parent.iterdir()))
         elif is_hub_id(ref):
-            path = hub_model_config(ref, download=rights.downloads)
+            path, has_weights = hub_model_config(ref, download=rights.downloads), True
         else:
             raise InputError("model.unknown", name=ref[:200])
         with path.open("rb") as file:
-            return parse_shape(file.read(limits.MAX_MODEL_CONFIG_BYTES + 1), ref)
+            shape = parse_shape(file.read(limits.MAX_MODEL_CONFIG_BYTES + 1), ref)
+    return replace(shape, has_weights=has_weights)
+
+
+def _is_weights(file: Path) -> bool:
+    return file.suffix in _WEIGHT_SUFFIXES or file.match("*model*.bin")
 
 
 def parse_shape(content: bytes, source: str) -> ModelShape:
@@ -158,7 +175,7 @@ def parse_shape(content: bytes, source: str) -> ModelShape:
 
 
 def shape_text(shape: ModelShape) -> str:
-    """The fields in their order, as one short line for a page's address."""
+    """The fields in their order, as one short line for a page's URL."""
     return json.dumps(astuple(shape), ensure_ascii=False, separators=(",", ":"))
 
 
@@ -180,7 +197,7 @@ def _family(model_type: object, source: str) -> Family:
 
 def _completed(config: dict[str, Any], family: Family) -> dict[str, Any]:
     """ModelShape's fields, with what transformers fills in for a key that is absent or null."""
-    ignored = {"source", "attention_bias", "mlp_bias"} - set(family.switches)
+    ignored = {"source", "has_weights", "attention_bias", "mlp_bias"} - set(family.switches)
     if family.classic:
         ignored |= {"num_key_value_heads", "head_dim"}
     if not family.learnt_positions:

@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from mmkit.figure_style import Palette, plain, styled
+from mmkit.findings import Findings
 from mmkit.i18n import Language, Message, msg
-from mmkit.race.outcome import ONE_SEED_MARGIN, Entrant, Race, beats, margin
+from mmkit.measure.verdict import MAX_OVERLAP
+from mmkit.race.outcome import ONE_SEED_MARGIN, Entrant, Race
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -15,30 +17,24 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "hexa
 
 def sentences(result: Race) -> list[Message]:
     """The verdict, how far it can be trusted, and any warnings."""
-    return [verdict(result), terms(result), *warnings(result)]
+    return [verdict(result), terms(result), *findings(result)]
 
 
 def verdict(result: Race) -> Message:
     """Who won, or why nobody did and what to change."""
-    if result.too_short:
-        key = "race.no_winner_both" if result.leaked else "race.no_winner_short"
-        return msg(key, budget=result.sufficient_budget.in_words())
-    if result.leaked:
-        return msg("race.no_winner_leak")
-    best, *others = result.ranking
+    judged, (best, *others) = result.verdict, result.ranking
     about = {"name": best.tokenizer, "bits": best.bits_per_byte}
     if not others:
         return msg("race.alone", **about)
-    if len(leaders := result.leaders) > 1:
-        names, last = ", ".join(each.tokenizer for each in leaders), leaders[-1]
-        gap = {"gap": last.bits_per_byte - best.bits_per_byte, "margin": margin(best, last)}
-        return msg("race.tie" if result.seeds > 1 else "race.too_close", names=names, **gap)
+    if judged.reason:
+        return judged.reason
     second = others[0]
     gain = 1 - best.bits_per_byte / second.bits_per_byte
     return msg("race.winner", **about, second=second.tokenizer, theirs=second.bits_per_byte, gain=gain)
 
 
 def terms(result: Race) -> Message:
+    """What the models were trained and scored on, and what counts as a tie."""
     seeds = (
         msg("race.several_seeds", seeds=result.seeds)
         if result.seeds > 1
@@ -48,28 +44,30 @@ def terms(result: Race) -> Message:
     return msg("race.terms", budget=result.budget.in_words(), seeds=seeds, **about)
 
 
-def warnings(result: Race) -> list[Message]:
+def findings(result: Race) -> Findings:
     found = [
         msg("race.trained_on_held_out", name=each.tokenizer, share=each.training_share)
         for each in result.entrants
-        if each.training_share
+        if each.training_share > MAX_OVERLAP
     ]
-    if result.overlap_share:
+    if result.overlap_share > MAX_OVERLAP:
         found.append(msg("race.overlap", share=result.overlap_share))
     if result.too_short:
-        found.append(msg("race.too_short", tokens=result.fewest_tokens))
+        found.append(
+            msg("race.too_short", tokens=result.fewest_tokens, budget=result.sufficient_budget.in_words())
+        )
     runs = [run for each in result.entrants for run in each.runs]
     passes = max(run.points[-1].text_bytes for run in runs) / result.training_bytes
     if passes > MANY_PASSES:
         found.append(msg("race.many_passes", passes=passes, kilobytes=result.training_bytes / 1e3))
-    return found
+    return tuple(found)
 
 
 def loss_lesson(result: Race) -> Message:
     """Why loss per token cannot judge this race, with this race's numbers."""
     ranking = result.ranking
     best, lowest = ranking[0], min(ranking, key=lambda each: each.loss_per_token)
-    if result.counts and beats(best, lowest):
+    if not result.verdict.withheld and result.beats(best, lowest):
         return msg("race.loss_misleads", **_loss_figures(lowest, best))
     shortest, *others = sorted(ranking, key=lambda each: each.bytes_per_token)
     if not others or others[-1].bytes_per_token == shortest.bytes_per_token:
@@ -87,7 +85,9 @@ def _loss_figures(one: Entrant, other: Entrant) -> dict[str, object]:
 
 def place(result: Race, entrant: Entrant) -> int | None:
     """One more than the number of entrants that beat it, so that a tie shares a place. None without a winner."""
-    return 1 + sum(beats(other, entrant) for other in result.ranking) if result.counts else None
+    if result.verdict.withheld:
+        return None
+    return 1 + sum(result.beats(other, entrant) for other in result.ranking)
 
 
 def figure(result: Race, language: Language, palette: Palette) -> "Figure":
@@ -124,7 +124,9 @@ def figure(result: Race, language: Language, palette: Palette) -> "Figure":
     drawn.update_xaxes(
         range=[0, 1.04 * max([result.budget.amount, *spent])], hoverformat=".3~g", fixedrange=True
     )
-    drawn.update_yaxes(hoverformat=".3f", fixedrange=True, rangemode="nonnegative")  # also while it is empty
+    drawn.update_yaxes(
+        hoverformat=".3f", fixedrange=True, rangemode="nonnegative"
+    )  # also before the first point
     return drawn.update_layout(showlegend=True)
 
 
@@ -172,7 +174,7 @@ def summary(result: Race) -> list[dict[str, Any]]:
             "parameters": each.parameters,
             "held_out_bytes": result.held_out_bytes,
             "training_share": each.training_share,
-            **{  # of one seed, on average
+            **{  # what one seed spent, on average
                 name: sum(getattr(run.points[-1], name) for run in each.runs) / len(each.runs)
                 for name in ("seconds", "tokens", "text_bytes", "flops")
             },

@@ -1,16 +1,21 @@
-"""A race's budget and results as plain data, and who won. Needs no torch."""
+"""A race's options and results as plain data, and who won. Needs no torch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
+from mmkit import limits
+from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
+from mmkit.measure.verdict import Contender, Verdict, beats, judge
+from mmkit.options import option
+from mmkit.store.paths import without_path
 
 BudgetKind = Literal["seconds", "compute", "text"]
 # Seconds, TFLOP and MB. Each is about half a minute for a vocabulary of 6,400 on two cores.
 USUAL_AMOUNTS: dict[BudgetKind, float] = {"seconds": 30.0, "compute": 2.5, "text": 0.5}
-# What `mm race` calls each amount. The Decide page's address uses the same names.
+# The field of RaceOptions for each kind, which is also its flag and its name in the Decide page's URL.
 BUDGET_FLAGS: dict[BudgetKind, str] = {"seconds": "seconds", "compute": "tflop", "text": "megabytes"}
 # One seed gives no spread, so two scores that differ by less than this share count as a tie.
 ONE_SEED_MARGIN = 0.02
@@ -30,8 +35,32 @@ class Budget:
 
 
 @dataclass(frozen=True)
+class RaceOptions:
+    seconds: float | None = option(None, "Race for this long, for each tokenizer. Default: 30.")
+    tflop: float | None = option(None, "Race on equal compute instead, which a seed repeats exactly.")
+    megabytes: float | None = option(None, "Race on equal text instead, which a seed repeats exactly.")
+    seeds: int = option(1, "How many seeds to race, from --seed up. Several give a spread.")
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.seeds <= limits.MAX_RACE_SEEDS:
+            raise InputError("race.bad_seeds", count=self.seeds, limit=limits.MAX_RACE_SEEDS)
+        budget = self.budget
+        most = Budget(budget.kind, limits.MAX_RACE_BUDGETS * USUAL_AMOUNTS[budget.kind])
+        if not 0 < budget.amount <= most.amount:
+            raise InputError("race.bad_budget", amount=budget.amount, limit=most.in_words())
+
+    @property
+    def budget(self) -> Budget:
+        amounts = {kind: getattr(self, name) for kind, name in BUDGET_FLAGS.items()}
+        given = [Budget(kind, amount) for kind, amount in amounts.items() if amount is not None]
+        if len(given) > 1:
+            raise InputError("race.two_budgets")
+        return given[0] if given else Budget()
+
+
+@dataclass(frozen=True)
 class Score:
-    """What a model had spent when it was scored."""
+    """One point of a run: the budget spent so far, and the held-out score at that moment."""
 
     seconds: float
     tokens: int
@@ -62,7 +91,7 @@ class Entrant:
     parameters: int
     held_out_tokens: int
     bytes_per_token: float
-    training_share: float  # of the held-out records, those that the tokenizer was trained on
+    training_share: float  # the share of the held-out records that the tokenizer was trained on
     runs: tuple[Run, ...] = ()
     sample: str = ""
 
@@ -93,9 +122,10 @@ class Race:
     device: str
     training_bytes: int
     held_out_bytes: int
-    overlap_share: float  # of the held-out records, those that are also training records
+    overlap_share: float  # the share of the held-out records that are training records, or nearly the same
     entrants: tuple[Entrant, ...]
     survey: str = ""  # set when the entrants are the options of a decision: the key of its survey
+    held_out_chars: int | None = None  # None in the races that released versions stored
 
     @property
     def ranking(self) -> list[Entrant]:
@@ -103,22 +133,12 @@ class Race:
 
     @property
     def fewest_tokens(self) -> int:
-        """What the shortest run trained on."""
+        """The number of tokens that the shortest run trained on."""
         return min(run.points[-1].tokens for each in self.entrants for run in each.runs)
 
     @property
     def too_short(self) -> bool:
         return self.fewest_tokens < FEW_TOKENS
-
-    @property
-    def leaked(self) -> bool:
-        """Whether a model or a tokenizer was trained on some of the held-out text."""
-        return bool(self.overlap_share) or any(each.training_share for each in self.entrants)
-
-    @property
-    def counts(self) -> bool:
-        """Whether the scores may name a winner."""
-        return not self.too_short and not self.leaked
 
     @property
     def sufficient_budget(self) -> Budget:
@@ -127,19 +147,23 @@ class Race:
         amount = _SPARE * FEW_TOKENS * max(end.spent(self.budget.kind) / end.tokens for end in ends)
         return Budget(self.budget.kind, float(f"{amount:.2g}"))
 
+    def contender(self, entrant: Entrant) -> Contender:
+        noise = ONE_SEED_MARGIN * entrant.bits_per_byte if entrant.spread is None else entrant.spread
+        overlap = max(self.overlap_share, entrant.training_share)
+        return Contender(entrant.tokenizer, entrant.bits_per_byte, overlap=overlap, noise=noise)
+
+    def beats(self, one: Entrant, other: Entrant) -> bool:
+        return beats(self.contender(one), self.contender(other))
+
     @property
-    def leaders(self) -> list[Entrant]:
-        """The winner, or all that tie for first."""
-        ranking = self.ranking
-        return [each for each in ranking if not beats(ranking[0], each)]
+    def verdict(self) -> Verdict:
+        doubt = msg("race.no_winner_short") if self.too_short else None
+        chars = self.held_out_chars or self.held_out_bytes // 3  # a Hangul syllable has three bytes
+        return judge(list(map(self.contender, self.ranking)), chars, doubt)
 
-
-def margin(one: Entrant, other: Entrant) -> float:
-    """The difference in bits per byte that chance could explain: the wider of the two spreads."""
-    if one.spread is None or other.spread is None:
-        return ONE_SEED_MARGIN * min(one.bits_per_byte, other.bits_per_byte)
-    return max(one.spread, other.spread)
-
-
-def beats(one: Entrant, other: Entrant) -> bool:
-    return other.bits_per_byte - one.bits_per_byte > margin(one, other)
+    def without_paths(self) -> "Race":
+        """The race as it is stored, since an export hands it on. Names that become the same are numbered."""
+        names = [without_path(each.tokenizer) for each in self.entrants]
+        names = [f"{name} ({at + 1})" if names.count(name) > 1 else name for at, name in enumerate(names)]
+        renamed = (replace(each, tokenizer=name) for each, name in zip(self.entrants, names, strict=True))
+        return replace(self, entrants=tuple(renamed))

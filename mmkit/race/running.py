@@ -7,14 +7,14 @@ from os import PathLike
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.passages import Passages, sample_passages
+from mmkit.corpus.passages import Passages, count_chars, sample_for_learning, sample_passages, without_quotes
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.measure.damage import Damage, find_damage
 from mmkit.model.config import SMALL, MiniMindConfig, count_parameters
 from mmkit.progress import Progress, Step, silent
 from mmkit.race import text
-from mmkit.race.outcome import USUAL_AMOUNTS, Budget, Entrant, Race, Run, Score
+from mmkit.race.outcome import USUAL_AMOUNTS, Budget, Entrant, Race, RaceOptions, Run, Score
 from mmkit.store.results import origin_of, save_result
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
@@ -25,20 +25,19 @@ TRAINING_BYTES = 32_000_000  # a model on two cores reads this much in a quarter
 HELD_OUT_BYTES = 24_000  # scored several times a run, so it has to be quick
 # What lossy tokenizers change: rare syllables, loose jamo, compatibility signs, capitals and spacing.
 _PROBES = ("똠얌꿍 뷁", "ㅋㅋㅠㅠ ㈜", "Seoul 漢字 🙂", "두  칸\t띄고\n줄 바꿈")
-_SAMPLE, _USUAL = Corpus(), Budget()
+_SAMPLE, _USUAL = Corpus(), RaceOptions()
 
 
 def race(
     tokenizers: Sequence[Tokenizer | str | PathLike[str]],
     corpus: Corpus = _SAMPLE,
-    *,
-    budget: Budget = _USUAL,
-    seeds: int = 1,
+    options: RaceOptions = _USUAL,
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> Race:
     """Race SMALL under each tokenizer with the seeds from `corpus.seed` up. Each Step's detail is the race so far."""
-    check_terms(len(tokenizers), budget, seeds, workspace)
+    check_limits(len(tokenizers), options, workspace)
+    budget, seeds = options.budget, options.seeds
     field = [load_tokenizer(each, workspace=workspace, progress=progress) for each in tokenizers]
     for tokenizer in field:  # before a large corpus is read
         _refuse_lossy(tokenizer)
@@ -52,51 +51,66 @@ def race(
     entrants = tuple(_entrant(tokenizer, held_out) for tokenizer in field)
     # A large text budget gets a larger sample, so that its models do not read the same text twice.
     wanted_bytes = min(int(budget.amount * 1e6), 8 * TRAINING_BYTES) if budget.kind == "text" else 0
-    training = sample_passages(corpus, "train", max(TRAINING_BYTES, wanted_bytes), progress)
-
-    sizes = (text.size_bytes(sample.texts) for sample in (training, held_out))
-    overlap = training.records.share_of(held_out.records)
-    result = Race(corpus.name, budget, seeds, best_device(), next(sizes), next(sizes), overlap, entrants)
+    # What the models write is stored and exported, so they must not learn anyone's name or number.
+    training = sample_for_learning(corpus, max(TRAINING_BYTES, wanted_bytes), progress)
+    result = Race(
+        corpus.name,
+        budget,
+        seeds,
+        best_device(),
+        training_bytes=text.size_bytes(training.texts),
+        held_out_bytes=text.size_bytes(held_out.texts),
+        overlap_share=training.records.share_of(held_out.records),
+        entrants=entrants,
+        held_out_chars=count_chars(held_out.texts),
+    )
     warm_up(SMALL, result.device)
     for seed in range(corpus.seed, corpus.seed + seeds):
         for lane, tokenizer in enumerate(field):
             result = _run(result, lane, tokenizer, seed, training.texts, held_out.texts, progress)
-    return result
+    if corpus.is_built_in:
+        return result
+    unquoted = (replace(each, sample=without_quotes(each.sample, training.texts)) for each in result.entrants)
+    return replace(result, entrants=tuple(unquoted))
 
 
 def race_and_save(
-    refs: list[str],
+    tokenizers: list[Tokenizer],
     corpus: Corpus,
-    budget: Budget,
-    seeds: int,
+    options: RaceOptions,
     workspace: Workspace,
     progress: Progress = silent,
 ) -> Race:
-    result = race(refs, corpus, budget=budget, seeds=seeds, workspace=workspace, progress=progress)
-    save_result(workspace, "race", result, origin_of(corpus, result.entrants))
+    result = race(tokenizers, corpus, options, workspace, progress)
+    save_race(result, corpus, workspace)
     return result
 
 
-def check_terms(entrants: int, budget: Budget, seeds: int, workspace: Workspace | None) -> None:
+def save_race(result: Race, corpus: Corpus, workspace: Workspace) -> None:
+    save_result(workspace, "race", result.without_paths(), origin_of(corpus, result.entrants))
+
+
+def check_limits(entrants: int, options: RaceOptions, workspace: Workspace | None) -> None:
+    """Refuse too many tokenizers, and a race that is longer than a guest may run."""
     if not 1 <= entrants <= limits.MAX_RACE_TOKENIZERS:
         raise InputError("race.bad_field", count=entrants, limit=limits.MAX_RACE_TOKENIZERS)
-    if not 1 <= seeds <= limits.MAX_RACE_SEEDS:
-        raise InputError("race.bad_seeds", count=seeds, limit=limits.MAX_RACE_SEEDS)
-    if budget.kind not in USUAL_AMOUNTS:
-        raise InputError("race.unknown_budget", kind=budget.kind, known=", ".join(USUAL_AMOUNTS))
-    usual = USUAL_AMOUNTS[budget.kind]
-    if not 0 < budget.amount <= limits.MAX_RACE_BUDGETS * usual:
-        most = Budget(budget.kind, limits.MAX_RACE_BUDGETS * usual)
-        raise InputError("race.bad_budget", amount=budget.amount, limit=most.in_words())
-    allowed = workspace and workspace.rights.race_budgets
-    if allowed and budget.amount * seeds * entrants > allowed * usual:
-        most = Budget(budget.kind, allowed * usual)
-        raise InputError("race.too_long_for_guest", limit=most.in_words())
+    if allowed := workspace and workspace.rights.race_budgets:
+        most = Budget(options.budget.kind, allowed * USUAL_AMOUNTS[options.budget.kind])
+        if options.budget.amount * options.seeds * entrants > most.amount:
+            raise InputError("race.too_long_for_guest", limit=most.in_words())
 
 
 def lost_text(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> Damage | None:
-    """An example of what the tokenizer does not give back, from these passages or from a few hard cases."""
-    return find_damage(tokenizer, (each + text.SEPARATOR for each in (*passages, *_PROBES)))
+    """An example of what the tokenizer does not give back, from a few hard cases or else from these passages.
+
+    A decision stores the example, so one from the passages is cut down to the first characters that differ.
+    """
+    if damage := find_damage(tokenizer, (each + text.SEPARATOR for each in _PROBES)):
+        return damage
+    if damage := find_damage(tokenizer, (each + text.SEPARATOR for each in passages)):
+        at = len(os.path.commonprefix([damage.before, damage.after]))
+        return Damage(damage.before[at : at + 2], damage.after[at : at + 2])
+    return None
 
 
 def _refuse_lossy(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> None:
@@ -105,7 +119,8 @@ def _refuse_lossy(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> None:
 
 
 def _config(tokenizer: Tokenizer) -> MiniMindConfig:
-    return replace(SMALL, vocab_size=len(token_bytes(tokenizer)))  # up to the highest id, should it skip some
+    # A tokenizer may skip some ids, and the model needs a row for the highest one.
+    return replace(SMALL, vocab_size=len(token_bytes(tokenizer)))
 
 
 def _entrant(tokenizer: Tokenizer, held_out: Passages) -> Entrant:

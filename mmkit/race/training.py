@@ -157,6 +157,6 @@ def write_sample(model: MiniMind, tokenizer: Tokenizer, seed: int) -> str:
         written += pieces[id_]
         if len(written) >= SAMPLE_BYTES:
             break
-    # A character that only the length limit cut short is not the model's fault.
+    # A character that only the length limit cut short is no error of the model's.
     _, whole = codecs.utf_8_decode(written, "surrogateescape", False)
     return readable(written[:whole]).strip()

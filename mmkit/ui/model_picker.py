@@ -12,7 +12,15 @@ from mmkit import limits
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.model.config import LARGEST, MINIMIND3, MODELS, MiniMindConfig
-from mmkit.model.pretrained import Model, ModelShape, load_shape, parse_shape, shape_from_text, shape_text
+from mmkit.model.pretrained import (
+    Model,
+    ModelShape,
+    find_model,
+    model_name,
+    parse_shape,
+    shape_from_text,
+    shape_text,
+)
 from mmkit.ui import controls, session, url
 from mmkit.ui.text import md, notice, t
 
@@ -66,18 +74,19 @@ def _load_form(on_loaded: Callable[[str], None] | None) -> None:
             return
     try:
         with st.spinner(md("model.loading")):
-            shape = parse_shape(upload.getvalue(), upload.name) if upload else _from_text(typed)
-            if on_loaded and shape.location:
-                on_loaded(shape.location)
+            model = parse_shape(upload.getvalue(), upload.name) if upload else _from_text(typed)
+            if on_loaded and isinstance(model, ModelShape) and model.location:
+                on_loaded(model.location)
     except InputError as error:
         notice(error.message, "error")
         return
-    url.put("shape", shape_text(shape))
-    url.put("model", "loaded")
+    if isinstance(model, ModelShape):
+        url.put("shape", shape_text(model))
+    url.put("model", "loaded" if isinstance(model, ModelShape) else model_name(model), _USUAL)
     st.rerun()
 
 
-def _from_text(typed: str) -> ModelShape:
+def _from_text(typed: str) -> Model:
     if not (ref := typed.strip().strip('"')):
         raise InputError("model.nothing_given")
-    return load_shape(ref, session.workspace())
+    return find_model(ref, session.workspace())

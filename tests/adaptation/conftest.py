@@ -15,6 +15,15 @@ def steady_clock(monkeypatch):
     )
 
 
+@pytest.fixture(autouse=True)
+def short_texts(monkeypatch):
+    """Each token that is generated, and each piece that is scored, takes a call of the model."""
+    monkeypatch.setattr("mmkit.adaptation.texts.HELD_OUT_BYTES", 2500)
+    monkeypatch.setattr("mmkit.adaptation.scoring._TIMED_CHARS", 3)
+    monkeypatch.setattr("mmkit.adaptation.scoring._CONTINUED_CHARS", 3)
+    monkeypatch.setattr("mmkit.adaptation.training._WINDOWS_AT_ONCE", 4)
+
+
 @pytest.fixture
 def model(tmp_path):
     return write_model(tmp_path / "model")

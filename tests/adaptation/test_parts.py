@@ -31,11 +31,14 @@ def test_the_verdict_says_how_much_worse_or_better(bits, says):
     assert "60% fewer tokens" in verdict
 
 
-@pytest.mark.parametrize("doubt", [{"held_out_bytes": 500}, {"seen_share": 0.5}, {"hangul_share": 0.1}])
-def test_a_doubt_withholds_praise_but_not_blame(doubt):
+@pytest.mark.parametrize("doubt", [{"held_out_chars": 500}, {"seen_share": 0.5}, {"hangul_share": 0.1}])
+def test_a_doubt_withholds_praise(doubt):
     assert "cannot show" in str(wording.verdict(outcome((1.5, 1), **doubt)))
-    assert "still worse" in str(wording.verdict(outcome((2.5, 1), **doubt)))
     assert len(wording.warnings(outcome((1.5, 1), **doubt))) == 1
+
+
+def test_a_model_that_loses_on_text_it_has_seen_is_still_worse():
+    assert "still worse" in str(wording.verdict(outcome((2.5, 1), seen_share=0.5)))
 
 
 def test_a_checkpoint_that_lost_its_english_is_kept_only_if_no_other_learnt():

@@ -2,18 +2,20 @@
 
 import json
 import math
+import re
 from types import SimpleNamespace
 
 import pytest
 
 import mmkit
-from mmkit.adaptation.outcome import Adaptation, read_adaptation
+from mmkit.adaptation.outcome import Adaptation, AdaptOptions, read_adaptation
 from mmkit.adaptation.running import adapt
-from mmkit.adaptation.texts import read_texts, scored_text
+from mmkit.adaptation.texts import read_texts, scored_text, token_ids
 from mmkit.progress import silent
 from tests.adaptation.models import write_model
 
 SAMPLE = mmkit.Corpus("sample")
+pytestmark = pytest.mark.filterwarnings("ignore::mmkit.findings.FindingWarning")
 
 
 def contents(folder):
@@ -43,7 +45,7 @@ def test_the_folder_loads_in_transformers_and_scores_as_reported(tmp_path, kind,
     result = mmkit.adapt(model, out, add=64, minutes=0.5)
     assert contents(model) == untouched
 
-    text = scored_text(read_texts(SAMPLE, silent).held_out, 1024)
+    text = scored_text(read_texts(SAMPLE, silent).held_out.texts, 1024)
     for folder, scores in ((model, result.before), (out, result.after)):
         reported = scores.korean_tokens, scores.korean_bits_per_byte, scores.parameters
         assert reported == pytest.approx(plain_figures(folder, text.korean), rel=1e-3)
@@ -66,11 +68,11 @@ def test_a_stopped_run_keeps_its_best_and_goes_on_and_so_does_a_longer_one(model
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        adapt(str(model), out, SAMPLE, add=64, minutes=0.5, progress=stop)
+        adapt(str(model), out, SAMPLE, AdaptOptions(64, 0.5), progress=stop)
     stopped = read_adaptation(out)
     assert (stopped.finished, len(stopped.checkpoints)) == (False, 3)
     assert "stopped before its end" in (out / "README.md").read_text(encoding="utf-8")
-    korean = scored_text(read_texts(SAMPLE, silent).held_out, 1024).korean
+    korean = scored_text(read_texts(SAMPLE, silent).held_out.texts, 1024).korean
     assert plain_figures(out, korean)[1] == pytest.approx(stopped.best.korean_bits_per_byte, rel=1e-3)
 
     done = mmkit.adapt(model, out, add=64, minutes=0.5)
@@ -128,12 +130,48 @@ def test_a_wrong_option_is_refused_and_nothing_is_written(mm, model, tmp_path, o
     assert (ran.status, says in " ".join(ran.err.split()), (tmp_path / "out").exists()) == (2, True, False)
 
 
-def test_folders_that_are_not_ours_are_refused(model, tmp_path):
-    for out in (model, model / "inside"):
-        with pytest.raises(mmkit.InputError, match="folder"):
-            mmkit.adapt(model, out)
-    with pytest.raises(mmkit.InputError, match="already holds other files"):
-        mmkit.adapt(model, tmp_path)
+def test_no_model_is_written_over(mm, model, tmp_path):
+    other, adapted = write_model(tmp_path / "other"), tmp_path / "adapted"
+    extended = mmkit.save_tokenizer(mmkit.extend(model, 8), tmp_path / "extended")
+    mmkit.adapt(model, adapted, add=8, minutes=0.02)
+    before = {folder: contents(folder) for folder in (model, other, adapted)}
+    for command in (
+        ("adapt", model, model, "--force"),
+        ("adapt", model, model / "inside"),
+        ("adapt", model, other),
+        ("adapt", model, adapted, "--add", 9),
+        ("convert", extended, adapted, "--weights", model),
+        ("convert", extended, model, "--weights", model, "--force"),
+    ):
+        assert mm(*command).status == 2, command
+    assert {folder: contents(folder) for folder in before} == before
+    assert (
+        mm("adapt", model, adapted, "--add", 9, "--minutes", 0.02, "--force", "--json").json["new_tokens"]
+        == 9
+    )
+
+
+def test_nothing_private_is_learnt_or_written_and_korean_is_scored_alone(model, tmp_path, monkeypatch):
+    sentences, english = list(SAMPLE.texts("train"))[:60], "This line is not Korean, and is not scored."
+    chats = [f"{each}\n담당 선우가람 / 010 5531 9042" for each in sentences]
+    (tmp_path / "train.jsonl").write_text("\n".join(json.dumps({"text": each}) for each in chats))
+    (tmp_path / "val.txt").write_text(f"오늘은 바람이 차갑다.\n{english}", encoding="utf-8")
+    corpus, out = mmkit.Corpus(train=tmp_path / "train.jsonl", val=tmp_path / "val.txt"), tmp_path / "out"
+    learnt = []
+    monkeypatch.setattr(
+        "mmkit.adaptation.training.token_ids", lambda *given: learnt.extend(given[1]) or token_ids(*given)
+    )
+    monkeypatch.setattr(
+        "mmkit.adaptation.scoring.continuation", lambda m, t, *_: sentences[0] * (t.vocab_size > 400)
+    )
+    result = mmkit.adapt(model, out, corpus, add=64, minutes=0.02)
+    assert sentences[0] in "".join(learnt)
+    assert not re.search("가람|5531", "".join(learnt))
+    assert "recipes.personal_passed_over" in [each.key for each in result.findings]
+    assert result.held_out_bytes == len("오늘은 바람이 차갑다.\n".encode())
+    assert "trained_on.npy" not in (files := contents(out))
+    for private in (str(tmp_path), "가람", sentences[0]):
+        assert [name for name, content in files.items() if private.encode() in content] == []
 
 
 def test_models_that_cannot_be_adapted_are_refused_before_their_weights_are_read(

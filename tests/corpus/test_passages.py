@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.passages import PASSAGE_CHARS, by_language, korean_lines, sample_passages, without_quotes
+from mmkit.corpus.passages import PASSAGE_CHARS, by_language, sample_passages, without_quotes
 
 
 def corpus_of(folder, records):
@@ -48,7 +48,7 @@ def test_a_record_in_two_languages_is_split_by_its_lines(tmp_path):
     found = by_language(corpus, "val", 10**6)
     assert (found.korean, found.other) == (["첫 줄\n2024\n끝 줄"], [english])
     assert found.other_share == pytest.approx(640 / 652)
-    assert sample_passages(corpus, "val", 10**6, select=korean_lines).texts == found.korean
+    assert sample_passages(corpus, "val", 10**6, korean_only=True).texts == found.korean
 
 
 def test_what_a_model_copies_from_its_training_text_is_left_out():

@@ -11,7 +11,7 @@ from mmkit.decide.rule import Needs, recommend
 from mmkit.decide.survey import Candidate, Survey, Trials
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
-from mmkit.i18n import LANGUAGES
+from mmkit.i18n import LANGUAGES, msg
 from mmkit.model.config import MINIMIND3, SMALL, flops_per_token
 from mmkit.model.pretrained import parse_shape
 from mmkit.race import figures as race_figures
@@ -41,7 +41,7 @@ def entrant(name, *scores, size=1024, bytes_per_token=2.0, tokens=10**5):
 
 
 def race_of(*entrants):
-    return Race("corpus", Budget(), len(entrants[0].runs), "cpu", 1000, 100, 0.0, entrants, "key")
+    return Race("corpus", Budget(), len(entrants[0].runs), "cpu", 1000, 24_000, 0.0, entrants, "key")
 
 
 def raced(survey, needs, **scores):
@@ -119,14 +119,14 @@ def test_a_race_of_models_that_have_hardly_trained_decides_nothing():
     decision = recommend(survey, KOREAN_ONLY, race)
     assert (decision.choice, decision.offers["extend"].bits_per_byte) == ("retrain", 2.0)
     assert "too short" in str(wording.reasons(decision)[2])
-    assert ["only 512 tokens" in str(warning) for warning in race_figures.warnings(race)] == [True]
+    assert ["only 512 tokens" in str(warning) for warning in race_figures.findings(race)] == [True]
 
 
 @pytest.mark.parametrize("leak", [{"overlap_share": 0.5}, {}])
 def test_a_race_with_leaked_text_names_no_winner(leak):
     first = replace(entrant("a", 2.0), training_share=0.0 if leak else 0.2)
     race = replace(race_of(first, entrant("b", 3.0)), **leak)
-    assert race_figures.verdict(race).key == "race.no_winner_leak"
+    assert race_figures.verdict(race).key == "verdict.overlap"
     assert [row["place"] for row in race_figures.summary(race)] == [None, None]
 
 
@@ -134,7 +134,7 @@ def test_a_race_that_was_too_short_says_what_budget_would_do():
     race = race_of(entrant("a", 2.0, tokens=5000), entrant("b", 3.0, tokens=2500))  # in one second each
     assert race.sufficient_budget == Budget("seconds", 10)
     assert str(race_figures.verdict(race)).startswith("No winner")
-    assert "10 s" in str(race_figures.verdict(race))
+    assert "10 s" in str(*race_figures.findings(race))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_impossible_needs_are_refused(needs):
 def test_a_difference_inside_the_spread_is_a_tie():
     race = race_of(entrant("a", 2.00, 2.10), entrant("b", 2.13, 2.15), entrant("c", 2.30, 2.31))
     assert [race_figures.place(race, each) for each in race.entrants] == [1, 1, 3]
-    assert "A tie for first (a, b): 0.090" in str(race_figures.verdict(race))
+    assert "a tie: a, b are too close" in str(race_figures.verdict(race))
     steadier = race_of(entrant("a", 2.04, 2.06), entrant("b", 2.08, 2.09))
     assert str(race_figures.verdict(steadier)).startswith("a wins with 2.050")
 
@@ -227,3 +227,33 @@ def test_weights_of_another_tokenizer_get_no_recommendation(rows, keep_weights, 
     decision = recommend(survey_with(), Needs(model, keep_weights))
     assert decision.trusted == trusted
     assert ("own tokenizer" in str(wording.headline(decision))) != trusted
+
+
+@pytest.mark.parametrize(
+    ("changes", "rate", "choice", "trusted"),
+    [
+        ({"corpus_overlap": 0.3}, 0.5, "retrain", False),
+        ({"corpus_overlap": 0.3}, 3.0, "keep", True),  # the changes lose in spite of their advantage
+        ({"base_overlap": 0.3}, 3.0, "keep", False),
+        (
+            {"warnings": (msg("race.overlap", share=0.3),)},
+            0.5,
+            "retrain",
+            False,
+        ),  # as released versions stored it
+        ({}, 1.9, "retrain", True),  # it saves 12%
+        (
+            {"corpus_overlap": 0.04},
+            1.9,
+            "keep",
+            True,
+        ),  # and the overlap could explain the 2% above the threshold
+        ({"training_chars": 19_000}, 3.0, "keep", False),
+        ({"training_chars": 10**5, "mixed_share": 0.9}, 3.0, "keep", False),
+        ({"held_out_chars": 4_000}, 0.5, "retrain", False),
+    ],
+)
+def test_overlap_and_too_little_text_withhold_the_recommendation(changes, rate, choice, trusted):
+    decision = recommend(survey_with(rate, **changes), KOREAN_ONLY)
+    assert (decision.choice, decision.trusted) == (choice, trusted)
+    assert str(wording.headline(decision)).startswith("No recommendation") != trusted

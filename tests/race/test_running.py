@@ -9,17 +9,18 @@ from pydantic import TypeAdapter
 from tokenizers import decoders, normalizers
 
 from mmkit.errors import InputError
-from mmkit.race import figures
-from mmkit.race.outcome import Budget, Race
+from mmkit.race import figures, text
+from mmkit.race.outcome import Race, RaceOptions
 from mmkit.race.running import race
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train
 from tests.race.conftest import HELD_OUT
 
-SHORT = Budget("text", 0.001)
+SHORT = RaceOptions(megabytes=0.001)
 
 
 def with_normalizer(kind):
@@ -48,17 +49,17 @@ def test_a_race_of_seconds_prints_its_verdict(mm, options):
     assert "The model with bytes writes:" in ran.out
 
 
-@pytest.mark.parametrize("budget", [SHORT, Budget("compute", 0.004)])
+@pytest.mark.parametrize("budget", [SHORT, RaceOptions(tflop=0.004)])
 def test_a_seed_repeats_and_another_differs(corpus, budget):
-    [both] = race(["bytes"], replace(corpus, seed=7), budget=budget, seeds=2).entrants
-    [second] = race(["bytes"], replace(corpus, seed=8), budget=budget).entrants
+    [both] = race(["bytes"], replace(corpus, seed=7), replace(budget, seeds=2)).entrants
+    [second] = race(["bytes"], replace(corpus, seed=8), budget).entrants
     assert both.scores[1] == second.scores[0] != both.scores[0]
     assert both.spread == abs(both.scores[0] - both.scores[1])
 
 
 def test_progress_carries_the_points_so_far_and_can_cancel(corpus):
     steps = []
-    result = race(["bytes", "sample-1024"], corpus, budget=SHORT, progress=steps.append)
+    result = race(["bytes", "sample-1024"], corpus, SHORT, progress=steps.append)
     live = [step for step in steps if step.stage.key == "race.training"]
     races = [TypeAdapter(Race).validate_json(json.dumps(step.detail, allow_nan=False)) for step in live]
     counts = [len(figures.rows(each)) for each in races]
@@ -71,7 +72,7 @@ def test_progress_carries_the_points_so_far_and_can_cancel(corpus):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        race(["bytes"], corpus, budget=Budget("seconds", 3600), progress=cancel)
+        race(["bytes"], corpus, RaceOptions(seconds=3600), progress=cancel)
 
 
 @pytest.mark.parametrize("kind", ["NFKC", "Lowercase", "NFD"])
@@ -86,7 +87,7 @@ def test_a_byte_fallback_tokenizer_is_not_credited_with_its_leading_space(corpus
     backend.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
     steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(left=1)]
     backend.decoder = decoders.Sequence(steps)
-    result = race([Tokenizer("fallback", backend.to_str())], corpus, budget=SHORT)
+    result = race([Tokenizer("fallback", backend.to_str())], corpus, SHORT)
     size = sum(len(text.encode()) + 1 for text in HELD_OUT)
     assert result.held_out_bytes == size
     assert result.entrants[0].held_out_tokens == size + 2 - 2 * 2  # two leading spaces; 다 is whole twice
@@ -100,9 +101,9 @@ def test_a_loss_that_only_the_held_out_text_shows_is_refused(corpus, tmp_path):
 
 def test_training_on_the_held_out_text_and_rereading_are_warned_of(corpus):
     leaky = replace(corpus, train=corpus.val)
-    result = race([train(270, leaky)], leaky, budget=SHORT)
+    result = race([train(270, leaky)], leaky, SHORT)
     keys = ["race.trained_on_held_out", "race.overlap", "race.too_short", "race.many_passes"]
-    assert [warning.key for warning in figures.warnings(result)] == keys
+    assert [warning.key for warning in figures.findings(result)] == keys
     assert all(each.render("ko") for each in figures.sentences(result))
 
 
@@ -117,6 +118,8 @@ def test_training_on_the_held_out_text_and_rereading_are_warned_of(corpus):
         (("race", *["bytes"] * 9), "1 to 8"),
         (("decide", "--borrowed", "bytes", "--hidden", 100), "multiple"),
         (("decide", "--borrowed", "bytes", "--other-share", 30), "0 to 1"),
+        (("decide", "--keep-weights", "--from-scratch"), "Give one of them"),
+        (("decide", "--force"), "nothing to replace"),
     ],
 )
 def test_unusable_terms_name_the_remedy(mm, arguments, remedy):
@@ -127,4 +130,19 @@ def test_unusable_terms_name_the_remedy(mm, arguments, remedy):
 
 def test_a_guests_race_is_capped(tmp_path):
     with pytest.raises(InputError, match="shared server"):
-        race(["bytes"] * 3, seeds=4, workspace=Workspace(tmp_path / "guest", tmp_path))
+        race(["bytes"] * 3, options=RaceOptions(seeds=4), workspace=Workspace(tmp_path / "guest", tmp_path))
+
+
+def test_a_stored_race_holds_no_path_and_nothing_that_a_model_copied(mm, workspace, tmp_path, monkeypatch):
+    secret, read = "다음 분기의 합병 계획은 대외비입니다.", []
+    (tmp_path / "train.txt").write_text(f"{secret}\n담당 선우가람 010 5531 9042", encoding="utf-8")
+    (tmp_path / "val.txt").write_text(HELD_OUT[0], encoding="utf-8")
+    folders = [save_tokenizer(load_tokenizer("bytes"), tmp_path / each / "tok") for each in "ab"]
+    monkeypatch.setattr("mmkit.race.training.write_sample", lambda *_: f"네. {secret}")
+    batches = text.training_batches
+    monkeypatch.setattr(text, "training_batches", lambda *given: read.extend(given[1]) or batches(*given))
+    corpus = "--train", tmp_path / "train.txt", "--val", tmp_path / "val.txt"
+    rows = mm("race", *folders, *corpus, "--megabytes", 0.0001, "--json").json
+    assert ([row["tokenizer"] for row in rows], set(read)) == (list(map(str, folders)), {secret})
+    stored = load_result(workspace, "race", Race).entrants
+    assert [(each.tokenizer, each.sample) for each in stored] == [("tok (1)", "네. …"), ("tok (2)", "네. …")]

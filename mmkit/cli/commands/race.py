@@ -5,58 +5,37 @@ from typing import Annotated
 
 import typer
 
-from mmkit.cli.options import TOKENIZER_HELP, AsJson, with_corpus
-from mmkit.cli.output import print_json, print_table, progress_bar, say, warn
+from mmkit.cli.options import TOKENIZER_HELP, AsJson
+from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
-from mmkit.errors import InputError
+from mmkit.findings import joined
 from mmkit.i18n import Message
 from mmkit.race import figures
-from mmkit.race.outcome import Budget, BudgetKind, Race
-from mmkit.race.running import race
-from mmkit.store.results import origin_of, save_result
+from mmkit.race.outcome import Race, RaceOptions
+from mmkit.race.running import race, save_race
 from mmkit.store.workspace import Workspace
 
-Seconds = Annotated[float | None, typer.Option(help="Equal training time, per tokenizer.", show_default="30")]
-Tflop = Annotated[float | None, typer.Option(help="Equal compute instead; repeatable.")]
-Megabytes = Annotated[float | None, typer.Option(help="Equal text instead; repeatable.")]
-Seeds = Annotated[int, typer.Option(help="How many seeds to run, from --seed up. Several give a spread.")]
+
+def show_without_overlap(findings: Iterable[Message]) -> None:
+    """Every command already reports the overlap of its corpus's two parts."""
+    show_findings(each for each in joined(findings) if each.key != "race.overlap")
 
 
-def one_budget(seconds: float | None, tflop: float | None, megabytes: float | None) -> Budget:
-    amounts: dict[BudgetKind, float | None] = {"seconds": seconds, "compute": tflop, "text": megabytes}
-    given = [Budget(kind, amount) for kind, amount in amounts.items() if amount is not None]
-    if len(given) > 1:
-        raise InputError("race.two_budgets")
-    return given[0] if given else Budget()
-
-
-def warn_all(warnings: Iterable[Message]) -> None:
-    """Each once. An overlap of the corpus's two parts is reported by the corpus options."""
-    for warning in dict.fromkeys(str(each) for each in warnings if each.key != "race.overlap"):
-        warn(warning)
-
-
-@with_corpus
 def command(
     tokenizers: Annotated[list[str], typer.Argument(metavar="TOK TOK...", help=TOKENIZER_HELP)],
     corpus: Corpus,
-    seconds: Seconds = None,
-    tflop: Tflop = None,
-    megabytes: Megabytes = None,
-    seeds: Seeds = 1,
+    options: RaceOptions,
     as_json: AsJson = False,
 ) -> None:
     """Train a small model with each tokenizer, and compare held-out bits per byte."""
-    budget = one_budget(seconds, tflop, megabytes)
     with progress_bar() as progress:
-        result = race(tokenizers, corpus, budget=budget, seeds=seeds, progress=progress)
-    warn_all(figures.warnings(result))
+        result = race(tokenizers, corpus, options, progress=progress)
+    show_without_overlap(figures.findings(result))
     if as_json:
         print_json(figures.summary(result))
     else:
         _print(result)
-    # Last, so that the figures are printed even if the disk is full.
-    save_result(Workspace(), "race", result, origin_of(corpus, result.entrants))
+    save_race(result, corpus, Workspace())  # last, so that the figures are printed even if the disk is full
 
 
 def _print(result: Race) -> None:

@@ -12,9 +12,10 @@ from mmkit.adaptation import figures, wording
 from mmkit.adaptation.outcome import Adaptation, read_adaptation
 from mmkit.errors import InputError, explained
 from mmkit.figure_style import BLUE, ORANGE
+from mmkit.findings import Findings, joined
 from mmkit.i18n import msg
-from mmkit.ui import assets, charts, session, url
-from mmkit.ui.text import lead, md, notice, safe, said, table
+from mmkit.ui import charts, session, url
+from mmkit.ui.text import lead, md, notice, safe, said, show_findings, table
 
 _ADAPTATION = TypeAdapter(Adaptation)
 
@@ -24,12 +25,11 @@ def live(detail: Any) -> None:
         _curve_and_table(_ADAPTATION.validate_python(detail))
 
 
-def result(adaptation: Adaptation, folder: Path) -> None:
+def result(adaptation: Adaptation, folder: Path, findings: Findings) -> None:
     if not adaptation.finished:
         notice(msg("adaptation.unfinished"))
     lead(wording.verdict(adaptation))
-    for warning in wording.warnings(adaptation):
-        notice(warning, "warning")
+    show_findings(joined(findings, wording.warnings(adaptation)))
     _curve_and_table(adaptation)
     if adaptation.finished:
         _samples(adaptation)
@@ -48,10 +48,6 @@ def name_taken(adaptation: Adaptation, folder: Path) -> None:
 def others(folders: list[Path]) -> None:
     links = (f'<a href="{safe(_url_of(folder))}">{safe(folder.name)}</a>' for folder in folders)
     st.html(f'<p class="mm-terms">{safe(msg("adaptation.others"))} {", ".join(links)}</p>')
-
-
-def style() -> None:
-    assets.style(__file__, "adaptation.css")
 
 
 def _url_of(folder: Path) -> str:

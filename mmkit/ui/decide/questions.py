@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from mmkit import limits
 from mmkit.decide.rule import Needs
+from mmkit.decide.running import has_weights
 from mmkit.decide.survey import Survey
 from mmkit.errors import InputError
 from mmkit.store.workspace import safe_name
@@ -19,7 +20,7 @@ from mmkit.ui.text import md
 
 
 def ask() -> tuple[Tokenizer, Needs, DeltaGenerator]:
-    """Also returns the place for `ask_other_share`, whose default is known only after the survey."""
+    """The tokenizer, the needs, and an empty place for `ask_other_share`, whose default the survey gives."""
     with st.container(border=True):
         left, right = st.columns(2, gap="medium")
         with left:
@@ -31,7 +32,7 @@ def ask() -> tuple[Tokenizer, Needs, DeltaGenerator]:
         left, right = st.columns(2, gap="medium", vertical_alignment="center")
         with left, st.container(horizontal=True):
             keep_weights = controls.toggle(
-                md("decide.keep_weights"), "weights", help=md("decide.keep_weights_help")
+                md("decide.keep_weights"), "weights", has_weights(model), help=md("decide.keep_weights_help")
             )
             bpe_only = controls.toggle(md("decide.bpe_only"), "bpe", help=md("decide.bpe_only_help"))
         share_place, window = right.columns([3, 2])
@@ -52,7 +53,8 @@ def ask_other_share(survey: Survey) -> float:
 
 
 def _take_its_tokenizer(location: str) -> None:
-    """A model that comes with a tokenizer makes that the one to keep."""
+    """A model that comes with a tokenizer makes that the one to keep, and brings its own default for the weights."""
+    url.put("weights", None)
     with suppress(InputError):  # without one, a caveat says that the tokenizer is not the model's
         tokenizer = session.tokenizer(location)
         if location not in session.tokenizer_names():

@@ -7,19 +7,19 @@ import streamlit as st
 from pydantic import TypeAdapter
 
 from mmkit import limits
-from mmkit.decide.options import race_options
 from mmkit.decide.rule import Decision, is_race_of
+from mmkit.decide.running import race_decision
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.race import figures
-from mmkit.race.outcome import BUDGET_FLAGS, USUAL_AMOUNTS, Budget, Race
+from mmkit.race.outcome import BUDGET_FLAGS, USUAL_AMOUNTS, Race, RaceOptions
 from mmkit.race.running import race_and_save
 from mmkit.store.results import load_result
+from mmkit.tokenizer.core import Tokenizer
 from mmkit.ui import charts, controls, jobs, session
 from mmkit.ui.pickers import pick_tokenizers
-from mmkit.ui.text import lead, md, notice, safe, table
+from mmkit.ui.text import lead, md, notice, safe, show_findings, table
 
-SLOT = "race"
 _RACE = TypeAdapter(Race)
 
 
@@ -31,13 +31,13 @@ def last_race() -> Race | None:
         return None
 
 
-def race_section(decision: Decision, race: Race | None, *, ready: bool) -> None:
+def race_section(decision: Decision, base: Tokenizer, race: Race | None, *, ready: bool) -> None:
     """The options can race once the decision is `ready`."""
     st.subheader(md("race.heading"), anchor=False)
     st.caption(md("race.about"))
-    _controls(decision, ready)
-    jobs.panel(SLOT, live=_live)
-    if jobs.running(SLOT):
+    racing = _controls(decision, base, ready)
+    racing.result(live=_live)  # the job stores its race, and the page reads it from there
+    if racing.running:
         return
     if race is None:
         _blind_guess(decision)
@@ -45,8 +45,7 @@ def race_section(decision: Decision, race: Race | None, *, ready: bool) -> None:
     lead(figures.verdict(race))
     if not is_race_of(decision, race):
         notice(msg("race.other_race"))
-    for warning in figures.warnings(race):
-        notice(warning, "warning")
+    show_findings(figures.findings(race))
     charts.show(figures.figure(race, session.language(), session.palette()), key="race-curves")
     st.caption(f"{md('race.lower_is_better')} {md(figures.terms(race).key, **figures.terms(race).params)}")
     headings, *lines = figures.table(race, session.language())
@@ -55,33 +54,29 @@ def race_section(decision: Decision, race: Race | None, *, ready: bool) -> None:
     _samples(race)
 
 
-def _controls(decision: Decision, ready: bool) -> None:
+def _controls(decision: Decision, base: Tokenizer, ready: bool) -> jobs.Action[Race]:
     who = {"options": md("race.who_options"), "picked": md("race.who_picked")}
-    refs = None
+    picked = None
     if controls.radio(md("race.who"), "who", who, format_func=who.__getitem__, horizontal=True) == "picked":
-        usual = [session.borrowed().name, session.ours()]
-        refs = [each.name for each in pick_tokenizers("race-field", usual, url_param="tok")]
-    budget, seeds = _terms()
-    entrants = len(decision.racers if refs is None else refs)
+        picked = pick_tokenizers("race-field", [session.borrowed().name, session.ours()], url_param="tok")
+    options = _ask_options()
+    shared = {"corpus": session.corpus(), "options": options, "workspace": session.workspace()}
+    if picked is None:
+        racing = jobs.Action("race", race_decision, decision=decision, base=base, **shared)
+    else:
+        racing = jobs.Action("race", race_and_save, tokenizers=picked, **shared)
+    entrants = len(decision.racers if picked is None else picked)
     with st.container(horizontal=True, vertical_alignment="center"):
-        blocked = jobs.running(SLOT) or not entrants or (refs is None and not ready)
+        blocked = racing.running or not entrants or (picked is None and not ready)
         asked = st.button(md("race.start"), icon=":material/flag:", disabled=blocked)
-        st.caption(md("race.plan", runs=entrants * seeds, budget=budget.in_words()))
+        st.caption(md("race.plan", runs=entrants * options.seeds, budget=options.budget.in_words()))
     if asked:
-        terms = {
-            "corpus": session.corpus(),
-            "budget": budget,
-            "seeds": seeds,
-            "workspace": session.workspace(),
-        }
-        if refs is None:
-            jobs.start(SLOT, race_options, decision=decision, **terms)
-        else:
-            jobs.start(SLOT, race_and_save, refs=refs, **terms)
+        racing.start()
         st.rerun()  # so that the button is drawn disabled
+    return racing
 
 
-def _terms() -> tuple[Budget, int]:
+def _ask_options() -> RaceOptions:
     kinds = {kind: md(f"race.kind_{kind}") for kind in USUAL_AMOUNTS}
     with st.expander(md("race.settings")):
         first, second, third = st.columns([3, 2, 2])
@@ -99,7 +94,7 @@ def _terms() -> tuple[Budget, int]:
             seeds = controls.number(
                 md("race.seeds"), "seeds", 1, 1, limits.MAX_RACE_SEEDS, help=md("race.seeds_help")
             )
-    return Budget(kind, amount), seeds
+    return RaceOptions(**{name: amount}, seeds=seeds)
 
 
 def _live(detail: Any) -> None:
@@ -120,6 +115,7 @@ def _loss_lesson(race: Race) -> None:
 
 
 def _blind_guess(decision: Decision) -> None:
+    """Before any race, the lesson about loss per token is told with models that guess at random."""
     one, *_, other = sorted(
         (offer.candidate for offer in decision.offers.values()), key=lambda c: c.vocab_size
     )

@@ -10,10 +10,11 @@ import pytest
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.decide import figures, wording
-from mmkit.decide.measuring import build, survey
-from mmkit.decide.options import decide, save_choice
 from mmkit.decide.rule import Decision, Needs
+from mmkit.decide.running import DecideOptions, decide, save_choice
+from mmkit.decide.survey import build, survey_of
 from mmkit.languages.parallel_text import built_in_pairs
+from mmkit.model.config import MINIMIND3
 from mmkit.race.outcome import Race
 from mmkit.store.results import load_result, load_stored, origin_of
 from mmkit.tokenizer.formats.files import save_tokenizer
@@ -22,9 +23,19 @@ from mmkit.training.train import train
 from tests.model.conftest import SMOLLM2
 
 
+@pytest.fixture(autouse=True)
+def few_shares(monkeypatch):
+    """Each share of Korean takes a training, and Size's tests cover them all."""
+    monkeypatch.setattr("mmkit.size.korean_share.SHARES", (0.5, 1.0))
+
+
+def decided(base, corpus, **options):
+    return decide(load_tokenizer(base), corpus, DecideOptions(**options))[0]
+
+
 def test_every_surveyed_size_is_what_that_tokenizer_measures(workspace):
     base, corpus = load_tokenizer("sample-1024"), Corpus()
-    found = survey(base.name, corpus, workspace)
+    found = survey_of(base, corpus, workspace)
     korean, english = list(corpus.texts("val")), built_in_pairs().sentences["en"]
     assert found.training_chars == sum(map(len, corpus.texts("train")))
     for candidate in (found.base, *found.extensions[::3], *found.retrainings[::3]):
@@ -59,27 +70,29 @@ def test_the_decide_command_races_saves_and_records(mm, options, workspace, tmp_
         "extend",
         race_result.entrants[0].bits_per_byte,
     )
-    assert "Keep bytes as it is" in mm("decide", *options, "--borrowed", "bytes", "--other-share", 1).out
 
 
 def test_without_minimind_the_decide_command_uses_the_stand_in_and_says_so(mm, options):
-    ran = mm("decide", *options, "--json")
+    ran = mm("decide", *options, "--bpe-only", "--json")
     assert ran.json["options"][0]["tokenizer"] == "bytes"
     assert "bytes stands in for MiniMind" in ran.err
     assert mm("decide", *options, "--borrowed", "minimind").status == 2
 
 
 def test_the_choice_is_saved_under_a_free_name(corpus, workspace):
-    for needs, name in ((Needs(other_share=1), "bytes-kept"), (Needs(keep_weights=True), "bytes+")):
-        decision = decide(corpus, needs, base="bytes")
-        saved = save_choice(decision, corpus, workspace)
+    for asked, name in (
+        ({"other_share": 1, "bpe_only": True}, "bytes-kept"),
+        ({"keep_weights": True}, "bytes+"),
+    ):
+        decision = decided("bytes", corpus, **asked)
+        saved = save_choice(decision, load_tokenizer("bytes"), corpus, workspace)
         assert saved.startswith(name)
         assert load_tokenizer(saved).vocab_size == decision.chosen.candidate.vocab_size
 
 
 def test_a_base_that_is_lossy_and_cannot_be_extended(corpus):
     base = train(2000, corpus, recipe="bert")
-    fresh, pretrained = (decide(corpus, Needs(keep_weights=keep), base=base) for keep in (False, True))
+    fresh, pretrained = (decided(base, corpus, keep_weights=keep, bpe_only=True) for keep in (False, True))
     assert (fresh.choice, pretrained.choice, list(fresh.offers)) == ("retrain", "keep", ["keep", "retrain"])
     assert fresh.survey.not_extendable.key == "extend.not_bpe"
     assert [warning.key for warning in fresh.survey.warnings] == ["decide.lossy_base"]
@@ -88,8 +101,9 @@ def test_a_base_that_is_lossy_and_cannot_be_extended(corpus):
 def test_a_corpus_with_nothing_to_add(tmp_path):
     (tmp_path / "a.txt").write_bytes(b"ab\n")
     corpus = Corpus("a", (str(tmp_path / "a.txt"),), (str(tmp_path / "a.txt"),))
-    decision = decide(corpus, base=train(260, corpus))
+    decision = decided(train(260, corpus), corpus, bpe_only=True)
     assert (decision.choice, decision.survey.not_extendable.key) == ("keep", "decide.nothing_to_add")
+    assert "Korean" not in str(figures.table(decision, "en"))
 
 
 def test_a_models_folder_brings_its_shape_and_its_tokenizer(mm, options, corpus, workspace, tmp_path):
@@ -104,16 +118,21 @@ def test_a_models_folder_brings_its_shape_and_its_tokenizer(mm, options, corpus,
     assert "minimind" not in json.dumps(answer).lower()
     stored = load_stored(workspace, "decision", Decision)
     assert stored.origin == origin_of(corpus, [load_tokenizer(folder)])
+    assert str(tmp_path) not in (workspace.results / "decision.json").read_text(encoding="utf-8")
     assert stored.result.needs.model.name == "작은 모델"
     assert "one or the other" in mm("decide", "--model", folder, "--hidden", 64).err
 
 
-def test_the_report_needs_no_network_and_its_command_repeats_it(mm, options, tmp_path):
+def test_the_report_needs_no_network_holds_no_path_and_its_command_repeats_it(
+    mm, options, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     config, report = tmp_path / "<i>it's.json", tmp_path / "report.html"
     config.write_text(json.dumps(SMOLLM2 | {"vocab_size": 259}), encoding="utf-8")
-    asked = ("--model", config, "--borrowed", "bytes", "--keep-weights", "--context", 2048)
+    base = save_tokenizer(load_tokenizer("bytes"), tmp_path / "mine")
+    asked = ("--model", config, "--borrowed", base, "--keep-weights", "--context", 2048, "--sample", 0.9)
     first = mm("decide", *options, *asked, "--report", report)
-    assert re.search(r"mm adapt MODEL OUT --add \d+ --train", first.out)
+    assert str(tmp_path) not in report.read_text(encoding="utf-8")
     page = re.sub(r"<script>.*?</script>", "", report.read_text(encoding="utf-8"), flags=re.DOTALL)
     assert not re.search(r"(src|href)=.(?!#|data:)|<i>", page)
     _, *arguments = shlex.split(html.unescape(re.search("<pre>(.*?)</pre>", page)[1]))
@@ -123,16 +142,59 @@ def test_the_report_needs_no_network_and_its_command_repeats_it(mm, options, tmp
     assert "does not end in .html" in mm("decide", "--report", tmp_path / "report.pdf").err
 
 
-def test_a_base_that_was_trained_on_the_held_out_text_is_not_recommended(corpus):
-    leaky = train(400, replace(corpus, train=corpus.val))
-    decision = decide(corpus, Needs(bpe_only=True), base=leaky)
-    assert "trained on 100.0% of the held-out" in str(decision.survey.warnings[0])
-    assert str(wording.headline(decision)).startswith("No recommendation")
+def test_near_duplicates_of_the_training_text_withhold_the_recommendation(tmp_path):
+    lines = (f"고객님의 주문번호 {n * 7919}번 상품이 오늘 출고되었습니다." for n in range(4000))
+    (tmp_path / "orders.txt").write_text("\n".join(lines), encoding="utf-8")
+    decision = decided("sample-1024", Corpus(train=tmp_path / "orders.txt"), bpe_only=True)
+    assert "100% of the held-out records" in str(wording.headline(decision))
     assert not any(row["recommended"] for row in figures.rows(decision))
 
 
+def test_a_base_that_was_trained_on_the_held_out_text_is_warned_of(corpus):
+    decision = decided(train(400, replace(corpus, train=corpus.val)), corpus, bpe_only=True)
+    assert "trained on 100.0% of the held-out" in str(decision.survey.warnings[0])
+    assert (decision.survey.overlap("keep"), decision.survey.overlap("retrain")) == (1, 0)
+
+
+def test_sixty_sentences_are_too_few_to_choose_by(mm, corpus):
+    ran = mm("decide", "--train", *corpus.train, "--borrowed", "bytes", "--keep-weights")
+    assert "the corpus is too small to choose" in ran.out
+    assert "120,000 characters" in " ".join(ran.out.split())
+    assert not re.search("Extend bytes by|Best choice|mm adapt", ran.out)
+
+
+def test_a_model_with_weights_keeps_them_and_its_own_tokenizer(mm, tmp_path):
+    folder = save_tokenizer(load_tokenizer("bytes"), tmp_path / "model")
+    (folder / "config.json").write_text(json.dumps(SMOLLM2 | {"vocab_size": 259}), encoding="utf-8")
+    (folder / "model.safetensors").touch()
+    assert re.search(
+        rf"Extend model by .*mm adapt {folder} OUT --add \d+", mm("decide", "--model", folder).out, re.S
+    )
+    assert DecideOptions(model=str(folder / "config.json")).needs.keep_weights
+    assert not DecideOptions(model=str(folder), from_scratch=True).needs.keep_weights
+    (folder / "model.safetensors").rename(folder / "training_args.bin")
+    assert not DecideOptions(model=str(folder)).needs.keep_weights
+
+
+def test_a_hub_model_has_weights_and_minimind_is_a_shape(monkeypatch, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(SMOLLM2), encoding="utf-8")
+    monkeypatch.setattr("mmkit.model.pretrained.hub_model_config", lambda *_, **__: tmp_path / "config.json")
+    assert DecideOptions(model="HuggingFaceTB/SmolLM2-135M").needs.keep_weights
+    assert (
+        DecideOptions(model="minimind").needs == DecideOptions(model="MiniMind-3").needs == Needs(MINIMIND3)
+    )
+
+
+@pytest.mark.parametrize(("flag", "name"), [("--report", "mine.html"), ("--out", "mine.json")])
+def test_a_file_of_the_users_is_refused_before_the_work(mm, tmp_path, monkeypatch, flag, name):
+    (tmp_path / name).write_text("mine")
+    monkeypatch.setattr("mmkit.cli.commands.decide.decide", lambda *_: pytest.fail("the work began"))
+    ran = mm("decide", "--borrowed", "bytes", flag, tmp_path / name)
+    assert (ran.status, (tmp_path / name).read_text()) == (2, "mine")
+
+
 def test_retraining_takes_the_compact_recipe_and_builds_what_it_measured():
-    decision = decide(needs=Needs(other_share=0), base="bytes")
+    decision = decided("bytes", Corpus(), other_share=0)
     candidate, korean = decision.offers["retrain"].candidate, list(Corpus().texts("val"))
     built = build(candidate, load_tokenizer("bytes"), Corpus())
     assert (candidate.compact, built.info["recipe"]) == (True, "compact")
@@ -152,3 +214,11 @@ def test_a_mix_sets_the_share_of_other_languages(mm, corpus, tmp_path):
     assert (
         answer["options"][0]["korean_chars_per_token"] < 0.5 < answer["options"][0]["english_chars_per_token"]
     )
+
+
+def test_the_korean_figure_of_one_mixed_file_is_that_of_its_korean_lines(corpus, workspace, tmp_path):
+    base, english = load_tokenizer("sample-1024"), built_in_pairs().sentences["en"]
+    korean = list(corpus.texts("val"))
+    (tmp_path / "mixed.txt").write_text("\n".join([*korean, *english]), encoding="utf-8")
+    found = survey_of(base, replace(corpus, val=tmp_path / "mixed.txt"), workspace)
+    assert found.base.korean_chars_per_token == sum(map(len, korean)) / base.count_tokens(korean)
