@@ -34,7 +34,7 @@ class Folder:
     def save_checkpoint(
         self, adaptation: Adaptation, steps: int, changes: Changes, optimiser: torch.optim.Optimizer
     ) -> None:
-        """Save the training state to go on from. The model's weights are replaced only if this checkpoint is the best."""
+        """Save the training state to go on from. The weights are replaced only if this checkpoint is the best."""
         state = {"changes": changes.state_dict(), "optimiser": optimiser.state_dict()}
         torch.save({"format_version": _STATE_VERSION, "steps": steps, **state}, buffer := io.BytesIO())
         if adaptation.best is not adaptation.checkpoints[-1]:

@@ -159,7 +159,7 @@ def recommend(survey: Survey, needs: Needs, race: Race | None = None) -> Decisio
     leaders = [each.name for each in _judged(survey, needs, offers).leaders]
     scores = _scores(needs, offers)
     choice = next(
-        (option for option in scores if offers[option].candidate.name in leaders),
+        (option for option in scores if option in leaders),
         min(scores, key=scores.__getitem__),
     )
     decision = Decision(survey, needs, offers, choice)
@@ -177,7 +177,7 @@ def _scores(needs: Needs, offers: dict[Option, Offer]) -> dict[Option, float]:
 
 def _judged(survey: Survey, needs: Needs, offers: dict[Option, Offer]) -> Verdict:
     contenders = [
-        Contender(offers[option].candidate.name, score, overlap=survey.overlap(option))
+        Contender(option, score, overlap=survey.overlap(option))
         for option, score in _scores(needs, offers).items()
     ]
     return judge(contenders, survey.held_out_chars or MIN_CHARS)

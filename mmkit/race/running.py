@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import zip_longest
 from os import PathLike
 
 from mmkit import limits
@@ -108,7 +109,9 @@ def lost_text(tokenizer: Tokenizer, passages: Sequence[str] = ()) -> Damage | No
     if damage := find_damage(tokenizer, (each + text.SEPARATOR for each in _PROBES)):
         return damage
     if damage := find_damage(tokenizer, (each + text.SEPARATOR for each in passages)):
-        at = len(os.path.commonprefix([damage.before, damage.after]))
+        at = next(
+            at for at, (one, other) in enumerate(zip_longest(damage.before, damage.after)) if one != other
+        )
         return Damage(damage.before[at : at + 2], damage.after[at : at + 2])
     return None
 
