@@ -25,12 +25,12 @@ class Hardware:
 
     @property
     def batch_windows(self) -> int:
-        """A CPU gains more from frequent updates, and a GPU would stand idle with so small a batch."""
+        """The batch size. A CPU learns most from many small updates, while a GPU needs a large batch to be busy."""
         return {"cpu": 2, "mps": 8}.get(self.device, 32)
 
 
 def choose_hardware(config: Any) -> Hardware:
-    """A GPU if there is one, and the weights' own precision unless float32 is faster."""
+    """Use a GPU if there is one, and the weights' own precision unless float32 is faster on this CPU."""
     device = best_device()
     stored = config.dtype if config.dtype in (torch.float16, torch.bfloat16) else torch.float32
     if device == "cpu" and stored != torch.float32:
@@ -49,6 +49,7 @@ def _seconds_to_multiply(dtype: torch.dtype) -> float:
 
 
 def check_memory(name: str, config: Any, hardware: Hardware) -> None:
+    """Refuse a model whose weights, activations and saved copy would not fit in the free memory."""
     with torch.device("meta"):
         parameters = transformers.AutoModelForCausalLM.from_config(config).num_parameters()
     text = config.get_text_config()

@@ -13,16 +13,18 @@ from mmkit.adaptation.network import Changes, SmallVocabulary
 
 Ids = NDArray[np.int64]
 
-# Each count gives up this much, but at most this share of itself, to the estimate from a shorter context.
+# Kneser-Ney's discount, which is taken from each count and given to the estimate from a shorter context.
 _DISCOUNT, _LARGEST_DISCOUNT_SHARE = 1.5, 0.85
 
 WINDOW_TOKENS = 64
-ROW_RATE = 0.04  # times the typical size of a value in the table, since models differ in that tenfold
+ROW_RATE = (
+    0.04  # a learning rate relative to the embedding's typical value, which differs tenfold between models
+)
 CORRECTION_RATE = 2e-3
 _WARM_UP_STEPS, _COOL_DOWN_SHARE = 10, 0.7
 _REHEARSE_EVERY = 3  # steps
 REHEARSAL_WEIGHT, _LARGEST_REHEARSAL_WEIGHT = 4.0, 64.0
-_COMMON_TOKENS = 1500  # a vocabulary starts with its commonest tokens, and these always compete
+_COMMON_TOKENS = 1500  # a vocabulary starts with its commonest tokens, and training always predicts these too
 _TRIGRAM_WEIGHT = 0.9
 # The trigrams' weight fades as the model's bits per byte come within this share of theirs.
 _FADE_WITHIN = 0.15
@@ -55,7 +57,7 @@ class Trigrams:
         return chances
 
     def bits(self, ids: Ids) -> float:
-        """What it takes to predict each id from the two before it."""
+        """The total bits needed to predict each id from the two before it."""
         triples = zip(ids[:-2].tolist(), ids[1:-1].tolist(), ids[2:].tolist(), strict=True)
         return -sum(math.log2(self.after(first, second)[third]) for first, second, third in triples)
 
@@ -87,6 +89,7 @@ class Learner:
         self.step_tokens = batch_windows * (WINDOW_TOKENS - 1)
 
     def _places(self, ids: Ids) -> Ids:
+        """The ids as SmallVocabulary numbers them."""
         return np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
@@ -116,7 +119,7 @@ class Learner:
         self._descend(loss, min(1, (number + 1) / _WARM_UP_STEPS, (1 - share_done) / _COOL_DOWN_SHARE))
 
     def _korean_batch(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Windows that begin with the start token, and for every later place the chances of the next token."""
+        """Windows of Korean that begin with the start token, and the target distribution at each later position."""
         starts = random.integers(len(self._korean), size=self._batch_windows)
         windows = self._korean.take(starts[:, None] + np.arange(WINDOW_TOKENS + 1), mode="wrap")
         pairs = zip(windows[:, :-2].flatten().tolist(), windows[:, 1:-1].flatten().tolist(), strict=True)
@@ -126,7 +129,7 @@ class Learner:
         return self._tensor(windows[:, :-1]), self._tensor(targets)
 
     def _drift(self, own: Tensor, logits: Tensor) -> Tensor:
-        """How far the predictions on the model's own text have moved from the original's, in nats a token."""
+        """The KL divergence from the original's predictions on the model's own text, in nats per token."""
         original = self._network.original_logits(own)[..., : self._old_places].log_softmax(-1)
         now = logits.log_softmax(-1)[..., : self._old_places]
         return kl_div(now.flatten(0, 1), original.flatten(0, 1), reduction="batchmean", log_target=True)

@@ -21,7 +21,7 @@ RANK = 16
 
 
 def token_tables(model: Any) -> dict[str, Tensor]:
-    """By name, the weights that have a row for each token. A tied one is listed once."""
+    """The embedding's and output layer's weights, by name. If the two are tied, they are listed once."""
     by_token = {*model.get_input_embeddings().parameters(), *model.get_output_embeddings().parameters()}
     return {name: weight for name, weight in model.named_parameters() if weight in by_token}
 
@@ -32,13 +32,14 @@ def _matrix(layer: Any) -> Tensor:
 
 
 def _narrowing_layers(model: Any) -> list[nn.Module]:
+    """The layers that project from a wider size down to the hidden size, which end each feed-forward block."""
     hidden = model.config.get_text_config().hidden_size
     layers = (layer for layer in model.modules() if isinstance(layer, nn.Linear | Conv1D))
     return [layer for layer in layers if hidden == len(_matrix(layer)) < _matrix(layer).shape[1]]
 
 
 class Changes(nn.Module):
-    """The trained values, in float32. They start so that they change nothing."""
+    """The trained rows and low-rank corrections, in float32. At first they leave the model unchanged."""
 
     def __init__(self, model: Any, trained_ids: Sequence[int], seed: int) -> None:
         super().__init__()

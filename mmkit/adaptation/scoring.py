@@ -15,7 +15,7 @@ from mmkit.adaptation.texts import ScoredText
 from mmkit.model.inference import sample_tokens, seeded
 from mmkit.tokenizer.core import Tokenizer
 
-Tick = Callable[[], None]  # it is called often, and may cancel
+Tick = Callable[[], None]  # reports progress, and raises if the user has cancelled
 
 _TIMED_CHARS = 120
 _CONTINUED_CHARS = 60
@@ -45,7 +45,7 @@ def all_scores(
 
 
 class Reader:
-    """Gives a model its text bit by bit. The model remembers what it has read, as it does in generating."""
+    """Feeds a model a few tokens at a time with a key-value cache, as generation does."""
 
     def __init__(self, model: Any) -> None:
         # Newer releases of transformers have renamed the argument.

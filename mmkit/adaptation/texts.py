@@ -68,7 +68,7 @@ def scored_text(held_out: Sequence[str], context_tokens: int) -> ScoredText:
 
 
 def pieces_to_score(passages: Sequence[str], context_tokens: int) -> list[str]:
-    """The passages as lines, joined into pieces that a model reads at once. No token is shorter than a byte."""
+    """The passages as lines, joined into pieces that fit the context even at one token for each byte."""
     most_bytes, pieces = min(_PIECE_BYTES, context_tokens - 2), [""]
     for line in chain.from_iterable(_cut(f"{passage}\n", most_bytes) for passage in passages):
         if len((pieces[-1] + line).encode()) > most_bytes:
@@ -87,7 +87,7 @@ def _cut(text: str, most_bytes: int) -> Iterator[str]:
 
 
 def token_ids(tokenizer: Tokenizer, passages: Sequence[str]) -> np.ndarray:
-    """The ids of the passages, one to a line."""
+    """The ids of the passages, with a line break after each."""
     starts = range(0, len(passages), _PASSAGES_AT_ONCE)
     blocks = ("\n".join(passages[start : start + _PASSAGES_AT_ONCE]) + "\n" for start in starts)
     return np.fromiter(chain.from_iterable(map(tokenizer.encode, blocks)), np.int64)

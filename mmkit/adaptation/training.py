@@ -23,15 +23,15 @@ from mmkit.model.inference import sample_tokens, seeded
 from mmkit.progress import Progress, Step
 
 _OWN_TEXT_SHARE = 0.04  # of the time, in which the original model writes the text that it will rehearse
-_ENGLISH_AIM = 0.75 * ENGLISH_TOLERANCE  # the margin is for English that is not scored
-_LONGEST_GAP_SECONDS = 120  # between checkpoints, which is what a kill can cost
+_ENGLISH_AIM = 0.75 * ENGLISH_TOLERANCE  # stricter than the tolerance, to protect English of other kinds
+_LONGEST_GAP_SECONDS = 120  # between checkpoints, so a killed run loses no more than this
 
 _WINDOWS_AT_ONCE = 64
 
 
 @dataclass
 class Training:
-    """`model` is the original. It is grown and changed in place, and is of no use afterwards."""
+    """One run of training. `model` is the original, which is grown and changed in place."""
 
     adaptation: Adaptation
     model: Any
@@ -81,6 +81,7 @@ class Training:
         return changes, Learner(self.model, changes, korean, own, base.vocab_size, batch_windows)
 
     def _adjust(self, learner: Learner, trigram_bits: float) -> None:
+        """Fade the trigrams as the model catches up, and rehearse harder for each checkpoint that lost English."""
         checkpoints, before = self.adaptation.checkpoints, self.adaptation.before
         model_bits = checkpoints[-1].korean_bits_per_byte * self.adaptation.held_out_bytes
         learner.compare_with_trigrams(model_bits, trigram_bits)

@@ -39,7 +39,7 @@ def adapt_command(decision: Decision, corpus: Corpus) -> str:
 
 
 def _quoted(start: list[str], flags: Iterable[tuple[str, object]]) -> str:
-    """True stands for a flag without a value, and None or False for no flag."""
+    """The command as a shell line. A value of True gives a bare flag, and None or False leaves the flag out."""
     given = ((flag, value) for flag, value in flags if value is not None and value is not False)
     return shlex.join(
         chain(start, *([flag] if value is True else [flag, str(value)] for flag, value in given))

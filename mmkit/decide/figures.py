@@ -39,7 +39,7 @@ def in_flops(flops: float) -> str:
 
 
 def side_by_side(result: Decision, language: Language) -> dict[str, dict[Option, str]]:
-    """Each figure's key, with its text for each option."""
+    """The table's cells as text: {row key: {option: cell}}."""
     kept = result.offers["keep"]
 
     def cells(offer: Offer) -> dict[str, str]:

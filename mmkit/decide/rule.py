@@ -86,7 +86,7 @@ class Offer:
     """One option at its best size, in the user's model."""
 
     candidate: Candidate
-    size_limit: SizeLimit  # what keeps it from being larger
+    size_limit: SizeLimit  # why the vocabulary is not larger
     parameters: Parameters
     flops_per_char: float  # for training, on the user's mix of languages
     pass_flops: float  # for training once over the corpus
@@ -148,6 +148,7 @@ class Decision:
 
     @property
     def racers(self) -> list[Candidate]:
+        """The options that can race. A base that changes text cannot, and neither can its extension."""
         return [o.candidate for name, o in self.offers.items() if name == "retrain" or not self.survey.lossy]
 
 
@@ -189,6 +190,7 @@ def saving(offer: Offer, against: Offer) -> float:
 
 
 def is_race_of(decision: Decision, race: Race) -> bool:
+    """Whether the race was between exactly this decision's options, on its corpus."""
     ran = [(entrant.tokenizer, entrant.vocab_size) for entrant in race.entrants]
     return race.survey == decision.survey.key and ran == [(c.name, c.vocab_size) for c in decision.racers]
 
@@ -241,6 +243,7 @@ def _offer(survey: Survey, sizes: tuple[Candidate, ...], needs: Needs) -> Offer:
 
 
 def _after_race(decision: Decision, race: Race) -> Decision:
+    """The decision with the race's scores. Its choice changes if a rival won and costs little more."""
     ran: dict[Option, Entrant] = {c.option: e for c, e in zip(decision.racers, race.entrants, strict=True)}
     offers = decision.offers | {
         option: replace(decision.offers[option], bits_per_byte=entrant.bits_per_byte, spread=entrant.spread)

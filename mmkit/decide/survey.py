@@ -229,7 +229,7 @@ def build(
     workspace: Workspace | None = None,
     progress: Progress = silent,
 ) -> Tokenizer:
-    """The same tokenizer that was measured. For a BPE, a shorter training gives the first merges of a longer one."""
+    """Train the candidate. It equals what was measured, since a smaller BPE stops earlier on the same merges."""
     if candidate.option == "keep":
         return base
     how = "compact" if candidate.compact else candidate.option

@@ -30,7 +30,7 @@ def model_source(ref: str) -> str:
 
 @contextmanager
 def _loading(ref: str) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Gives transformers and the arguments of its `from_pretrained`, and explains what goes wrong in the block."""
+    """Yields transformers and the arguments for its `from_pretrained`. Errors in the block become InputErrors."""
     with needs("torch"), needs("transformers"):
         import torch  # noqa: F401  (transformers imports without torch, and would fail later and less clearly)
         import transformers

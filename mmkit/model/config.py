@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from mmkit import limits
 from mmkit.errors import InputError
 
-CONTEXT_TOKENS = 512  # for compute, where the caller names no context; a usual length in pretraining
+CONTEXT_TOKENS = 512  # a usual context in pretraining, used for compute unless another is given
 # Published models pad their embedding to a round size. More spare rows than this mean another tokenizer.
 MAX_SPARE_ROWS = 1024
 
@@ -25,7 +25,7 @@ LARGEST = {
 
 
 class Body(NamedTuple):
-    """All of a model that does not grow with its vocabulary."""
+    """The part of a model that does not grow with its vocabulary: everything but the embedding and output layer."""
 
     parameters: int
     matrix_weights: int  # the parameters that multiply every token
@@ -62,7 +62,7 @@ class MiniMindConfig:
     num_attention_heads: int = 8
     num_key_value_heads: int = 4
     head_dim: int = _AUTO  # hidden_size / num_attention_heads
-    intermediate_size: int = _AUTO  # hidden_size times pi, up to a multiple of 64
+    intermediate_size: int = _AUTO  # hidden_size times pi, rounded up to a multiple of 64
     rms_norm_eps: float = 1e-6
     rope_theta: float = 1e6
 
@@ -129,13 +129,13 @@ def has_rows_for(rows: int, vocab_size: int) -> bool:
 
 @dataclass(frozen=True)
 class Parameters:
-    embedding: int  # with the output layer, which adds as many again unless the two are tied
+    embedding: int  # includes the output layer, which doubles it unless the two are tied
     total: int
     share: float
 
 
 def count_parameters(config: Countable, vocab_size: int | None = None) -> Parameters:
-    """At the model's own vocabulary size, unless another is given."""
+    """The model's parameters at its own vocabulary size, unless another is given."""
     tables = 1 if config.tie_word_embeddings else 2
     embedding = tables * (vocab_size or config.vocab_size) * config.hidden_size
     total = embedding + config.body.parameters

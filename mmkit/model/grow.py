@@ -33,11 +33,12 @@ def grow_embedding(model: Model, extended: Tokenizer | str | PathLike[str]) -> M
 
 
 def grow_for(model: Model, extended: Tokenizer, base: Tokenizer) -> Model:
-    """`grow_embedding` for anyone's extension of the model's own tokenizer, with or without our map."""
+    """As `grow_embedding`, but it compares the two tokenizers, so the extension needs no extension.json."""
     return _grow(model, base.name, base.vocab_size, old_ids_of_new_tokens(extended, base))
 
 
 def old_ids_of_new_tokens(extended: Tokenizer, base: Tokenizer) -> list[list[int]]:
+    """For each new token, the ids that the base spells it with. Refuses a tokenizer that is no extension."""
     new = extended.backend
     if not base.backend.get_vocab().items() < new.get_vocab().items():
         raise InputError("convert.not_an_extension", name=extended.name, base=base.name)
@@ -81,7 +82,7 @@ def _grow(model: Model, base: str, old_size: int, parts: list[list[int]]) -> Mod
 
 
 def _read_map(tokenizer: Tokenizer) -> tuple[str, int, list[list[int]]]:
-    """The base's name and size, and the old ids of each new id in order."""
+    """From an extension's extension.json: its base's name and size, and the old ids that spell each new token."""
     if MAP_FILE not in tokenizer.extra_files:
         raise InputError("model.no_map", name=tokenizer.name)
     try:

@@ -134,7 +134,7 @@ def find_model(ref: str, workspace: Workspace | None = None) -> Model:
 
 
 def load_shape(ref: str, workspace: Workspace | None = None) -> ModelShape:
-    """From a config.json, a folder that holds one, or a Hugging Face id."""
+    """The shape in a config.json, a folder that holds one, or a Hugging Face id."""
     rights, ref = (workspace or Workspace()).rights, ref.strip()
     with explained(ref):
         if ref and rights.server_paths and (path := user_path(ref)).exists():
@@ -156,7 +156,7 @@ def _is_weights(file: Path) -> bool:
 
 
 def parse_shape(content: bytes, source: str) -> ModelShape:
-    """From the bytes of a config.json. A model that cannot be counted exactly is refused."""
+    """The shape in the bytes of a config.json. A model that cannot be counted exactly is refused."""
     if len(content) > limits.MAX_MODEL_CONFIG_BYTES:
         raise InputError("model.not_a_model_config", name=source)
     try:

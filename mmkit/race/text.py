@@ -30,7 +30,7 @@ def encode(tokenizer: Tokenizer, passages: Sequence[str]) -> Ids:
 
 
 def training_batches(tokenizer: Tokenizer, passages: Sequence[str], tokens: int, seed: int) -> Iterator[Ids]:
-    """Endless batches of `tokens` ids, each led by the id before it. The order depends only on the seed."""
+    """Endless batches of `tokens` ids, each with the previous id in front. The order depends only on the seed."""
     waiting = np.array([first_id(tokenizer)])
     for epoch in count():
         order = np.random.default_rng([seed % 2**63, epoch]).permutation(len(passages))

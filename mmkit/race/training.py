@@ -61,7 +61,7 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> floa
 
 
 def windows(ids: Ids, lead_in: int = 0) -> tuple[Tensor, Tensor]:
-    """Inputs and targets in rows, in which every id but the first is a target exactly once."""
+    """The ids cut into rows of inputs and targets. Every id but the first is a target exactly once."""
     starts = np.arange(0, max(len(ids) - 1 - lead_in, 1), WINDOW_TOKENS - lead_in)
     places = starts[:, None] + np.arange(WINDOW_TOKENS)
     padded = np.concatenate([ids, np.full(WINDOW_TOKENS, IGNORE)]).astype(np.int64)
@@ -77,7 +77,7 @@ def train_step(model: MiniMind, optimiser: torch.optim.Optimizer, ids: Ids, rate
 
 @torch.no_grad()
 def total_bits(model: MiniMind, ids: Ids, tick: Callable[[], None] = lambda: None) -> float:
-    """The model's summed loss in bits on every id but the first. `tick` is called often, and may cancel."""
+    """The model's summed loss in bits on every id but the first. `tick` is called often, and raises to cancel."""
     weight, nats = model.lm_head.weight, 0.0
     at_once = max(_LOGITS_AT_ONCE // (WINDOW_TOKENS * len(weight)), 1)
     rows = (each.to(weight.device).split(at_once) for each in windows(ids, LEAD_IN_TOKENS))

@@ -41,8 +41,7 @@ def command(
     else:
         from mmkit.model.checkpoints import save_grown
 
-        notes = []
-        save_grown(weights, tokenizer, path)
+        notes = list(save_grown(weights, tokenizer, path, force=force))
     show_findings(notes)
     if as_json:
         print_json({"path": str(path), "vocab_size": tokenizer.vocab_size, "warnings": list(map(str, notes))})
