@@ -10,7 +10,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
-from mmkit.adaptation.outcome import USUAL_MINUTES, USUAL_PROMPT, Adaptation
+from mmkit.adaptation.outcome import Adaptation, AdaptOptions
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.corpus.run import corpus_run
 from mmkit.errors import explained
@@ -203,24 +203,16 @@ def adapt(
     *,
     add: int | None = None,
     tokenizer: TokenizerLike | None = None,
-    minutes: float = USUAL_MINUTES,
-    prompt: str = USUAL_PROMPT,
+    minutes: float = AdaptOptions.minutes,
+    prompt: str = AdaptOptions.prompt,
+    force: bool = False,
 ) -> Adaptation:
     """Teach a pretrained model new Korean tokens and write it to the folder `out`, as `mm adapt` does."""
-    from mmkit.adaptation import running, wording
+    from mmkit.adaptation import running
 
-    text = _corpus(corpus, is_seeded=True)
-    adaptation = running.adapt(
-        fspath(model),
-        user_path(out),
-        text,
-        add=None if add is None else index(add),
-        tokenizer=None if tokenizer is None else load_tokenizer(tokenizer),
-        minutes=minutes,
-        prompt=prompt,
-    )
-    _warn(wording.warnings(adaptation), stacklevel=4)
-    return adaptation
+    options = AdaptOptions(None if add is None else index(add), minutes, prompt)
+    extended = None if tokenizer is None else load_tokenizer(tokenizer)
+    return running.adapt(fspath(model), out, _corpus(corpus, is_seeded=True), options, extended, force=force)
 
 
 @public
