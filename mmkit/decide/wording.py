@@ -30,11 +30,14 @@ def headline(result: Decision) -> Message:
 
 
 def _too_small(survey: Survey) -> Message:
+    has = msg("decide.has_to_measure", chars=survey.held_out_chars)
+    if survey.korean_training_chars < rule.MIN_TRAINING_CHARS:
+        has = msg("decide.has_to_learn", chars=survey.korean_training_chars)
     # The held-out part is drawn by chance, so the advice has a fifth to spare.
     enough = round(1.2 * MIN_CHARS / USUAL_HOLDOUT)
     return msg(
         "decide.too_small",
-        training=survey.korean_training_chars,
+        has=has,
         enough=enough,
         sentences=enough // _SENTENCE_CHARS,
         least_training=rule.MIN_TRAINING_CHARS,

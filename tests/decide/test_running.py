@@ -26,7 +26,7 @@ from tests.model.conftest import SMOLLM2
 @pytest.fixture(autouse=True)
 def few_shares(monkeypatch):
     """Each share of Korean takes a training, and Size's tests cover them all."""
-    monkeypatch.setattr("mmkit.size.korean_share.SHARES", (0.5, 1.0))
+    monkeypatch.setattr("mmkit.size.korean_share.SHARES", (0.7, 1.0))
 
 
 def decided(base, corpus, **options):
