@@ -15,7 +15,7 @@ ENTRIES = {f"{area}.{name}": entry for area in AREAS for name, entry in catalogu
 SOURCES = [ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("mmkit/**/*.py")]
 NODES = [node for path in SOURCES for node in ast.walk(ast.parse(path.read_bytes()))]
 # No code asks for these any more, but results that earlier releases stored do.
-KEPT_FOR_STORED_RESULTS = {"extend.not_byte_level"}
+KEPT_FOR_STORED_RESULTS = {"decide.dropped", "extend.not_byte_level"}
 SPEAKERS = {"msg", "t", "md", "InputError"}
 
 

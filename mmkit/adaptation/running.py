@@ -90,7 +90,7 @@ def adapt(
         device=machine.device,
         prompt=options.prompt,
         held_out_bytes=sum(len(piece.encode()) for piece in scored.korean),
-        held_out_chars=count_chars(scored.korean),
+        held_out_chars=count_chars(scored.korean) if version > 1 else None,
         seen_share=texts.seen_share(extended),
         hangul_share=texts.hangul_share(),
         keeps_other_text=keeps_other_text(extended, base),

@@ -23,7 +23,7 @@ from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import BYTES
 from mmkit.training.extension import check_extendable, extend
-from mmkit.training.train import train
+from mmkit.training.train import text_left_out, train
 
 Option = Literal["keep", "extend", "retrain"]
 OPTIONS: tuple[Option, ...] = ("keep", "extend", "retrain")
@@ -164,8 +164,7 @@ def survey_of(base: Tokenizer, corpus: Corpus, workspace: Workspace, progress: P
 
     def ladder(option: Option, sizes: list[int]) -> tuple[Candidate, ...]:
         largest = _train(option, sizes[-1], base, corpus, workspace, progress)
-        if dropped := largest.info["dropped_share"]:
-            warnings.append(msg("decide.dropped", share=dropped))
+        warnings.extend(text_left_out(largest))
         progress(Step(msg("decide.measuring")))
         return _at_sizes(option, largest, sizes, base, held_out)
 
