@@ -58,8 +58,8 @@ def released_hashes(path: Path) -> TextSet | None:
 
 
 def _roots(workspace: Workspace) -> list[Path]:
-    """The cache has the presenter's records, so a guest does not get them."""
-    return [workspace.root] if workspace.guest else [workspace.root, settings.cache_dir()]
+    """A guest has a cache of their own, and so never gets the presenter's records."""
+    return [workspace.root, workspace.cache]
 
 
 def _entry(root: Path, sha256: str) -> CacheEntry:

@@ -1,8 +1,5 @@
 """The download button of a tokenizer, with the same choice of formats as `mm convert`."""
 
-import tempfile
-from pathlib import Path
-
 import streamlit as st
 
 from mmkit.corpus.corpus import Corpus
@@ -11,7 +8,7 @@ from mmkit.i18n import Message, msg
 from mmkit.store.archive import zip_bytes
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.convert import convert
+from mmkit.tokenizer.formats.convert import converted_files
 from mmkit.tokenizer.formats.files import folder_files
 from mmkit.ui import jobs, session
 from mmkit.ui.text import md, notice, show_findings
@@ -54,7 +51,5 @@ def _choice(tokenizer: Tokenizer, key: str) -> None:
 def _converted(tokenizer: Tokenizer, stem: str, file_format: str) -> tuple[bytes, list[Message]]:
     if file_format == "json":
         return tokenizer.source.encode(), []
-    with tempfile.TemporaryDirectory() as folder:
-        notes = convert(tokenizer, Path(folder, f"{stem}.{file_format}"), list(Corpus().texts("val")))
-        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    files, notes = converted_files(tokenizer, f"{stem}.{file_format}", list(Corpus().texts("val")))
     return zip_bytes(files.items()) if len(files) > 1 else next(iter(files.values())), notes

@@ -6,6 +6,7 @@ Neither format can store every step of a tokenizer.json, so a tokenizer with suc
 import base64
 import random
 import re
+import tempfile
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from tokenizers import Regex, models, pre_tokenizers
 
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
-from mmkit.store.atomic import json_bytes, scratch_folder
+from mmkit.store.atomic import json_bytes
 from mmkit.store.outputs import guard_file
 from mmkit.store.paths import without_path
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, stored_bytes, stored_form
@@ -37,28 +38,39 @@ _ROLES = ("bos", "eos", "unk", "pad", "sep", "mask")
 def convert(
     tokenizer: Tokenizer, out: Path, texts: Sequence[str] = (), *, force: bool = False
 ) -> list[Message]:
-    """Write the format that the ending of `out` names, and return what the user should know about it.
-
-    The ids are first checked on `texts`, on texts that tell word patterns apart, and on the tokens themselves.
-    """
+    """Write the format that the ending of `out` names, and return what the user should know about it."""
     if (suffix := out.suffix.lower()) not in FILE_SUFFIXES:
         output = guard_tokenizer(out, inputs=[tokenizer], force=force)
         save_tokenizer(tokenizer, output)
         return output.findings
-    write = _write_tiktoken if suffix == ".tiktoken" else _write_gguf
     # The main file comes last, so that it never stands without its sidecar.
     paths = [sidecar_of(out), out] if suffix == ".tiktoken" else [out]
     outputs = [guard_file(path, inputs=[tokenizer], force=force) for path in paths]
+    files, findings = converted_files(tokenizer, out.name, texts)
+    for each in outputs:
+        each.write(files[each.path.name])
+        findings += each.findings
+    return findings
+
+
+def converted_files(
+    tokenizer: Tokenizer, file_name: str, texts: Sequence[str] = ()
+) -> tuple[dict[str, bytes], list[Message]]:
+    """The .tiktoken or .gguf file of this name with any sidecar, and what the user should know about it.
+
+    The ids are checked on `texts`, on texts that tell word patterns apart, and on the tokens themselves.
+    """
+    file_format = file_name.rpartition(".")[2].lower()
+    write = _write_tiktoken if file_format == "tiktoken" else _write_gguf
     sample = [unicodedata.normalize("NFC", text) for text in (*TELLING_TEXTS, *texts, *_of_tokens(tokenizer))]
-    with explained(out), scratch_folder(out.parent) as scratch:
-        written_ids, notes = write(tokenizer, scratch / out.name, sample)
-        for text, ours, theirs in zip(sample, tokenizer.encode_batch(sample), written_ids, strict=True):
-            if ours != theirs:
-                reason = msg("convert.other_ids", text=text[:60], ours=ours[:12], theirs=theirs[:12])
-                raise _refusal(tokenizer, suffix[1:], reason)
-        for each in outputs:
-            each.write((scratch / each.path.name).read_bytes())
-    return [*notes, *(finding for each in outputs for finding in each.findings)]
+    with explained(), tempfile.TemporaryDirectory() as folder:
+        written_ids, notes = write(tokenizer, Path(folder, file_name), sample)
+        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    for text, ours, theirs in zip(sample, tokenizer.encode_batch(sample), written_ids, strict=True):
+        if ours != theirs:
+            reason = msg("convert.other_ids", text=text[:60], ours=ours[:12], theirs=theirs[:12])
+            raise _refusal(tokenizer, file_format, reason)
+    return files, notes
 
 
 def _of_tokens(tokenizer: Tokenizer) -> list[str]:
