@@ -61,13 +61,13 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         bound = signature.bind(*args, **kwargs)
         for name, value in bound.arguments.items():
-            if name in _PATH_PARAMETERS and value is not None:
+            if name in _PATH_PARAMETERS and value:
                 bound.arguments[name] = user_path(value)
         with explained(), corpus_run() as read:
             result: Any = function(*bound.args, **bound.kwargs)
             findings = joined(read.findings(), getattr(result, "findings", ()))
         _warn(findings)
-        if hasattr(result, "findings") and findings != tuple(result.findings):
+        if "findings" in getattr(result, "__dataclass_fields__", ()) and findings != result.findings:
             result = replace(result, findings=findings)
         return cast(R, result)
 

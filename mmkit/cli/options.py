@@ -78,10 +78,6 @@ def _showing_findings() -> Iterator[None]:
         show()
 
 
-def with_corpus(command: Callable[..., None]) -> Callable[..., None]:
-    return command
-
-
 def _options_class(annotation: Any) -> Any:
     """The dataclass in an annotation such as `Corpus` or `Corpus | None`, if there is one."""
     kinds = (annotation, *get_args(annotation))

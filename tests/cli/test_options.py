@@ -71,8 +71,10 @@ def test_a_dataclass_gives_a_command_its_flags(home):
     ],
 )
 def test_an_option_that_would_be_ignored_is_refused(mm, home, line, cause):
+    for name in ("a.txt", "b.txt"):
+        Path(name).write_bytes(TEXT.encode())
     ran = mm(*line.split())
-    assert (ran.status, ran.out, list(Path().iterdir())) == (2, "", []) and cause in ran.err
+    assert (ran.status, ran.out, Path("out").exists()) == (2, "", False) and cause in ran.err
 
 
 @pytest.mark.parametrize("options", [{"group_by": "x"}, {"seed": 1}, {"holdout": 0.2}])
@@ -88,7 +90,7 @@ def test_a_tilde_is_the_home_folder_in_every_path(mm, home):
         "count ~/n.parquet --mix ~/a.txt=1",
         "compare ~/tok bytes --val ~/a.* --csv ~/table.csv",
         "convert ~/tok ~/t.json",
-        "doctor ~/t.json --base ~/tok",
+        "doctor ~/tok --base ~/tok",
         "encode ~/tok ~/shards --train ~/a.txt",
     ]:
         ran = mm(*line.split())
