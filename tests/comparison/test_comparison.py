@@ -200,6 +200,13 @@ def test_the_sheet_replaces_its_own_file_and_anothers_only_with_force(mm, tmp_pa
     assert b"bytes,,259,6," in sheet.read_bytes()
 
 
+def test_the_sheet_tells_tokenizers_apart_without_their_paths(mm, tmp_path):
+    saved = [save_tokenizer(GA, tmp_path / folder / "tok") for folder in "ab"]
+    assert mm("compare", *saved, "bytes", "--text", "가", "--csv", tmp_path / "표.csv").status == 0
+    lines = csv.DictReader((tmp_path / "표.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert [line["tokenizer"] for line in lines] == ["tok (1)", "tok (2)", "bytes"]
+
+
 def test_by_line_and_part_exist_in_the_command_and_the_function(mm):
     whole = sum(len(text.encode()) for text in Corpus().texts("all"))
     assert mm("compare", "bytes", "--part", "all", "--json").json[0]["tokens"] == whole

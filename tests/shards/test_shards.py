@@ -12,6 +12,7 @@ import tokenizers
 
 import mmkit
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.run import corpus_run
 from mmkit.errors import InputError
 from mmkit.measure.encoding import chunks, encoder
 from mmkit.shards.writing import ShardOptions, write_shards
@@ -60,11 +61,12 @@ def test_shards_hold_the_ids_of_plain_tokenizers(mm, tmp_path, monkeypatch, fast
             )
 
 
-def test_records_keep_the_files_order_although_their_sources_alternate(tmp_path):
+@pytest.mark.parametrize("holdout", [0.05, 0.3])
+def test_records_keep_the_files_order_although_their_sources_alternate(tmp_path, holdout):
     texts = [f"{number}번째 문장" for number in range(300)]
     lines = (json.dumps({"text": text, "source": "ab"[n % 2]}) + "\n" for n, text in enumerate(texts))
     (tmp_path / "글.jsonl").write_text("".join(lines), encoding="utf-8")
-    corpus = Corpus(train=(str(tmp_path / "글.jsonl"),))
+    corpus = Corpus(train=(str(tmp_path / "글.jsonl"),), holdout=holdout)
     write_shards(OURS, tmp_path / "out", corpus)
     held_out = set(corpus.texts("val"))
     assert stream(tmp_path / "out", "val") == plain_stream(OURS, [t for t in texts if t in held_out])
@@ -213,6 +215,18 @@ def test_a_corpus_that_has_changed_never_goes_on_from_the_earlier_shards(tmp_pat
     with pytest.raises(InputError, match="another corpus"):
         write_shards(OURS, out, Corpus(val=folder), ShardOptions(20))
     assert contents(out) == before
+
+
+def test_a_file_that_changes_during_the_run_leaves_no_complete_shards(tmp_path):
+    (folder := tmp_path / "texts").mkdir()
+    documents(folder)
+
+    def change(_):
+        (folder / "2.txt").write_text("다른 글", encoding="utf-8")
+
+    with pytest.raises(InputError, match="changed"), corpus_run():
+        write_shards(OURS, tmp_path / "out", Corpus(val=folder), ShardOptions(20), progress=change)
+    assert b'"complete": true' not in contents(tmp_path / "out").get("manifest.json", b"")
 
 
 def test_bos_frames_each_record_and_the_manifest_holds_no_path(mm, tmp_path):
