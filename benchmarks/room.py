@@ -34,7 +34,7 @@ from benchmarks.harness import Bench, Line
 from mmkit.cli.output import print_table, warn
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
-from mmkit.store.guests import guest_workspace
+from mmkit.store.workspace import guest_workspace
 from mmkit.ui.preferences import Preferences, write_preferences
 from tests.browser.driver import Server, choose, launch, serve, settle
 

@@ -14,9 +14,8 @@ from mmkit.options import option
 from mmkit.progress import Progress, silent
 from mmkit.race.outcome import Race, RaceOptions
 from mmkit.race.running import check_limits, race
-from mmkit.store.guests import check_room
 from mmkit.store.results import load_result, origin_of, save_result
-from mmkit.store.workspace import Workspace
+from mmkit.store.workspace import Workspace, check_room
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.hub import fetched_hub_ids
 from mmkit.tokenizer.saved import save_named

@@ -80,7 +80,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 def staged_folder(folder: Path, ours: Callable[[Path], Collection[str]]) -> Iterator[Path]:
     """An empty folder to fill, whose files go into `folder` all together if the block succeeds.
 
-    `ours(folder)` lists the files of an earlier run. Those are replaced or removed; no other file is.
+    `ours(folder)` is called under the lock, and lists the files of an earlier run, which are removed.
     """
     with explained(folder):
         if folder.exists() and not folder.is_dir():
@@ -93,7 +93,8 @@ def staged_folder(folder: Path, ours: Callable[[Path], Collection[str]]) -> Iter
             yield staged
             with lock(real):
                 recover(real)
-                names = _names_to_change(staged, real, ours(folder))
+                replaced = [name for name in inside(real, ours(folder)) if (real / name).is_file()]
+                names = sorted({*files_in(staged), *replaced})
                 if not real.exists():
                     staged.rename(real)
                     return
@@ -112,16 +113,6 @@ def recover(folder: Path) -> None:
             for name in inside(folder, files_in(undo / "added")):
                 _remove(folder, name)
             shutil.rmtree(undo, ignore_errors=True)
-
-
-def _names_to_change(staged: Path, folder: Path, ours: Collection[str]) -> list[str]:
-    new = files_in(staged)
-    for name in new:
-        target = folder / name
-        is_ours = name in ours and target.is_file()
-        if target.exists() and not is_ours and not same_content(target, staged / name):
-            raise InputError("store.foreign_file", path=target)
-    return sorted({*new, *(name for name in inside(folder, ours) if (folder / name).is_file())})
 
 
 def _replace_behind_a_copy(staged: Path, folder: Path, names: list[str], copy: Path) -> bool:

@@ -1,17 +1,25 @@
-"""The folders that hold one person's tokenizers, uploads, results and exports, and what that person may do."""
+"""One person's workspace: its folders, their rights, their uploads, and a guest's storage limit."""
 
+import hashlib
 import re
+import shutil
+import time
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mmkit import limits
-from mmkit.errors import InputError
+from mmkit.errors import InputError, explained
 from mmkit.store import settings
+from mmkit.store.atomic import files_in, write_bytes
 
 MAX_NAME_CHARS = 64  # 192 bytes of Hangul, within every file system's 255
 _NAME = re.compile(r"\w([\w.+ -]*\w)?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+# What may hold an upload's words: cached counts and curves, and the corpus inside an export or a handout.
+_MADE_IN_CACHE = ("counts/*", "curves/*")
+_MADE_IN_WORKSPACE = ("export/data", "handout/data", "*-damaged-*/*/data")
 
 
 @dataclass(frozen=True)
@@ -122,3 +130,83 @@ def safe_name(text: str) -> str:
     """The nearest valid name to any text, such as an uploaded file's name. Its ending is kept."""
     name = re.sub(r"[^\w.+ -]+", "_", unicodedata.normalize("NFC", text))[1 - MAX_NAME_CHARS :].strip(".+ -")
     return name if is_name(name) else f"_{name}"
+
+
+def guest_workspace(home: Path, visitor: str) -> Workspace:
+    # Named by a hash, so that a path in a message or an export does not give away the visitor's cookie.
+    return Workspace(home / "guests" / hashlib.sha256(visitor.encode()).hexdigest()[:20], presenter=home)
+
+
+def mark_seen(workspace: Workspace) -> None:
+    """Note a guest's visit, so that their workspace is not removed as idle."""
+    if workspace.rights.idle_seconds and workspace.root.is_dir():
+        with suppress(OSError):
+            (workspace.root / "seen").touch()
+
+
+def _size_bytes(folder: Path) -> int:
+    total = 0
+    for name in files_in(folder):
+        with suppress(OSError):  # a job may be moving its files
+            total += (folder / name).stat().st_size
+    return total
+
+
+def check_room(workspace: Workspace, more_bytes: int = 0) -> None:
+    """Refuse if a guest cannot store this much more. Their cache is emptied first, in case that makes room."""
+    limit = workspace.rights.storage_bytes
+    if limit is None:
+        return
+    with explained():
+        if not workspace.root.is_dir():
+            if len(list(workspace.root.parent.glob("*"))) >= limits.MAX_GUESTS:
+                raise InputError("store.room_full", limit=limits.MAX_GUESTS)
+            workspace.root.mkdir(parents=True, exist_ok=True)
+    if _size_bytes(workspace.root) + more_bytes > limit:
+        shutil.rmtree(workspace.cache, ignore_errors=True)
+        if _size_bytes(workspace.root) + more_bytes > limit:
+            raise InputError("store.guest_full", limit_mib=limit // 2**20)
+
+
+def remove_idle_guests(home: Path) -> None:
+    for root in (home / "guests").glob("*"):
+        with suppress(OSError):
+            seen_at = max(path.stat().st_mtime for path in (root, *root.iterdir()))
+            if time.time() - seen_at > limits.GUEST_IDLE_SECONDS:
+                shutil.rmtree(root)
+
+
+def keep_upload(name: str, content: bytes, workspace: Workspace) -> Path:
+    """Keep a file under its own name, in a folder named by its content, so that none replaces another."""
+    if len(content) > workspace.rights.upload_bytes:
+        raise InputError(
+            "store.upload_too_large", name=name, limit_mib=workspace.rights.upload_bytes // 2**20
+        )
+    path = workspace.uploads / hashlib.sha256(content).hexdigest()[:12] / safe_name(name)
+    if not path.is_file():
+        check_room(workspace, len(content))
+        write_bytes(path, content)
+    return path
+
+
+def uploaded_files(workspace: Workspace) -> list[Path]:
+    return sorted(workspace.uploads.glob("*/[!.]*"), key=lambda path: path.name)
+
+
+def delete_upload(path: Path, workspace: Workspace) -> None:
+    """Delete one of `uploaded_files`, and every word count, curve and corpus copy made since it was uploaded.
+
+    A cache entry does not say which files it came from, so all entries that could hold this file's words go.
+    """
+    if path not in uploaded_files(workspace):  # another tab has deleted it
+        return
+    places = ((workspace.cache, _MADE_IN_CACHE), (workspace.root, _MADE_IN_WORKSPACE))
+    with explained():
+        uploaded_at = path.stat().st_mtime_ns
+        for made in [found for root, patterns in places for each in patterns for found in root.glob(each)]:
+            with suppress(FileNotFoundError):
+                if max(part.stat().st_mtime_ns for part in (made, *made.glob("*"))) >= uploaded_at:
+                    shutil.rmtree(made) if made.is_dir() else made.unlink()
+        path.unlink()
+    with suppress(OSError):  # the same content may also be here under another name
+        path.parent.rmdir()

@@ -1,9 +1,11 @@
-"""The bytes that each id of a vocabulary stands for, and how to show them as text."""
+"""The bytes that each id of a vocabulary stands for, the merges that built them, and how to show them."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +20,8 @@ from mmkit.tokenizer.core import Tokenizer
 WHITESPACE_SIGNS = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
 _BYTE_TOKEN = re.compile("<0x([0-9A-Fa-f]{2})>")
 _STRAY_BYTES = re.compile("[\udc80-\udcff]+")  # "surrogateescape" turns undecodable bytes into these
+_MAX_SYMBOLS = 512  # the replay is quadratic, and no one reads a longer history
+_MERGE_NUMBERS: WeakKeyDictionary[Tokenizer, dict[tuple[str, ...], int]] = WeakKeyDictionary()
 
 
 class Pieces(dict[int, bytes]):
@@ -121,3 +125,40 @@ def _space_mark(step: dict[str, Any]) -> str | None:
     if step.get("type") == "Replace" and "▁" in (step["content"], step["pattern"].get("String")):
         return "▁"  # files converted from SentencePiece use Replace instead of Metaspace
     return None
+
+
+@dataclass(frozen=True)
+class MergeStep:
+    number: int  # the merge's place in the file, from 1
+    start_byte: int  # where in the token the two parts lie
+    left: bytes
+    right: bytes
+
+
+def merge_history(tokenizer: Tokenizer, id_: int) -> list[MergeStep]:
+    """The merges that build a token, in the order in which they are applied.
+
+    The list is empty for a single byte, an added token, or a model that has no merges.
+    """
+    table, numbers = pieces(tokenizer), _merge_numbers(tokenizer)
+    stored = table.stored(id_)
+    body = stored.removeprefix(table.prefix).removesuffix(table.suffix)
+    if id_ in table.added or not numbers or not 1 < len(body) <= _MAX_SYMBOLS:
+        return []
+    symbols = [stored[: stored.index(body) + 1], *(table.prefix + char for char in body[1:])]
+    symbols[-1] += table.suffix * stored.endswith(table.suffix)
+    steps = []
+    while known := [(numbers[pair], at) for at, pair in enumerate(pairwise(symbols)) if pair in numbers]:
+        number, at = min(known)
+        *before, left, right = map(table.bytes_of, symbols[: at + 2])
+        steps.append(MergeStep(number, sum(map(len, before)), left, right))
+        symbols[at : at + 2] = [symbols[at] + symbols[at + 1].removeprefix(table.prefix)]
+    return steps if len(symbols) == 1 and steps[-1].left + steps[-1].right == table[id_] else []
+
+
+def _merge_numbers(tokenizer: Tokenizer) -> dict[tuple[str, ...], int]:
+    if tokenizer not in _MERGE_NUMBERS:
+        merges = tokenizer.spec["model"].get("merges", [])
+        pairs = (tuple(merge.split(" ") if isinstance(merge, str) else merge) for merge in merges)
+        _MERGE_NUMBERS[tokenizer] = {pair: number for number, pair in enumerate(pairs, 1)}
+    return _MERGE_NUMBERS[tokenizer]

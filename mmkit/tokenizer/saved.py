@@ -14,10 +14,11 @@ from urllib.parse import quote
 from mmkit.errors import InputError, explained
 from mmkit.store.atomic import json_bytes, lock, recover, scratch_folder, sha256_of, write_bytes
 from mmkit.store.json_files import parse_json
+from mmkit.store.outputs import guard_folder
 from mmkit.store.workspace import Workspace, check_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.config import CONFIG
-from mmkit.tokenizer.formats.files import EXTENSION, folder_files, read_tokenizer, write_folder
+from mmkit.tokenizer.formats.files import EXTENSION, folder_files, read_tokenizer
 from mmkit.tokenizer.training_record import forget_training, remember_training
 
 MINIMIND, BYTES, OURS = "minimind", "bytes", "sample-1024"
@@ -87,7 +88,7 @@ def save_named(tokenizer: Tokenizer, name: str, workspace: Workspace) -> str:
         files, earlier = folder_files(tokenizer), saved_tokenizers(workspace).get(name)
         if not (earlier and earlier.own and _holds(earlier.folder, files)):
             name = free_name(name, workspace)
-        write_folder(workspace.tokenizers / name, files)
+        guard_folder(workspace.tokenizers / name, "tokenizer").write(files)
         remember_training(tokenizer, workspace)
     return name
 
@@ -134,7 +135,8 @@ def set_shared(name: str, shared: bool, workspace: Workspace) -> None:
     saved = _changeable(name, workspace)
     with explained(workspace.shared):
         if shared and workspace.rights.shares:
-            write_folder(workspace.shared / name, folder_files(_public(read_tokenizer(saved.folder, name))))
+            files = folder_files(_public(read_tokenizer(saved.folder, name)))
+            guard_folder(workspace.shared / name, "tokenizer").write(files)
         else:
             _remove(workspace.shared / name)
 

@@ -10,9 +10,9 @@ from mmkit.errors import InputError
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import read_uploads
 from mmkit.tokenizer.formats.patterns import PATTERNS
 from mmkit.tokenizer.formats.table import USUAL_NAMES
-from mmkit.tokenizer.formats.uploads import read_uploads
 from mmkit.tokenizer.hub import id_in_url
 from mmkit.tokenizer.load import is_minimind, load_tokenizer, well_known
 from mmkit.ui import session

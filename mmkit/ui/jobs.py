@@ -14,7 +14,7 @@ from mmkit.i18n import msg
 from mmkit.jobs.inputs import are_small, key_of
 from mmkit.jobs.job import Job
 from mmkit.jobs.queue import ASKED, FOR_PAGES, JobQueue
-from mmkit.store.guests import check_room
+from mmkit.store.workspace import check_room
 from mmkit.tokenizer.saved import saved_tokenizers
 from mmkit.ui import session
 from mmkit.ui.job_progress import Live, job_progress

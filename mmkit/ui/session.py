@@ -14,9 +14,8 @@ from mmkit.errors import InputError
 from mmkit.figure_style import Palette
 from mmkit.findings import Findings, joined
 from mmkit.i18n import LANGUAGES, Language, Message
-from mmkit.store import guests, settings
-from mmkit.store.uploads import keep_upload
-from mmkit.store.workspace import Workspace
+from mmkit.store import settings
+from mmkit.store.workspace import Workspace, check_room, guest_workspace, keep_upload, mark_seen
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import known_tokenizers, last_trained, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS, save_named
@@ -28,8 +27,8 @@ from mmkit.ui.room import visitors
 def refresh() -> None:
     """Read the workspace again. Only a full run does this, which keeps a fragment's rerun quick."""
     visitor = st.context.headers.get(visitors.HEADER, visitors.OWNER)
-    space = Workspace() if visitor == visitors.OWNER else guests.guest_workspace(settings.home(), visitor)
-    guests.mark_seen(space)
+    space = Workspace() if visitor == visitors.OWNER else guest_workspace(settings.home(), visitor)
+    mark_seen(space)
     try:
         preferences, problem = read_preferences(space), None
     except InputError as error:
@@ -104,7 +103,7 @@ def _preferences() -> Preferences:
 
 
 def _prefer(preferences: Preferences) -> None:
-    guests.check_room(workspace())
+    check_room(workspace())
     write_preferences(workspace(), preferences)
     st.session_state["preferences"] = preferences
 
@@ -156,7 +155,7 @@ def ours() -> str:
 
 def keep(tokenizer: Tokenizer, name: str) -> str:
     """Save to the workspace. Returns the name, which is another if this one was taken."""
-    guests.check_room(workspace(), len(tokenizer.source))
+    check_room(workspace(), len(tokenizer.source))
     return save_named(tokenizer, name, workspace())
 
 

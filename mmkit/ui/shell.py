@@ -8,7 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
-from mmkit.store.uploads import delete_upload, uploaded_files
+from mmkit.store.workspace import delete_upload, uploaded_files
 from mmkit.tokenizer.saved import BYTES
 from mmkit.ui import assets, controls, jobs, minimind, session, url
 from mmkit.ui.adding import add_tokenizer

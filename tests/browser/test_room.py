@@ -7,9 +7,7 @@ import segno
 from playwright.sync_api import expect
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.store.guests import guest_workspace
-from mmkit.store.uploads import keep_upload
-from mmkit.store.workspace import Workspace
+from mmkit.store.workspace import Workspace, guest_workspace, keep_upload
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import save_named
 from mmkit.ui.preferences import Preferences, write_preferences

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from mmkit import limits
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.chat import chatml
-from mmkit.tokenizer.history import merge_history
+from mmkit.tokenizer.pieces import merge_history
 from mmkit.tokenizer.saved import save_named
 from mmkit.ui.split.modes import OPENING
 from mmkit.ui.split.options import EXAMPLES

@@ -13,7 +13,7 @@ from mmkit.jobs import job as job_module
 from mmkit.jobs import queue as queue_module
 from mmkit.jobs.job import Job
 from mmkit.jobs.queue import JobQueue
-from mmkit.store.guests import guest_workspace
+from mmkit.store.workspace import guest_workspace
 from tests.jobs import tasks
 
 GUEST = guest_workspace(Path("room"), "one")

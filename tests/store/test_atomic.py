@@ -74,13 +74,6 @@ def test_a_kill_during_the_recovery_is_recovered_too(folder, tmp_path):
         assert contents(state) == OLD
 
 
-def test_someone_elses_file_of_the_same_name_stops_the_write(tmp_path):
-    (tmp_path / "b").write_bytes(b"mine")
-    with pytest.raises(InputError, match="not written by mm"):
-        publish(tmp_path, {"a": "1", "b": "1"}, lambda _: [])
-    assert contents(tmp_path) == {"b": "mine"}
-
-
 def test_a_stored_list_cannot_remove_files_outside_its_folder(tmp_path):
     (tmp_path / "outside").write_bytes(b"safe")
     (tmp_path / "out").mkdir()

@@ -7,8 +7,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.size.study import size_study
 from mmkit.store.atomic import write_bytes
-from mmkit.store.guests import guest_workspace
-from mmkit.store.uploads import delete_upload, keep_upload, uploaded_files
+from mmkit.store.workspace import delete_upload, guest_workspace, keep_upload, uploaded_files
 
 
 def files_in(folder):

@@ -9,9 +9,15 @@ from hypothesis import strategies as st
 
 from mmkit import limits
 from mmkit.errors import InputError
-from mmkit.store import guests
 from mmkit.store.sheets import csv_bytes
-from mmkit.store.workspace import check_name, safe_name
+from mmkit.store.workspace import (
+    check_name,
+    check_room,
+    guest_workspace,
+    mark_seen,
+    remove_idle_guests,
+    safe_name,
+)
 
 
 @pytest.mark.parametrize(
@@ -41,24 +47,24 @@ def test_no_cell_or_heading_becomes_a_formula():
 
 def test_a_guests_cache_goes_before_their_storage_is_refused(workspace, monkeypatch):
     monkeypatch.setattr(limits, "GUEST_STORAGE_BYTES", 100_000)
-    guest = guests.guest_workspace(workspace.root, "one")
+    guest = guest_workspace(workspace.root, "one")
     guest.cache.mkdir(parents=True)
     (guest.cache / "counts").write_bytes(bytes(90_000))
-    guests.check_room(guest, 50_000)
+    check_room(guest, 50_000)
     assert not guest.cache.exists()
     with pytest.raises(InputError, match="limited to"):
-        guests.check_room(guest, 100_001)
-    guests.check_room(workspace, 10**12)
+        check_room(guest, 100_001)
+    check_room(workspace, 10**12)
 
 
 def test_idle_guests_are_removed_and_their_number_is_bounded(workspace, monkeypatch):
     monkeypatch.setattr(limits, "MAX_GUESTS", 2)
-    gone, back, third = (guests.guest_workspace(workspace.root, name) for name in "abc")
+    gone, back, third = (guest_workspace(workspace.root, name) for name in "abc")
     for guest in (gone, back):
-        guests.check_room(guest)
+        check_room(guest)
         os.utime(guest.root, (0, time.time() - limits.GUEST_IDLE_SECONDS - 1))
     with pytest.raises(InputError, match="2 visitors"):
-        guests.check_room(third)
-    guests.mark_seen(back)
-    guests.remove_idle_guests(workspace.root)
+        check_room(third)
+    mark_seen(back)
+    remove_idle_guests(workspace.root)
     assert (gone.root.exists(), back.root.exists()) == (False, True)

@@ -1,8 +1,7 @@
 import pytest
 
 from mmkit.tokenizer.bytelevel import lab_tokenizer
-from mmkit.tokenizer.history import MergeStep, merge_history
-from mmkit.tokenizer.pieces import token_bytes
+from mmkit.tokenizer.pieces import MergeStep, merge_history, token_bytes
 from tests.tokenizer.kinds import kind
 
 

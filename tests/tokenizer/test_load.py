@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.store.guests import guest_workspace
+from mmkit.store.workspace import guest_workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
 from mmkit.tokenizer.formats.files import folder_files, save_tokenizer
 from mmkit.tokenizer.load import OURS_FOLDER, is_minimind, known_tokenizers, last_trained, load_tokenizer

@@ -9,7 +9,7 @@ from mmkit.errors import InputError
 from mmkit.store import settings
 from mmkit.store.atomic import files_in
 from mmkit.store.cache import seal
-from mmkit.store.guests import guest_workspace
+from mmkit.store.workspace import guest_workspace
 from mmkit.tokenizer import hub, saved
 from mmkit.tokenizer.formats.files import folder_files, save_tokenizer
 from mmkit.tokenizer.load import known_tokenizers, load_tokenizer

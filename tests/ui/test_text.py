@@ -3,7 +3,7 @@ import re
 from mmkit.errors import InputError
 from mmkit.i18n import LOCALES, catalogue, msg
 from mmkit.store import settings
-from mmkit.store.guests import guest_workspace
+from mmkit.store.workspace import guest_workspace
 from mmkit.ui.text import on_page, without_paths
 
 

@@ -9,7 +9,6 @@ from mmkit.cli.options import AsJson, Force, TokenizerRef
 from mmkit.cli.output import print_json, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.store.paths import user_path
 from mmkit.tokenizer.formats.convert import FILE_SUFFIXES, convert
 from mmkit.tokenizer.load import load_tokenizer
 
@@ -29,25 +28,24 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write a tokenizer in the format that OUT names, after checking that the ids stay the same."""
-    path = user_path(out)
-    if path.suffix.lower() in _ONLY_READ:
-        raise InputError("convert.other_ending", ending=path.suffix)
-    if weights is not None and path.suffix.lower() in (*FILE_SUFFIXES, ".json"):
-        raise InputError("convert.weights_need_folder", path=path)
+    if out.suffix.lower() in _ONLY_READ:
+        raise InputError("convert.other_ending", ending=out.suffix)
+    if weights is not None and out.suffix.lower() in (*FILE_SUFFIXES, ".json"):
+        raise InputError("convert.weights_need_folder", path=out)
     with progress_bar() as progress:
         tokenizer = load_tokenizer(tok, progress=progress)
     if weights is None:
-        notes = convert(tokenizer, path, list(Corpus().texts("val")), force=force)
+        notes = convert(tokenizer, out, list(Corpus().texts("val")), force=force)
     else:
         from mmkit.model.checkpoints import save_grown
 
-        notes = list(save_grown(weights, tokenizer, path, force=force))
+        notes = list(save_grown(weights, tokenizer, out, force=force))
     show_findings(notes)
     if as_json:
-        print_json({"path": str(path), "vocab_size": tokenizer.vocab_size, "warnings": list(map(str, notes))})
+        print_json({"path": str(out), "vocab_size": tokenizer.vocab_size, "warnings": list(map(str, notes))})
         return
-    say(f"Wrote {tokenizer.name} ({tokenizer.vocab_size:,} tokens) to {path}")
-    if path.suffix.lower() == ".tiktoken":
-        say(f"Its word pattern and special tokens are in {path.name}.json beside it.")
+    say(f"Wrote {tokenizer.name} ({tokenizer.vocab_size:,} tokens) to {out}")
+    if out.suffix.lower() == ".tiktoken":
+        say(f"Its word pattern and special tokens are in {out.name}.json beside it.")
     if weights is not None:
         say("The model's new rows are untrained: each is the mean of the old tokens that it replaces.")

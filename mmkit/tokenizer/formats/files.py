@@ -1,8 +1,10 @@
-"""Reads a tokenizer from a file or folder of any format, and saves one as a folder that AutoTokenizer loads."""
+"""Reads a tokenizer from files of any format, on disk or uploaded, and saves one as AutoTokenizer loads it."""
 
 import hashlib
 import json
-from collections.abc import Iterable
+import re
+import tempfile
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -15,9 +17,10 @@ from mmkit.store.atomic import json_bytes, recover
 from mmkit.store.json_files import parse_json, read_json, validated
 from mmkit.store.outputs import FileOutput, FolderOutput, Input, guard_file, guard_folder
 from mmkit.store.paths import user_path, without_path
+from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Assumption, Tokenizer
 from mmkit.tokenizer.formats.classes import config_to_save
-from mmkit.tokenizer.formats.config import CONFIG, Config, read_config, with_declared_tokens
+from mmkit.tokenizer.formats.config import CONFIG, CONFIG_FILES, Config, read_config, with_declared_tokens
 from mmkit.tokenizer.formats.reading import as_text, check_bytes, check_vocab_size, parsing, read_bytes
 from mmkit.tokenizer.formats.sentencepiece_model import without_training_files
 from mmkit.tokenizer.formats.table import (
@@ -44,6 +47,11 @@ _INFO_TYPES: dict[str, Any] = {
     **dict.fromkeys(("dropped_share", "used_share"), StrictFloat),
     "special_tokens": list[str] | None,
 }
+# The files that may be uploaded with a vocabulary.
+_PARTNERS = ("merges.txt", "vocab.bpe", RECORD, RELEASED_HASHES, EXTENSION)
+_NOT_NEEDED = ("generation_config.json", "preprocessor_config.json", "adapter_config.json")
+_KNOWN = (*_NOT_NEEDED, *CONFIG_FILES, *_PARTNERS, "vocab.json", "encoder.json")
+_COPY_NUMBER = re.compile(r" ?\(\d+\)(?=\.|$)")  # as in "vocab (1).txt"
 
 
 @dataclass(frozen=True)
@@ -176,10 +184,6 @@ def read_record(folder: Path) -> dict[str, Any]:
     return asdict(record)
 
 
-def write_folder(folder: Path, files: dict[str, bytes]) -> None:
-    guard_folder(folder, "tokenizer").write(files)
-
-
 def _with_record(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
     """Add what the folder's mmkit.json lists, unless tokenizer.json has been replaced since it was written."""
     if (record := read_record(folder)).get("sha256") != tokenizer.sha256:
@@ -193,3 +197,32 @@ def _with_record(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
         sentencepiece=files.get(SENTENCEPIECE),
         assumed=record["assumed"],
     )
+
+
+def read_uploads(uploads: Sequence[tuple[str, bytes]], pattern: str | None = None) -> Tokenizer:
+    """`uploads` holds each file's name and content. The tokenizer is named after its vocabulary's file."""
+    given = {_standard_name(name): name for name, _ in uploads}
+    sidecars = [name for name in given if name.removesuffix(".json") in given.keys() - {name}]
+    vocabularies = [
+        name for name in given if name not in (*_NOT_NEEDED, *CONFIG_FILES, *_PARTNERS, *sidecars)
+    ]
+    if not vocabularies:
+        raise InputError("tokenizer.upload_no_vocabulary")
+    # Files with the usual names are one model's tokenizer in several formats. Any others are several tokenizers.
+    usual = [name for name in USUAL_NAMES if name in vocabularies]
+    if len(given) < len(uploads) or (len(vocabularies) > 1 and len(usual) < len(vocabularies)):
+        raise InputError("tokenizer.upload_several", files=", ".join(name for name, _ in uploads)[:300])
+    main = (usual or vocabularies)[0]
+    with explained(given[main]), tempfile.TemporaryDirectory() as folder:
+        for name, (_, content) in zip(given, uploads, strict=True):
+            Path(folder, name).write_bytes(content)
+        # Usual names are read as a model's folder is, so that a class which renumbers them is noticed.
+        return read_tokenizer(Path(folder) if usual else Path(folder, main), given[main], pattern=pattern)
+
+
+def _standard_name(name: str) -> str:
+    """A safe file name. "My-Vocab (1).json" becomes "vocab.json", since it ends in a name that readers know."""
+    name = _COPY_NUMBER.sub("", name).lower()
+    stem, dot, endings = name.partition(".")
+    safe = safe_name(stem) + dot + re.sub(r"[^a-z0-9.]", "_", endings)[-40:].rstrip(".")
+    return next((known for known in _KNOWN if name.endswith(known)), safe)

@@ -7,7 +7,7 @@ import streamlit as st
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import msg
-from mmkit.store.uploads import delete_upload
+from mmkit.store.workspace import delete_upload
 from mmkit.ui import jobs, session, url
 from mmkit.ui.corpus.own import is_upload, with_files, without, write_own
 from mmkit.ui.text import escape, md, notice, t

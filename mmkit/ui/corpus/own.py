@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from mmkit.corpus.corpus import Corpus, label
 from mmkit.errors import InputError
 from mmkit.store.atomic import write_bytes
-from mmkit.store.guests import check_room
+from mmkit.store.workspace import check_room
 from mmkit.ui import session
 
 _FILE = "own_corpus.json"

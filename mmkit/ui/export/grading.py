@@ -9,8 +9,7 @@ from mmkit.i18n import msg
 from mmkit.lab.check import MARKS, VERDICTS, Graded, class_summary, grade_sheet, reasons
 from mmkit.lab.steps import STEP_FILES, is_stand_in
 from mmkit.lab.tasks import grade_uploads
-from mmkit.store.uploads import uploaded_files
-from mmkit.store.workspace import safe_name
+from mmkit.store.workspace import safe_name, uploaded_files
 from mmkit.ui import jobs, session, url
 from mmkit.ui.text import lead, md, notice, safe, said
 

@@ -9,7 +9,7 @@ from mmkit.languages import figures
 from mmkit.languages.parallel_text import ENGLISH
 from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity, language_name
 from mmkit.languages.task import is_kept, keep_parity
-from mmkit.store.guests import check_room
+from mmkit.store.workspace import check_room
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import split
 from mmkit.ui import charts, controls, session, url

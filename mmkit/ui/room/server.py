@@ -19,7 +19,7 @@ from mmkit.i18n import msg
 from mmkit.jobs.job import Job
 from mmkit.jobs.queue import ASKED, FOR_PAGES
 from mmkit.store import settings
-from mmkit.store.guests import guest_workspace, remove_idle_guests
+from mmkit.store.workspace import guest_workspace, remove_idle_guests
 from mmkit.ui import minimind
 from mmkit.ui.room import visitors
 

@@ -12,8 +12,7 @@ import orjson
 from mmkit.i18n import Language, Message, catalogue, msg
 from mmkit.measure.verdict import Contender, leaders
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.history import merge_history
-from mmkit.tokenizer.pieces import pieces
+from mmkit.tokenizer.pieces import merge_history, pieces
 from mmkit.tokenizer.spans import Split
 
 _SERIALS = count()

@@ -8,8 +8,7 @@ from mmkit.findings import Findings, joined
 from mmkit.measure.training_report import extension_curve, source_rows, training_findings
 from mmkit.progress import Progress, silent
 from mmkit.size.tradeoff import plotted_sizes
-from mmkit.store.guests import check_room
-from mmkit.store.workspace import Workspace, check_name, safe_name
+from mmkit.store.workspace import Workspace, check_name, check_room, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import save_named
 from mmkit.training.extension import extend

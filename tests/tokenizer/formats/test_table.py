@@ -6,8 +6,7 @@ import random
 import pytest
 
 from mmkit.errors import InputError
-from mmkit.tokenizer.formats.files import save_tokenizer
-from mmkit.tokenizer.formats.uploads import read_uploads
+from mmkit.tokenizer.formats.files import read_uploads, save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.spans import split
 from tests.tokenizer.oracles import CASES, auto, auto_ids, real_texts, write

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from mmkit import limits
 from mmkit.jobs.job import Job
 from mmkit.jobs.queue import JobQueue
-from mmkit.store.guests import guest_workspace
+from mmkit.store.workspace import guest_workspace
 from mmkit.ui.room import presence, server, visitors
 from mmkit.ui.room.panel import join_url
 
