@@ -9,8 +9,8 @@ from mmkit.decide.rule import Decision, Offer, flops_per_char
 from mmkit.decide.survey import OPTIONS, Candidate, Option
 from mmkit.figure_style import Palette, plain
 from mmkit.i18n import Language, Message, msg
-from mmkit.size import drawing
-from mmkit.size.optimal import optimal_band
+from mmkit.size.figures import add_band, over_size
+from mmkit.size.tradeoff import optimal_band
 
 _SYMBOLS = {"keep": "diamond", "extend": "square", "retrain": "circle"}
 
@@ -120,8 +120,8 @@ def figure(result: Decision, language: Language, palette: Palette) -> Figure:
     spanned = [each.vocab_size for sizes in ladders.values() for each in sizes]
     if band := optimal_band(result.needs.model):
         spanned += [band.low, band.high]
-    drawing.over_size(drawn, min(spanned), max(spanned), msg("decide.axis_mix"), language, height=380)
-    drawing.add_band(drawn, result.needs.model, language).update_layout(hovermode="closest")
+    over_size(drawn, min(spanned), max(spanned), msg("decide.axis_mix"), language, height=380)
+    add_band(drawn, result.needs.model, language).update_layout(hovermode="closest")
     return drawn.update_yaxes(tickformat=".0%", hoverformat=".1%", rangemode="tozero")
 
 

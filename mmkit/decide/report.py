@@ -9,7 +9,7 @@ from mmkit.i18n import Language, msg
 from mmkit.race import figures as race_figures
 from mmkit.race.outcome import Race
 from mmkit.report.shell import Block, Chart, Content, Section, Text, report_page
-from mmkit.size import share_figures
+from mmkit.size import korean_share
 
 
 def report_html(decision: Decision, corpus: Corpus, race: Race | None, language: Language = "en") -> bytes:
@@ -30,9 +30,9 @@ def _content(decision: Decision, race: Race | None, command: str, language: Lang
     yield Chart(figures.figure(decision, language, palette), wording.figure_caption(decision))
     if shares := decision.survey.trials.shares:
         size = shares.sizes[0]
-        yield Section(msg("size.korean_share_heading"), [Block([share_figures.trade_sentence(shares, size)])])
-        figure = share_figures.by_share_figure(shares, size, language)
-        yield Chart(figure, [share_figures.method_sentence(shares)])
+        yield Section(msg("size.korean_share_heading"), [Block([korean_share.trade_sentence(shares, size)])])
+        figure = korean_share.by_share_figure(shares, size, language)
+        yield Chart(figure, [korean_share.method_sentence(shares)])
     if race:
         yield Section(msg("race.heading"), [Block([sentence]) for sentence in race_figures.sentences(race)])
         yield Chart(race_figures.figure(race, language, palette))

@@ -7,7 +7,8 @@ from mmkit.decide.survey import MIN_RECURRENCES, Option, Survey
 from mmkit.i18n import Message, msg
 from mmkit.measure.verdict import MIN_CHARS
 from mmkit.model.pretrained import Model, ModelShape, model_name
-from mmkit.size import drawing, share_figures
+from mmkit.size import korean_share
+from mmkit.size.figures import band_sentence
 
 _SENTENCE_CHARS = 30  # a usual Korean sentence, to give a number of characters a meaning
 
@@ -79,14 +80,14 @@ def notes(result: Decision) -> list[Message]:
 
 
 def figure_caption(result: Decision) -> list[Message]:
-    return [msg("decide.dotted"), drawing.band_sentence(result.needs.model)]
+    return [msg("decide.dotted"), band_sentence(result.needs.model)]
 
 
 def share_caption(result: Decision) -> list[Message]:
     """What the share of Korean does to each language, if that could be tried."""
     if (shares := result.survey.trials.shares) is None:
         return []
-    return [share_figures.trade_sentence(shares, shares.sizes[0]), share_figures.method_sentence(shares)]
+    return [korean_share.trade_sentence(shares, shares.sizes[0]), korean_share.method_sentence(shares)]
 
 
 def caveats(result: Decision) -> list[Message]:
@@ -94,7 +95,7 @@ def caveats(result: Decision) -> list[Message]:
     survey, model = result.survey, result.needs.model
     found = [msg("decide.unknown_scale"), msg("decide.unknown_weights")]
     if survey.mixed_share is None:
-        english = share_figures.english_source(survey.english)
+        english = korean_share.english_source(survey.english)
         found.append(msg("decide.unknown_text", corpus=survey.corpus, english=english))
     else:
         found.append(msg("decide.unknown_mix", corpus=survey.corpus))

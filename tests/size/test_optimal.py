@@ -3,10 +3,9 @@ from dataclasses import replace
 import pytest
 
 from mmkit.model.config import MINIMIND3, SMALL
-from mmkit.size.drawing import band_sentence
-from mmkit.size.figures import cost_figure
-from mmkit.size.optimal import optimal_band
+from mmkit.size.figures import band_sentence, cost_figure
 from mmkit.size.study import size_study
+from mmkit.size.tradeoff import optimal_band
 
 
 def test_the_three_fits_for_minimind():

@@ -24,9 +24,9 @@ from mmkit.model.pretrained import Model, ModelShape
 from mmkit.progress import Progress
 from mmkit.race import figures as race_figures
 from mmkit.race.outcome import RaceOptions
-from mmkit.size import share_figures
-from mmkit.size.drawing import band_sentence
-from mmkit.size.optimal import optimal_band
+from mmkit.size import korean_share
+from mmkit.size.figures import band_sentence
+from mmkit.size.tradeoff import optimal_band
 from mmkit.store.outputs import guard_file
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
@@ -114,7 +114,7 @@ def _as_json(decision: Decision, base: Tokenizer, findings: Findings) -> dict[st
         "options": [kept | {"tokenizer": base.name}, *changes],  # by the name that was typed
         "model": asdict(decision.needs.model),
         "compute_optimal_sizes": band and band.sizes,
-        "korean_shares": share_figures.rows(shares) if shares else [],
+        "korean_shares": korean_share.rows(shares) if shares else [],
     }
 
 

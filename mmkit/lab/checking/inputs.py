@@ -12,8 +12,7 @@ from mmkit import limits
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.lab.checking.submissions import Work
-from mmkit.lab.checking.trees import File, Name
+from mmkit.lab.checking.submissions import File, Name, Work
 from mmkit.lab.data import DATA_FILES
 from mmkit.lab.handout import BORROWED_FOLDER, HandoutRecord
 from mmkit.lab.manifest import (

@@ -9,7 +9,7 @@ from mmkit.decide import figures, wording
 from mmkit.decide.rule import Decision, Needs, recommend
 from mmkit.decide.survey import OPTIONS, Option, Survey, Trials, run_trials, survey_of
 from mmkit.i18n import Message, msg
-from mmkit.size import share_figures
+from mmkit.size import korean_share
 from mmkit.ui import assets, charts, jobs, session
 from mmkit.ui.decide import actions, questions, race_view
 from mmkit.ui.text import escape, lead, md, notice, safe, said, show_findings
@@ -69,7 +69,7 @@ def _figures(decision: Decision) -> None:
     if shares := decision.survey.trials.shares:
         with right:
             st.markdown(f"#### {md('size.tab_korean')}", anchors=False)
-            figure = share_figures.by_share_figure(shares, shares.sizes[0], language)
+            figure = korean_share.by_share_figure(shares, shares.sizes[0], language)
             charts.show(figure.update_layout(height=380), key="decide-shares")
             st.caption(escape(" ".join(map(said, wording.share_caption(decision)))))
 

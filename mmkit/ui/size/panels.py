@@ -9,11 +9,9 @@ from mmkit.findings import Findings
 from mmkit.i18n import Message, msg, words
 from mmkit.model.config import MODELS, count_parameters, flops_per_token
 from mmkit.model.pretrained import model_name
-from mmkit.size import figures, share_figures
-from mmkit.size.drawing import add_band, band_sentence, marked
-from mmkit.size.figures import recipes_figure
+from mmkit.size import figures, korean_share
+from mmkit.size.figures import add_band, band_sentence, marked, recipes_figure
 from mmkit.size.korean_share import SHARES, share_study
-from mmkit.size.optimal import optimal_band
 from mmkit.size.recipes import COMPARED_SIZE, SIZES, best_recipe, cached_comparison, compare_recipes
 from mmkit.size.study import (
     LARGEST_SIZE,
@@ -21,7 +19,7 @@ from mmkit.size.study import (
     prepare_study,
     size_study,
 )
-from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve, plotted_sizes
+from mmkit.size.tradeoff import MIN_USES, Point, RecipeCurve, optimal_band, plotted_sizes
 from mmkit.ui import charts, controls, jobs, session
 from mmkit.ui.size.stage import COMPUTE, CURVE, RARE, SHARE, Scene
 from mmkit.ui.text import escape, lead, md, notice, said, show_findings, t, table
@@ -114,13 +112,13 @@ def korean_share_panel(scene: Scene) -> None:
             md("size.korean_share_axis"), "korean", percents, 70, format_func="{}%".format
         )
         size = controls.segmented(md("size.box"), "korean_size", choices, usual, format_func="{:,}".format)
-    lead(share_figures.trade_sentence(study, size, percent / 100))
+    lead(korean_share.trade_sentence(study, size, percent / 100))
     left, right = st.columns(2, gap="medium")
     with left:
-        charts.show(share_figures.by_share_figure(study, size, scene.language), key="size-by-share")
+        charts.show(korean_share.by_share_figure(study, size, scene.language), key="size-by-share")
     with right:
-        charts.show(share_figures.by_size_figure(study, percent / 100, scene.language), key="size-by-size")
-    _caption(share_figures.method_sentence(study))
+        charts.show(korean_share.by_size_figure(study, percent / 100, scene.language), key="size-by-size")
+    _caption(korean_share.method_sentence(study))
 
 
 def _title(key: str) -> None:

@@ -9,8 +9,7 @@ from mmkit import limits
 from mmkit.figure_style import BLUE
 from mmkit.i18n import Language, Message, msg, words
 from mmkit.model.pretrained import Model, model_name
-from mmkit.size.drawing import COST_COLOUR, marked
-from mmkit.size.figures import MEGA, cost_figure, gain_figure
+from mmkit.size.figures import COST_COLOUR, MEGA, cost_figure, gain_figure, marked
 from mmkit.size.study import SizeStudy
 from mmkit.size.tradeoff import Point, SizeFigures
 from mmkit.tokenizer.ids import split_of_ids
