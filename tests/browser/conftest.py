@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 from functools import cache
 
+import psutil
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
@@ -48,10 +49,17 @@ def running_server(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def server(running_server):
+def server(running_server, request):
     """Without the reference data it runs on the stand-in, so a test that needs MiniMind asks for `shared_data`."""
     shutil.rmtree(running_server.home, ignore_errors=True)
-    return running_server
+    failed_before = request.session.testsfailed
+    yield running_server
+    if (
+        request.session.testsfailed > failed_before
+    ):  # a job that it left running would fail the next tests too
+        for worker in psutil.Process(running_server.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
 
 
 @pytest.fixture(scope="session")
