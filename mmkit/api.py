@@ -158,19 +158,18 @@ def compare(
     price: float | Sequence[float | None] | None = None,
 ) -> "list[Result]":
     """Each tokenizer's figures on a part of the corpus ("val" by default), or on `text`, in the order given."""
-    from mmkit.comparison import counting, results, wording
-    from mmkit.comparison.options import CompareOptions
+    from mmkit.comparison import counting, results
 
     refs = [tokenizers] if isinstance(tokenizers, str | PathLike | Tokenizer) else list(tokenizers)
     prices = tuple(price) if isinstance(price, Iterable) else (price,)
     options, records = (
-        CompareOptions(text, by_line, part, context, prices),
+        counting.CompareOptions(text, by_line, part, context, prices),
         None if corpus is None else _corpus(corpus),
     )
     options.check(len(refs), records)
     comparison = counting.compare([load_tokenizer(ref) for ref in refs], records, options)
     rows = results.results(comparison, options)
-    _warn(wording.findings(comparison, rows), stacklevel=4)
+    _warn(results.findings(comparison, rows), stacklevel=4)
     return rows
 
 
@@ -186,7 +185,7 @@ def encode(
     force: bool = False,
 ) -> Path:
     """Write the corpus to the folder `out` as shards of token ids. `bos` is True or a token."""
-    from mmkit.shards.writing import ShardOptions, write_shards
+    from mmkit.shards import ShardOptions, write_shards
 
     size = ShardOptions.shard_tokens if shard_tokens is None else index(shard_tokens)
     options = ShardOptions(size, eos, bool(bos), bos if isinstance(bos, str) else None)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from mmkit import limits
-from mmkit.comparison.options import CompareOptions
+from mmkit.comparison.counting import CompareOptions
 from mmkit.comparison.results import results
 from mmkit.i18n import msg
 from mmkit.tokenizer.saved import BYTES

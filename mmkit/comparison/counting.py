@@ -4,16 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import permutations
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.comparison.options import CompareOptions
-from mmkit.corpus.corpus import Batch, Corpus
+from mmkit import limits
+from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
+from mmkit.measure.chunks import Chunk
 from mmkit.measure.damage import Damage, find_damage
-from mmkit.measure.encoding.chunks import Chunk
 from mmkit.measure.tally import (
     Detail,
     MeasuredTexts,
@@ -25,11 +26,68 @@ from mmkit.measure.tally import (
     tally_chunks,
     total_of,
 )
+from mmkit.options import option
 from mmkit.progress import Progress, silent
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.training.sizes import parse_tokens
 
 KEPT_A_PAIR = 5  # records for each pair of tokenizers, in each direction
 EXCERPT_CHARS = 5_000  # only so much of such a record is kept, and handed on to the Split page
+
+
+@dataclass(frozen=True)
+class CompareOptions:
+    text: str | None = option(None, "Compare on this text instead of a corpus.", metavar="TEXT")
+    by_line: bool = option(False, "Each line of --text is a record. Otherwise the whole text is one.")
+    part: Part | None = option(
+        None,
+        "The part of the corpus: val (the default), train, or all of the training files.",
+        metavar="val|train|all",
+        parse=str.lower,
+    )
+    context: int | None = option(
+        None, "Count the records that are longer than this.", metavar="TOKENS", parse=parse_tokens
+    )
+    prices: tuple[float | None, ...] = option(
+        (),
+        "The price of a million tokens. Give it once, or once for each tokenizer.",
+        flag="--price",
+        metavar="PRICE",
+        parse=lambda typed: tuple(map(_price, typed)),
+    )
+
+    def __post_init__(self) -> None:
+        if self.part not in (None, *get_args(Part)):
+            raise InputError("comparison.bad_part", given=self.part)
+        if self.by_line and self.text is None:
+            raise InputError("comparison.lines_without_text")
+        if self.context is not None and not 1 <= self.context <= limits.MAX_CONTEXT_TOKENS:
+            raise InputError(
+                "comparison.bad_context", given=str(self.context), limit=limits.MAX_CONTEXT_TOKENS
+            )
+        for price in self.prices:
+            if price is not None and not (isinstance(price, int | float) and 0 <= price < 1e15):
+                raise InputError("comparison.bad_price", price=str(price))
+
+    def check(self, tokenizers: int, corpus: Corpus | None) -> None:
+        """Refuse options that do not fit together. Call it before loading the tokenizers, which may download."""
+        if not 1 <= tokenizers <= limits.MAX_COMPARED_TOKENIZERS:
+            raise InputError("comparison.how_many", given=tokenizers, limit=limits.MAX_COMPARED_TOKENIZERS)
+        if len(self.prices) not in (0, 1, tokenizers):
+            raise InputError("comparison.price_count", given=len(self.prices), count=tokenizers)
+        if self.text is not None and (corpus or self.part):
+            raise InputError("comparison.text_and_corpus")
+
+    def price_of(self, number: int) -> float | None:
+        """The price of a million tokens with the tokenizer at this place in the order."""
+        return self.prices[number % len(self.prices)] if self.prices else None
+
+
+def _price(typed: str) -> float:
+    try:
+        return float(typed)
+    except ValueError:
+        raise InputError("comparison.bad_price", price=typed) from None
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from mmkit.comparison.results import Result
-from mmkit.comparison.wording import heading
+from mmkit.comparison.results import Result, heading
 from mmkit.figure_style import Palette, plain, styled
 from mmkit.i18n import Language, msg
 

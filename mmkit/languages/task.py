@@ -9,7 +9,7 @@ from mmkit.languages.counts import is_shipped
 from mmkit.languages.parallel_text import NTREX_FILES, ParallelText, built_in_pairs, ntrex, usual_text
 from mmkit.languages.parity import Parity, parity
 from mmkit.languages.table import read_parallel_table
-from mmkit.measure.wording import shareable_names
+from mmkit.measure.metrics import shareable_names
 from mmkit.progress import Progress, silent
 from mmkit.store import pinned
 from mmkit.store.results import origin_of, result_bytes, save_result

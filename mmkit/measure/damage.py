@@ -12,9 +12,8 @@ import tokenizers
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
-from mmkit.measure.encoding.pipeline import steps_of
 from mmkit.tokenizer.bytelevel import stored_bytes
-from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.core import Tokenizer, steps_of
 from mmkit.tokenizer.pieces import pieces
 
 JAMO = re.compile("[\u1100-\u11ff]")  # conjoining jamo, which a screen draws as if they were a syllable

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.errors import InputError
-from mmkit.measure.encoding.rows import Rows
+from mmkit.measure.chunks import Rows
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces
 

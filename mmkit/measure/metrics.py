@@ -1,16 +1,16 @@
-"""Measures how well a tokenizer compresses a corpus, and what it loses; see docs/measures.md."""
+"""How well a tokenizer compresses a corpus and what it loses, as figures and in words; see docs/measures.md."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.findings import Findings
-from mmkit.i18n import msg
-from mmkit.measure import wording
+from mmkit.i18n import Message, msg
 from mmkit.measure.tally import (
     Detail,
     MeasuredTexts,
@@ -22,12 +22,27 @@ from mmkit.measure.tally import (
     tally,
     total_of,
 )
+from mmkit.measure.verdict import Contender, judge
 from mmkit.progress import Progress, silent
+from mmkit.store.paths import without_path
 from mmkit.tokenizer.core import Tokenizer
 
 RENYI_ALPHA = 2.5  # above 1, so that a few very frequent tokens weigh more than many rare ones
 SAMPLE = Corpus()
 _EVERYTHING = Detail.USES | Detail.LOSSES | Detail.WORDS
+
+# Tables list the measures in this order. Their sentences are measure.name_NAME and measure.about_NAME.
+FORMATS = {
+    "tokens": ",",
+    "chars_per_token": ".4f",
+    "bytes_per_token": ".4f",
+    "unknown_rate": ".2%",
+    "round_trip_rate": ".1%",
+    "tokens_per_word": ".2f",
+    "fragment_share": ".1%",
+    "vocabulary_use": ".1%",
+    "renyi_efficiency": ".3f",
+}
 
 
 @dataclass(frozen=True)
@@ -87,7 +102,7 @@ def measure_batches(tokenizer: Tokenizer, batches: Iterable[Batch]) -> Measureme
         name: _figures(total_of(tallies, sources), tokenizer.vocab_size, texts.overlap(tokenizer, sources))
         for name, sources in shown_sources(tallies).items()
     }
-    return replace(whole, by_source=by_source, findings=wording.findings(tokenizer.name, whole))
+    return replace(whole, by_source=by_source, findings=_findings(tokenizer.name, whole))
 
 
 def renyi_efficiency(uses: NDArray[np.int64], vocab_size: int) -> float:
@@ -119,3 +134,61 @@ def _figures(counted: Tally, vocab_size: int, training_share: float) -> Measurem
         training_share=training_share,
         lossless=not counted.changed,
     )
+
+
+def label(name: str) -> Message:
+    return msg(f"measure.name_{name}")
+
+
+def about(name: str) -> Message:
+    return msg(f"measure.about_{name}")
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """Gives 0% or 100% only if the share is exactly that, so that one lost record in a million shows."""
+    least = 10 ** -(decimals + 2)
+    if share in (0, 1):
+        return f"{share:.0%}"
+    if share < least:
+        return f"<{least:.{decimals}%}"
+    if share > 1 - least:
+        return f">{1 - least:.{decimals}%}"
+    return f"{share:.{decimals}%}"
+
+
+def shareable_names(names: Iterable[str]) -> list[str]:
+    """Tokenizers' names for a file that is handed on: without their paths, and numbered where two are then equal."""
+    short = [without_path(name) for name in names]
+    return [name if short.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(short, 1)]
+
+
+def written(measurement: Measurement, name: str) -> str:
+    value, format_ = getattr(measurement, name), FORMATS[name]
+    return percent(value, int(format_[1])) if format_.endswith("%") else format(value, format_)
+
+
+def _findings(name: str, measurement: Measurement) -> Findings:
+    """The reasons why this compression figure must not be taken at face value."""
+    found, records = [], measurement.records
+    if measurement.training_share:
+        found.append(msg("measure.training_text", name=name, share=percent(measurement.training_share)))
+    if not measurement.lossless:
+        changed = round((1 - measurement.round_trip_rate) * records)
+        rate = written(measurement, "unknown_rate")
+        key = "measure.lossy_unknown" if measurement.unknown_rate else "measure.lossy"
+        found.append(msg(key, name=name, changed=changed, records=records, rate=rate))
+    return tuple(found)
+
+
+def verdict(measurements: Mapping[str, Measurement]) -> tuple[Message, str | None]:
+    """One sentence on measurements of the same text, and the name of the tokenizer that wins if one does."""
+    contenders = [Contender(name, m.tokens, m.lossless, m.training_share) for name, m in measurements.items()]
+    judged = judge(contenders, next(iter(measurements.values())).chars)
+    if (winner := judged.winner) is None:
+        return cast(Message, judged.reason), None
+    name = str(winner.name)
+    facts = {"name": name, "figure": measurements[name].chars_per_token}
+    if lossy := [each for each in contenders if each.score <= winner.score and not each.lossless]:
+        return msg("measure.winner_lossy", **facts, other=lossy[0].name), name
+    longest = max(contenders, key=lambda each: each.score)
+    return msg("measure.winner", **facts, other=longest.name, times=longest.score / winner.score), name

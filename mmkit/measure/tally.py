@@ -6,26 +6,30 @@ from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from functools import partial
 from itertools import islice
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+from tokenizers import decoders
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.corpus.sources import OTHER_SOURCES, Batch, pooled
 from mmkit.errors import InputError
 from mmkit.i18n import Message
-from mmkit.measure import losses
-from mmkit.measure.encoding.chunks import Chunk
-from mmkit.measure.encoding.encoder import map_encoded
-from mmkit.measure.encoding.rows import Rows
+from mmkit.measure.chunks import Chunk, Rows
+from mmkit.measure.encoding import SLICE_CHARS, map_encoded, slices
 from mmkit.measure.hangul import count_fragments
 from mmkit.progress import Progress
 from mmkit.store.textset import TextSet, TextSetBuilder
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.pieces import token_bytes
+from mmkit.tokenizer.pieces import pieces, token_bytes
+from mmkit.tokenizer.stretches import stretches
 
 _EXAMPLE_CHARS = 20_000  # so much of a changed record is kept, to look for an example of the change
+
+_TOKEN_BYTES: WeakKeyDictionary[Tokenizer, Rows] = WeakKeyDictionary()
 
 
 class Detail(Flag):
@@ -165,17 +169,81 @@ def _tally_run(details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows, s
         found = replace(found, lengths=Counter(ids.lengths.tolist()))
     spelt = None
     if Detail.WORDS in details:
-        spelt = losses.spelling(tokenizer, ids)
+        spelt = _spelling(tokenizer, ids)
         syllables, fragments = count_fragments(spelt)
         words = int(np.count_nonzero(chunk.starts_word[offsets[0] : offsets[-1]]))
         found = replace(found, words=words, syllables=syllables, fragments=fragments)
     if details & (Detail.LOSSES | Detail.FIRST_LOSS):
-        numbers = losses.changed_records(tokenizer, texts, utf8, ids, spelt)
+        numbers = _changed_records(tokenizer, texts, utf8, ids, spelt)
         changed = list(numbers if Detail.LOSSES in details else islice(numbers, 1))
         found = replace(
             found,
-            unknown=losses.unknown_tokens(tokenizer, texts, ids),
+            unknown=_unknown_tokens(tokenizer, texts, ids),
             changed=len(changed),
             first_changed=texts[changed[0]][:_EXAMPLE_CHARS] if changed else "",
         )
     return found
+
+
+def _spelling(tokenizer: Tokenizer, encoded: Rows) -> Rows:
+    """The bytes of every token of the records, one row a token."""
+    if tokenizer not in _TOKEN_BYTES:
+        _TOKEN_BYTES[tokenizer] = Rows.of_bytes(token_bytes(tokenizer))
+    return _TOKEN_BYTES[tokenizer].take(encoded.values)
+
+
+def _decodes_by_joining(tokenizer: Tokenizer) -> bool:
+    """Whether decoding only joins the tokens' bytes, so that a round trip is a comparison of bytes."""
+    table, backend = pieces(tokenizer), tokenizer.backend
+    return (
+        isinstance(backend.decoder, decoders.ByteLevel)
+        and not (table.prefix or table.suffix or table.byte_fallback or table.space_mark != " ")
+        and _decoded(tokenizer, [[id_] for id_ in table.added]) == list(table.added.values())
+    )
+
+
+def _changed_records(
+    tokenizer: Tokenizer, texts: Sequence[str], utf8: Rows, encoded: Rows, spelt: Rows | None = None
+) -> Iterator[int]:
+    """The numbers of the records that do not decode to themselves. Decoding stops when the caller does.
+
+    `spelt` is the `_spelling` of `encoded`, if the caller has it already.
+    """
+    if _decodes_by_joining(tokenizer):
+        joined = (spelt or _spelling(tokenizer, encoded)).grouped(encoded.offsets)
+        yield from pc.indices_nonzero(pc.not_equal(utf8.as_arrow(), joined.as_arrow())).to_pylist()
+        return
+    for run in slices(texts):
+        if len(texts[run.start]) > SLICE_CHARS:
+            yield from [] if _long_text_comes_back(tokenizer, texts[run.start]) else [run.start]
+        else:
+            decoded = _decoded(tokenizer, encoded.part(run.start, run.stop).tolist())
+            yield from (number for number, text in enumerate(decoded, run.start) if text != texts[number])
+
+
+def _long_text_comes_back(tokenizer: Tokenizer, text: str) -> bool:
+    """Decodes in stretches. Each follows the previous one's ids, since a decoder may drop a leading space."""
+    done, before = 0, list[int]()
+    for stretch in stretches(text, tokenizer.encode):
+        ids = tokenizer.encode(stretch)
+        alone, together = _decoded(tokenizer, [before, before + ids])
+        if not text.startswith(together, done - len(alone)):
+            return False
+        done, before = done + len(together) - len(alone), ids
+    return done == len(text)
+
+
+def _decoded(tokenizer: Tokenizer, ids: list[list[int]]) -> list[str]:
+    return tokenizer.backend.decode_batch(ids, skip_special_tokens=False)
+
+
+def _unknown_tokens(tokenizer: Tokenizer, texts: Sequence[str], encoded: Rows) -> int:
+    """A text that itself says "<unk>" has lost nothing, so that token is not counted."""
+    table = pieces(tokenizer)
+    if table.unknown_id is None:
+        return 0
+    found, written = (
+        int(np.count_nonzero(encoded.values == table.unknown_id)),
+        table.added.get(table.unknown_id),
+    )
+    return max(found - "\n".join(texts).count(written), 0) if found and written else found

@@ -168,3 +168,15 @@ class Tokenizer:
             return encode(list(texts), add_special_tokens=False)
         except Exception as error:  # tokenizers raises nothing narrower, e.g. when [UNK] is missing
             raise InputError("tokenizer.cannot_encode", name=self.name, cause=error) from error
+
+
+def steps_of(stage: Any) -> list[dict[str, Any]]:
+    """A normaliser's or pre-tokenizer's steps in order, as tokenizer.json has them, without parsing all of it."""
+    return [] if stage is None else _flattened(json.loads(stage.__getstate__()))
+
+
+def _flattened(step: dict[str, Any]) -> list[dict[str, Any]]:
+    if step["type"] != "Sequence":
+        return [step]
+    inner = step.get("normalizers") or step.get("pretokenizers") or []
+    return [each for part in inner for each in _flattened(part)]

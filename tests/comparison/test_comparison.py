@@ -8,16 +8,13 @@ import tokenizers
 from pydantic import TypeAdapter
 
 import mmkit
-from mmkit.comparison import wording
-from mmkit.comparison.counting import Comparison, compare
+from mmkit.comparison.counting import CompareOptions, Comparison, compare
 from mmkit.comparison.figures import by_group
-from mmkit.comparison.options import CompareOptions
-from mmkit.comparison.results import results
+from mmkit.comparison.results import findings, results, verdict
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.figure_style import Palette
-from mmkit.measure import wording as measure_wording
-from mmkit.measure.encoding import chunks, encoder
+from mmkit.measure import chunks, encoding, metrics
 from mmkit.measure.metrics import measure
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.formats.files import save_tokenizer
@@ -44,7 +41,7 @@ def rows_of(*tokenizers_, **options):
 
 
 def verdict_of(*tokenizers_, text=LONG, **options):
-    sentence, winner = wording.verdict(*compared(*tokenizers_, text=text, **options))
+    sentence, winner = verdict(*compared(*tokenizers_, text=text, **options))
     return str(sentence), winner and winner.tokenizer
 
 
@@ -65,7 +62,7 @@ def test_a_tokenizer_that_loses_text_is_never_cheapest_without_the_warning():
     )
     assert verdict_of(LOSSY, wordpiece("나"))[1] is None
     comparison, rows = compared(BYTES, GA, LOSSY)
-    assert "나 → [UNK]" in str(wording.findings(comparison, rows)[0])
+    assert "나 → [UNK]" in str(findings(comparison, rows)[0])
     chart = by_group(rows, "tokens", None, Palette(), "en")
     assert [(bar.name, bar.y) for bar in chart.data][1:] == [("ga", (7,)), ("pieces (lossy)", (4,))]
 
@@ -82,7 +79,7 @@ def test_the_verdict_follows_prices_and_training_text():
 
 @pytest.mark.parametrize(("text", "winner"), [("가" * 9, None), ("가" * 4999, None), ("가" * 5000, "ga")])
 def test_compare_and_measure_name_the_same_winner(text, winner):
-    measured = measure_wording.verdict({each.name: on(each, text) for each in (BYTES, GA)})
+    measured = metrics.verdict({each.name: on(each, text) for each in (BYTES, GA)})
     sentence, cheapest = verdict_of(BYTES, GA, text=text)
     assert cheapest == measured[1] == winner
     assert winner or sentence == str(measured[0])
@@ -92,7 +89,7 @@ def test_every_kind_equals_its_own_measurement_on_the_fast_ways(monkeypatch):
     tokenizers_ = [kind(name) for name in KINDS]
     right = [measure(tokenizer) for tokenizer in tokenizers_]
     monkeypatch.setattr(chunks, "CHUNK_CHARS", 4000)
-    monkeypatch.setattr(encoder, "FAST_FROM_CHARS", 0)
+    monkeypatch.setattr(encoding, "FAST_FROM_CHARS", 0)
     steps = []
     comparison = compare(tokenizers_[:20], Corpus(), CompareOptions(), steps.append)
     for row, whole in zip(results(comparison, CompareOptions()), right, strict=False):

@@ -27,7 +27,7 @@ def test_on_paper():
 
 
 def test_counts_of_parts_add_up_and_stay_unchanged(monkeypatch):
-    monkeypatch.setattr("mmkit.measure.encoding.chunks.CHUNK_CHARS", 1000)
+    monkeypatch.setattr("mmkit.measure.chunks.CHUNK_CHARS", 1000)
     texts = ["abab" + "한" * 9] * 600  # more than one chunk
     counts = token_counts(AB, texts[:1]) + token_counts(AB, texts[1:])
     assert tokens_by_size(AB, counts).tolist() == tokens_by_size(AB, iter(texts)).tolist()

@@ -16,12 +16,18 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers
 from mmkit.corpus.corpus import Batch, Corpus
 from mmkit.errors import InputError
 from mmkit.i18n import msg
-from mmkit.measure import losses
-from mmkit.measure.encoding import chunks, plain
-from mmkit.measure.encoding.rows import Rows
+from mmkit.measure import chunks, encoding, tally
+from mmkit.measure.chunks import Rows
 from mmkit.measure.hangul import count_fragments
-from mmkit.measure.metrics import compression, mean_of_ratios, measure, measure_batches, renyi_efficiency
-from mmkit.measure.wording import verdict, written
+from mmkit.measure.metrics import (
+    compression,
+    mean_of_ratios,
+    measure,
+    measure_batches,
+    renyi_efficiency,
+    verdict,
+    written,
+)
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
 from mmkit.tokenizer.core import Tokenizer
@@ -149,7 +155,7 @@ def test_a_long_record_is_measured_in_stretches_with_the_same_figures(name, endi
         return encode_batch(self, texts)
 
     monkeypatch.setattr(Tokenizer, "encode_batch", watched)
-    for module in (plain, losses):
+    for module in (encoding, tally):
         monkeypatch.setattr(module, "SLICE_CHARS", 1000)
         monkeypatch.setattr(module, "stretches", partial(stretches, chars=600))
     assert on(tokenizer, *texts) == whole

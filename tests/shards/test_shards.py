@@ -14,8 +14,8 @@ import mmkit
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.run import corpus_run
 from mmkit.errors import InputError
-from mmkit.measure.encoding import chunks, encoder
-from mmkit.shards.writing import ShardOptions, write_shards
+from mmkit.measure import chunks, encoding
+from mmkit.shards import ShardOptions, write_shards
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
 from tests.model.conftest import one_thread  # noqa: F401
@@ -42,7 +42,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("fast_from", [0, 10**9])
 def test_shards_hold_the_ids_of_plain_tokenizers(mm, tmp_path, monkeypatch, fast_from):
-    monkeypatch.setattr(encoder, "FAST_FROM_CHARS", fast_from)
+    monkeypatch.setattr(encoding, "FAST_FROM_CHARS", fast_from)
     printed = mm("encode", "sample-1024", tmp_path, "--shard-tokens", "10k", "--json").json
     manifest = json.loads((tmp_path / "manifest.json").read_text(encoding="utf-8"))
     assert printed == manifest
@@ -119,9 +119,9 @@ def test_a_killed_run_keeps_its_whole_shards_and_encodes_only_the_rest(tmp_path,
     assert not json.loads((out / "manifest.json").read_text(encoding="utf-8"))["complete"]
     first = (out / "train-00001.bin").stat().st_ino
     monkeypatch.setattr(chunks, "CHUNK_CHARS", 1)
-    encode = encoder.Encoder.__call__
+    encode = encoding.Encoder.__call__
     monkeypatch.setattr(
-        encoder.Encoder, "__call__", lambda self, c: encoded.extend(c.texts) or encode(self, c)
+        encoding.Encoder, "__call__", lambda self, c: encoded.extend(c.texts) or encode(self, c)
     )
     write_shards(OURS, out, Corpus(), ShardOptions(5000))
     assert contents(out) == contents(tmp_path / "whole")

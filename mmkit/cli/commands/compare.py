@@ -7,10 +7,18 @@ import typer
 
 from mmkit.cli.options import TOKENIZER_HELP, AsJson, Force
 from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings
-from mmkit.comparison import wording
-from mmkit.comparison.counting import Comparison, compare
-from mmkit.comparison.options import CompareOptions
-from mmkit.comparison.results import Result, as_json, as_sheet, results
+from mmkit.comparison.counting import CompareOptions, Comparison, compare
+from mmkit.comparison.results import (
+    Result,
+    as_json,
+    as_sheet,
+    cells,
+    columns,
+    findings,
+    heading,
+    results,
+    verdict,
+)
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.findings import joined
@@ -50,19 +58,19 @@ def command(
         say(f"On {name}: {records}, {comparison.chars:,} characters\n")
         _print_tables(rows, options.context)
         _print_differences(comparison, rows)
-        say(f"\n{wording.verdict(comparison, rows)[0]}")
-    show_findings(joined(wording.findings(comparison, rows), sheet.findings if sheet else ()))
+        say(f"\n{verdict(comparison, rows)[0]}")
+    show_findings(joined(findings(comparison, rows), sheet.findings if sheet else ()))
 
 
 def _print_tables(rows: list[Result], context: int | None) -> None:
-    columns = wording.columns(rows)
-    headings = [str(wording.heading(column, context)) for column in columns]
-    whole = [[row.tokenizer, *map(wording.cells(row).get, columns)] for row in rows]
+    shown = columns(rows)
+    headings = [str(heading(column, context)) for column in shown]
+    whole = [[row.tokenizer, *map(cells(row).get, shown)] for row in rows]
     print_table(("Tokenizer", *headings), whole)
     if len(rows[0].groups) > 1:
         say()
         by_group = [
-            [name, row.tokenizer, *map(wording.cells(row.groups[name]).get, columns)]
+            [name, row.tokenizer, *map(cells(row.groups[name]).get, shown)]
             for name in rows[0].groups
             for row in rows
         ]

@@ -9,7 +9,7 @@ import typer
 from mmkit.cli.options import AsJson, Force, TokenizerRef
 from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
-from mmkit.shards.writing import ShardOptions, write_shards
+from mmkit.shards import ShardOptions, write_shards
 from mmkit.tokenizer.load import load_tokenizer
 
 

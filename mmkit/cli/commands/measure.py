@@ -5,9 +5,8 @@ from dataclasses import asdict
 from mmkit.cli.options import AsJson, TokenizerRef
 from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
-from mmkit.measure.metrics import Measurement, measure
+from mmkit.measure.metrics import FORMATS, Measurement, label, measure, written
 from mmkit.measure.verdict import MAX_OVERLAP
-from mmkit.measure.wording import FORMATS, label, written
 from mmkit.tokenizer.load import load_tokenizer
 
 # These headings are short, so that a row fits a terminal of 80 columns.

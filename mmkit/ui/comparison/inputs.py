@@ -5,8 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from mmkit.comparison.counting import Comparison, compare
-from mmkit.comparison.options import CompareOptions
+from mmkit.comparison.counting import CompareOptions, Comparison, compare
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.tokenizer.core import Tokenizer

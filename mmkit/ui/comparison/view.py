@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from mmkit.comparison import wording
 from mmkit.comparison.counting import Comparison, DifferingRecord
 from mmkit.comparison.figures import CHARTED, by_group
-from mmkit.comparison.results import Figures, Result, as_sheet
+from mmkit.comparison.results import Figures, Result, as_sheet, cells, columns, findings, heading, verdict
 from mmkit.i18n import Message, msg
 from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.store.sheets import csv_bytes
@@ -19,7 +18,7 @@ _SHOWN_CHARS = 140
 
 
 def summary(comparison: Comparison, rows: Sequence[Result], context: int | None) -> None:
-    sentence, winner = wording.verdict(comparison, rows)
+    sentence, winner = verdict(comparison, rows)
     lead(sentence)
     table = [_row(row, row, row is winner) for row in rows]
     draw_table(_columns(rows, context), {"": table})
@@ -33,7 +32,7 @@ def summary(comparison: Comparison, rows: Sequence[Result], context: int | None)
             icon=":material/download:",
             on_click="ignore",
         )
-    show_findings(wording.findings(comparison, rows))
+    show_findings(findings(comparison, rows))
     for counted in comparison.tokenizers:
         for note in counted.notes:
             notice(note)
@@ -41,8 +40,8 @@ def summary(comparison: Comparison, rows: Sequence[Result], context: int | None)
 
 def groups(rows: Sequence[Result], context: int | None) -> None:
     st.header(md("comparison.by_group"), anchor=False)
-    measures = [measure for measure in CHARTED if measure in wording.columns(rows)]
-    labels = {m: escape(wording.heading(m, context).render(session.language())) for m in measures}
+    measures = [measure for measure in CHARTED if measure in columns(rows)]
+    labels = {m: escape(heading(m, context).render(session.language())) for m in measures}
     measure = controls.segmented(
         md("comparison.chart"),
         "chart",
@@ -94,10 +93,7 @@ def _record(record: DifferingRecord, names: Sequence[str], pair: tuple[int, int]
 
 
 def _columns(rows: Sequence[Result], context: int | None) -> dict[str, tuple[Message, Message]]:
-    return {
-        column: (wording.heading(column, context), msg(f"comparison.about_{column}"))
-        for column in wording.columns(rows)
-    }
+    return {column: (heading(column, context), msg(f"comparison.about_{column}")) for column in columns(rows)}
 
 
 def _row(row: Result, figures: Figures, is_best: bool = False) -> TokenizerRow:
@@ -112,5 +108,5 @@ def _row(row: Result, figures: Figures, is_best: bool = False) -> TokenizerRow:
         "over_context": bool(figures.over_context),
     }
     return TokenizerRow(
-        row.tokenizer, row.vocab_size, figures.chars_per_token, wording.cells(figures), marks, flagged
+        row.tokenizer, row.vocab_size, figures.chars_per_token, cells(figures), marks, flagged
     )

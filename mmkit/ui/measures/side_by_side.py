@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import streamlit as st
 
 from mmkit.i18n import msg
-from mmkit.measure.metrics import Measurement, measure
+from mmkit.measure.metrics import FORMATS, Measurement, about, label, measure, verdict, written
 from mmkit.measure.verdict import MAX_OVERLAP
-from mmkit.measure.wording import FORMATS, about, label, verdict, written
 from mmkit.ui import controls, session
 from mmkit.ui.jobs import computed
 from mmkit.ui.measures.table import TokenizerRow, draw_table

@@ -7,7 +7,7 @@ import streamlit as st
 
 from mmkit.i18n import Message, msg
 from mmkit.measure.hangul import LOST, MANY, WHOLE, Coverage, coverage, syllable_costs
-from mmkit.measure.wording import percent
+from mmkit.measure.metrics import percent
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.ui import assets, controls, session
 from mmkit.ui.text import lead, md, t

@@ -1,14 +1,16 @@
-"""Encodes a corpus into shards, or goes on with a run that was stopped."""
+"""Writes a corpus as flat files of token ids, or goes on with a run that was stopped; see docs/shards.md."""
 
 import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import compress
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from mmkit.corpus.corpus import Corpus, Part
@@ -17,23 +19,20 @@ from mmkit.corpus.selection import is_held_out
 from mmkit.errors import InputError, explained
 from mmkit.findings import Findings
 from mmkit.i18n import msg
-from mmkit.measure.encoding.encoder import map_encoded
+from mmkit.measure.chunks import Rows
+from mmkit.measure.encoding import map_encoded
 from mmkit.options import option
 from mmkit.progress import Progress, silent
-from mmkit.shards.manifest import (
-    FORMAT_VERSION,
-    PARTS,
-    ShardedPart,
-    ShardManifest,
-    read_manifest,
-    whole_shards,
-)
-from mmkit.shards.writer import ShardWriter
-from mmkit.store.atomic import scratch_folder
+from mmkit.store.atomic import json_bytes, scratch_folder, sha256_of, write_bytes
 from mmkit.store.outputs import FolderOutput, guard_folder
+from mmkit.store.ownership import folder_outputs
 from mmkit.store.paths import user_path, without_path
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.sizes import parse_tokens
+
+FILE = "manifest.json"
+FORMAT_VERSION = 1
+PARTS: tuple[Part, ...] = ("train", "val")
 
 _SUGGESTED_TOKENS = 6
 # The manifest's keys that must be equal for a run to go on, each with its sentence, shards.other_NAME.
@@ -44,6 +43,74 @@ _IDENTITY = {
     "bos_id": "bos",
     "shard_tokens": "size",
 }
+
+MAX_SHARDS = 100_000  # of a split; with more, the five digits of their names would no longer sort in order
+
+
+@dataclass(frozen=True)
+class Shard:
+    file: str
+    tokens: int
+    sha256: str
+    # The next shard starts in the record with this number, after this many of its tokens.
+    next_record: int
+    next_offset: int
+
+
+@dataclass
+class ShardedPart:
+    """The training or the validation part of the corpus, as it is written so far."""
+
+    records: int = 0
+    tokens: int = 0  # with each record's eos and bos
+    shards: list[Shard] = field(default_factory=list)
+
+
+@dataclass
+class ShardManifest:
+    format_version: int
+    dtype: Literal["uint16", "uint32"]
+    byte_order: Literal["little"]
+    vocab_size: int  # one more than the largest id
+    eos_token: str
+    eos_id: int
+    shard_tokens: int
+    tokenizer: str
+    tokenizer_sha256: str
+    corpus: str
+    corpus_fingerprint: str
+    bos_token: str | None = None
+    bos_id: int | None = None
+    record: str | None = None  # how plain text was cut into records; None is by lines
+    complete: bool = False
+    splits: dict[str, ShardedPart] = field(default_factory=lambda: {part: ShardedPart() for part in PARTS})
+
+    def shards(self, part: str) -> list[Shard]:
+        return self.splits[part].shards if part in self.splits else []
+
+    def save(self, folder: Path) -> None:
+        write_bytes(folder / FILE, json_bytes(asdict(self)))
+
+
+def _shard_name(part: str, number: int) -> str:
+    return f"{part}-{number:05d}.bin"
+
+
+def _read_manifest(folder: Path) -> ShardManifest | None:
+    """None if the folder has no manifest of shards."""
+    if "shards" not in folder_outputs(folder):
+        return None
+    from mmkit.store.json_files import read_json  # pydantic is slow to import, and a first run needs none
+
+    return read_json(folder / FILE, ShardManifest, versions=[FORMAT_VERSION])
+
+
+def _whole_shards(folder: Path, part: str, shards: list[Shard]) -> list[Shard]:
+    """The shards before the first one that is missing or damaged."""
+    for number, shard in enumerate(shards):
+        if not (path := folder / _shard_name(part, number)).is_file() or sha256_of(path) != shard.sha256:
+            return shards[:number]
+    return shards
 
 
 @dataclass(frozen=True)
@@ -84,7 +151,7 @@ def write_shards(
     manifest, findings = _planned(tokenizer, cut, options), []
     with explained(folder), _alone_in(folder):
         output = guard_folder(folder, "shards", _shard_files(folder), inputs=[corpus, tokenizer], force=force)
-        earlier = read_manifest(folder)
+        earlier = _read_manifest(folder)
         # A manifest without `record` is of a run that read plain text by lines, and it must go on in that way.
         if earlier and not earlier.record and cut != corpus and not force:
             cut, manifest = corpus, _planned(tokenizer, corpus, options)
@@ -163,7 +230,7 @@ def _difference(earlier: ShardManifest, wanted: ShardManifest) -> str | None:
 
 def _resumed(folder: Path, earlier: ShardManifest, wanted: ShardManifest) -> ShardManifest:
     """`wanted`, with the whole shards that an earlier run of the same work left."""
-    whole = {part: whole_shards(folder, part, earlier.shards(part)) for part in PARTS}
+    whole = {part: _whole_shards(folder, part, earlier.shards(part)) for part in PARTS}
     if earlier.complete and all(whole[part] == earlier.shards(part) for part in PARTS):
         return replace(wanted, complete=True, splits=wanted.splits | earlier.splits)
     for part, shards in whole.items():
@@ -181,7 +248,7 @@ def _write(
     scratch: Path,
     progress: Progress,
 ) -> None:
-    folder, earlier = output.path, read_manifest(output.path)
+    folder, earlier = output.path, _read_manifest(output.path)
     kept = {shard.file for part in PARTS for shard in manifest.shards(part)}
     replaced = [name for name in _shard_files(folder) if name not in kept]
     for finished in () if manifest.complete else _encoded(tokenizer, corpus, manifest, scratch, progress):
@@ -196,7 +263,7 @@ def _write(
         for path in finished:
             output.put(path)
     manifest.complete = True
-    if manifest != read_manifest(folder):
+    if manifest != _read_manifest(folder):
         manifest.save(folder)
 
 
@@ -205,7 +272,7 @@ def _encoded(
 ) -> Iterator[list[Path]]:
     """Writes the shards that `manifest` lacks into `scratch` and adds them to it. Yields them as they are finished."""
     finished: list[Path] = []
-    writers = {part: ShardWriter(manifest, part, scratch) for part in map(str, PARTS)}
+    writers = {part: _ShardWriter(manifest, part, scratch) for part in map(str, PARTS)}
     unwritten = _unwritten(corpus, {part: manifest.splits[part].records for part in PARTS}, progress)
     for chunk, (ids,) in map_encoded(lambda _, __, ids: ids, [tokenizer], unwritten):
         for part, start, end in chunk.runs:
@@ -236,3 +303,50 @@ def _in_order(corpus: Corpus, progress: Progress) -> Iterator[tuple[Part, list[s
     else:
         for part in corpus.parts:
             yield from ((part, batch.texts) for batch in corpus.batches(part, progress, in_order=True))
+
+
+class _ShardWriter:
+    """Writes one split's next shards into `scratch`, after those that the manifest lists, and adds them to it."""
+
+    def __init__(self, manifest: ShardManifest, part: str, scratch: Path) -> None:
+        self._manifest, self._part, self._scratch = manifest, part, scratch
+        self._split = manifest.splits[part]
+        self._to_skip = self._split.shards[-1].next_offset if self._split.shards else 0
+        self._digest, self._tokens = hashlib.sha256(), 0  # of the shard that is being written
+
+    @property
+    def _path(self) -> Path:
+        return self._scratch / _shard_name(self._part, len(self._split.shards))
+
+    def write(self, encoded: Rows) -> list[Path]:
+        """Adds the next records, each between the bos, if there is one, and the eos. Returns the filled shards."""
+        ids = encoded.values.astype(np.dtype(self._manifest.dtype).newbyteorder("<"))
+        starts, one_each = encoded.offsets, np.arange(len(encoded.offsets))
+        if self._manifest.bos_id is not None:
+            ids, starts = np.insert(ids, starts[:-1], self._manifest.bos_id), starts + one_each
+        ids, starts = np.insert(ids, starts[1:], self._manifest.eos_id), starts + one_each
+        done, self._to_skip, finished = self._to_skip, 0, []
+        while done < len(ids):
+            piece = ids[done : done + self._manifest.shard_tokens - self._tokens]
+            with self._path.open("ab") as file:
+                file.write(piece.data)
+            self._digest.update(piece.data)
+            self._tokens, done = self._tokens + len(piece), done + len(piece)
+            if self._tokens == self._manifest.shard_tokens:
+                record = int(starts.searchsorted(done, "right")) - 1
+                finished.append(self._finish(self._split.records + record, done - int(starts[record])))
+        self._split.records += len(encoded)
+        return finished
+
+    def close(self) -> list[Path]:
+        """Finishes the last shard, which is shorter than the others."""
+        return [self._finish(self._split.records, 0)] if self._tokens else []
+
+    def _finish(self, next_record: int, next_offset: int) -> Path:
+        if len(self._split.shards) == MAX_SHARDS:
+            raise InputError("shards.too_many", limit=MAX_SHARDS)
+        shard = Shard(self._path.name, self._tokens, self._digest.hexdigest(), next_record, next_offset)
+        self._split.shards.append(shard)
+        self._split.tokens += self._tokens
+        self._digest, self._tokens = hashlib.sha256(), 0
+        return self._scratch / shard.file

@@ -9,12 +9,17 @@ import pytest
 import tokenizers
 from tokenizers import AddedToken, Regex, decoders, models, normalizers, pre_tokenizers, trainers
 
-from mmkit.measure.encoding import chunks as chunking
-from mmkit.measure.encoding import encoder as choosing
-from mmkit.measure.encoding.by_gigatoken import ByGigatoken, suits_gigatoken
-from mmkit.measure.encoding.by_words import WORD_PATTERNS, ByWords, cuts_into_words
-from mmkit.measure.encoding.chunks import chunks
-from mmkit.measure.encoding.encoder import Encoder
+from mmkit.measure import chunks as chunking
+from mmkit.measure import encoding
+from mmkit.measure.chunks import chunks
+from mmkit.measure.encoding import (
+    WORD_PATTERNS,
+    ByGigatoken,
+    ByWords,
+    Encoder,
+    cuts_into_words,
+    suits_gigatoken,
+)
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.patterns import word_cutter
 from mmkit.tokenizer.load import load_tokenizer
@@ -90,7 +95,7 @@ def assert_same_ids(tokenizer, way, texts=TEXTS):
 def small_chunks(monkeypatch):
     monkeypatch.setattr(chunking, "CHUNK_CHARS", 3000)
     monkeypatch.setattr(chunking, "_MAX_KNOWN_WORDS", 800)
-    monkeypatch.setattr(choosing, "FAST_FROM_CHARS", 0)
+    monkeypatch.setattr(encoding, "FAST_FROM_CHARS", 0)
 
 
 FOR_GIGATOKEN = {

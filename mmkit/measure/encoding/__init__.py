@@ -1,1 +1,0 @@
-"""Encodes whole corpora quickly and in flat memory, for measuring, comparing and writing shards."""
