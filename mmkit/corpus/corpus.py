@@ -12,13 +12,12 @@ from mmkit.corpus import open_korean
 from mmkit.corpus.archives import inner_name, nfc
 from mmkit.corpus.formats.table import format_name
 from mmkit.corpus.log import Log
-from mmkit.corpus.mix import Mix, checked_mix, parse_mix, source_names
 from mmkit.corpus.options import ReadOptions
 from mmkit.corpus.paths import CorpusFile, find_files, refuse_unused_options
 from mmkit.corpus.reader import read_files
 from mmkit.corpus.run import CorpusRun, current_run
 from mmkit.corpus.selection import USUAL_HOLDOUT, is_held_out, is_sampled
-from mmkit.corpus.sources import Batch, grouped, ungrouped
+from mmkit.corpus.sources import Batch, Mix, checked_mix, grouped, parse_mix, source_names, ungrouped
 from mmkit.corpus.versions import FileWatch, checksum
 from mmkit.errors import InputError, explained
 from mmkit.options import option

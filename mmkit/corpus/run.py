@@ -1,11 +1,12 @@
 """One command, API call or job: it sees a single version of the user's files, and tells what reading them found."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from mmkit.corpus.log import Log, notes
 from mmkit.corpus.versions import FileWatch
@@ -79,8 +80,8 @@ class CorpusRun:
         if files in self._fingerprinted:
             with suppress(InputError):  # the files may have changed since the work ended
                 entry = cache_entry(workspace, "findings", corpus.reading_key(part))
-        if entry and files not in self._passes and (cached := entry.load_value(Findings)) is not None:
-            return cached
+        if entry and files not in self._passes and (cached := entry.load(_load)) is not None:
+            return tuple(cached)
         if unread := files.difference(*(read for read in self._passes if read <= files)):
             rest = replace(corpus, train=tuple(map(str, sorted(unread))), val=(), mix=())
             with suppress(InputError):  # files of word counts cannot be read as text
@@ -90,7 +91,7 @@ class CorpusRun:
             files, joined(*(found for read, found in self._passes.items() if read < files))
         )
         if entry:
-            entry.save_value(findings)
+            _save(entry, findings)
         return findings
 
     def _overlap(self, workspace: Workspace) -> float:
@@ -100,9 +101,9 @@ class CorpusRun:
                 with suppress(InputError):  # a part may be empty, or hold word counts
                     keys = corpus.fingerprint("train"), corpus.fingerprint("val")
                     entry = cache_entry(workspace, "findings", *keys)
-                    if (share := entry.load_value(float)) is None:
+                    if (share := entry.load(_load)) is None:
                         share = self._text_set(corpus, "train").share_of(self._text_set(corpus, "val"))
-                        entry.save_value(share)
+                        _save(entry, share)
                     return share
         return 0.0
 
@@ -112,6 +113,17 @@ class CorpusRun:
             for batch in corpus.batches(part, by_source=False):
                 texts.add(batch.texts)
         return texts.build()
+
+
+def _save(entry: CacheEntry, value: Findings | float) -> None:
+    """Plain JSON, since importing pydantic would slow down a command that the caches otherwise make quick."""
+    entry.save(lambda stream: stream.write(json.dumps(value, default=vars).encode()))
+
+
+def _load(stream: BinaryIO) -> Any:
+    return json.load(
+        stream, object_hook=lambda one: Message(**one) if one.keys() == {"key", "params"} else one
+    )
 
 
 def percent(share: float) -> str:

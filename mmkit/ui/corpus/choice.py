@@ -6,8 +6,7 @@ from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.report import Trial, try_corpus
 from mmkit.ui import jobs, session, url
-from mmkit.ui.corpus.files import FORM, files_form
-from mmkit.ui.corpus.own import Own, read_own, write_own
+from mmkit.ui.corpus.files import FORM, Own, files_form, read_own, write_own
 from mmkit.ui.corpus.reading import reading_panel
 from mmkit.ui.text import escape, md, notice, t
 

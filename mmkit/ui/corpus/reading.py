@@ -14,8 +14,7 @@ from mmkit.corpus.options import RECORD_KINDS
 from mmkit.corpus.report import Trial
 from mmkit.errors import InputError
 from mmkit.ui import controls, session
-from mmkit.ui.corpus.files import file_list
-from mmkit.ui.corpus.own import write_own
+from mmkit.ui.corpus.files import file_list, write_own
 from mmkit.ui.text import escape, md, notice, t
 
 _REFUSAL, _COLUMNS = "corpus/refusal", "corpus/columns"

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
-from mmkit.corpus.mix import source_names
+from mmkit.corpus.sources import source_names
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.tokenizer.formats.patterns import PATTERNS
