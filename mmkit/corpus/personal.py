@@ -34,6 +34,7 @@ _PLAIN |= (
 )
 _UNUSUAL = re.compile(f"[{''.join(_PLAIN)}]")
 
+_NO_SEPARATORS = str.maketrans("", "", "() .-")
 _DIGIT_RUN = re.compile(r"[0-9][0-9*() .-]{7,}")
 _MAIL_HOST = re.compile(
     r"@(?:(?<=\w@)|(?<=\w @) )[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}?\.(?!png|jpe?g)(?:[A-Za-z]{2,}|한국)"
@@ -64,6 +65,9 @@ _USUAL_GROUPS = _number(
 )
 
 _DATE = re.compile(r"(?:19|20)\d\d([-. ]*)(?:0[1-9]|1[0-2])\1(?:0[1-9]|[12]\d|3[01])")
+# A date with an hour or a serial number, such as "2024-03-15 14" or "202403150001".
+_DATE_AND_MORE = re.compile(rf"{_DATE.pattern}(?:[ .]*\d{{1,2}}|-?\d{{0,8}})[ .()]*")
+_ISBN_START = re.compile(r"97[89]-(?:\d+-)*\Z")
 _YEARS = re.compile(r"(?:(?:1[89]|20)\d\d\D*)+")
 _ISBN_OR_UNIX_TIME = re.compile(r"97[89]\d{10}|1[5-9]\d{11}")
 _PERSONAL_LABEL = re.compile(
@@ -171,29 +175,29 @@ def _crowded(places: np.ndarray, spread: int) -> np.ndarray:
 
 def _numbers(text: str, start: int, stop: int) -> Iterator[Span]:
     """The identifiers in one run of digits and separators."""
-    if len(_digits(text[start:stop])) < _MIN_DIGITS:
+    if _DATE_AND_MORE.fullmatch(text, start, stop) or len(_digits(text[start:stop])) < _MIN_DIGITS:
         return
     for pattern in (_PHONE, _RESIDENT, _GROUPS, _USUAL_GROUPS, _SPACED_GROUPS):
         for found in pattern.finditer(text, start, stop):
             if _is_personal(found):
                 yield found.span()
-                if not text[start : found.start()] and not text[found.end() : stop].strip(" .()"):
-                    return
+                if found.start() == start and not text[found.end() : stop].strip(" .()"):
+                    return  # The whole run is settled, which spares the other patterns.
 
 
 def _is_personal(found: re.Match[str]) -> bool:
     """Whether a number of the right shape is an identifier, and not a date, a price or an order number."""
     number, digits = found[0], _digits(found[0])
-    before = found.string[max(found.start() - _LABEL_CHARS, 0) : found.start()]
-    after = found.string[found.end() : found.end() + _LABEL_CHARS]
     if len(digits) < _MIN_DIGITS:
         return False
+    before = found.string[max(found.start() - _LABEL_CHARS, 0) : found.start()]
+    after = found.string[found.end() : found.end() + _LABEL_CHARS]
     if found.re is _PHONE and (digits.startswith("010") or not number.isdigit()):
-        return not re.search(r"97[89]-(?:\d+-)*\Z", before)
-    if _ORDINARY_LABEL.search(before) or (number.isdigit() and _UNIT.match(after)):
+        return not (before.endswith("-") and _ISBN_START.search(before))
+    if (number.isdigit() and _UNIT.match(after)) or _ORDINARY_LABEL.search(before):
         return False
     is_labelled = bool(_PERSONAL_LABEL.search(before) or _PERSONAL_LABEL.search(after))
-    if number.isdigit() and _INSIDE_CODE.search(before) and not is_labelled:
+    if number.isdigit() and not is_labelled and _INSIDE_CODE.search(before[-2:]):
         return False
     if found.re in (_PHONE, _RESIDENT):
         return True
@@ -201,13 +205,13 @@ def _is_personal(found: re.Match[str]) -> bool:
 
 
 def _is_account_or_card(number: str, digits: str, is_labelled: bool, has_usual_groups: bool) -> bool:
-    """Their digits follow no rule that could be checked, so what is left after the ordinary numbers counts."""
+    """Account numbers have no common format. So any long number counts, unless it looks like an ordinary one."""
     groups = re.findall(r"[\d*]+", number)
     if not 10 <= len(digits) <= 19 or _DATE.match(number) or _YEARS.fullmatch(number):
         return False
     if _ISBN_OR_UNIX_TIME.fullmatch(digits) and not is_labelled:
         return False
-    if all(group.endswith("00") for group in groups) and digits.endswith("000" if len(groups) == 1 else ""):
+    if all(group.endswith("000" if len(groups) == 1 else "00") for group in groups):
         return False  # round amounts
     if len(groups) == 1:
         return is_labelled or 11 <= len(digits) <= 16
@@ -218,7 +222,7 @@ def _is_account_or_card(number: str, digits: str, is_labelled: bool, has_usual_g
 
 
 def _digits(number: str) -> str:
-    return re.sub(r"[^0-9*]", "", number)
+    return number.translate(_NO_SEPARATORS)
 
 
 def _near_chars(text: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
 from mmkit.measure.damage import Damage
-from mmkit.measure.doctor import Finding, difference, doctor, listed_finding
+from mmkit.measure.doctor import CHECKS, Finding, difference, doctor, listed_finding
 from mmkit.measure.personal_tokens import personal_tokens
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
@@ -16,15 +16,22 @@ _LEADS = ("", "‡", "a", "0")
 
 
 def check_extension(extended: Tokenizer, base: Tokenizer) -> list[Finding]:
-    """The checks of an extension, and then those for damaged text that the base itself passes."""
+    """The checks of an extension, and then the doctor's own, without the failures that the base has too."""
     checks = {"old_ids": _old_ids, "roles": _roles, "reachable": _reachable, "never_longer": _never_longer}
-    inherited = {finding.check for finding in doctor(base) if not finding.ok} - {"model_class"}
-    if set(personal_tokens(extended)) - set(personal_tokens(base)):
-        inherited.discard("personal_data")
+    results = doctor(extended)
+    inherited = {
+        result.check for result in results if not result.ok and _is_inherited(result.check, extended, base)
+    }
     return [
         *(run(check, extended, base) for check, run in checks.items()),
-        *(finding for finding in doctor(extended) if finding.check not in inherited),
+        *(result for result in results if result.check not in inherited),
     ]
+
+
+def _is_inherited(check: str, extended: Tokenizer, base: Tokenizer) -> bool:
+    if check == "personal_data":
+        return set(personal_tokens(extended)) <= set(personal_tokens(base))
+    return check in CHECKS and not CHECKS[check](check, base).ok
 
 
 def _old_ids(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:

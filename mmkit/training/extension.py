@@ -26,7 +26,7 @@ from mmkit.tokenizer.bytelevel import stored_form
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.counting.counts import count_words
 from mmkit.training.counting.word_counts import WordCounts
-from mmkit.training.engine.merges import GAP, Merge, Spelt, Start, byte_level_start, learn_merges
+from mmkit.training.merges import GAP, Merge, Spelt, Start, byte_level_start, learn_merges
 from mmkit.training.train import personal_info
 
 MAP_FILE = "extension.json"

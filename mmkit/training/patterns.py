@@ -8,7 +8,9 @@ from mmkit.errors import InputError
 from mmkit.tokenizer.formats.patterns import GPT2, PATTERNS, word_cutter
 
 DIGITS = {"single": r"\p{N}", "three": r"\p{N}{1,3}", "any": r"\p{N}+"}
-_OWN_DIGITS = re.compile(r"(?<=\|)\\p\{N\}(?:\{1,3\})?(?=\|)")  # that alternative of a named pattern
+_OWN_DIGITS = re.compile(
+    r"(?<=\|)\\p\{N\}(?:\{1,3\})?(?=\|)"
+)  # the part of a named pattern that matches digits
 
 # A user's pattern must match every character of these. The plain ones come first, since they make the best
 # examples. The long runs make a pattern that backtracks without end fail here, and not an hour into training.

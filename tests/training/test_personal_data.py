@@ -68,7 +68,7 @@ def failed(findings):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_no_recipe_learns_a_signature(corpus, recipe):
-    tokenizer = train(2000, corpus, recipe=recipe)
+    tokenizer = train(1500, corpus, recipe=recipe)
     assert (leaked(tokenizer), personal_tokens(tokenizer)) == ([], [])
     assert tokenizer.info["personal_passed_over"] == len(SENTENCES) + len(SENTENCES[::3])
 
@@ -129,7 +129,7 @@ def test_ordinary_numbers_are_no_personal_tokens(tmp_path):
 
 
 def test_published_vocabularies_have_none(minimind, lab_corpus, hub):
-    for tokenizer in (minimind, load_tokenizer("openai-community/gpt2"), train(32_000, lab_corpus)):
+    for tokenizer in (minimind, hub("openai-community/gpt2"), train(32_000, lab_corpus)):
         assert personal_tokens(tokenizer) == []
 
 

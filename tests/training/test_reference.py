@@ -12,7 +12,7 @@ from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS, lab_tokenizer
 from mmkit.training import reference
 from mmkit.training.counting.counts import count_words
 from mmkit.training.counting.word_counts import WordCounts
-from mmkit.training.engine.merges import learn_merges
+from mmkit.training.merges import learn_merges
 
 # Few symbols, so that ties, runs and overlapping pairs are common.
 BITS = [

@@ -76,7 +76,7 @@ class AddedTokens:
 def added_tokens(
     recipe: Recipe, own: Sequence[str] | None, more: Sequence[str], reserve: int, like: Tokenizer | None
 ) -> AddedTokens:
-    """`own` or `like` replaces the recipe's tokens. Then `more` and the spare tokens take the first free ids."""
+    """The recipe's special tokens, or `own`, or those of `like`. `more` and `reserve` spare ones follow them."""
     if like and own is not None:
         raise InputError("recipes.like_and_special", name=like.name)
     if not 0 <= reserve <= limits.MAX_RESERVED_TOKENS:

@@ -16,7 +16,7 @@ from mmkit.store.atomic import json_bytes
 from mmkit.tokenizer.bytelevel import lab_tokenizer
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.counting.word_counts import WordCounts, joined
-from mmkit.training.engine.merges import byte_level_start, learn_merges
+from mmkit.training.merges import byte_level_start, learn_merges
 from mmkit.training.recipes.added import ROLE_NAMES
 from mmkit.training.recipes.request import Request, Trained
 

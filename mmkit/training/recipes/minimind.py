@@ -4,7 +4,7 @@ import tokenizers
 
 from mmkit.tokenizer.bytelevel import byte_level_backend
 from mmkit.training.counting.counts import WordCounts
-from mmkit.training.engine.merges import learn_merges
+from mmkit.training.merges import learn_merges
 from mmkit.training.patterns import pre_tokenizer
 from mmkit.training.recipes.request import Request, Trained
 
@@ -21,6 +21,7 @@ def count(request: Request) -> WordCounts:
 
 
 def merged(words: WordCounts, request: Request) -> tokenizers.Tokenizer:
+    """The tokenizer that BPE learns from these words."""
     # A merge that spelt a special token would share its id, so ordinary text could then encode to it.
     special = {token.encode() for token in request.added.names if token.isascii()}
     merges = learn_merges(

@@ -1,4 +1,7 @@
-"""Byte-level BPE over words that Kiwi has cut at the edges of their particles and endings."""
+"""Byte-level BPE over words that Kiwi has cut at the edges of their particles and endings.
+
+No merge is learnt across a cut, but one that was learnt elsewhere can apply across it. Encoding needs no Kiwi.
+"""
 
 import os
 import re
@@ -18,9 +21,8 @@ from mmkit.training.recipes.request import Request, Trained
 
 # Particles, endings, the copula, and the suffixes that make a noun a verb or an adjective.
 GRAMMAR_TAGS = ("J", "E", "VCP", "XSV", "XSA")
-MAX_WORD_BYTES = (
-    24 * MIB
-)  # Kiwi takes minutes for this many bytes of distinct words, and hours for a large corpus
+# Kiwi takes minutes for this many bytes of distinct words, and hours for a large corpus.
+MAX_WORD_BYTES = 24 * MIB
 _MEMORY_PER_WORD_BYTE = 16  # the pieces of a word are held as Python objects
 _MAX_THREADS = 8  # each has a workspace of its own, which the recipe's `extra_bytes` has to cover
 _RUN = re.compile(r".{1,100}", re.DOTALL)  # Kiwi's time grows faster than the length of a word

@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from math import log
 
 import numpy as np
+import tokenizers
 from numpy.typing import NDArray
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
 from mmkit.i18n import msg
 from mmkit.progress import Step
@@ -19,11 +21,10 @@ from mmkit.training import compiled
 from mmkit.training.compiled import Array
 from mmkit.training.counting.word_counts import WordCounts
 from mmkit.training.memory import MIB
+from mmkit.training.patterns import ascii_digit_groups
 from mmkit.training.recipes import minimind
-from mmkit.training.recipes.compact.candidates import LOOSE, MAX_TOKEN_CHARS, Candidates, find_candidates
-from mmkit.training.recipes.compact.lines import Lines
+from mmkit.training.recipes.candidates import LOOSE, MAX_TOKEN_CHARS, Candidates, Lines, find_candidates
 from mmkit.training.recipes.request import Request, Trained
-from mmkit.training.recipes.unigram_file import unigram_backend
 
 Floats = NDArray[np.float64]
 
@@ -35,6 +36,8 @@ _CREDIT = 0.1  # added to a character's uses for each of its occurrences, even i
 _MEMORY_PER_WORD_BYTE = 128
 _RUN_CHARS = 16  # a longer word is cut into parts, so that its probability does not underflow
 _RUN = re.compile(rf"[^\n]{{1,{_RUN_CHARS}}}|\n{{1,8}}")
+
+_NEVER = -1e6  # the score of a special token, which the model itself must not find in ordinary text
 
 
 def train(request: Request) -> Trained:
@@ -98,7 +101,7 @@ def _step(done: int) -> Step:
 
 
 def _rows_of(tokens: Sequence[str], found: Candidates, lines: Lines) -> list[int]:
-    """The candidates that spell one of these. Only a token of letters or signs alone can lie within one word."""
+    """The rows of the candidates that spell one of these special tokens, which must not be learnt as pieces."""
     spelt = {token.encode() for token in tokens if len(token) <= MAX_TOKEN_CHARS and token in lines.text}
     return [row for row in range(LOOSE, len(found)) if spelt and found.spelt(row, lines.text) in spelt]
 
@@ -143,3 +146,21 @@ def _add_uses(
                     for loose in range(table[row, 2]):
                         byte_uses[tail[loose]] += used
                 row = table[row, 0]
+
+
+def unigram_backend(scored: Sequence[tuple[str, float]], request: Request) -> tokenizers.Tokenizer:
+    """A Unigram model of the special tokens and these stored forms.
+
+    `tokenizers` 1.0 takes the ByteLevel pre-tokenizer only before a BPE model, so the text is spelt in bytes
+    by the normaliser of that name. The file needs no word pattern, because no piece reaches across one of its
+    cuts in the training text.
+    """
+    special = request.added.names
+    backend = tokenizers.Tokenizer(models.Unigram([*((token, _NEVER) for token in special), *scored], None))
+    chosen, in_bytes = request.normalizer(), normalizers.ByteLevel()
+    backend.normalizer = normalizers.Sequence([chosen, in_bytes]) if chosen else in_bytes
+    if groups := ascii_digit_groups(request.digits):
+        backend.pre_tokenizer = pre_tokenizers.Split(Regex(groups), "isolated")
+    backend.decoder = decoders.ByteLevel()
+    backend.add_special_tokens(list(special))
+    return request.added.placed(backend)

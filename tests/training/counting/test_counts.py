@@ -164,3 +164,17 @@ def test_the_longest_unused_entry_makes_room(tmp_path, texts, workspace, monkeyp
     monkeypatch.setattr(limits, "MAX_COUNT_CACHE_BYTES", int(2.5 * entry.stat().st_size))
     assert [was_read(corpora[n]) for n in (0, 2, 0, 1)] == [False, True, False, True]
     assert len(list((workspace.cache / "counts").iterdir())) == 2
+
+
+def test_a_file_that_changes_and_changes_back_leaves_no_wrong_entry(corpus, texts, tmp_path, monkeypatch):
+    batches = Corpus.batches
+
+    def of_other_content(self, *arguments, **options):
+        corpus_of(tmp_path / "corpus.jsonl", texts[:9])
+        yield from batches(self, *arguments, **options)
+        corpus_of(tmp_path / "corpus.jsonl", texts)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Corpus, "batches", of_other_content)
+        count_words(corpus, "all")
+    assert dict(count_words(corpus, "all").items()) == plain_counts(texts)

@@ -16,10 +16,9 @@ from mmkit.tokenizer.bytelevel import stored_bytes
 from mmkit.tokenizer.spans import split
 from mmkit.training import compiled
 from mmkit.training.recipes import compact
-from mmkit.training.recipes.compact.candidates import LOOSE, MAX_TOKEN_CHARS, find_candidates
-from mmkit.training.recipes.compact.choice import add_savings, savings
-from mmkit.training.recipes.compact.lines import MAX_LINE_CHARS, Lines, sample
-from mmkit.training.recipes.compact.topics import topics_of
+from mmkit.training.recipes.candidates import LOOSE, MAX_LINE_CHARS, MAX_TOKEN_CHARS, Lines, find_candidates
+from mmkit.training.recipes.compact import sample
+from mmkit.training.recipes.savings import add_savings, savings, topics_of
 from mmkit.training.train import train
 
 TEXTS = st.lists(st.text("가각나 aé😀", min_size=1, max_size=16), min_size=1, max_size=4)

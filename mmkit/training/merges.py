@@ -16,7 +16,7 @@ from mmkit.training.counting.word_counts import WordCounts
 
 _REPORT_EVERY_SECONDS = 0.05
 _ID_OF_BYTE = np.argsort(np.frombuffer(BYTES_IN_ID_ORDER, np.uint8)).astype(np.int32)
-GAP = -1  # the same as in pair_kernels, which is not imported here because it loads Numba
+GAP = -1  # the same as in pairs.py, which is not imported here because it loads Numba
 
 # The ids of some words with a GAP after each word, and the position after each of those gaps.
 Spelt = tuple[NDArray[np.int32], NDArray[np.int64]]
@@ -53,8 +53,7 @@ def learn_merges(
     max_merges = min(max_merges, len(words.data) - len(words))
     if max_merges <= 0:
         return []
-    from mmkit.training import compiled
-    from mmkit.training.engine import pairs
+    from mmkit.training import compiled, pairs
 
     compiled.load(*pairs.KERNELS, progress=progress)
     merges: list[Merge] = []

@@ -1,23 +1,38 @@
-"""The compiled steps of the merge loop. `pairs.PairIndex` owns the arrays and explains them."""
+"""Weighted words as one row of tokens, with an index that finds the most frequent pair.
+
+The compiled steps come first. `PairIndex`, at the end, owns their arrays and explains them.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mmkit.training.compiled import Array, helper, kernel, prefetch
+from mmkit.training.cores import on_all_cores
 
-GAP = -1  # between words, and where a merged token's right part began
+GAP = -1  # stands between words, and where a merged token's right part began
 ID_BITS = 31  # a pair is left << ID_BITS | right, so pairs sort as BpeTrainer breaks ties
 ID_MASK = 2**ID_BITS - 1
 BLOCK_BITS = 6  # the weight of a position is searched from the start of its block of 64
-NO_PAIR = -1  # in an empty row of `table`
+NO_PAIR = -1  # marks an empty row of `table`
 
-COUNT, PAIR, START, STOP = range(4)  # a row of `heap`; `table` has the first two
-HEAP_SIZE, TABLE_SIZE, POOL_SIZE, FLOOR_COUNT, FLOOR_PAIR = range(5)  # `state`
-WEIGHT, CURSOR = range(2)  # a row of `sides`, which has one for each token and GAP on each side
+COUNT, PAIR, START, STOP = range(4)  # the columns of `heap`; `table` has the first two
+HEAP_SIZE, TABLE_SIZE, POOL_SIZE, FLOOR_COUNT, FLOOR_PAIR = range(5)  # the entries of `state`
+WEIGHT, CURSOR = range(2)  # the columns of `sides`, which has two rows for each token: left and right
 LEFT, RIGHT = range(2)
-RUN_END, RUN_WEIGHT = range(2)  # a row of `runs`
+RUN_END, RUN_WEIGHT = range(2)  # the columns of `runs`
 
 _AHEAD = 24  # positions lie far apart, so memory is asked for this many steps early
 _MULTIPLIER = 0x2545F4914F6CDD1D  # any odd number with well-mixed bits
 _QUEUE = "i8[:, ::1], i8[:, ::1], i8[::1]"
 _WORDS = "i4[::1], i4[::1], i4[::1], i8[:, ::1], i4[::1], i8[:, ::1], i8[::1]"
+
+# A full heap is cut down to this many pairs, which is nearly always enough for 32,000 merges.
+KEPT_PAIRS = 2**17
+_STRETCHES = 16  # the words are sorted in at most so many stretches, which the cores share
+_POSITIONS_A_STRETCH = 2**18  # fewer are not worth a thread
 
 
 @helper
@@ -237,3 +252,115 @@ def requeue(heap: Array, table: Array, state: Array) -> None:
         count, pair, start, stop = heap[at, COUNT], heap[at, PAIR], heap[at, START], heap[at, STOP]
         if _beats(count, pair, state[FLOOR_COUNT], state[FLOOR_PAIR]):
             _queue(heap, table, state, count, pair, start, stop)
+
+
+KERNELS = (sort_by_token, file_pairs, merge_pair, pop_best, update_counts, requeue)
+
+
+class PairIndex:
+    """A merge visits only the places where its pair has stood.
+
+    - `tokens` has a place for each starting symbol. A token stands at the first and the last of its
+      `spans[token]` places, so both neighbours are one step away, however long the word is.
+    - All occurrences of a pair come into being at once, with its newer token. Their positions are one slice
+      of `pool`, in rising order, and their weighted count goes into `table` and on `heap`. From then on it
+      can only fall. Merges lower it in `table`, and the heap learns of that when the pair reaches its top.
+    - Memory is fixed. A full heap forgets its rarer pairs and takes none under that floor. The index is built
+      anew from `tokens` if the heap then runs empty, or if the pool fills.
+    """
+
+    def __init__(
+        self,
+        tokens: NDArray[np.int32],
+        runs: NDArray[np.int64],
+        max_tokens: int,
+        min_count: int,
+        pulse: Callable[[], None],
+    ) -> None:
+        """`tokens` has a GAP around each word. A row of `runs` is the end of some words and their weight."""
+        self._tokens, self._pulse = tokens, pulse
+        ends = runs[:, RUN_END]
+        first_run = ends.searchsorted(np.arange(0, len(tokens), 2**BLOCK_BITS), "right").astype(np.int32)
+        stretches = min(len(tokens) // _POSITIONS_A_STRETCH + 1, _STRETCHES)
+        cuts = ends[ends.searchsorted(np.arange(1, stretches + 1) * len(tokens) // stretches)]
+        self._stretches = list(pairwise([0, *cuts.tolist()]))
+        self._spans = np.ones(max_tokens, np.int32)
+        self._pool = np.empty(2 * len(tokens), np.int32)
+        sides = np.zeros((2 * max_tokens + 2, 2), np.int64)
+        seen = np.empty(len(sides) + 1, np.int64)
+        self._words = tokens, self._spans, self._pool, runs, first_run, sides, seen
+        self._lowest_floor = (min_count - 1, -1)  # (count, pair): beaten by any pair of `min_count`
+        self._passed_over = 0  # pairs popped but not merged; a new index holds them again
+        self._build()
+
+    def pop(self) -> tuple[int, int, int] | None:
+        """Take out the most frequent pair, with ties to the smallest ids: its left, right and count."""
+        count, pair, start, stop = pop_best.run(*self._queue)
+        if not count:
+            if self._floor == self._lowest_floor:
+                return None
+            self._build()
+            return self.pop()
+        self._popped = pair, start, stop
+        self._passed_over += 1
+        return pair >> ID_BITS, pair & ID_MASK, count
+
+    def merge(self, new: int) -> None:
+        """Replace the pair that was popped last with the token `new`."""
+        pair, start, stop = self._popped
+        self._passed_over -= 1
+        if self._state.item(POOL_SIZE) + 2 * (stop - start) > len(self._pool):
+            self._state[FLOOR_COUNT] = np.iinfo(np.int64).max  # the pool has no room for the new pairs
+            merge_pair.run(*self._queue, *self._words, new, pair, start, stop)
+            self._build()
+        else:
+            self._make_room()
+            merge_pair.run(*self._queue, *self._words, new, pair, start, stop)
+
+    @property
+    def _floor(self) -> tuple[int, int]:
+        return self._state.item(FLOOR_COUNT), self._state.item(FLOOR_PAIR)
+
+    def _build(self) -> None:
+        self._kept = min(KEPT_PAIRS, len(self._tokens)) + self._passed_over
+        # One token adds at most a pair for each other token on each side.
+        rows = 2 * self._kept + 2 * len(self._spans)
+        self._heap = np.empty((rows, 4), np.int64)
+        self._table = np.full((2 ** (rows * 3 // 2).bit_length(), 2), NO_PAIR, np.int64)
+        self._state = np.array([0, 0, 1, *self._lowest_floor], np.int64)
+        self._queue = self._heap, self._table, self._state
+        by_stretch = np.zeros((len(self._stretches), len(self._spans)), np.int64)
+        self._sort_by_token(by_stretch, write=False)
+        sizes = by_stretch.sum(axis=0)
+        # The sorted positions begin this far into the pool, so that filing, which writes from the pool's
+        # start, never overwrites a position that it has yet to read.
+        starts = np.cumsum(sizes) - sizes + sizes.max() + 1
+        self._sort_by_token(starts + by_stretch.cumsum(axis=0) - by_stretch, write=True)
+        for token in np.flatnonzero(sizes).tolist():
+            self._make_room()
+            file_pairs.run(*self._queue, *self._words, token, starts[token], starts[token] + sizes[token])
+            if sizes[token] > _POSITIONS_A_STRETCH:
+                self._pulse()
+
+    def _sort_by_token(self, cursors: NDArray[np.int64], *, write: bool) -> None:
+        def sort(n: int) -> None:
+            sort_by_token.run(self._tokens, self._spans, self._pool, cursors[n], *self._stretches[n], write)
+
+        for _ in on_all_cores(sort, range(len(self._stretches))):
+            self._pulse()
+
+    def _make_room(self) -> None:
+        """If the table is full, raise the floor until no more than `_kept` pairs beat it."""
+        if self._state.item(TABLE_SIZE) <= 2 * self._kept:
+            return
+        update_counts.run(*self._queue)
+        rows = self._heap[: self._state[HEAP_SIZE]]
+        if len(rows) > self._kept:
+            counts = rows[:, COUNT]
+            count = -np.partition(-counts, self._kept)[self._kept]
+            pair = np.sort(rows[counts == count, PAIR])[self._kept - np.count_nonzero(counts > count)]
+            floor_count, floor_pair = self._floor
+            if (count, -pair) > (floor_count, -floor_pair):
+                self._state[FLOOR_COUNT:] = count, pair
+        self._table.fill(NO_PAIR)
+        requeue.run(*self._queue)

@@ -5,17 +5,44 @@ form a chain, longest first: "했다. ", "했다.", "했다", "했", its first t
 So the text needs one number a character, the head of that chain, to know every way in which it can be cut.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mmkit.training.recipes.compact.lines import Lines
+MAX_LINE_CHARS = 512
+# No token is learnt across a line's end, so a chat template's header never joins the text that follows it.
+_LINE = re.compile(rf"[^\n]{{1,{MAX_LINE_CHARS - 8}}}\n{{0,8}}|\n{{1,8}}")
 
 MAX_TOKEN_CHARS = 12
 LOOSE = 4  # the first rows end every chain: a character of 1, 2, 3 or 4 bytes as single bytes
 _MAX_CHARS_SEEN_ONCE = 3  # a longer string that occurs only once is hardly ever met again
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Line i is text[offsets[i]:offsets[i + 1]]."""
+
+    text: str
+    offsets: NDArray[np.int64]
+    alphabet: str  # sorted
+    letters: NDArray[np.int32]  # each character of the text, by its place in the alphabet
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Lines":
+        lines = [line for text in texts for line in _LINE.findall(text)]
+        text = "".join(lines)
+        codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+        present = np.bincount(codes) > 0
+        places = np.cumsum(present, dtype=np.int32) - np.int32(1)
+        offsets = np.cumsum([0, *map(len, lines)], dtype=np.int64)
+        return cls(text, offsets, "".join(map(chr, np.flatnonzero(present).tolist())), places[codes])
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +117,7 @@ def find_candidates(lines: Lines, limit: int, min_count: int, pulse: Callable[[i
 
 
 def _characters(lines: Lines) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """The columns of the rows that cover one character, and the heads that they give the text."""
+    """The candidates of a single character or its first bytes, and for each place in the text the longest of them."""
     counts = np.bincount(lines.letters).tolist()
     places = np.empty(len(lines.alphabet), np.int64)
     places[lines.letters] = np.arange(len(lines.letters))

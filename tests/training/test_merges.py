@@ -13,12 +13,12 @@ from tokenizers import decoders, models, pre_tokenizers, trainers
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS, lab_tokenizer, stored_bytes
+from mmkit.training import pairs
 from mmkit.training.counting.counts import WordCounts, count_words
 from mmkit.training.counting.cutting import Cutter
 from mmkit.training.counting.table import cutting_tasks, tally
 from mmkit.training.counting.word_counts import joined
-from mmkit.training.engine import pairs
-from mmkit.training.engine.merges import Merge, byte_level_start, learn_merges
+from mmkit.training.merges import Merge, byte_level_start, learn_merges
 
 FRAGMENTS = [
     *("a", "aaaa", "ab", "ㅋ", "ㅋㅋㅋ", "한국어", "는", "똠", "1", "2026", "!", "…"),

@@ -4,6 +4,8 @@ Each candidate has odds of being in the vocabulary, scaled so that the chances a
 measures what each one saves and multiplies its odds by that, relative to the last one that would fit. Round by
 round, the odds of useful candidates grow and the others' shrink, until the vocabulary no longer changes.
 Only +, *, / and square roots are used, which every machine rounds alike.
+
+Topics are found from the character pairs that lines share, since a corpus rarely names its sources.
 """
 
 import numpy as np
@@ -13,9 +15,7 @@ from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 from mmkit.training import compiled
 from mmkit.training.compiled import Array, kernel
-from mmkit.training.recipes.compact.candidates import LOOSE, MAX_TOKEN_CHARS, Candidates
-from mmkit.training.recipes.compact.lines import MAX_LINE_CHARS, Lines
-from mmkit.training.recipes.compact.topics import TOPICS, topics_of
+from mmkit.training.recipes.candidates import LOOSE, MAX_LINE_CHARS, MAX_TOKEN_CHARS, Candidates, Lines
 
 Floats = NDArray[np.float64]
 
@@ -35,6 +35,12 @@ _CERTAIN = 2**24  # the kernel holds chances as whole numbers, and this is a cha
 _FAR = 2**20  # more tokens than any line has
 _PARENT, _CHARS, _TOKENS, _CHANCE = range(4)
 _ROW, _FROM, _TO, _COST, _DRAWN = range(5)
+
+TOPICS = 32
+_TOPIC_ROUNDS = 6
+_BUCKETS = 2**15  # pairs are hashed into these
+_PRIOR_PAIRS = 20_000  # every topic is smoothed with this many pairs of the whole corpus, so none stays tiny
+_JUDGED_CHARS = 56  # only the start of a line is judged, so that the product of its odds does not overflow
 
 
 def choose(candidates: Candidates, lines: Lines, size: int, progress: Progress) -> list[bytes]:
@@ -171,3 +177,45 @@ def add_savings(
                 gain = runner_up[at] - best
             if gain > 0 and row >= LOOSE:
                 saved[row, topics[line]] += gain * weights[line]
+
+
+def topics_of(lines: Lines, progress: Progress) -> NDArray[np.int32]:
+    """Each line's topic, by a mixture of multinomials with hard assignments."""
+    compiled.load(_reassign, progress=progress)
+    mixed = (lines.letters.astype(np.int64) * 7919 + np.roll(lines.letters, -1)) * 2654435761
+    pairs = ((mixed >> 8) % _BUCKETS).astype(np.int32)
+    del mixed
+    topics = np.arange(len(lines.lengths), dtype=np.int32) % TOPICS
+    counts = np.bincount(pairs * TOPICS + np.repeat(topics, lines.lengths), minlength=_BUCKETS * TOPICS)
+    counts = counts.reshape(_BUCKETS, TOPICS).astype(np.int32)
+    prior = counts.sum(axis=1) / len(pairs) * _PRIOR_PAIRS + 0.01
+    sizes = counts.sum(axis=0, dtype=np.int64)
+    for _ in range(_TOPIC_ROUNDS):
+        _reassign.run(pairs, lines.offsets, topics, counts, sizes, prior, np.empty((2, TOPICS)))
+    return topics
+
+
+@compiled.kernel("void(i4[::1], i8[::1], i4[::1], i4[:, ::1], i8[::1], f8[::1], f8[:, ::1])")
+def _reassign(
+    pairs: Array, offsets: Array, topics: Array, counts: Array, sizes: Array, prior: Array, scratch: Array
+) -> None:
+    """Take each line out of its topic, and put it into the one under which it is most likely."""
+    odds, scale = scratch[0], scratch[1]
+    for line in range(len(topics)):
+        start, stop, best = offsets[line], offsets[line + 1], topics[line]
+        for at in range(start, stop):
+            counts[pairs[at], best] -= 1
+        sizes[best] -= stop - start
+        for topic in range(len(sizes)):
+            odds[topic], scale[topic] = 1.0, 10_000 / (sizes[topic] + _PRIOR_PAIRS)
+        for at in range(start, min(stop, start + _JUDGED_CHARS)):
+            row, smoothing = counts[pairs[at]], prior[pairs[at]]
+            for topic in range(len(sizes)):
+                odds[topic] *= (row[topic] + smoothing) * scale[topic]
+        for topic in range(len(sizes)):
+            if odds[topic] > odds[best]:
+                best = topic
+        for at in range(start, stop):
+            counts[pairs[at], best] += 1
+        sizes[best] += stop - start
+        topics[line] = best

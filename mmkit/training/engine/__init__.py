@@ -1,1 +1,0 @@
-"""The fast BPE trainer. `training/reference.py` is the same algorithm in plain Python."""
