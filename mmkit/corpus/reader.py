@@ -1,7 +1,7 @@
 """From files to runs of repaired records, each with its source."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mmkit.corpus.archives import DiskFile, Member, inner_name, members
 from mmkit.corpus.columns import ColumnError, shown
@@ -31,26 +31,54 @@ _TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d.
 def read_files(
     files: Sequence[CorpusFile], options: ReadOptions, log: Log, progress: Progress
 ) -> Iterator[tuple[Records, str]]:
-    """Runs of records, each with the source of those that name none."""
+    """Runs of repaired records, each with the source of those that name none. What was found goes into `log`."""
+    for member, source, report_progress in _wanted_members(files, log, progress):
+        log.files.append(entry := FileLog(member.name))
+        with explained(member.disk.name):
+            file = OpenFile(member, log, options.encoding)
+            format = find_format(file, options)
+            entry.format, is_known = format.name, options.format or format.is_layout
+            try:
+                for records in format.read(file, options):
+                    records = repaired(records, log, raw=options.raw)
+                    if not (is_known or entry.records) and (warning := _misread(records.texts, file, format)):
+                        log.warn(warning)
+                    entry.records += len(records.texts)
+                    report_progress()
+                    yield (
+                        (Records(records.texts), source) if source else (records, inner_name(file.name).stem)
+                    )
+            except ColumnError as error:
+                _leave_out(error, options, log)
+        if is_known and not entry.records:
+            log.warn(msg("corpus.nothing_in_format", file=file.name, format=format.name))
+        entry.format = ", ".join((format.name, *reversed(member.packing)))
+    _check_options_met(options, log)
+
+
+def _wanted_members(
+    files: Sequence[CorpusFile], log: Log, progress: Progress
+) -> Iterator[tuple[Member, str, Callable[[], None]]]:
+    """Each file to read, unpacked, with its source in a mix and a function that reports how far the reading is."""
     for file in files:
         if not file.wanted:
             log.ignore(file.name)
     with explained():
         disks = [(DiskFile(file.path, file.name), file.source) for file in files if file.wanted]
     stage, done, total = msg("corpus.reading"), 0, sum(disk.size_bytes for disk, _ in disks)
+
+    def report_progress() -> None:
+        progress(Step(stage, done + disk.read_bytes(), total, "bytes"))
+
     for disk, source in disks:
         with explained(disk.name):
             for member in members(disk, SUFFIXES):
-                for records in _read_member(member, options, log):
-                    progress(Step(stage, done + disk.read_bytes(), total, "bytes"))
-                    yield (
-                        (Records(records.texts), source)
-                        if source
-                        else (records, inner_name(member.name).stem)
-                    )
+                if member.is_wanted:
+                    yield member, source, report_progress
+                else:
+                    log.ignore(member.name)
         done += disk.size_bytes
     progress(Step(stage, total, total, "bytes"))
-    _check_options_met(options, log)
 
 
 def _check_options_met(options: ReadOptions, log: Log) -> None:
@@ -62,29 +90,6 @@ def _check_options_met(options: ReadOptions, log: Log) -> None:
         raise log.without_text[0]
     if options.group_by and not log.is_grouped and has_records:
         raise InputError("corpus.no_such_group", field=options.group_by)
-
-
-def _read_member(member: Member, options: ReadOptions, log: Log) -> Iterator[Records]:
-    """The repaired records of one file, whose format, encoding and count go into `log.file`."""
-    if not member.is_wanted:
-        log.ignore(member.name)
-        return
-    log.files.append(FileLog(member.name))
-    file = OpenFile(member, log, options.encoding)
-    format = find_format(file, options)
-    log.file.format, is_known = format.name, options.format or format.is_layout
-    try:
-        for records in format.read(file, options):
-            records = repaired(records, log, raw=options.raw)
-            if not (is_known or log.file.records) and (warning := _misread(records.texts, file, format)):
-                log.warn(warning)
-            log.file.records += len(records.texts)
-            yield records
-    except ColumnError as error:
-        _leave_out(error, options, log)
-    if is_known and not log.file.records:
-        log.warn(msg("corpus.nothing_in_format", file=file.name, format=format.name))
-    log.file.format = ", ".join((format.name, *reversed(member.packing)))
 
 
 def _misread(texts: list[str], file: OpenFile, format: CorpusFormat) -> Message | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -50,17 +51,19 @@ class Table:
         self, name: str, rows: Iterable[NumberedRow], log: Log, *, is_delimited: bool = False
     ) -> None:
         self.name, self.log, self.is_delimited = name, log, is_delimited
-        self.sample: list[Row] = []
         self.numbers: list[int] = []  # the line or row of each row of the sample
         self._rest, self._blank_rows = iter(rows), 0
-        for number, row in self._rest:
-            if not extent(row):
+
+    @cached_property
+    def sample(self) -> list[Row]:
+        sample: list[Row] = []
+        while len(sample) < SAMPLE_ROWS and (numbered := next(self._rest, None)):
+            if extent(numbered[1]):
+                self.numbers.append(numbered[0])
+                sample.append(numbered[1])
+            else:
                 self._blank_rows += 1
-                continue
-            self.sample.append(row)
-            self.numbers.append(number)
-            if len(self.sample) == SAMPLE_ROWS:
-                break
+        return sample
 
     def rows(
         self, start: int, header: Row | None, columns: Sequence[int], *, may_be_short: bool = False
@@ -70,12 +73,12 @@ class Table:
         Blank rows and repeats of the header are counted and left out. A row is broken if a wanted cell is a formula
         error, or if a separator or line break that was not quoted has changed its number of cells.
         """
-        log, is_delimited = self.log, self.is_delimited
+        log, is_delimited, sample = self.log, self.is_delimited, self.sample
         unit: Literal["line", "row"] = "line" if is_delimited else "row"
-        width = max(extent(header) if header else usual_extent(self.sample), max(columns) + 1)
+        width = max(extent(header) if header else usual_extent(sample), max(columns) + 1)
         repeated_header = header if width > 1 else None
         log.count("blank", self._blank_rows)
-        for number, row in chain(zip(self.numbers[start:], self.sample[start:], strict=True), self._rest):
+        for number, row in chain(zip(self.numbers[start:], sample[start:], strict=True), self._rest):
             if not any(map(str.strip, row)):
                 log.count("blank", 1)
                 continue
