@@ -10,7 +10,8 @@ import mmkit
 
 MANUAL = (Path(__file__).resolve().parent.parent / "docs" / "api.md").read_text(encoding="utf-8")
 PUBLIC = """SMALL Corpus InputError MiniMindConfig Tokenizer adapt check compare count_parameters doctor encode
-    export extend grow_embedding load_tokenizer measure_tokenizer new_model save_tokenizer split sweep train"""
+    export extend grow_embedding handout load_tokenizer measure_tokenizer new_model save_tokenizer split sweep
+    train"""
 
 
 def test_the_public_names_are_all_there_and_documented():
@@ -35,7 +36,7 @@ def test_a_split_draws_itself_and_keeps_text_as_text():
 
 
 def test_training_leaves_the_held_out_text_unseen(tmp_path):
-    (tmp_path / "text.txt").write_text("\n".join(f"{n}번째 문장입니다" for n in range(400)), encoding="utf-8")
+    (tmp_path / "text.txt").write_text("\n".join(mmkit.Corpus().texts("train")), encoding="utf-8")
     corpus = mmkit.Corpus(train=tmp_path / "text.txt")
     assert mmkit.measure_tokenizer(mmkit.train(300, corpus), corpus).training_share == 0
 
