@@ -1,5 +1,10 @@
-"""Reads the JavaScript and CSS files that lie beside a module, and serves the scripts that all pages share."""
+"""The JavaScript and CSS files that lie beside a module, and every selector that depends on Streamlit's own markup.
 
+That markup may change with any release. So a file writes `:streamlit(sidebar)` for a row of SELECTORS, and
+`:area(KEY)` for what was drawn with `key="KEY"`. A browser test fails when a row stops matching.
+"""
+
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,15 +15,45 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from mmkit.ui import markup
-
+# No quotation marks, so that a selector can also stand inside a JavaScript string.
+SELECTORS = {
+    "app": "[data-testid=stApp]",
+    "main": "[data-testid=stMain]",
+    "page": "[data-testid=stMainBlockContainer]",
+    "block": "[data-testid=stVerticalBlock]",
+    "wrapper": "[data-testid=stLayoutWrapper]",
+    "element": "[data-testid=stElementContainer]",
+    "top-bar": "[data-testid=stHeader]",
+    "sidebar": "[data-testid=stSidebar]",
+    "sidebar-content": "[data-testid=stSidebarContent]",
+    "sidebar-header": "[data-testid=stSidebarHeader]",
+    "close-sidebar": "[data-testid=stSidebarCollapseButton] [aria-expanded=true]",
+    "page-link": "[data-testid=stSidebarNavLink]",
+    "label": "[data-testid=stWidgetLabel]",
+    "stale": "[data-stale=true]",
+    "running": "[data-testid=stStatusWidget]",
+    "input-hint": "[data-testid=InputInstructions]",
+    "dropzone": "[data-testid=stFileUploaderDropzone]",
+    "dropzone-hint": "[data-testid=stFileUploaderDropzoneInstructions]",
+    "unseen": "[class*=st-key-unseen-]",  # a component whose key starts with "unseen-" takes no room
+}
 _SHARED_SCRIPTS = ("url.js", "keys.js")
+
+
+def area(key: str) -> str:
+    """The selector of the container or widget that was given this key."""
+    return f".st-key-{key}"
+
+
+def _resolved(code: str) -> str:
+    code = re.sub(r":streamlit\(([\w-]+)\)", lambda found: SELECTORS[found[1]], code)
+    return re.sub(r":area\(([^()]+)\)", lambda found: area(found[1]), code)
 
 
 @cache
 def read(beside: str, *names: str) -> str:
     """The files `names` in the folder of the module whose `__file__` is `beside`, one after another."""
-    return markup.resolved("".join((Path(beside).parent / name).read_text("utf-8") for name in names))
+    return _resolved("".join((Path(beside).parent / name).read_text("utf-8") for name in names))
 
 
 def component(name: str, beside: str, *files: str) -> Callable[..., Any]:

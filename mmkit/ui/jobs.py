@@ -7,23 +7,26 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
+import orjson
 import streamlit as st
 
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.jobs.inputs import are_small, key_of
-from mmkit.jobs.job import Job
-from mmkit.jobs.queue import ASKED, FOR_PAGES, JobQueue
+from mmkit.jobs.queue import ASKED, FOR_PAGES, Job, JobQueue
 from mmkit.store.workspace import check_room
-from mmkit.tokenizer.saved import saved_tokenizers
-from mmkit.ui import session
-from mmkit.ui.job_progress import Live, job_progress
-from mmkit.ui.text import md, notice
+from mmkit.ui import assets, session
+from mmkit.ui.live import offer
+from mmkit.ui.text import md, notice, rendered, safe
 
 Result = TypeVar("Result")
+Live = Callable[[Any], None]  # draws `Step.detail` while the job runs
 
 _QUICK_SECONDS = 0.15  # a job that ends this soon is drawn as a result, with no bar in between
 _KEPT_INLINE = 64  # results of each task, so that one that runs on every keystroke pushes out only its own
+_POLL_MS, _GUEST_POLL_MS = 150, 500
+_RERUN_SECONDS, _LIVE_RERUN_SECONDS = 4, 1.5
+_poller = assets.component("job_progress", __file__, "static/job_progress.js")
 
 
 def computed(
@@ -40,12 +43,7 @@ def computed(
         except InputError as error:
             notice(error.message, "error")
             return None
-    saved = [
-        (each.name, each.saved_at)
-        for each in saved_tokenizers(session.workspace()).values()
-        if each.name in repr(arguments)
-    ]
-    inputs_key = key_of(task, {**arguments, "depends_on": (depends_on, saved)})
+    inputs_key = key_of(task, {**arguments, "depends_on": depends_on})
     key, name = (session.workspace().root, inputs_key), f"{task.__name__}-{inputs_key}"
     job = FOR_PAGES.get(key) or _submit(FOR_PAGES, key, task, arguments, inputs_key)
     result = _draw(FOR_PAGES, key, job, name, None)
@@ -78,6 +76,7 @@ class Action(Generic[Result]):
         self, slot: str, task: Callable[..., Result], /, *, depends_on: object = None, **arguments: object
     ) -> None:
         self._slot, self._task, self._arguments = slot, task, arguments
+        self._seen_running = False
         self._key = session.workspace().root, slot
         self._inputs_key = key_of(task, {**arguments, "depends_on": depends_on})
 
@@ -85,7 +84,8 @@ class Action(Generic[Result]):
     def running(self) -> bool:
         """Whether the slot is busy, with these inputs or with others."""
         job = ASKED.get(self._key)
-        return job is not None and not job.finished.is_set()
+        self._seen_running = job is not None and not job.finished.is_set()
+        return self._seen_running
 
     @property
     def is_outdated(self) -> bool:
@@ -95,8 +95,7 @@ class Action(Generic[Result]):
 
     def start(self) -> None:
         """Replace the slot's job. A second click on the same inputs leaves the first job running."""
-        job = ASKED.get(self._key)
-        if job is None or job.finished.is_set() or job.inputs_key != self._inputs_key:
+        if not self.running or self.is_outdated:
             _submit(ASKED, self._key, self._task, self._arguments, self._inputs_key)
 
     def result(self, live: Live | None = None, *, or_outdated: bool = False) -> Result | None:
@@ -106,39 +105,16 @@ class Action(Generic[Result]):
         """
         if (job := ASKED.get(self._key)) is None:
             return None
-        if job.inputs_key == self._inputs_key or not job.finished.is_set():
-            result = _draw(ASKED, self._key, job, self._slot, live)
-            if job.inputs_key == self._inputs_key or result is None:
-                return result
-        if job.state != "done" or not or_outdated:
-            return None
-        notice(msg("jobs.outdated"), "warning")
-        return job.result
-
-    def dismiss(self) -> None:
-        ASKED.forget(self._key)
-
-
-def start(slot: str, task: Callable[..., object], /, **arguments: object) -> None:
-    _submit(ASKED, _slot_key(slot), task, arguments, "")
-
-
-def running(slot: str) -> bool:
-    job = ASKED.get(_slot_key(slot))
-    return job is not None and not job.finished.is_set()
-
-
-def dismiss(slot: str) -> None:
-    ASKED.forget(_slot_key(slot))
-
-
-def panel(slot: str, live: Live | None = None) -> Any:
-    job = ASKED.get(_slot_key(slot))
-    return None if job is None else _draw(ASKED, _slot_key(slot), job, slot, live)
-
-
-def _slot_key(slot: str) -> Hashable:
-    return session.workspace().root, slot
+        if self._seen_running and job.finished.is_set():
+            st.rerun()  # the job ended during this run, after its button was drawn disabled
+        if job.inputs_key == self._inputs_key:
+            return _draw(ASKED, self._key, job, self._slot, live)
+        if not job.finished.is_set():
+            _progress(ASKED, self._key, self._slot, live)
+        elif job.state == "done" and or_outdated:
+            notice(msg("jobs.outdated"), "warning")
+            return job.result
+        return None
 
 
 def forget_those_using(name: str) -> None:
@@ -162,7 +138,7 @@ def _submit(
 
 def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None) -> Any:
     if not job.finished.is_set():
-        job_progress(queue, key, name, live)
+        _progress(queue, key, name, live)
         return None
     if job.error:
         notice(job.error, "error")
@@ -170,3 +146,48 @@ def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None
         notice(msg("jobs.cancelled"))
     session.add_findings(job.findings)
     return job.result if job.state == "done" else None
+
+
+def _progress(queue: JobQueue, key: Hashable, name: str, live: Live | None) -> None:
+    """Draw the job under `key` until it ends, and then rerun the page.
+
+    Each rerun makes the browser render the whole app, which would take a core from the job. So the browser asks for
+    the progress by plain requests. The fragment reruns seldom, to draw the live view and in case those requests fail.
+    """
+    with st.container(key=f"job-{name}"):
+        st.fragment(_bar, run_every=_LIVE_RERUN_SECONDS if live else _RERUN_SECONDS)(queue, key, name, live)
+
+
+def _bar(queue: JobQueue, key: Hashable, name: str, live: Live | None) -> None:
+    job = queue.get(key)
+    if job is None or job.finished.is_set():
+        st.rerun()
+    language, workspace = session.language(), session.workspace()
+
+    def progress(job: Job) -> dict[str, Any]:
+        step = job.step
+        stage = step.stage if step else msg("jobs.starting")
+        if job.state == "waiting":
+            stage = msg("jobs.waiting", place=queue.ahead_of(job) + 1)
+        return {
+            "stage": rendered(stage, language, workspace),
+            "amount": rendered(job.amount, language, workspace) if job.amount else "",
+            "share": min(step.done / step.total, 1) if step and step.total else None,
+        }
+
+    def answer(_body: str) -> bytes:
+        job = queue.get(key)
+        return orjson.dumps({"ended": True} if job is None or job.finished.is_set() else progress(job))
+
+    now, url = progress(job), offer(f"job-{name}", answer)
+    value = "" if now["share"] is None else f' value="{now["share"]:.4f}"'
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(
+            f'<label class="mm-job" data-url="{url}"><span>{safe(now["stage"])}</span>'
+            f"<small>{safe(now['amount'])}</small><progress{value}></progress></label>"
+        )
+        st.button(md("jobs.cancel"), key=f"cancel-{name}", on_click=job.cancel)
+    data = {"url": url, "pollMs": _POLL_MS if job.goes_first else _GUEST_POLL_MS, "job": id(job)}
+    _poller(key=f"unseen-poller-{name}", data=data, on_ended_change=lambda: None)
+    if live and (step := job.step) and step.detail is not None:
+        live(step.detail)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from mmkit.languages.parity import Parity
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
-from mmkit.ui.markup import area
+from mmkit.ui.assets import area
 from tests.browser.driver import serve
 from tests.browser.test_split import wait_for_url
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import save_named
-from mmkit.ui.markup import SELECTORS, area
+from mmkit.ui.assets import SELECTORS, area
 from tests.browser.driver import settle
 
 LONG = "가나다 " * 200  # too long for the query

@@ -10,8 +10,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.chat import chatml
 from mmkit.tokenizer.pieces import merge_history
 from mmkit.tokenizer.saved import save_named
-from mmkit.ui.split.modes import OPENING
-from mmkit.ui.split.options import EXAMPLES
+from mmkit.ui.split import EXAMPLES, OPENING
 from tests.tokenizer.kinds import kind
 
 PAIR = ("bytes", "sample-1024")

@@ -8,8 +8,7 @@ import pytest
 from mmkit.corpus.corpus import Corpus
 from mmkit.jobs import inputs
 from mmkit.jobs.inputs import are_small, key_of
-from mmkit.jobs.job import Job
-from mmkit.jobs.queue import JobQueue
+from mmkit.jobs.queue import Job, JobQueue
 from mmkit.tokenizer.load import load_tokenizer
 from tests.jobs import tasks
 

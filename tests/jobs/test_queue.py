@@ -9,10 +9,8 @@ import pytest
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
-from mmkit.jobs import job as job_module
 from mmkit.jobs import queue as queue_module
-from mmkit.jobs.job import Job
-from mmkit.jobs.queue import JobQueue
+from mmkit.jobs.queue import Job, JobQueue
 from mmkit.store.workspace import guest_workspace
 from tests.jobs import tasks
 
@@ -53,7 +51,9 @@ def test_priority_memory_and_cancel_reach_the_worker_behind_a_launcher(queue, tm
     launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
     launcher.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(launcher))
-    monkeypatch.setattr(job_module, "_RETIRE_ABOVE_BYTES", 15 * 2**20)  # more than a shell, less than Python
+    monkeypatch.setattr(
+        queue_module, "_RETIRE_ABOVE_BYTES", 15 * 2**20
+    )  # more than a shell, less than Python
     queue.low_priority = True
     [retired] = finish(queue, tasks.echo, corpus=Corpus()).result
     job = lingering(queue, "slow")

@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
-from mmkit.jobs.queue import ASKED, FOR_PAGES
+from mmkit.jobs.queue import ASKED, FOR_PAGES, Job
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.ui import jobs, session
 from mmkit.ui.text import show_findings
@@ -84,6 +84,17 @@ def test_a_buttons_result_and_error_belong_to_their_inputs():
     run(lambda: action(replaced).start())
     assert "changed while the job was waiting" in run(lambda: action(replaced).result())[1]
     assert run(lambda: action(ours).result(or_outdated=True))[:2] == (None, "")
+
+
+def test_a_button_is_enabled_again_when_its_job_ends_during_a_run(workspace):
+    def draw():
+        is_disabled = (work := jobs.Action("slot", tasks.linger)).running
+        job.cancel()
+        work.result()
+        return is_disabled
+
+    job = ASKED.submit((workspace.root, "slot"), Job(tasks.linger, {}))
+    assert run(draw)[0] is False
 
 
 def test_a_finding_that_the_page_shows_is_not_shown_above_it_too():

@@ -18,7 +18,7 @@ CODE = {
     ("pattern", "places"),
     [
         (r"(?<!shell)\.guest\b", {"mmkit/store/workspace.py"}),  # it chooses the rights, which all others ask
-        (r"data-testid|st-key-|data-baseweb|data-stale|\.st[A-Z]", {"mmkit/ui/markup.py"}),
+        (r"data-testid|st-key-|data-baseweb|data-stale|\.st[A-Z]", {"mmkit/ui/assets.py"}),
         (r"query_params|query-params", {"mmkit/ui/url.py", "mmkit/ui/room/visitors.py"}),
         (r"replaceState|pushState", {"mmkit/ui/static/url.js"}),
         (

@@ -13,11 +13,24 @@ from mmkit.figure_style import BLUE, GREY
 from mmkit.i18n import msg
 from mmkit.training import reference
 from mmkit.ui import assets, controls, jobs, session, url
-from mmkit.ui.bpe.cuts import compare_cuts, verdict
-from mmkit.ui.bpe.walkthrough import Replay, Walkthrough, record_encoding, record_training, summary
+from mmkit.ui.bpe.walkthrough import (
+    Replay,
+    Walkthrough,
+    compare_cuts,
+    record_encoding,
+    record_training,
+    summary,
+    verdict,
+)
 from mmkit.ui.text import lead, md, notice, t, table
-from mmkit.ui.token_view.data import script_words
-from mmkit.ui.token_view.view import presenting_toolbar, set_text, text_box, token_view, url_text
+from mmkit.ui.token_view.view import (
+    presenting_toolbar,
+    script_words,
+    set_text,
+    text_box,
+    token_view,
+    url_text,
+)
 
 # A text to train on and one to encode, each model-written to make one point.
 EXAMPLES = {

@@ -16,8 +16,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from mmkit.i18n import msg
-from mmkit.jobs.job import Job
-from mmkit.jobs.queue import ASKED, FOR_PAGES
+from mmkit.jobs.queue import ASKED, FOR_PAGES, Job
 from mmkit.store import settings
 from mmkit.store.workspace import guest_workspace, remove_idle_guests
 from mmkit.ui import minimind

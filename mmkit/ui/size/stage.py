@@ -14,11 +14,10 @@ from mmkit.size.study import SizeStudy
 from mmkit.size.tradeoff import Point, SizeFigures
 from mmkit.tokenizer.ids import split_of_ids
 from mmkit.tokenizer.prefix import ladder
-from mmkit.ui import charts, markup, session, url
+from mmkit.ui import assets, charts, session, url
 from mmkit.ui.size.slider import SENTENCE_KEY, Frame, Marker, choice, size_slider
 from mmkit.ui.text import Card, cards, lead, t
-from mmkit.ui.token_view.data import view_json
-from mmkit.ui.token_view.view import draw, text_box
+from mmkit.ui.token_view.view import draw, text_box, view_json
 
 SENTENCE = "어휘가 커지면 토큰은 줄어듭니다."
 # The keys of the figures that carry the slider's marker.
@@ -87,9 +86,9 @@ def _moving(
 
 def _frame(scene: Scene, text: str, size: int) -> Frame:
     reading, language = scene.reading(size), scene.language
-    shown, on_stage = _cards(scene, reading, text), markup.area("size-stage")
+    shown, on_stage = _cards(scene, reading, text), assets.area("size-stage")
     texts = {
-        f"{markup.area('size-lead')} .mm-lead": [_headline(reading, scene.reference).render(language)],
+        f"{assets.area('size-lead')} .mm-lead": [_headline(reading, scene.reference).render(language)],
         f"{on_stage} .mm-card strong": [words(card.value, language) for card in shown],
         f"{on_stage} .mm-card small": [words(card.note, language) for card in shown],
     }
@@ -141,4 +140,4 @@ def _markers(reading: SizeFigures, language: Language) -> list[Marker]:
         SHARE: (share, f"{share:.1%}", COST_COLOUR),
         COMPUTE: (mega, f"{mega:,.{2 if mega < 100 else 1}f}", COST_COLOUR),
     }
-    return [Marker(markup.area(key), size, *point) for key, point in points.items()]
+    return [Marker(assets.area(key), size, *point) for key, point in points.items()]

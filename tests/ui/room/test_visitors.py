@@ -7,10 +7,9 @@ import pytest
 from starlette.datastructures import Headers
 
 from mmkit import limits
-from mmkit.jobs.job import Job
-from mmkit.jobs.queue import JobQueue
+from mmkit.jobs.queue import Job, JobQueue
 from mmkit.store.workspace import guest_workspace
-from mmkit.ui.room import presence, server, visitors
+from mmkit.ui.room import server, visitors
 from mmkit.ui.room.panel import join_url
 
 LOCAL, OTHER = "127.0.0.1", "192.0.2.7"
@@ -81,7 +80,7 @@ def test_the_secret_link_makes_a_presenter_and_leaves_the_address_bar():
 
 
 def test_uploads_are_capped_for_each_guest_and_for_the_room(monkeypatch):
-    monkeypatch.setattr(visitors, "PRESENCE", room := presence.Presence())
+    monkeypatch.setattr(visitors, "PRESENCE", room := visitors.Presence())
     size = limits.GUEST_PENDING_UPLOAD_BYTES // 2
     monkeypatch.setattr(limits, "ROOM_PENDING_UPLOAD_BYTES", 3 * size)
     one, other = "a" * 32, "b" * 32
@@ -104,7 +103,7 @@ def test_uploads_are_capped_for_each_guest_and_for_the_room(monkeypatch):
 
 def test_the_jobs_of_a_guest_who_has_left_are_stopped(workspace, monkeypatch):
     monkeypatch.setattr(server, "ASKED", queue := JobQueue(workers=-1))  # so that every job stays waiting
-    room = presence.Presence()
+    room = visitors.Presence()
     pages = {visitor: room.open(visitor) for visitor in ("stays", "reloads", "leaves")}
     owners = [workspace, *(guest_workspace(workspace.root, visitor) for visitor in pages)]
     jobs = [queue.submit(owner, Job(print, {}, owner=owner)) for owner in owners]

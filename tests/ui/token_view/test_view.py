@@ -8,7 +8,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.spans import split
 from mmkit.ui import url
 from mmkit.ui.token_view import view
-from mmkit.ui.token_view.data import view_json
+from mmkit.ui.token_view.view import view_json
 from tests.tokenizer.kinds import kind
 
 
