@@ -80,9 +80,13 @@ def _warn(findings: Iterable[Message], stacklevel: int = 3) -> None:
 
 
 @public
-def save_tokenizer(tokenizer: TokenizerLike, out: str | PathLike[str]) -> Path:
+def save_tokenizer(tokenizer: TokenizerLike, out: str | PathLike[str], *, force: bool = False) -> Path:
     """Write tokenizer.json alone if `out` ends in .json, else a folder that AutoTokenizer loads."""
-    return files.save_tokenizer(load_tokenizer(tokenizer), out)
+    loaded = load_tokenizer(tokenizer)
+    output = files.guard_tokenizer(out, inputs=[loaded], force=force)
+    files.save_tokenizer(loaded, output)
+    _warn(output.findings, stacklevel=4)
+    return output.path
 
 
 @public

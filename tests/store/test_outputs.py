@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import mmkit
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.store import ownership, settings
@@ -129,3 +130,15 @@ def test_a_lone_tokenizer_of_a_release_is_known_by_its_record_in_the_cache(tmp_p
     assert load_tokenizer(path).trained_on.share_of(ours.trained_on) == 1
     guard_file(path).write(b"new")
     assert files_in(tmp_path) == ["lone.json"]
+
+
+def test_the_api_refuses_forces_and_warns_as_the_command_does(tmp_path):
+    (path := tmp_path / "notes.json").write_bytes(b"{}")
+    with pytest.raises(InputError, match="not written by mm"):
+        mmkit.save_tokenizer("bytes", path)
+    mmkit.save_tokenizer("bytes", path, force=True)
+    with pytest.raises(InputError, match="is an input"):
+        mmkit.save_tokenizer(path, path, force=True)
+    path.write_bytes(b"{}")
+    with pytest.warns(UserWarning, match="edited copy"):
+        mmkit.save_tokenizer("bytes", path)

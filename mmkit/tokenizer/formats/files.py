@@ -117,12 +117,10 @@ def guard_tokenizer(
     return guard_folder(out, "tokenizer", ("tokenizer.json", CONFIG), inputs=inputs, force=force)
 
 
-def save_tokenizer(
-    tokenizer: Tokenizer, out: str | PathLike[str] | FileOutput | FolderOutput, *, force: bool = False
-) -> Path:
+def save_tokenizer(tokenizer: Tokenizer, out: str | PathLike[str] | FileOutput | FolderOutput) -> Path:
     """Save to a path, or to what `guard_tokenizer` returned before the tokenizer was made."""
     if not isinstance(out, FileOutput | FolderOutput):
-        out = guard_tokenizer(out, inputs=[tokenizer], force=force)
+        out = guard_tokenizer(out, inputs=[tokenizer])
     if isinstance(out, FileOutput):
         out.write(tokenizer.source.encode())
     else:
