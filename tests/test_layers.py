@@ -1,8 +1,10 @@
-"""Imports point one way, features meet only at their interfaces, and nothing heavy loads before it is needed."""
+"""Imports point one way, features use only the named others, and nothing heavy loads before it is needed."""
 
 import ast
+import re
 import subprocess
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import mmkit
 
 PACKAGE = Path(mmkit.__file__).parent
 FEATURES = ["lab", "size", "languages", "comparison", "race", "decide", "adaptation", "shards"]
-# From the bottom up. A part may import itself and the layers below its own; features also import each other.
+# From the bottom up. A part may import itself and the layers below its own, and a feature those in USES.
 LAYERS = [
     ["limits", "i18n"],
     ["errors", "progress", "findings", "options"],
@@ -25,11 +27,16 @@ LAYERS = [
     ["jobs"],
     ["ui", "cli", "api"],
 ]
+USES = {
+    "size": {"languages"},
+    "decide": {"languages", "race", "size"},
+    "lab": {"decide", "languages", "race", "size"},
+}
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 
 
 def imports(path):
-    """The full name of everything that a file imports, such as `mmkit.size.interface.Point`."""
+    """The full name of everything that a file imports, such as `mmkit.size.study.Point`."""
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -60,11 +67,16 @@ def test_imports_point_down():
     assert [(a, b) for a, b in crossing if RANK[b[0]] >= RANK[a[0]]] == []
 
 
-def test_features_use_only_each_others_interfaces_and_never_in_a_circle():
-    between = [(a, b) for a, b in EDGES if a[0] != b[0] and {a[0], b[0]} <= set(FEATURES)]
-    assert [(a, b) for a, b in between if b[1] != "interface"] == []
-    uses = {feature: {b[0] for a, b in between if a[0] == feature} for feature in FEATURES}
-    assert set(TopologicalSorter(uses).static_order()) == set(FEATURES)
+def test_features_use_only_the_named_others_and_never_in_a_circle():
+    between = {(a[0], b[0]) for a, b in EDGES if a[0] != b[0] and {a[0], b[0]} <= set(FEATURES)}
+    assert between == {(user, used) for user, others in USES.items() for used in others}
+    TopologicalSorter(USES).prepare()  # it raises on a circle
+
+
+def test_no_two_public_classes_share_a_name():
+    sources = (path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    names = Counter(name for source in sources for name in re.findall(r"(?m)^class ([A-Z]\w*)", source))
+    assert [name for name, times in names.items() if times > 1] == []
 
 
 def test_a_pages_folder_is_imported_by_no_other_part_of_the_interface():
