@@ -110,7 +110,7 @@ def _parameter(group: str, kind: Any, field: Field[Any]) -> inspect.Parameter:
         show_default=False,
         rich_help_panel="Corpus" if kind is Corpus else None,
     )
-    annotation = Annotated[typed | None, declared]  # type: ignore[valid-type]
+    annotation = Annotated[typed | None, declared]
     return inspect.Parameter(
         f"{group}_{field.name}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -18,7 +18,7 @@ MAX_NAME_CHARS = 64  # 192 bytes of Hangul, within every file system's 255
 _NAME = re.compile(r"\w([\w.+ -]*\w)?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 # What may hold an upload's words: cached counts and curves, and the corpus inside an export or a handout.
-_MADE_IN_CACHE = ("counts/*", "curves/*")
+_MADE_IN_CACHE = ("counts/*", "curves/*", "findings/*")
 _MADE_IN_WORKSPACE = ("export/data", "handout/data", "*-damaged-*/*/data")
 
 
