@@ -19,14 +19,17 @@ from mmkit.i18n import Message
 from mmkit.measure import doctor as checking
 from mmkit.measure import metrics
 from mmkit.measure.extension_checks import check_extension
+from mmkit.measure.training_report import training_findings
 from mmkit.size import sweep as sweeping
 from mmkit.store.paths import user_path
 from mmkit.tokenizer import spans
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats import files
 from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
+from mmkit.training import extension
 from mmkit.training import train as training
 from mmkit.training.memory import parse_size
+from mmkit.training.recipes.table import TrainOptions
 from mmkit.training.sizes import parse_tokens
 
 if TYPE_CHECKING:
@@ -43,10 +46,14 @@ def _bytes(memory: str | int | None) -> int | None:
     return parse_size(memory) if isinstance(memory, str) else memory
 
 
-def _corpus(corpus: CorpusLike, *, is_seeded: bool = False) -> Corpus:
+def _tokens(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _corpus(corpus: CorpusLike, *, is_seeded: bool = False, keep_personal: bool = False) -> Corpus:
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     corpus.refuse_unused_options(is_seeded=is_seeded)
-    return corpus
+    return replace(corpus, keep_personal=True) if keep_personal else corpus
 
 
 def public(function: Callable[P, R]) -> Callable[P, R]:
@@ -110,37 +117,40 @@ def train(
     normalizer: str | None = None,
     min_frequency: int | None = None,
     memory: str | int | None = None,
+    keep_personal: bool = False,
 ) -> Tokenizer:
     """Train on the corpus's training part. What it holds out stays unseen, for `measure_tokenizer`."""
-    text = _corpus(corpus)
-    return training.train(
-        parse_tokens(vocab_size) if isinstance(vocab_size, str) else index(vocab_size),
-        text,
+    text = _corpus(corpus, keep_personal=keep_personal)
+    options = TrainOptions(
         recipe=recipe,
-        part="train",
-        special_tokens=special_tokens,
-        add_special_tokens=add_special_tokens,
+        memory_bytes=_bytes(memory),
+        special_tokens=None if special_tokens is None else _tokens(special_tokens),
+        add_special_tokens=_tokens(add_special_tokens),
         reserve=index(reserve),
-        like=None if like is None else load_tokenizer(like),
+        like=like,
         pattern=pattern,
         digits=digits,
         normalizer=normalizer,
         min_frequency=min_frequency,
-        memory_bytes=_bytes(memory),
     )
+    size = parse_tokens(vocab_size) if isinstance(vocab_size, str) else index(vocab_size)
+    tokenizer = training.train(size, text, options)
+    return tokenizer.changed(findings=training_findings(tokenizer, text))
 
 
 @public
 def extend(
-    tokenizer: TokenizerLike, add: int, corpus: CorpusLike = "sample", *, memory: str | int | None = None
+    tokenizer: TokenizerLike,
+    add: int,
+    corpus: CorpusLike = "sample",
+    *,
+    memory: str | int | None = None,
+    keep_personal: bool = False,
 ) -> Tokenizer:
     """A BPE with `add` more tokens, learnt on the corpus's training part."""
-    from mmkit.training import extension as extending
-
-    text = _corpus(corpus)
-    return extending.extend(
-        load_tokenizer(tokenizer), index(add), text, part="train", memory_bytes=_bytes(memory)
-    )
+    text = _corpus(corpus, keep_personal=keep_personal)
+    extended = extension.extend(load_tokenizer(tokenizer), index(add), text, memory_bytes=_bytes(memory))
+    return extended.changed(findings=training_findings(extended, text))
 
 
 @public
@@ -208,6 +218,7 @@ def adapt(
     tokenizer: TokenizerLike | None = None,
     minutes: float = AdaptOptions.minutes,
     prompt: str = AdaptOptions.prompt,
+    keep_personal: bool = False,
     force: bool = False,
 ) -> Adaptation:
     """Teach a pretrained model new Korean tokens and write it to the folder `out`, as `mm adapt` does."""
@@ -215,20 +226,23 @@ def adapt(
 
     options = AdaptOptions(None if add is None else index(add), minutes, prompt)
     extended = None if tokenizer is None else load_tokenizer(tokenizer)
-    return running.adapt(fspath(model), out, _corpus(corpus, is_seeded=True), options, extended, force=force)
+    text = _corpus(corpus, is_seeded=True, keep_personal=keep_personal)
+    return running.adapt(fspath(model), out, text, options, extended, force=force)
 
 
 @public
-def sweep(sizes: Iterable[int], corpus: CorpusLike = "sample") -> dict[int, float]:
+def sweep(
+    sizes: Iterable[int], corpus: CorpusLike = "sample", *, keep_personal: bool = False
+) -> dict[int, float]:
     """Validation chars/token at each vocabulary size, from one training."""
-    swept = sweeping.run_sweep(sizes, _corpus(corpus))
+    swept = sweeping.run_sweep(sizes, _corpus(corpus, keep_personal=keep_personal))
     _warn(swept.findings, stacklevel=4)
     return {row.requested_size: row.chars_per_token for row in swept.rows}
 
 
 @public
-def doctor(tokenizer: TokenizerLike, *, base: TokenizerLike | None = None) -> list[checking.Finding]:
-    """Each check for damaged text, with `.check`, `.ok` and `.example`. With `base`, those of an extension."""
+def doctor(tokenizer: TokenizerLike, *, base: TokenizerLike | None = None) -> list[checking.Diagnosis]:
+    """Each check, with `.check`, `.ok` and `.example`. With `base`, those of an extension too."""
     if base is not None:
         return check_extension(load_tokenizer(tokenizer), load_tokenizer(base))
     return checking.doctor(load_tokenizer(tokenizer))
@@ -241,12 +255,15 @@ def export(
     *,
     borrowed: TokenizerLike | None = None,
     data: bool | None = None,
+    keep_personal: bool = False,
     force: bool = False,
 ) -> Path:
     """Write the lab's artifacts to the folder `out`, as `mm lab` does."""
     from mmkit.lab.export import LabOptions, export_artifacts
 
-    done = export_artifacts(Path(out), _corpus(corpus), LabOptions(borrowed, data, force))
+    done = export_artifacts(
+        Path(out), _corpus(corpus, keep_personal=keep_personal), LabOptions(borrowed, data, force)
+    )
     _warn(done.findings, stacklevel=4)
     return done.folder
 
@@ -257,12 +274,15 @@ def handout(
     corpus: CorpusLike = "sample",
     *,
     borrowed: TokenizerLike | None = None,
+    keep_personal: bool = False,
     force: bool = False,
 ) -> Path:
     """Write the students' task and its inputs to the folder `out`, as `mm lab --handout` does."""
     from mmkit.lab.handout import LabOptions, write_handout
 
-    done = write_handout(Path(out), _corpus(corpus), LabOptions(borrowed, force=force))
+    done = write_handout(
+        Path(out), _corpus(corpus, keep_personal=keep_personal), LabOptions(borrowed, force=force)
+    )
     _warn(done.findings, stacklevel=4)
     return done.folder
 

@@ -41,7 +41,7 @@ _TEMPLATE_MARKER = re.compile(r"<\|\w+\|>")
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     """The result of one check."""
 
     check: str
@@ -97,27 +97,27 @@ def _respaced(before: str, after: str) -> bool:
 
 def _texts(
     examples: Sequence[str], each: Sequence[str], differs: Differs, check: str, tokenizer: Tokenizer
-) -> Finding:
+) -> Diagnosis:
     failed = damaged(tokenizer, list(each), differs)
     if found := damaged(tokenizer, examples, differs) or failed:
         before, after = found[0].before, found[0].after
         why = cause(tokenizer, before, differs)
-        return Finding(check, False, before, after, why, len(failed), len(each))
-    return Finding(check, True, examples[0], round_trips(tokenizer, examples)[0], tried=len(each))
+        return Diagnosis(check, False, before, after, why, len(failed), len(each))
+    return Diagnosis(check, True, examples[0], round_trips(tokenizer, examples)[0], tried=len(each))
 
 
 def _round_trip(
     *examples: str, each: Sequence[str] = (), differs: Differs = _lost
-) -> Callable[[str, Tokenizer], Finding]:
+) -> Callable[[str, Tokenizer], Diagnosis]:
     """A check that encodes and decodes these examples, and then every character of `each` by itself."""
     return partial(_texts, examples, each, differs)
 
 
-def _jamo(check: str, tokenizer: Tokenizer) -> Finding:
+def _jamo(check: str, tokenizer: Tokenizer) -> Diagnosis:
     text = "한글"
     after = round_trips(tokenizer, [text])[0]
     ok = not _taken_apart(text, after + normalised(tokenizer, text))  # the jamo may go on to become [UNK]
-    return Finding(check, ok, text, after, None if ok else cause(tokenizer, text, _taken_apart))
+    return Diagnosis(check, ok, text, after, None if ok else cause(tokenizer, text, _taken_apart))
 
 
 def _declared(tokenizer: Tokenizer) -> Iterator[object]:
@@ -133,7 +133,7 @@ def _declared(tokenizer: Tokenizer) -> Iterator[object]:
     yield from _TEMPLATE_MARKER.findall(str(tokenizer.config.get("chat_template", "")))
 
 
-def _special_tokens(check: str, tokenizer: Tokenizer) -> Finding:
+def _special_tokens(check: str, tokenizer: Tokenizer) -> Diagnosis:
     contents = (token.get("content") if isinstance(token, dict) else token for token in _declared(tokenizer))
     declared = list(dict.fromkeys(token for token in contents if token and isinstance(token, str)))
     split = []
@@ -144,30 +144,30 @@ def _special_tokens(check: str, tokenizer: Tokenizer) -> Finding:
             ids = []
         if ids != [tokenizer.backend.token_to_id(token)]:
             split.append(Damage(token, " ".join(tokenizer.decode([id_]) for id_ in ids)))
-    return listed_finding(check, declared, split, msg("doctor.cause_not_added"))
+    return listed_diagnosis(check, declared, split, msg("doctor.cause_not_added"))
 
 
-def _added_tokens(check: str, tokenizer: Tokenizer) -> Finding:
+def _added_tokens(check: str, tokenizer: Tokenizer) -> Diagnosis:
     added = sorted(tokenizer.backend.get_added_tokens_decoder().items())
     decoded = [Damage(token.content, tokenizer.decode([id_])) for id_, token in added]
     wrong = [pair for pair in decoded if beyond_spacing(pair.before, pair.after)]
-    return listed_finding(check, [pair.before for pair in decoded], wrong, msg("doctor.cause_decoder"))
+    return listed_diagnosis(check, [pair.before for pair in decoded], wrong, msg("doctor.cause_decoder"))
 
 
-def _personal_data(check: str, tokenizer: Tokenizer) -> Finding:
+def _personal_data(check: str, tokenizer: Tokenizer) -> Diagnosis:
     found = personal_tokens(tokenizer)
     shown = " | ".join(token[:40] for token in found[:_SHOWN_TOKENS])
     why = msg("doctor.cause_personal_data", count=len(found)) if found else None
-    return Finding(check, not found, shown, shown, why, len(found), tokenizer.vocab_size)
+    return Diagnosis(check, not found, shown, shown, why, len(found), tokenizer.vocab_size)
 
 
-def _model_class(check: str, tokenizer: Tokenizer) -> Iterator[Finding]:
+def _model_class(check: str, tokenizer: Tokenizer) -> Iterator[Diagnosis]:
     if (pattern := qwen_pattern(tokenizer)) is None:
         return
     texts = [*TELLING_TEXTS, *Corpus().texts("val")]
     both = zip(tokenizer.encode_batch(texts), as_qwen(tokenizer, pattern).encode_batch(texts), strict=True)
     other = [difference(tokenizer, ours, theirs) for ours, theirs in both if ours != theirs]
-    yield listed_finding(check, texts, other, msg("doctor.cause_model_class"))
+    yield listed_diagnosis(check, texts, other, msg("doctor.cause_model_class"))
 
 
 def difference(tokenizer: Tokenizer, before: Sequence[int], after: Sequence[int]) -> Damage:
@@ -177,15 +177,17 @@ def difference(tokenizer: Tokenizer, before: Sequence[int], after: Sequence[int]
     return Damage(*(" | ".join(readable(table[id_]) for id_ in ids[shown]) for ids in (before, after)))
 
 
-def listed_finding(check: str, tokens: Sequence[str], failures: Sequence[Damage], why: Message) -> Finding:
+def listed_diagnosis(
+    check: str, tokens: Sequence[str], failures: Sequence[Damage], why: Message
+) -> Diagnosis:
     if failures:
-        return Finding(check, False, failures[0].before, failures[0].after, why, len(failures), len(tokens))
+        return Diagnosis(check, False, failures[0].before, failures[0].after, why, len(failures), len(tokens))
     sound = tokens[0] if tokens else ""
-    return Finding(check, True, sound, sound, tried=len(tokens))
+    return Diagnosis(check, True, sound, sound, tried=len(tokens))
 
 
 # A check's name is part of `mm doctor --json`; its sentences are title_NAME, problem_NAME and advice_NAME.
-CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
+CHECKS: dict[str, Callable[[str, Tokenizer], Diagnosis]] = {
     "jamo": _jamo,
     "compatibility": _round_trip("ㅋㅋㅠㅠ", "㈜한빛", "① 84㎡…", "ａｂｃ", each=_LETTERS),
     "rare_syllables": _round_trip("똠얌꿍을 먹었다", "뷁 쌰 햏", each=ALL_SYLLABLES),
@@ -204,14 +206,16 @@ CHECKS: dict[str, Callable[[str, Tokenizer], Finding]] = {
 }
 
 
-def doctor(tokenizer: Tokenizer) -> list[Finding]:
-    """One finding for each of `CHECKS`, and one more if transformers would load it with Qwen's class."""
+def doctor(tokenizer: Tokenizer) -> list[Diagnosis]:
+    """One diagnosis for each of `CHECKS`, and one more if transformers would load it with Qwen's class."""
     return [
         *(run(check, tokenizer) for check, run in CHECKS.items()),
         *_model_class("model_class", tokenizer),
     ]
 
 
-def verdict(name: str, findings: Sequence[Finding]) -> Message:
-    failed = sum(not finding.ok for finding in findings)
-    return msg("doctor.unsound" if failed else "doctor.sound", name=name, failed=failed, checks=len(findings))
+def verdict(name: str, diagnoses: Sequence[Diagnosis]) -> Message:
+    failed = sum(not diagnosis.ok for diagnosis in diagnoses)
+    return msg(
+        "doctor.unsound" if failed else "doctor.sound", name=name, failed=failed, checks=len(diagnoses)
+    )

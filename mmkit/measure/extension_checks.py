@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
 from mmkit.measure.damage import Damage
-from mmkit.measure.doctor import CHECKS, Finding, difference, doctor, listed_finding
+from mmkit.measure.doctor import CHECKS, Diagnosis, difference, doctor, listed_diagnosis
 from mmkit.measure.personal_tokens import personal_tokens
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
@@ -15,7 +15,7 @@ _NOTHING = "—"
 _LEADS = ("", "‡", "a", "0")
 
 
-def check_extension(extended: Tokenizer, base: Tokenizer) -> list[Finding]:
+def check_extension(extended: Tokenizer, base: Tokenizer) -> list[Diagnosis]:
     """The checks of an extension, and then the doctor's own, without the failures that the base has too."""
     checks = {"old_ids": _old_ids, "roles": _roles, "reachable": _reachable, "never_longer": _never_longer}
     results = doctor(extended)
@@ -34,13 +34,13 @@ def _is_inherited(check: str, extended: Tokenizer, base: Tokenizer) -> bool:
     return check in CHECKS and not CHECKS[check](check, base).ok
 
 
-def _old_ids(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+def _old_ids(check: str, extended: Tokenizer, base: Tokenizer) -> Diagnosis:
     old = sorted((id_, token) for token, id_ in base.backend.get_vocab().items())
     now = extended.backend.id_to_token
     moved = [
         Damage(f"{id_}: {token}", f"{id_}: {now(id_) or _NOTHING}") for id_, token in old if now(id_) != token
     ]
-    return listed_finding(
+    return listed_diagnosis(
         check, [f"{id_}: {token}" for id_, token in old], moved, msg("doctor.cause_old_ids")
     )
 
@@ -51,7 +51,7 @@ def _settings(tokenizer: Tokenizer) -> dict[str, str]:
     return dict(tokenizer.roles) | {name: value for name, value in settings.items() if value}
 
 
-def _roles(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+def _roles(check: str, extended: Tokenizer, base: Tokenizer) -> Diagnosis:
     old, new = _settings(base), _settings(extended)
     changed = [
         Damage(f"{name}: {value[:80]}", f"{name}: {new.get(name, _NOTHING)[:80]}")
@@ -59,10 +59,10 @@ def _roles(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
         if new.get(name) != value
     ]
     tried = [f"{name}: {value[:80]}" for name, value in old.items()]
-    return listed_finding(check, tried, changed, msg("doctor.cause_roles"))
+    return listed_diagnosis(check, tried, changed, msg("doctor.cause_roles"))
 
 
-def _reachable(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+def _reachable(check: str, extended: Tokenizer, base: Tokenizer) -> Diagnosis:
     old, table = base.backend.get_vocab().keys(), pieces(extended)
     new = sorted(id_ for token, id_ in extended.backend.get_vocab().items() if token not in old)
     unused = []
@@ -74,10 +74,12 @@ def _reachable(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
             splits = [[piece.id for piece in extended.backend.model.tokenize(table.stored(id_))]]
         if not any(id_ in ids for ids in splits):
             unused.append(Damage(readable(table[id_]), _cut(extended, splits[0])))
-    return listed_finding(check, [readable(table[id_]) for id_ in new], unused, msg("doctor.cause_reachable"))
+    return listed_diagnosis(
+        check, [readable(table[id_]) for id_ in new], unused, msg("doctor.cause_reachable")
+    )
 
 
-def _never_longer(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
+def _never_longer(check: str, extended: Tokenizer, base: Tokenizer) -> Diagnosis:
     """Tries the sample, and the text of each old token, since a new token may cut an old one in two."""
     table = pieces(base)
     old_tokens = (table[id_].decode(errors="ignore") for id_ in sorted(base.backend.get_vocab().values()))
@@ -87,7 +89,7 @@ def _never_longer(check: str, extended: Tokenizer, base: Tokenizer) -> Finding:
         for before, after in zip(base.encode_batch(texts), extended.encode_batch(texts), strict=True)
         if len(after) > len(before) and table.unknown_id not in before  # One unknown token can hide a word.
     ]
-    return listed_finding(check, texts, longer, msg("doctor.cause_never_longer"))
+    return listed_diagnosis(check, texts, longer, msg("doctor.cause_never_longer"))
 
 
 def _cut(tokenizer: Tokenizer, ids: Sequence[int]) -> str:

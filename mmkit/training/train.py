@@ -45,10 +45,7 @@ def train(
     like = (
         None if options.like is None else load_tokenizer(options.like, workspace=workspace, progress=progress)
     )
-    more = options.add_special_tokens
-    added = added_tokens(
-        row, options.special_tokens, [more] if isinstance(more, str) else more, options.reserve, like
-    )
+    added = added_tokens(row, options.special_tokens, options.add_special_tokens, options.reserve, like)
     pattern, digits = _checked_cutting(options.pattern, options.digits, row)
     _check_size(vocab_size, row, added)
     request = Request(

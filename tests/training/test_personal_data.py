@@ -159,3 +159,10 @@ def test_a_corpus_of_nothing_but_signatures_is_refused(tmp_path):
     (tmp_path / "a.txt").write_text("\n".join(SIGNATURES), encoding="utf-8")
     with pytest.raises(InputError, match="Nothing is left"):
         train(300, Corpus(train=tmp_path / "a.txt", holdout=0))
+
+
+def test_the_api_keeps_them_only_when_asked(corpus):
+    assert "5531" in leaked(mmkit.train(900, corpus, keep_personal=True))
+    with pytest.warns(UserWarning, match="personal identifiers"):
+        careful = mmkit.sweep([900], corpus)
+    assert mmkit.sweep([900], corpus, keep_personal=True)[900] > careful[900]

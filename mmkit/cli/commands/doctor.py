@@ -7,7 +7,7 @@ import typer
 from mmkit.cli.options import AsJson, TokenizerRef
 from mmkit.cli.output import print_json, progress_bar, say
 from mmkit.measure.damage import visible
-from mmkit.measure.doctor import Finding, doctor, verdict
+from mmkit.measure.doctor import Diagnosis, doctor, verdict
 from mmkit.measure.extension_checks import check_extension
 from mmkit.tokenizer.load import load_tokenizer
 
@@ -23,29 +23,31 @@ def command(
     with progress_bar() as progress:
         tokenizer = load_tokenizer(ref, progress=progress)
         old = None if base is None else load_tokenizer(base, progress=progress)
-    findings = doctor(tokenizer) if old is None else check_extension(tokenizer, old)
+    diagnoses = doctor(tokenizer) if old is None else check_extension(tokenizer, old)
     if as_json:
-        print_json([_as_json(finding) for finding in findings])
+        print_json([_as_json(diagnosis) for diagnosis in diagnoses])
     else:
-        for finding in findings:
-            _print(finding)
-        say(f"\n{verdict(tokenizer.name, findings)}")
-    if not all(finding.ok for finding in findings):
+        for diagnosis in diagnoses:
+            _print(diagnosis)
+        say(f"\n{verdict(tokenizer.name, diagnoses)}")
+    if not all(diagnosis.ok for diagnosis in diagnoses):
         raise typer.Exit(1)
 
 
-def _as_json(finding: Finding) -> dict[str, object]:
+def _as_json(diagnosis: Diagnosis) -> dict[str, object]:
     names = ("check", "ok", "example", "before", "after", "failed", "tried")
-    return {name: getattr(finding, name) for name in names} | {"cause": finding.cause and str(finding.cause)}
+    return {name: getattr(diagnosis, name) for name in names} | {
+        "cause": diagnosis.cause and str(diagnosis.cause)
+    }
 
 
-def _print(finding: Finding) -> None:
-    say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.check:<15} {finding.title}")
-    if not finding.ok:
-        if finding.lists_tokens:
-            say(f"        tokens  {visible(finding.before)}")
+def _print(diagnosis: Diagnosis) -> None:
+    say(f"{'ok  ' if diagnosis.ok else 'FAIL'}  {diagnosis.check:<15} {diagnosis.title}")
+    if not diagnosis.ok:
+        if diagnosis.lists_tokens:
+            say(f"        tokens  {visible(diagnosis.before)}")
         else:
-            say(f"        before  {visible(finding.before)}")
-            say(f"        after   {visible(finding.after)}")
-        say(f"        cause   {' '.join(map(str, finding.explanation))}")
-        say(f"        remedy  {finding.advice}")
+            say(f"        before  {visible(diagnosis.before)}")
+            say(f"        after   {visible(diagnosis.after)}")
+        say(f"        cause   {' '.join(map(str, diagnosis.explanation))}")
+        say(f"        remedy  {diagnosis.advice}")

@@ -35,7 +35,7 @@ def jobs_run_here(monkeypatch):
         jobs.Action, "start", lambda job: results.update({job._inputs_key: job._task(**job._arguments)})
     )
     monkeypatch.setattr(jobs.Action, "result", lambda job: results.get(job._inputs_key))
-    monkeypatch.setattr("mmkit.ui.measures.side_by_side.computed", lambda task, **given: task(**given))
+    monkeypatch.setattr("mmkit.ui.measures.side_by_side.computed", lambda task, quick, **given: task(**given))
 
 
 def opened(**query):
