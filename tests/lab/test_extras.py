@@ -39,7 +39,7 @@ def test_stored_results_join_the_export_and_leave_the_eight_files_alone(workspac
             parity,
             run_parity([mmkit.load_tokenizer("bytes")], TextChoice(built_in=True), workspace=workspace),
         ),
-        "race": (race, race_of(entrant("<b>a</b>", 2.0, 2.1), entrant("b", 2.5, 2.6))),
+        "race": (race, race_of(entrant("<b>a<b>", 2.0, 2.1), entrant("b", 2.5, 2.6))),
     }
     before = export_artifacts(tmp_path / "before", options=LabOptions("sample-1024", data=False))
     for kind, (_, result) in results.items():
@@ -53,7 +53,7 @@ def test_stored_results_join_the_export_and_leave_the_eight_files_alone(workspac
     assert set(after.files) - set(before.files) == added
 
     report = (after.folder / "report.html").read_text(encoding="utf-8")
-    assert "<b>a</b>" not in report
+    assert "<b>a<b>" not in report
     report = html.unescape(report[report.index("<body>") :])
     for kind, (view, result) in results.items():
         stored = (workspace.results / f"{kind}.json").read_bytes()
