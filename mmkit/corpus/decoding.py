@@ -139,6 +139,7 @@ def _sample(member: Member) -> bytes:
     """A file may not fit in memory, so chardet is given the part where its first text beyond ASCII begins."""
     blocks = member.blocks()
     first = next(blocks, b"")
-    data = b"".join(islice(dropwhile(lambda block: block.isascii(), chain([first], blocks)), 2)) or first
+    beyond_ascii = dropwhile(bytes.isascii, chain([first], blocks))
+    data = b"".join(islice(beyond_ascii, 2)) or first
     start = found.start() // 4 * 4 if (found := _BEYOND_ASCII.search(data)) else 0  # whole units of UTF-32
     return data[start : start + _SAMPLE_BYTES]

@@ -11,7 +11,7 @@ from pathlib import Path
 import orjson
 import xxhash
 
-from mmkit.corpus.formats.treebanks import ENTITY_MARK
+from mmkit.corpus.formats.text import ENTITY_MARK
 from mmkit.corpus.repairs import compose_hangul
 from mmkit.corpus.selection import is_held_out
 from mmkit.i18n import msg

@@ -10,7 +10,7 @@ from mmkit.errors import InputError
 from mmkit.findings import Findings
 from mmkit.i18n import Message, msg
 from mmkit.languages import counts
-from mmkit.languages.names import LANGUAGES
+from mmkit.languages.columns import LANGUAGES
 from mmkit.languages.parallel_text import ENGLISH, Kind, ParallelText, usual_text
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.textset import TextSet

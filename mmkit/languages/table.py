@@ -15,8 +15,7 @@ from mmkit.corpus.options import ReadOptions
 from mmkit.corpus.repairs import compose_hangul
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
-from mmkit.languages.columns import LanguageColumns, find_language_columns, unconfirmed_english
-from mmkit.languages.names import LANGUAGES
+from mmkit.languages.columns import LANGUAGES, LanguageColumns, find_language_columns, unconfirmed_english
 from mmkit.languages.parallel_text import ENGLISH, ParallelText
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.paths import user_path

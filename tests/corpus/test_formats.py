@@ -431,3 +431,8 @@ def test_an_option_that_suits_no_file_is_refused(saved, name, content, option, n
 def test_an_option_that_suits_only_the_validation_files_is_accepted(mm, saved):
     [train], [val] = saved("a.txt", "그냥 글").train, saved("b.csv", "Q,A\n가나,다라마\n").train
     assert mm("measure", "bytes", "--train", train, "--val", val, "--field", "A", "--json").json["chars"] == 3
+
+
+def test_blank_rows_are_counted_in_and_after_the_rows_that_show_the_header(saved):
+    content = "id,text\n,\n" + "1,아침에 창문을 열었다.\n" * 300 + "\n,\n2,끝\n"
+    assert describe(saved("a.csv", content)).repairs == {"blank": 3}

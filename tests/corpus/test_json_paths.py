@@ -201,8 +201,8 @@ def test_long_strings_in_a_large_object_are_parsed_only_a_few_times(saved, monke
     assert len(tries) < 30
 
 
-def test_a_number_is_not_cut_where_a_block_ends(saved, streamed):
-    documents = [{"topic": 10**9 + n / 4, "p": [{"form": A}] * 30} for n in range(12)]
-    content = json.dumps({"document": documents}, ensure_ascii=False)
-    batches = saved("a.json", content, group_by="topic").batches("all")
-    assert list(batches) == [([A] * 30, str(document["topic"])) for document in documents]
+@pytest.mark.parametrize("spaces", range(1000, 1128, 10))
+def test_a_number_is_not_cut_where_a_block_ends(saved, streamed, spaces):
+    texts = json.dumps([{"form": A}] * 60, ensure_ascii=False)
+    content = f'{{"p": {texts},{" " * spaces}"n": 1234567890.125e+10, "end": 1}}'
+    assert read(saved("a.json", content, field="form")) == [A] * 60

@@ -7,7 +7,7 @@ from functools import partial
 
 from mmkit.corpus.archives import Member
 from mmkit.corpus.decoding import OpenFile
-from mmkit.corpus.formats import arrow, delimited, json_files, kakaotalk, markup, plain, treebanks, xlsx
+from mmkit.corpus.formats import arrow, delimited, json_files, text, xlsx
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.errors import InputError
@@ -37,24 +37,24 @@ _with_cells = partial(CorpusFormat, takes=(*_KEYED, "header"))
 _with_keys = partial(CorpusFormat, takes=_KEYED)
 _layout = partial(CorpusFormat, is_layout=True)
 
-PLAIN_TEXT = CorpusFormat("text", plain.read_plain, (".txt",), takes=("record",), aliases=("plain",))
+PLAIN_TEXT = CorpusFormat("text", text.read_plain, (".txt",), takes=("record",), aliases=("plain",))
 # The first row that fits is taken. Rows of one name are variants of one format.
 FORMATS = (
     PLAIN_TEXT,
-    _layout("wikiextractor", markup.read_articles, opens=_starts(markup.OPENS_ARTICLES), takes=_KEYED),
-    _layout("wikiextractor", markup.read_docs, opens=_starts(markup.OPENS_DOC), aliases=("wiki", "doc")),
+    _layout("wikiextractor", text.read_articles, opens=_starts(text.OPENS_ARTICLES), takes=_KEYED),
+    _layout("wikiextractor", text.read_docs, opens=_starts(text.OPENS_DOC), aliases=("wiki", "doc")),
     _with_cells("pandas-split", json_files.read_pandas_split, opens=_starts(json_files.OPENS_PANDAS_SPLIT)),
     _with_keys("JSON", json_files.read_json_document, (".json",), json_files.is_json_document),
     _with_keys("JSONL", json_files.read_json_lines, (".jsonl", ".ndjson"), json_files.is_json_lines),
     _with_cells("TSV", delimited.read_delimited, (".tsv", ".tab"), resembles=delimited.resembles_tsv),
     _with_cells("CSV", delimited.read_delimited, (".csv",), resembles=delimited.resembles_csv),
-    _layout("KakaoTalk", kakaotalk.read_chat, opens=kakaotalk.is_chat, aliases=("kakao",)),
-    _layout("KakaoTalk", kakaotalk.read_macos_table, opens=_starts(kakaotalk.OPENS_MACOS), takes=_KEYED),
-    _layout("CoNLL-U", treebanks.read_conllu, (".conllu",), _starts(treebanks.OPENS_CONLLU)),
-    _layout("KLUE", treebanks.read_klue, opens=_starts(treebanks.OPENS_KLUE), aliases=("klue-ner", "ner")),
-    _layout("WebVTT", markup.read_webvtt, (".vtt",), _starts(markup.OPENS_WEBVTT)),
-    _layout("SRT", markup.read_srt, (".srt",), _starts(markup.OPENS_SRT)),
-    _layout("SMI", markup.read_smi, (".smi", ".sami"), _starts(markup.OPENS_SMI)),
+    _layout("KakaoTalk", text.read_chat, opens=text.is_chat, aliases=("kakao",)),
+    _layout("KakaoTalk", text.read_macos_table, opens=_starts(text.OPENS_MACOS), takes=_KEYED),
+    _layout("CoNLL-U", text.read_conllu, (".conllu",), _starts(text.OPENS_CONLLU)),
+    _layout("KLUE", text.read_klue, opens=_starts(text.OPENS_KLUE), aliases=("klue-ner", "ner")),
+    _layout("WebVTT", text.read_webvtt, (".vtt",), _starts(text.OPENS_WEBVTT)),
+    _layout("SRT", text.read_srt, (".srt",), _starts(text.OPENS_SRT)),
+    _layout("SMI", text.read_smi, (".smi", ".sami"), _starts(text.OPENS_SMI)),
     _with_cells("xlsx", xlsx.read_xlsx, (".xlsx",), signature=xlsx.SIGNATURE),
     _with_keys("parquet", arrow.read_parquet, (".parquet",), signature=rb"PAR1[\x00-\x1f]"),
     _with_keys("arrow", arrow.read_arrow, (".arrow", ".feather"), signature=rb"ARROW1\x00|\xff\xff\xff\xff"),
@@ -74,7 +74,7 @@ _REFUSED = (
 def format_name(given: str) -> str:
     """The name in the table, from a name, an alias or an ending in any letter case."""
     for format in FORMATS:
-        spellings = {text.lower().lstrip(".") for text in (format.name, *format.suffixes, *format.aliases)}
+        spellings = {name.lower().lstrip(".") for name in (format.name, *format.suffixes, *format.aliases)}
         if given.strip().lower().lstrip(".") in spellings:
             return format.name
     raise InputError("corpus.unknown_format", name=given, names=", ".join(FORMAT_NAMES))

@@ -24,7 +24,7 @@ ONE, TWO = "첫째 문장입니다", "둘째 문장입니다"
 PROSE = "".join(f"{n * n}번째 문장\n" for n in range(3000)).encode()
 
 
-def fault(corpus):
+def error_of(corpus):
     with pytest.raises(InputError) as raised:
         list(corpus.texts("all"))
     assert raised.value.message.render("ko") != str(raised.value)
@@ -65,6 +65,10 @@ BROKEN_AT_LINE_3 = {
     "deep.jsonl": (between(b'{"text": "a", "x": ' + b"[" * 64 + b"]" * 64 + b"}"), "64 levels"),
     "abyss.jsonl": (between(b"[" * 100_000), "64 levels"),
     "number.json": (f'[{{"text": "{ONE}"}},\n\n{{"text": 5}},\n{{"text": "{TWO}"}}]', "neither a string"),
+    "bytes.json": (
+        b'[{"text": "%b"},\n\n{"text": "\xff"},\n{"text": "%b"}]' % (ONE.encode(), TWO.encode()),
+        "not valid UTF-8",
+    ),
     "bytes.txt": (f"{ONE}\n\n".encode() + b"\xb0\xa1\n" + TWO.encode(), "not valid UTF-8"),
     "cp949.txt": (f"{ONE}\n\n".encode("cp949") + b"\xff\n" + TWO.encode("cp949"), "not valid CP949"),
     "bytes.csv": (f"text\n{ONE}\n".encode() + b"\xff\n" + TWO.encode(), "not valid UTF-8"),
@@ -78,7 +82,7 @@ BROKEN_AT_LINE_3 = {
 def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
     content, cause = BROKEN_AT_LINE_3[name]
     encoding = {"bytes": "utf-8", "cp949": "cp949"}.get(name.partition(".")[0])
-    message = fault(saved(name, content, encoding=encoding))
+    message = error_of(saved(name, content, encoding=encoding))
     assert message.startswith(f"{name}, line 3: ") and cause in message and "--skip-bad" in message
     lenient = saved(name, content, encoding=encoding, skip_bad=True)
     assert list(lenient.texts("all")) == [ONE, TWO]
@@ -103,17 +107,17 @@ def test_one_short_line_reads_right_in_its_encoding(saved, encoding, line):
 
 
 def test_bytes_in_no_encoding_are_refused_with_the_option_that_names_one(saved):
-    assert "--encoding" in fault(saved("a.txt", bytes(range(256)) * 4))
+    assert "--encoding" in error_of(saved("a.txt", bytes(range(256)) * 4))
 
 
 def test_a_damaged_byte_far_into_a_file_is_one_broken_record(saved):
-    assert "line 3001: its bytes are not valid UTF-8" in fault(saved("a.txt", PROSE + b"\xff\n" + PROSE))
+    assert "line 3001: its bytes are not valid UTF-8" in error_of(saved("a.txt", PROSE + b"\xff\n" + PROSE))
 
 
 def test_any_encoding_can_be_named(saved):
     text = "今日は学校で日本語と歴史を勉強しました。"
     assert list(saved("a.txt", text.encode("cp932"), encoding="cp932").texts("all")) == [text]
-    assert "utf-16-le" in fault(saved("a.txt", text.encode("utf-16-le"), encoding="utf-16"))
+    assert "utf-16-le" in error_of(saved("a.txt", text.encode("utf-16-le"), encoding="utf-16"))
     for name in ("klingon", "hex", "rot13", "a\0"):
         with pytest.raises(InputError, match="no encoding called"):
             saved("a.txt", "", encoding=name)
@@ -129,19 +133,19 @@ def test_zstd_with_a_long_window_is_read(saved):
 
 def test_a_strict_workbook_is_refused_by_name(saved):
     workbook = '<workbook xmlns="http://purl.oclc.org/ooxml/spreadsheetml/main" conformance="strict"/>'
-    assert "Strict Open XML" in fault(saved("a.xlsx", zipped(workbook, "xl/workbook.xml")))
+    assert "Strict Open XML" in error_of(saved("a.xlsx", zipped(workbook, "xl/workbook.xml")))
 
 
 def test_line_numbers_hold_across_blocks_and_quoted_line_breaks(saved, monkeypatch):
     monkeypatch.setattr(archives, "BLOCK_BYTES", 101)
-    assert "line 501:" in fault(saved("a.jsonl", '{"text": "가나"}\r\n' * 500 + "{"))
-    assert "line 1002:" in fault(saved("a.csv", "id,text\r\n" + '1,"가\r\n나"\r\n' * 500 + "1,2,3"))
-    assert "line 502:" in fault(saved("a.json", "[\n" + '{"text": "가나"},\n' * 500 + "{text}]"))
+    assert "line 501:" in error_of(saved("a.jsonl", '{"text": "가나"}\r\n' * 500 + "{"))
+    assert "line 1002:" in error_of(saved("a.csv", "id,text\r\n" + '1,"가\r\n나"\r\n' * 500 + "1,2,3"))
+    assert "line 502:" in error_of(saved("a.json", "[\n" + '{"text": "가나"},\n' * 500 + "{text}]"))
 
 
 def test_a_json_array_that_is_cut_short_cannot_be_skipped(saved):
     for content in ('[{"text": "가"}, {"text": "나', '[{"text": "가"},'):
-        assert "ends before it is complete" in fault(saved("a.json", content, skip_bad=True))
+        assert "ends before it is complete" in error_of(saved("a.json", content, skip_bad=True))
 
 
 PACKED = {
@@ -158,7 +162,7 @@ PACKED = {
 @pytest.mark.parametrize("name", PACKED)
 def test_a_truncated_file_is_never_read_as_a_shorter_one(saved, name):
     for kept in (12, len(PACKED[name]) // 2, -3):
-        assert f"{name} is damaged or cut short" in fault(saved(name, PACKED[name][:kept], skip_bad=True))
+        assert f"{name} is damaged or cut short" in error_of(saved(name, PACKED[name][:kept], skip_bad=True))
 
 
 @given(st.sampled_from(sorted(PACKED)), st.integers(0, 10**6), st.binary(min_size=1, max_size=4))
@@ -175,11 +179,11 @@ def test_damage_anywhere_gives_text_or_a_message(saved, name, at, noise):
 @pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.json", "a.csv", "a.tsv"])
 def test_an_empty_corpus_says_so(saved, name):
     for content in ("", "\ufeff", "\n \r\n", {"a.json": "[]", "a.csv": "id,text\n"}.get(name, "\n")):
-        assert fault(saved(name, content)).startswith(f"The corpus is empty: {name}")
+        assert error_of(saved(name, content)).startswith(f"The corpus is empty: {name}")
 
 
 def test_a_corpus_of_broken_records_names_the_first(saved):
-    assert "broken records (2) are skipped. The first: a.jsonl, line 1" in fault(
+    assert "broken records (2) are skipped. The first: a.jsonl, line 1" in error_of(
         saved("a.jsonl", "가\n나", skip_bad=True)
     )
 
@@ -197,7 +201,7 @@ def test_a_corpus_of_broken_records_names_the_first(saved):
     ids=range(6),
 )
 def test_other_kinds_of_file_are_refused(saved, content, cause):
-    assert cause in fault(saved("data.csv", content))
+    assert cause in error_of(saved("data.csv", content))
 
 
 @pytest.mark.parametrize(
@@ -205,7 +209,7 @@ def test_other_kinds_of_file_are_refused(saved, content, cause):
 )
 def test_a_file_that_unpacks_too_far_is_refused(saved, monkeypatch, pack):
     monkeypatch.setattr(limits, "MIN_UNPACK_ALLOWANCE_BYTES", 2**18)
-    assert "unpacks to more than its limit" in fault(saved("bomb", pack("가나다\n".encode() * 100_000)))
+    assert "unpacks to more than its limit" in error_of(saved("bomb", pack("가나다\n".encode() * 100_000)))
 
 
 def test_a_bomb_is_refused_before_its_records_are_read(saved, monkeypatch):
@@ -232,9 +236,9 @@ def test_the_longest_record_is_read_and_a_longer_one_is_not(saved, monkeypatch):
     }.items():
         fits, too_long = [ONE, "가" * 990, TWO], [ONE, "가" * 1001, TWO]
         assert list(saved(name, write(fits)).texts("all")) == fits
-        assert "longer than the limit" in fault(saved(name, write(too_long)))
+        assert "longer than the limit" in error_of(saved(name, write(too_long)))
         assert list(saved(name, write(too_long), skip_bad=True).texts("all")) == [ONE, TWO]
-    assert "longer than the limit" in fault(saved("a.json", json.dumps(["가" * 9000])))
+    assert "longer than the limit" in error_of(saved("a.json", json.dumps(["가" * 9000])))
 
 
 def test_json_as_deep_as_the_limit_is_read(saved):
@@ -242,5 +246,11 @@ def test_json_as_deep_as_the_limit_is_read(saved):
     assert list(saved("a.jsonl", line).texts("all")) == ["가"]
 
 
+def test_two_values_on_one_line_do_not_pass_as_two_lines(saved):
+    assert "line 2: not valid JSON" in error_of(
+        saved("a.jsonl", '{"text": "가"}\n{"text": "나"}, {"text": "다"}\n')
+    )
+
+
 def test_a_list_of_unnamed_values_is_refused(saved):
-    assert "unnamed values" in fault(saved("rows.json", json.dumps([[ONE, "pos"], [TWO, "neg"]])))
+    assert "unnamed values" in error_of(saved("rows.json", json.dumps([[ONE, "pos"], [TWO, "neg"]])))
