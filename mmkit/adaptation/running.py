@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mmkit.adaptation import wording
+from mmkit.adaptation import figures
 from mmkit.adaptation.outcome import (
     CARD,
     RECORD,
@@ -55,8 +55,7 @@ def adapt(
     config = _causal_config(model)
     # These need torch, and loading the configuration has checked that it is installed.
     from mmkit.adaptation import hardware, scoring
-    from mmkit.adaptation.folder import Folder
-    from mmkit.adaptation.training import Training
+    from mmkit.adaptation.training import Folder, Training
 
     machine = hardware.choose_hardware(config)
     hardware.check_memory(model, config, machine)
@@ -69,7 +68,7 @@ def adapt(
             raise InputError("adaptation.other_inputs", path=output.path, model=earlier.model)
         earlier = None
     if earlier and earlier.is_done(options):
-        return replace(earlier, findings=joined(wording.warnings(earlier)))
+        return replace(earlier, findings=joined(figures.warnings(earlier)))
     version = earlier.format_version if earlier else Adaptation.format_version
     texts = read_texts(corpus, progress, version)
     scored = scored_text(texts.held_out.texts, scoring.context_tokens(network))
@@ -112,7 +111,7 @@ def adapt(
         after = replace(after, continuation=without_quotes(after.continuation or "", texts.training.texts))
     adaptation = replace(adaptation, after=after, finished=True)
     folder.save_record(adaptation)
-    findings = joined(texts.training.findings, output.findings, wording.warnings(adaptation))
+    findings = joined(texts.training.findings, output.findings, figures.warnings(adaptation))
     return replace(adaptation, findings=findings)
 
 

@@ -1,9 +1,11 @@
 """Train for the minutes that were given, and now and then score the model and save a checkpoint."""
 
+import io
 import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,22 +13,77 @@ import torch
 from torch import Tensor
 
 from mmkit.adaptation import scoring
-from mmkit.adaptation.folder import Folder
-from mmkit.adaptation.learner import WINDOW_TOKENS, Learner
-from mmkit.adaptation.network import Changes
-from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation, Checkpoint, Scores
+from mmkit.adaptation.figures import model_card
+from mmkit.adaptation.learner import WINDOW_TOKENS, Changes, Learner
+from mmkit.adaptation.outcome import CARD, ENGLISH_TOLERANCE, RECORD, STATE, Adaptation, Checkpoint, Scores
 from mmkit.adaptation.texts import ScoredText, korean_ids, token_ids
 from mmkit.errors import InputError
 from mmkit.i18n import msg
+from mmkit.model.checkpoints import load_model, save_model
 from mmkit.model.grow import grow_for
 from mmkit.model.inference import sample_tokens, seeded
 from mmkit.progress import Progress, Step
+from mmkit.store.atomic import json_bytes
+from mmkit.store.outputs import FolderOutput
+from mmkit.tokenizer.core import Tokenizer
+
+_STATE_VERSION = 1
 
 _OWN_TEXT_SHARE = 0.04  # of the time, in which the original model writes the text that it will rehearse
 _ENGLISH_AIM = 0.75 * ENGLISH_TOLERANCE  # stricter than the tolerance, to protect English of other kinds
 _LONGEST_GAP_SECONDS = 120  # between checkpoints, so a killed run loses no more than this
-
 _WINDOWS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The folder that an adaptation writes: the best model so far, its card, and the state to go on from."""
+
+    output: FolderOutput
+    model: str
+    base: Tokenizer
+    extended: Tokenizer
+
+    @property
+    def path(self) -> Path:
+        return self.output.path
+
+    def save_checkpoint(
+        self, adaptation: Adaptation, steps: int, changes: Changes, optimiser: torch.optim.Optimizer
+    ) -> None:
+        """Save the training state to go on from. The weights are replaced only if this checkpoint is the best."""
+        state = {"changes": changes.state_dict(), "optimiser": optimiser.state_dict()}
+        torch.save({"format_version": _STATE_VERSION, "steps": steps, **state}, buffer := io.BytesIO())
+        if adaptation.best is not adaptation.checkpoints[-1]:
+            self.output.write({STATE: buffer.getvalue(), **_reports(adaptation)}, partial=True)
+            return
+        # A fresh copy is in the precision that the model came in, whatever precision it is trained in.
+        fresh = grow_for(load_model(self.model, causal=True), self.extended, self.base)
+        changes.apply_to(fresh)
+        save_model(fresh, self.extended, self.output, {STATE: buffer.getvalue(), **_reports(adaptation)})
+
+    def save_record(self, adaptation: Adaptation) -> None:
+        self.output.write(_reports(adaptation), partial=True)
+
+    def restore(self, changes: Changes, optimiser: torch.optim.Optimizer) -> int:
+        """Load the latest checkpoint's values, and return how many steps it had made."""
+        try:
+            state: dict[str, Any] = torch.load(self.path / STATE, map_location="cpu", weights_only=True)
+            if state["format_version"] != _STATE_VERSION:
+                raise InputError(
+                    "store.newer_format", path=self.path / STATE, version=state["format_version"]
+                )
+            changes.load_state_dict(state["changes"])
+            optimiser.load_state_dict(state["optimiser"])
+            return int(state["steps"])
+        except InputError:
+            raise
+        except Exception as error:  # torch raises many kinds for a missing or damaged file
+            raise InputError("adaptation.cannot_go_on", path=self.path / STATE) from error
+
+
+def _reports(adaptation: Adaptation) -> dict[str, bytes]:
+    return {CARD: model_card(adaptation).encode(), RECORD: json_bytes(adaptation.as_json())}
 
 
 @dataclass

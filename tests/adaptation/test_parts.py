@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmkit.adaptation import wording
+from mmkit.adaptation import figures
 from mmkit.adaptation.learner import Trigrams
 from mmkit.adaptation.outcome import Adaptation, Checkpoint, Scores
 from mmkit.adaptation.texts import pieces_to_score
@@ -26,26 +26,26 @@ def outcome(*scores, **changes):
     ("bits", "says"), [(2.2, "needs 10.0% more"), (2.004, "as well as"), (1.9, "5.0% fewer bits")]
 )
 def test_the_verdict_says_how_much_worse_or_better(bits, says):
-    verdict = str(wording.verdict(outcome((bits, 1))))
+    verdict = str(figures.verdict(outcome((bits, 1))))
     assert says in verdict
     assert "60% fewer tokens" in verdict
 
 
 @pytest.mark.parametrize("doubt", [{"held_out_chars": 500}, {"seen_share": 0.5}, {"hangul_share": 0.1}])
 def test_a_doubt_withholds_praise(doubt):
-    assert "cannot show" in str(wording.verdict(outcome((1.5, 1), **doubt)))
-    assert len(wording.warnings(outcome((1.5, 1), **doubt))) == 1
+    assert "cannot show" in str(figures.verdict(outcome((1.5, 1), **doubt)))
+    assert len(figures.warnings(outcome((1.5, 1), **doubt))) == 1
 
 
 def test_a_model_that_loses_on_text_it_has_seen_is_still_worse():
-    assert "still worse" in str(wording.verdict(outcome((2.5, 1), seen_share=0.5)))
+    assert "still worse" in str(figures.verdict(outcome((2.5, 1), seen_share=0.5)))
 
 
 def test_a_checkpoint_that_lost_its_english_is_kept_only_if_no_other_learnt():
     passed_over = outcome((2.3, 1.005), (2.1, 1.02))
     assert passed_over.after.korean_bits_per_byte == 2.3
-    assert "2.100" in str(*wording.warnings(passed_over))
-    assert "2.0% more" in str(*wording.warnings(outcome((2.1, 1.02))))
+    assert "2.100" in str(*figures.warnings(passed_over))
+    assert "2.0% more" in str(*figures.warnings(outcome((2.1, 1.02))))
 
 
 @given(st.lists(st.integers(0, 6), min_size=3), st.integers(0, 6), st.integers(0, 6))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mmkit.adaptation import wording
+from mmkit.adaptation import figures
 from mmkit.adaptation.outcome import Adaptation, AdaptOptions, read_adaptation
 from mmkit.adaptation.running import adapt
 from mmkit.cli.options import AsJson, Force
@@ -40,7 +40,7 @@ def command(
         raise
     show_findings(adaptation.findings)
     if as_json:
-        words = {"verdict": str(wording.verdict(adaptation)), "warnings": list(map(str, adaptation.findings))}
+        words = {"verdict": str(figures.verdict(adaptation)), "warnings": list(map(str, adaptation.findings))}
         print_json(adaptation.as_json() | words)
     else:
         _print(adaptation)
@@ -48,9 +48,9 @@ def command(
 
 
 def _print(adaptation: Adaptation) -> None:
-    rows = wording.table(adaptation)
+    rows = figures.table(adaptation)
     print_table(list(rows[0]), (list(row.values()) for row in rows))
-    say(f"\n{wording.verdict(adaptation)}\n{wording.terms(adaptation)}\n\n{msg('adaptation.samples')}:")
+    say(f"\n{figures.verdict(adaptation)}\n{figures.terms(adaptation)}\n\n{msg('adaptation.samples')}:")
     both = {"before": adaptation.before, "after": adaptation.after}
     headings = [str(msg(f"adaptation.column_{column}")) for column in both]
     print_table(

@@ -11,8 +11,7 @@ from mmkit.cli.options import TOKENIZER_HELP, AsJson, Force
 from mmkit.cli.output import note, print_json, print_table, progress_bar, say, show_findings
 from mmkit.corpus.corpus import Corpus
 from mmkit.decide import figures, wording
-from mmkit.decide.command_line import adapt_command
-from mmkit.decide.report import report_html
+from mmkit.decide.report import adapt_command, report_html
 from mmkit.decide.rule import Decision
 from mmkit.decide.running import DecideOptions, decide, save_decision
 from mmkit.decide.survey import build

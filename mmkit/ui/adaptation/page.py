@@ -1,21 +1,31 @@
-"""The Adapt page: what to adapt, for how long, and under what name."""
+"""The Adapt page: what to adapt, its progress, and its result."""
 
 import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import streamlit as st
+from pydantic import TypeAdapter
 
 from mmkit import limits
+from mmkit.adaptation import figures
 from mmkit.adaptation.outcome import RECORD, USUAL_ADD, Adaptation, AdaptOptions, read_adaptation
 from mmkit.adaptation.running import adapt
+from mmkit.errors import InputError, explained
+from mmkit.figure_style import BLUE, ORANGE
+from mmkit.findings import Findings, joined
 from mmkit.i18n import msg
 from mmkit.store.workspace import check_name, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import saved_tokenizers
-from mmkit.ui import assets, controls, jobs, session
-from mmkit.ui.adaptation import view
-from mmkit.ui.text import lead, md, notice, t
+from mmkit.ui import assets, charts, controls, jobs, session, url
+from mmkit.ui.text import lead, md, notice, safe, said, show_findings, t, table
 
 USUAL_MODEL = "HuggingFaceTB/SmolLM2-135M"
+
+_ADAPTATION = TypeAdapter(Adaptation)
 
 
 def adapt_page() -> None:
@@ -29,19 +39,19 @@ def adapt_page() -> None:
     )
     _buttons(run, read_adaptation(folder), options)
     with st.container():
-        is_running, returned = run.running, run.result(live=view.live)
+        is_running, returned = run.running, run.result(live=_show_live)
     if is_running:
         return
     if adaptation := read_adaptation(folder):  # the job may have ended since the buttons were drawn
         if not adaptation.looks_like(model, corpus.name, options.add):
-            view.name_taken(adaptation, folder)
-        view.result(adaptation, folder, returned.findings if returned and returned == adaptation else ())
+            _show_name_taken(adaptation, folder)
+        _show_result(adaptation, folder, returned.findings if returned and returned == adaptation else ())
     else:
         lead(msg("adaptation.what_happens"))
         if corpus.is_built_in and corpus.name == "sample":
             notice(msg("adaptation.small_sample"))
     if others := sorted({record.parent for record in models.glob(f"[!.]*/{RECORD}")} - {folder}):
-        view.others(others)
+        _show_others(others)
 
 
 def _buttons(run: jobs.Action[Adaptation], earlier: Adaptation | None, options: AdaptOptions) -> None:
@@ -95,3 +105,72 @@ def _ask() -> tuple[str, str, AdaptOptions, Tokenizer | None]:
         )
     options = AdaptOptions(None if tokenizer else add, minutes, prompt)
     return model, name, options, session.tokenizer(tokenizer) if tokenizer else None
+
+
+def _show_live(detail: Any) -> None:
+    if isinstance(detail, dict) and "checkpoints" in detail:  # earlier stages have details of their own
+        _curve_and_table(_ADAPTATION.validate_python(detail))
+
+
+def _show_result(adaptation: Adaptation, folder: Path, findings: Findings) -> None:
+    if not adaptation.finished:
+        notice(msg("adaptation.unfinished"))
+    lead(figures.verdict(adaptation))
+    show_findings(joined(findings, figures.warnings(adaptation)))
+    _curve_and_table(adaptation)
+    if adaptation.finished:
+        _samples(adaptation)
+    st.html(f'<p class="mm-terms">{safe(figures.terms(adaptation))}</p>')
+    with st.container(horizontal=True, vertical_alignment="center"):
+        notice(msg("adaptation.saved", path=folder), "success")
+        with st.popover(md("adaptation.delete"), icon=":material/delete:"):
+            st.button(md("adaptation.really_delete", name=folder.name), on_click=_delete, args=(folder,))
+
+
+def _show_name_taken(adaptation: Adaptation, folder: Path) -> None:
+    inputs = {"model": adaptation.model, "added": adaptation.new_tokens, "corpus": adaptation.corpus}
+    notice(msg("adaptation.name_taken", name=folder.name, **inputs), "warning")
+
+
+def _show_others(folders: list[Path]) -> None:
+    links = (f'<a href="{safe(_url_of(folder))}">{safe(folder.name)}</a>' for folder in folders)
+    st.html(f'<p class="mm-terms">{safe(msg("adaptation.others"))} {", ".join(links)}</p>')
+
+
+def _url_of(folder: Path) -> str:
+    """The page with the choices of the run in this folder, so that it can go on."""
+    with suppress(InputError):  # a damaged record is reported on its own page
+        if run := read_adaptation(folder):
+            choices = {
+                "model": run.model,
+                "add": run.new_tokens,
+                "minutes": run.minutes,
+                "prompt": run.prompt,
+            }
+            return url.link("adapt", name=folder.name, **choices)
+    return url.link("adapt", name=folder.name)
+
+
+def _curve_and_table(adaptation: Adaptation) -> None:
+    left, right = st.columns(2, gap="medium", vertical_alignment="center")
+    with left:
+        charts.show(figures.curve(adaptation, session.language()), key="adapt-curve")
+    with right:
+        table(figures.table(adaptation, said))
+
+
+def _samples(adaptation: Adaptation) -> None:
+    st.markdown(f"#### {md('adaptation.samples')}")
+    both = (("before", adaptation.before, ORANGE), ("after", adaptation.after, BLUE))
+    cards = "".join(
+        f'<div class="mm-card" style="--colour:{colour}"><span>{safe(msg(f"adaptation.column_{column}"))}</span>'
+        f'<p lang="ko"><b>{safe(adaptation.prompt)}</b>{safe(scores.continuation)}</p></div>'
+        for column, scores, colour in both
+    )
+    st.html(f'<div class="mm-continuations">{cards}</div>')
+
+
+def _delete(folder: Path) -> None:
+    with explained(folder):
+        if folder.is_dir():
+            shutil.rmtree(folder)

@@ -1,29 +1,43 @@
-"""The Decide page: its layout, its table of options, and the jobs that give it a decision."""
+"""The Decide page: its questions, its table of options, and the buttons that keep the result."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from mmkit import limits
 from mmkit.decide import figures, wording
+from mmkit.decide.report import report_html
 from mmkit.decide.rule import Decision, Needs, recommend
+from mmkit.decide.running import has_weights, model_to_adapt, save_choice, save_decision
 from mmkit.decide.survey import OPTIONS, Option, Survey, Trials, run_trials, survey_of
+from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
+from mmkit.race.outcome import Race
 from mmkit.size import korean_share
-from mmkit.ui import assets, charts, jobs, session
-from mmkit.ui.decide import actions, questions, race_view
+from mmkit.store.results import load_result
+from mmkit.store.workspace import safe_name
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.ui import assets, charts, controls, jobs, session, url
+from mmkit.ui.decide import race_view
+from mmkit.ui.downloads import tokenizer_download
+from mmkit.ui.model_picker import pick_model
+from mmkit.ui.pickers import pick_tokenizer
 from mmkit.ui.text import escape, lead, md, notice, safe, said, show_findings
 
 
 def decide_page() -> None:
     assets.style(__file__, "view.css")
-    base, needs, share_place = questions.ask()
+    base, needs, share_place = _ask()
     with st.container():
         surveyed = jobs.computed(survey_of, base=base, corpus=session.corpus(), workspace=session.workspace())
         if surveyed is None:
             return
         with share_place:
-            needs = replace(needs, other_share=questions.ask_other_share(surveyed))
+            needs = replace(needs, other_share=_ask_other_share(surveyed))
         trials, race = _trials(surveyed, needs), race_view.last_race()
     decision = recommend(replace(surveyed, trials=trials or Trials()), needs, race)
     lead(wording.headline(decision))
@@ -34,7 +48,7 @@ def decide_page() -> None:
         _options_table(decision)
     with words:
         _listed(wording.reasons(decision), numbered=True)
-        actions.take_away(decision, base, race, ready=trials is not None)
+        _buttons(decision, base, race, ready=trials is not None)
         for note in wording.notes(decision):
             notice(note)
     _figures(decision)
@@ -105,4 +119,100 @@ def _options_table(decision: Decision) -> None:
     head = "".join(map(heading, OPTIONS))
     st.html(
         f'<div class="mm-options"><table><thead><tr><td></td>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    )
+
+
+def _ask() -> tuple[Tokenizer, Needs, DeltaGenerator]:
+    """The tokenizer, the needs, and an empty place for `_ask_other_share`, whose default the survey gives."""
+    with st.container(border=True):
+        left, right = st.columns(2, gap="medium")
+        with left:
+            base = pick_tokenizer(
+                "decide-base", session.borrowed().name, url_param="base", label=md("decide.base")
+            )
+        with right:
+            model = pick_model(_take_its_tokenizer)
+        left, right = st.columns(2, gap="medium", vertical_alignment="center")
+        with left, st.container(horizontal=True):
+            keep_weights = controls.toggle(
+                md("decide.keep_weights"), "weights", has_weights(model), help=md("decide.keep_weights_help")
+            )
+            bpe_only = controls.toggle(md("decide.bpe_only"), "bpe", help=md("decide.bpe_only_help"))
+        share_place, window = right.columns([3, 2])
+        with window:
+            context = controls.number(
+                md("decide.context"), "context", Needs.context_tokens, 1, limits.MAX_CONTEXT_TOKENS, step=256
+            )
+    return base, Needs(model, keep_weights, context_tokens=context, bpe_only=bpe_only), share_place
+
+
+def _ask_other_share(survey: Survey) -> float:
+    label, tip, usual = (
+        md("decide.other_share"),
+        md("decide.other_share_help"),
+        round(100 * survey.usual_share),
+    )
+    return controls.number(label, "others", usual, 0, 100, widget=st.slider, format="%d%%", help=tip) / 100
+
+
+def _take_its_tokenizer(location: str) -> None:
+    """A model that comes with a tokenizer makes that the one to keep, and brings its own default for the weights."""
+    url.put("weights", None)
+    with suppress(InputError):  # without one, a caveat says that the tokenizer is not the model's
+        tokenizer = session.tokenizer(location)
+        if location not in session.tokenizer_names():
+            brought = tokenizer.changed(info={**tokenizer.info, "brought_in": True})
+            location = session.keep(brought, safe_name(Path(location).name))
+        url.put("base", location)
+
+
+def _buttons(decision: Decision, base: Tokenizer, race: Race | None, *, ready: bool) -> None:
+    """The buttons, which alone store anything. They are disabled until the decision is `ready`."""
+    corpus, workspace, language = session.corpus(), session.workspace(), session.language()
+    saving = jobs.Action(
+        "decide-save", save_choice, decision=decision, base=base, corpus=corpus, workspace=workspace
+    )
+    with st.container(horizontal=True, gap="xsmall"):
+        blocked = not ready or not decision.trusted or saving.running
+        st.button(
+            md("decide.save"), icon=":material/save:", type="primary", on_click=saving.start, disabled=blocked
+        )
+        st.download_button(
+            md("decide.report"),
+            lambda: report_html(decision, corpus, race, language),
+            "decision.html",
+            "text/html",
+            help=md("decide.report_help"),
+            on_click="ignore",
+            icon=":material/description:",
+            disabled=not ready,
+        )
+        stored = _is_stored(decision)
+        st.button(
+            md("decide.stored" if stored else "decide.store"),
+            help=md("decide.store_help"),
+            on_click=save_decision,
+            args=(decision, base, corpus, workspace),
+            icon=":material/check:" if stored else ":material/inventory_2:",
+            disabled=stored or not ready,
+        )
+    if (name := saving.result()) and name in session.tokenizer_names():
+        notice(msg("decide.saved", name=name), "success")
+        tokenizer_download(session.tokenizer(name), "decide-saved")
+    if decision.choice == "extend" and decision.trusted and workspace.rights.adapts_models:
+        _lead_to_adapt(decision)
+
+
+def _is_stored(decision: Decision) -> bool:
+    with suppress(InputError):  # storing replaces a damaged file
+        return load_result(session.workspace(), "decision", Decision) == decision.without_paths()
+    return False
+
+
+def _lead_to_adapt(decision: Decision) -> None:
+    model = model_to_adapt(decision)
+    link = url.link("adapt", **({"model": model} if model else {}), add=decision.added_tokens)
+    st.html(
+        f'<p class="mm-adapt">{safe(msg("decide.adapt_why"))} '
+        f'<a href="{safe(link)}">{safe(msg("decide.adapt_link"))} →</a></p>'
     )
