@@ -162,8 +162,10 @@ class Race:
         return judge(list(map(self.contender, self.ranking)), chars, doubt)
 
     def without_paths(self) -> "Race":
-        """The race as it is stored, since an export hands it on. Names that become the same are numbered."""
-        names = [without_path(each.tokenizer) for each in self.entrants]
-        names = [f"{name} ({at + 1})" if names.count(name) > 1 else name for at, name in enumerate(names)]
+        """The race as it is stored, since an export hands it on. If two names become the same, all are numbered."""
+        given = [each.tokenizer for each in self.entrants]
+        names = list(map(without_path, given))
+        if len(set(names)) < len(set(given)):
+            names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
         renamed = (replace(each, tokenizer=name) for each, name in zip(self.entrants, names, strict=True))
         return replace(self, entrants=tuple(renamed))
