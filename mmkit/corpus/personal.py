@@ -34,13 +34,14 @@ _PLAIN |= (
 )
 _UNUSUAL = re.compile(f"[{''.join(_PLAIN)}]")
 
-_NO_SEPARATORS = str.maketrans("", "", "() .-")
-_DIGIT_RUN = re.compile(r"[0-9][0-9*() .-]{7,}")
+_NO_SEPARATORS = str.maketrans("", "", "() ./_-")
+_DIGIT_RUN = re.compile(r"[0-9][0-9*() ./_-]{7,}")
 _MAIL_HOST = re.compile(
     r"@(?:(?<=\w@)|(?<=\w @) )[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}?\.(?!png|jpe?g)(?:[A-Za-z]{2,}|한국)"
 )
 _GAP = r" {0,2}[-.]? {0,2}"
-BIRTHDAY = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+_DAY = r"(?:0[1-9]|[12]\d|3[01])"
+BIRTHDAY = rf"\d\d(?:0[1-9]|1[0-2]){_DAY}"
 _AREA = r"(?:1[016789]|2|3[1-3]|[46][1-4]|5[1-5]|[78]0|50\d)"
 
 
@@ -51,6 +52,7 @@ def _number(pattern: str) -> re.Pattern[str]:
 # A star stands for a digit that was hidden, as in 010-****-9042.
 _PHONE = _number(
     rf"(?:(?:00)?82\)?{_GAP}\(?0?\)? ?|(?<!0\.)0){_AREA}\)?{_GAP}[\d*]{{3,4}}{_GAP}[\d*]{{4}}"
+    r"|010[/_]\d{3,4}[/_]\d{4}"
     r"|(?<=\+)[1-9]\d{0,2}[ -]\(?\d{1,4}\)?(?:[ -]\d{2,4}){1,2}[ -]\d{4}"
 )
 _RESIDENT = _number(rf"{BIRTHDAY}{_GAP}[1-8][\d*]{{6}}")
@@ -59,19 +61,20 @@ _SPACED_GROUPS = _number(r"\d{2,7}(?: [\d*]{2,8}){1,5}")
 # How cards and the large banks group their digits. With spaces or dots, other groupings are usually statistics.
 _USUAL_GROUPS = _number(
     "|".join(
-        r"[ .]".join(rf"[\d*]{{{size}}}" for size in sizes)
+        r"(?: {1,2}|\.)".join(rf"[\d*]{{{size}}}" for size in sizes)
         for sizes in ("4444", "465", "336", "626", "436", "427", "3442", "365", "3623", "326", "3243")
     )
 )
 
-_DATE = re.compile(r"(?:19|20)\d\d([-. ]*)(?:0[1-9]|1[0-2])\1(?:0[1-9]|[12]\d|3[01])")
+_DATE = re.compile(rf"(?:19|20)\d\d(?:(?:0[1-9]|1[0-2]){_DAY}|([-./ ]+)(?:0[1-9]|1[0-2])\1{_DAY}(?!\d))")
 # A date with an hour or a serial number, such as "2024-03-15 14" or "202403150001".
 _DATE_AND_MORE = re.compile(rf"{_DATE.pattern}(?:[ .]*\d{{1,2}}|-?\d{{0,8}})[ .()]*")
 _ISBN_START = re.compile(r"97[89]-(?:\d+-)*\Z")
 _YEARS = re.compile(r"(?:(?:1[89]|20)\d\d\D*)+")
 _ISBN_OR_UNIX_TIME = re.compile(r"97[89]\d{10}|1[5-9]\d{11}")
 _PERSONAL_LABEL = re.compile(
-    r"계좌|은행|뱅크|입금|송금|이체|예금주|카드|주민|국민|신한|우리|하나|농협|수협|신협|새마을|우체국|(?i:account|card)"
+    r"계좌|은행|뱅크|입금|송금|이체|예금주|카드|주민|신한|농협|수협|신협|새마을|우체국|(?i:account|card)"
+    r"|(?:국민|우리|하나|기업)[ :]*\Z"  # These name a bank only directly before the number.
 )
 _ORDINARY_LABEL = re.compile(
     r"(?:주문|송장|배송|등기|접수|예약|승인|거래|상품|제품|일련|문서|사건|특허|모델|바코드|ISBN(?:-1[03])?|order|invoice|tracking)"

@@ -16,8 +16,9 @@ from mmkit.tokenizer.pieces import pieces
 
 _WORTH_READING = re.compile(rb"[0-9@]|\xef\xbc[\x90-\x99\xa0]")  # a digit or an @, also in full width
 _NUMBER = re.compile(r"[0-9]+")
-# A year, a round or padded number, a short pattern that repeats, a date, or one of the counting sequences below.
+# A year, a round or padded number, a short pattern that repeats, or a date.
 _ORDINARY = re.compile(rf"(?:1\d|20)\d\d|\d*00|00\d*|(\d\d?)\1+\d?|(?:19|20){BIRTHDAY}")
+# Counting, pi and powers of two.
 _SEQUENCES = "01234567890 9876543210 31415926535 1024 2048 4096 8192 16384 32767 32768 65535 65536 2147483647"
 _MOBILE_PREFIX = "010"
 _TELLING_DIGITS = re.compile(rf"(?:0|82)10\d{{8}}|{BIRTHDAY}[1-4]\d{{6}}")
@@ -60,12 +61,13 @@ def _identifier_pieces(numbers: Mapping[str, int]) -> list[str]:
     `numbers` is in the order of the ids, which in a trained vocabulary is about the order of frequency.
     """
     longer = [number for number in numbers if len(number) >= 3]
-    arbitrary = [number for number in longer if len(number) >= 4 and not _is_ordinary(number)]
+    arbitrary = [number for number in longer if len(number) >= 4 and not _ORDINARY.fullmatch(number)]
     # BPE reaches a long number through shorter ones, which are no evidence of their own.
     steps = {number[start:stop] for number in longer for start, stop in _inner_spans(min(len(number), 20))}
     whole = [number for number in arbitrary if number not in steps]
     if whole and any(number.startswith(_MOBILE_PREFIX) for number in longer[:_EARLY_NUMBERS]):
         return whole
+    whole = [number for number in whole if number not in _SEQUENCES]
     birthdays = [number for number in whole if re.fullmatch(BIRTHDAY, number)]
     serials = [number for number in whole if re.fullmatch(r"[1-4]\d{6}", number)]
     if birthdays and serials and _are_most(birthdays, whole, 6) and _are_most(serials, whole, 7):

@@ -108,7 +108,8 @@ def test_the_doctor_fails_only_the_tokenizer_that_kept_them(mm, corpus, tmp_path
 
 
 @pytest.mark.parametrize(
-    "signature", ["010-5531-9042", "01055319042", "010.5531.9042", "870412-2345671", "110-482-913572"]
+    "signature",
+    ["010-5531-9042", "010-1234-5678", "01055319042", "010.5531.9042", "870412-2345671", "110-482-913572"],
 )
 def test_the_doctor_finds_the_pieces_in_anyones_vocabulary(tmp_path, signature):
     assert failed(doctor(plain(chats(tmp_path / "a.txt", [signature]), 700))) == ["personal_data"]

@@ -110,7 +110,7 @@ def test_the_comparison_is_what_the_picker_holds():
 def test_a_tiny_validation_text_gives_a_caution_and_no_ranking(workspace, tmp_path):
     (tmp_path / "val.txt").write_text("짧은 글", encoding="utf-8")
     write_preferences(workspace, Preferences(Corpus(train=SOURCES, val=str(tmp_path / "val.txt"))))
-    assert "mm-warning" in (text := shown(opened())) and "fewest tokens" not in text
+    assert "too short to name a winner" in (text := shown(opened())) and "fewest tokens" not in text
 
 
 def test_renaming_keeps_a_tokenizer_picked_and_names_what_is_wrong(workspace):
