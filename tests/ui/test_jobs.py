@@ -9,6 +9,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import msg
 from mmkit.jobs.queue import ASKED, FOR_PAGES, Job
 from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.saved import save_named
 from mmkit.ui import jobs, session
 from mmkit.ui.text import show_findings
 from tests.jobs import tasks
@@ -103,3 +104,12 @@ def test_a_finding_that_the_page_shows_is_not_shown_above_it_too():
         show_findings([msg("jobs.cancelled")])
 
     assert run(draw)[2].session_state["above the page"] == ["Starting"]
+
+
+def test_a_tokenizer_that_is_saved_during_a_run_is_listed_in_that_run(workspace):
+    def draw():
+        before = session.tokenizer_names()
+        save_named(load_tokenizer("bytes"), "mine", workspace)
+        return set(session.tokenizer_names()) - set(before)
+
+    assert run(draw)[0] == {"mine"}
