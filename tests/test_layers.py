@@ -22,7 +22,7 @@ LAYERS = [
     ["model"],
     ["measure"],
     ["figure_style"],
-    ["report"],
+    ["report", "views"],
     FEATURES,
     ["jobs"],
     ["ui", "cli", "api"],

@@ -37,7 +37,7 @@ SELECTORS = {
     "dropzone-hint": "[data-testid=stFileUploaderDropzoneInstructions]",
     "unseen": "[class*=st-key-unseen-]",  # a component whose key starts with "unseen-" takes no room
 }
-_SHARED_SCRIPTS = ("url.js", "keys.js")
+_SHARED_SCRIPTS = {"url.js": "static/url.js", "keys.js": "../views/keys.js"}
 
 
 def area(key: str) -> str:
@@ -78,7 +78,7 @@ def _shared_script(request: Request) -> Response:
     if name not in _SHARED_SCRIPTS:
         return Response(status_code=404)
     headers = {"cache-control": "no-cache"}
-    return Response(read(__file__, f"static/{name}"), media_type="text/javascript", headers=headers)
+    return Response(read(__file__, _SHARED_SCRIPTS[name]), media_type="text/javascript", headers=headers)
 
 
 # A component imports one with `await import(new URL("_shared/url.js", location.href))`.

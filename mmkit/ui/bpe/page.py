@@ -1,52 +1,44 @@
 """The three parts of "How BPE works": train, encode and decode, compare."""
 
 import inspect
-import re
-from dataclasses import asdict
 from typing import Any
 
 import orjson
 import streamlit as st
 
-from mmkit import limits
+from mmkit import limits, views
 from mmkit.figure_style import BLUE, GREY
 from mmkit.i18n import msg
 from mmkit.training import reference
 from mmkit.ui import assets, controls, jobs, session, url
-from mmkit.ui.bpe.walkthrough import (
-    Replay,
-    Walkthrough,
-    compare_cuts,
-    record_encoding,
-    record_training,
-    summary,
-    verdict,
-)
 from mmkit.ui.text import lead, md, notice, t, table
 from mmkit.ui.token_view.view import (
     presenting_toolbar,
-    script_words,
     set_text,
     text_box,
     token_view,
     url_text,
 )
+from mmkit.views.walkthrough import (
+    EXAMPLES,
+    Walkthrough,
+    compare_cuts,
+    player_data,
+    record_encoding,
+    record_training,
+    summary,
+    verdict,
+)
 
-# A text to train on and one to encode, each model-written to make one point.
-EXAMPLES = {
-    "syllables": ("학교에 가면 학생이 많다. 학교는 크다. 동생도 학교에 간다.", "학생도 학교에 왔다."),
-    "endings": ("먹습니다 읽습니다 웃습니다 먹었습니다 읽었습니다 웃었습니다", "읽었다 걸었습니다"),
-    "shared": ("가 각 간 갈 감 갑 강 개", "값 객 갓 거"),
-    "runs": ("ㅋㅋㅋ 진짜 웃겨 ㅋㅋㅋㅋㅋ 진짜 ㅋㅋㅋㅋ", "ㅋㅋㅋㅋㅋㅋㅋ 대박 🤣"),
-    "english": ("she walks, he talks, they walked and talked, we are walking", "he is talking 한국어"),
-}
 PARTS = ("train", "encode", "cuts")
 _MENU = "bpe-examples-menu"
 # The two texts, by their names in the URL.
 _DEFAULTS = dict(zip(("text", "new"), EXAMPLES["syllables"], strict=True))
-_STRAY_BYTES = re.compile("([\udc80-\udcff]+)")  # "surrogateescape" turns stray bytes into these code points
-_player = assets.component(
-    "bpe_player", __file__, "draw.js", "controls.js", "player.js", "player.css", "stage.css"
+_player = st.components.v2.component(
+    "bpe_player",
+    js=assets.read(views.__file__, *views.PLAYER_SCRIPTS) + assets.read(__file__, "component.js"),
+    css=assets.read(views.__file__, *views.PLAYER_STYLES),
+    isolate_styles=False,
 )
 
 
@@ -60,7 +52,7 @@ def all_parts() -> None:
         _examples()
     lead(summary(training))
     if training.replay.text:
-        _training_player(training)
+        _play(player_data(training), "step")
     st.subheader(md("bpe.encode_title"), anchor=False, help=md("bpe.encode_help"))
     if text := _new_text():
         _encode(training, text)
@@ -81,7 +73,7 @@ def one_part() -> None:
     if part == "train":
         training = _trained(_typed("text"))
         if training.replay.text:
-            _training_player(training)
+            _play(player_data(training), "step")
         lead(summary(training))
     elif text := _new_text():
         training = _trained(url_text("text", _DEFAULTS["text"])[: limits.MAX_WALKTHROUGH_CHARS])
@@ -113,7 +105,7 @@ def _encode(training: Walkthrough, text: str) -> None:
     applied = len(set(replay.joined_by) - {0})
     counts = {"merges": len(training.merges), "bytes": replay.lengths[0], "tokens": len(replay.ids)}
     lead(msg("bpe.encode_summary", applied=applied, **counts))
-    _encoding_player(training, replay)
+    _play(player_data(training, replay), "encode_step")
 
 
 def _cuts(training: Walkthrough, text: str) -> None:
@@ -158,38 +150,14 @@ def _use_example(example: str) -> None:
         url.put(name, text, _DEFAULTS[name])  # while presenting, one of the two boxes is not drawn
 
 
-def _training_player(training: Walkthrough) -> None:
-    rounds = [vars(round_) for round_ in training.rounds]
-    _play(training, training.replay, "step", rounds=rounds, repeated=training.repeated)
-
-
-def _encoding_player(training: Walkthrough, replay: Replay) -> None:
-    _play(training, replay, "encode_step", decoded=reference.decode(replay.ids, training.merges))
-
-
-def _play(training: Walkthrough, replay: Replay, url_param: str, **own: Any) -> None:
+def _play(recording: dict[str, Any], url_param: str) -> None:
     """Send a whole recording, so that a step needs no server. The browser keeps the step in the URL as `url_param`."""
-    base = len(reference.BASE)
-    byte_ids = {reference.ID_OF_BYTE[byte] for byte in (training.replay.text + replay.text).encode()}
     step = url.get(url_param, 0, int)
-    data = own | {
-        "replay": asdict(replay),
-        "merges": training.merges,
-        "base": base,
-        "tokens": {
-            id_: _token(training.tokens[id_]) for id_ in (*byte_ids, *range(base, len(training.tokens)))
-        },
-        "words": script_words("bpe", session.language()),
+    data = recording | {
+        "words": views.script_words("bpe", session.language()),
         # No recording has more steps than this, and the browser stops at the last one.
         "start": {"name": url_param, "step": max(0, min(step, 10_000)), "arrivals": url.arrivals()},
         "presenting": session.presenting(),
     }
     options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
     _player(key=f"bpe-{url_param}", data=orjson.dumps(data, option=options))
-
-
-def _token(piece: bytes) -> dict[str, Any]:
-    """A token for the browser: its bytes, and its parts, in which whole text and stray bytes alternate."""
-    parts = _STRAY_BYTES.split(piece.decode(errors="surrogateescape"))
-    parts[1::2] = [stray.encode(errors="surrogateescape").hex() for stray in parts[1::2]]
-    return {"hex": piece.hex(), "parts": parts}

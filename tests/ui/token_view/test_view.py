@@ -1,15 +1,10 @@
 """What Python accepts from a text box, whatever the browser sends."""
 
-import json
-
 import pytest
 
 from mmkit.store.workspace import Workspace
-from mmkit.tokenizer.spans import split
 from mmkit.ui import url
 from mmkit.ui.token_view import view
-from mmkit.ui.token_view.view import view_json
-from tests.tokenizer.kinds import kind
 
 
 @pytest.fixture
@@ -42,18 +37,3 @@ def test_a_keystroke_from_before_a_new_text_does_not_undo_it(type_in):
     assert type_in("typed")[0] == "typed"
     view.set_text("box", "example")
     assert (type_in("typed")[0], url.get("text", "")) == ("example", "example")
-
-
-@pytest.mark.parametrize(
-    ("names", "marked"),
-    [
-        (("bytes", "sample-1024"), [False, True]),
-        (("bytes", "bytes"), [False, False]),  # a tie
-        (("bytes", "uncased"), [False, False]),  # the shorter split loses text, and the other has no rival
-        (("bytes", "uncased", "sample-1024"), [False, False, True]),
-    ],
-)
-def test_only_a_lossless_split_that_beats_a_rival_has_the_fewest_tokens(names, marked):
-    splits = [split(kind(name), "The 안녕하세요") for name in names]
-    rows = json.loads(view_json(splits, "en", ["red"] * len(names)))["rows"]
-    assert [row["fewest"] for row in rows] == marked

@@ -15,7 +15,7 @@ function drawFrame(view) {
   refill(view.headline, headline, (text) => (text ? [text] : []));
   refill(view.notices, notices, (texts) => texts.map((text) => element("p", "", text)));
   const most = Math.max(1, ...rows.map((row) => row.count));
-  refill(view.scores, [options.scores && rows.map((row) => row.name), words.copy], ([names]) =>
+  refill(view.scores, [options.scores && rows.map((row) => [row.name, row.title]), words.copy], ([names]) =>
     (names || []).map((_, rowIndex) => scoreCard(view, rowIndex)),
   );
   [...view.scores.children].forEach((card, rowIndex) => fillScore(card, rows[rowIndex], most, words));
@@ -32,14 +32,14 @@ function drawFrame(view) {
 }
 
 function scoreCard(view, rowIndex) {
-  const { name } = view.data.rows[rowIndex];
+  const row = view.data.rows[rowIndex];
   const button = element("button", "", view.data.words.copy);
   button.onclick = async () => {
     await copy(view.data.rows[rowIndex].ids.join(", "), button);
     button.textContent = view.data.words.copied;
     setTimeout(() => (button.textContent = view.data.words.copy), 1500);
   };
-  const title = Object.assign(element("span", "", shortName(name)), { title: name });
+  const title = Object.assign(element("span", "", shortName(row)), { title: row.title ?? row.name });
   const figures = element("div", "tv-figures", element("b"), element("span"));
   const header = element("header", "", element("i", "", letterOf(rowIndex)), title, button);
   return element("div", "tv-score", header, figures, element("div", "tv-bar"), element("footer"));

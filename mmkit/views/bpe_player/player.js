@@ -1,46 +1,14 @@
 // Plays a recorded training or encoding. Every count and every winner comes from Python; this only draws them.
 
-const positions = (window.mmkitPlayers ??= new Map()); // by key, so that a step outlives a page or language switch
 const DECODING = ["ids", "bytes", "decoded"];
 const MAX_NAMED_CHARS = 8;
 
-export default function ({ parentElement, data, key }) {
-  const source = new TextDecoder().decode(data);
-  const old = parentElement.querySelector(".bpe");
-  if (old?.source === source) return;
-  const trace = JSON.parse(source);
-  const subject = JSON.stringify([trace.replay.text, trace.merges]);
-  const [known, { name, step, arrivals }] = [positions.get(key), trace.start];
-  // A new URL brings its own step. Otherwise the player stays where it was, unless its text has changed.
-  if (!known || arrivals > known.arrivals) positions.set(key, { name, step, speed: 1 });
-  else if (known.subject !== subject) known.step = 0;
-  Object.assign(positions.get(key), { subject, arrivals });
-
-  const root = Object.assign(el("div", "bpe"), { source, tabIndex: -1 });
+// A player for a recording. Put it on the page and call its `start()`; its `stepBy(1)` or `stepBy(-1)` moves it.
+// `state` ({ step, speed, onStep }) outlives the player.
+function createPlayer(trace, state) {
+  const root = Object.assign(el("div", "bpe"), { tabIndex: -1 });
   root.dataset.player = trace.rounds ? "train" : "encode";
-  const start = (trace.rounds ? training : encoding)(root, trace, positions.get(key));
-  if (old) old.replaceWith(root);
-  else parentElement.append(root);
-  start();
-  if (trace.presenting) fillScreen(root);
-}
-
-// Makes the panels end at the bottom of the first screen, and the text as large as its panel has room for.
-function fillScreen(root) {
-  const [body, main] = [root.querySelector(".bpe-body"), root.closest(":streamlit(main)")];
-  let fittedFor = null;
-  const fit = () => {
-    if (!root.isConnected) return observer.disconnect();
-    const top = Math.round(body.getBoundingClientRect().top + main.scrollTop);
-    const space = `${top} ${innerWidth} ${innerHeight}`;
-    if (space === fittedFor) return;
-    fittedFor = space;
-    root.style.setProperty("--top", `${top}px`);
-    root.querySelector(".bpe-text").fit();
-  };
-  const observer = new ResizeObserver(() => requestAnimationFrame(fit));
-  for (const watched of [main, root.closest(":streamlit(page)")]) observer.observe(watched);
-  fit();
+  return Object.assign(root, { start: (trace.rounds ? training : encoding)(root, trace, state) });
 }
 
 // The parts that both players have.

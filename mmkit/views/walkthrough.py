@@ -3,9 +3,9 @@
 import heapq
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 from mmkit import limits
 from mmkit.errors import InputError
@@ -14,8 +14,17 @@ from mmkit.tokenizer.spans import Mark, Split, from_pieces
 from mmkit.training import reference
 from mmkit.training.reference import BASE, Pair, Word
 
+# A text to train on and one to encode, each model-written to make one point.
+EXAMPLES = {
+    "syllables": ("학교에 가면 학생이 많다. 학교는 크다. 동생도 학교에 간다.", "학생도 학교에 왔다."),
+    "endings": ("먹습니다 읽습니다 웃습니다 먹었습니다 읽었습니다 웃었습니다", "읽었다 걸었습니다"),
+    "shared": ("가 각 간 갈 감 갑 강 개", "값 객 갓 거"),
+    "runs": ("ㅋㅋㅋ 진짜 웃겨 ㅋㅋㅋㅋㅋ 진짜 ㅋㅋㅋㅋ", "ㅋㅋㅋㅋㅋㅋㅋ 대박 🤣"),
+    "english": ("she walks, he talks, they walked and talked, we are walking", "he is talking 한국어"),
+}
 LEADERS = 6  # how many of the most frequent pairs are shown for each merge
 UNKNOWN, UNKNOWN_ID = "[UNK]", 0
+_STRAY_BYTES = re.compile("([\udc80-\udcff]+)")  # "surrogateescape" turns stray bytes into these code points
 Method = Literal["word", "character", "bpe"]
 # For each method: the pattern of one token, and what decoding puts between two tokens.
 _UNITS: dict[Method, tuple[str, str]] = {"word": (r"\S+", " "), "character": (r"(?s:.)", "")}
@@ -91,6 +100,24 @@ def record_encoding(text: str, merges: Sequence[Pair]) -> Replay:
         words = merged
         lengths.append(sum(map(len, words)))
     return Replay(text, bounds[1:], joined_by, lengths, [id_ for word in words for id_ in word])
+
+
+def player_data(training: Walkthrough, encoding: Replay | None = None) -> dict[str, Any]:
+    """The recording that bpe_player/player.js plays: the training, or else an encoding with its merges."""
+    replay, base = encoding or training.replay, len(BASE)
+    byte_ids = sorted({reference.ID_OF_BYTE[byte] for byte in (training.replay.text + replay.text).encode()})
+    tokens = {id_: _token(training.tokens[id_]) for id_ in (*byte_ids, *range(base, len(training.tokens)))}
+    data = {"replay": asdict(replay), "merges": training.merges, "base": base, "tokens": tokens}
+    if encoding:
+        return data | {"decoded": reference.decode(encoding.ids, training.merges)}
+    return data | {"rounds": [vars(round_) for round_ in training.rounds], "repeated": training.repeated}
+
+
+def _token(piece: bytes) -> dict[str, Any]:
+    """A token for the browser: its bytes, and its parts, in which whole text and stray bytes alternate."""
+    parts = _STRAY_BYTES.split(piece.decode(errors="surrogateescape"))
+    parts[1::2] = [stray.encode(errors="surrogateescape").hex() for stray in parts[1::2]]
+    return {"hex": piece.hex(), "parts": parts}
 
 
 def summary(training: Walkthrough) -> Message:

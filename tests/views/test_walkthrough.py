@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from mmkit import limits
 from mmkit.errors import InputError
 from mmkit.training import reference
-from mmkit.ui.bpe.walkthrough import compare_cuts, record_encoding, record_training, summary, verdict
+from mmkit.views.walkthrough import compare_cuts, record_encoding, record_training, summary, verdict
 
 texts = st.text("학한교ㅋaa .\n🤣é", max_size=16)
 

@@ -1,8 +1,5 @@
 // The buttons, the slider and the keys that move a player between steps 0 and `last`.
 
-const url = await import(new URL("_shared/url.js", location.href));
-const { onStep } = await import(new URL("_shared/keys.js", location.href));
-
 const ICONS = {
   first: "M5 5h2.5v14H5zM19 5v14L9 12z",
   back: "M16 4.5 17.8 6.3 12.1 12l5.7 5.7L16 19.5 8.5 12z",
@@ -24,25 +21,8 @@ function svg(tag, attributes, ...children) {
 
 const icon = (name) => svg("svg", { viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: ICONS[name] }));
 
-// The arrow keys and a clicker move the player that has the focus, or else the one that shows most of itself.
-function playerInSight() {
-  const shownPx = (player) => {
-    const { top, bottom } = player.getBoundingClientRect();
-    return Math.min(bottom, innerHeight) - Math.max(top, 0);
-  };
-  const inSight = [...document.querySelectorAll(".bpe")].filter((player) => shownPx(player) > 0);
-  return inSight.find((player) => player.matches(":focus-within")) ?? inSight.sort((a, b) => shownPx(b) - shownPx(a))[0];
-}
-
-// keys.js leaves the keys to the browser while this is false, so they scroll a page that shows no player.
-const anyPlayerInSight = {
-  get isConnected() {
-    return Boolean(playerInSight());
-  },
-};
-
 // `show(step, milliseconds)` draws a step, animated if it directly follows the one before.
-// `state` ({ name, step, speed }) outlives the controls. `stops` are the steps that the skip button goes to.
+// `stops` are the steps that the skip button goes to.
 function controls({ root, words, state, last, show, stops, backdrop }) {
   let timer = null;
   const buttons = {};
@@ -53,7 +33,7 @@ function controls({ root, words, state, last, show, stops, backdrop }) {
     step = Math.max(0, Math.min(last, step));
     const animate = step === state.step + 1 && FUSE_MS / (timer ? Math.sqrt(state.speed) : 1);
     slider.value = state.step = step;
-    url.put(state.name, step, 0);
+    state.onStep(step);
     if (step === last) play(false);
     // Not `disabled`, which would throw the keyboard's focus out of the player.
     buttons.first.ariaDisabled = buttons.back.ariaDisabled = step === 0;
@@ -104,7 +84,6 @@ function controls({ root, words, state, last, show, stops, backdrop }) {
   slider.oninput = () => jump(slider.valueAsNumber);
 
   root.stepBy = (direction) => jump(state.step + direction);
-  onStep(anyPlayerInSight, (direction) => playerInSight().stepBy(direction));
   const keys = { Home: "first", End: "last" };
   root.onkeydown = (event) => {
     const action = keys[event.key] ?? (event.key === " " && !event.target.matches("button") && "play");

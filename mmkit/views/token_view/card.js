@@ -93,7 +93,7 @@ function cardContent(words, { row, token, span }) {
   ].filter(Boolean);
   const tree = joins.length && mergeTree(bytes, joins, 0, bytes.length, bytes.length > MAX_TREE_BYTES ? 2 : Infinity);
   return [
-    element("header", "", element("b", "", label), element("span", "", row.name)),
+    element("header", "", element("b", "", label), element("span", "", row.title ?? row.name)),
     element("dl", "", ...facts),
     ...notes.map((note) => element("p", "", note)),
     ...(tree ? [element("p", "tv-quiet", words.merges), tree] : []),

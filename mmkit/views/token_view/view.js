@@ -16,7 +16,7 @@ const WIDE = matchMedia("(min-width: 769px)"); // where stage.css applies
 const views = new WeakMap();
 const links = (window.mmkitLinks ??= new Map()); // see box.js
 
-// Code and style stay in the page, so that later updates need not carry them. view.py supplies STYLE.
+// Code and style stay in the page, so that later updates need not carry them. Whoever loads this file supplies STYLE.
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(STYLE);
 document.adoptedStyleSheets.push(sheet);
@@ -74,7 +74,7 @@ function createView(parent, key) {
 }
 
 const widthInEm = ({ root, probe }) => root.clientWidth / (probe.getBoundingClientRect().width || 16);
-const shortName = (name) => name.split(/[\\/]/).at(-1); // without its Hub owner
+const shortName = ({ title, name }) => title ?? name.split(/[\\/]/).at(-1); // without its Hub owner
 const letterOf = (rowIndex) => String.fromCharCode(65 + rowIndex);
 
 function drawLines(view, widthEm = view.widthEm ?? widthInEm(view), firstLines = FIRST_LINES) {
@@ -142,7 +142,7 @@ function arrangeLayers({ layers, data, starts }, lineCount) {
   while (layers.children.length > data.rows.length) layers.lastChild.remove();
   data.rows.forEach((row, rowIndex) => {
     const layer = layers.children[rowIndex] ?? layers.appendChild(element("div", "tv-layer"));
-    Object.assign(layer, { role: "group", ariaLabel: row.name }).dataset.tokenizer = row.name;
+    Object.assign(layer, { role: "group", ariaLabel: row.title ?? row.name }).dataset.tokenizer = row.name;
     layer.style.setProperty("--colour", row.colour);
     layer.style.setProperty("--height", `${heights[rowIndex]}em`);
     layer.style.setProperty("--rest", `${pitch - heights[rowIndex]}em`);
@@ -165,7 +165,7 @@ function drawLine(view, rowIndex, line) {
   const drawn = (layer.lines[line] ??= element("div", "tv-line"));
   const indent = spans.length ? view.lefts[spans[0].start] - view.lefts[view.starts[line]] : 0;
   if (drawn.indent !== indent) drawn.style.setProperty("--indent", `${(drawn.indent = indent)}em`);
-  const name = shortName(row.name);
+  const name = shortName(row);
   if (drawn.dataset.name !== name) Object.assign(drawn.dataset, { letter: letterOf(rowIndex), name });
   const [old, signatures] = [drawn.signatures ?? [], spans.map((span) => spanSignature(view, row, span))];
   let [next, passed] = [drawn.firstChild, 0];
