@@ -22,11 +22,12 @@ lint: dev
 
 dev: .venv/installed-dev
 
-# The three things that are computed from the sample and committed.
+# What is computed from the built-in corpora and committed.
 example: .venv/installed
 	$(BIN)/mm train 1024 mmkit/tokenizer/sample-1024
 	$(BIN)/python -c "import mmkit; from mmkit.tokenizer.load import OURS_HASHES; OURS_HASHES.write_bytes(mmkit.train(1024).trained_on.to_bytes())"
 	$(BIN)/python -m mmkit.size.study
+	$(BIN)/python -m mmkit.size.open_korean_curve
 	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --out artifacts/example
 
 # Where an exact version has no build, as on a newer Python or an Intel Mac, the ranges in pyproject.toml are

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from plotly.graph_objects import Figure
 
+from mmkit.corpus import open_korean
 from mmkit.figure_style import BLUE, COLOURS, GREY, Palette, plain, styled
 from mmkit.i18n import Language, Message, msg
 from mmkit.model.config import CONTEXT_TOKENS, Countable, count_parameters
 from mmkit.model.pretrained import Model, model_name
+from mmkit.size.open_korean_curve import beside
 from mmkit.size.tradeoff import (
     MIN_USES,
     SMALLEST_FITTED,
@@ -30,6 +32,7 @@ _WASH = "rgba(138, 144, 156, 0.13)"
 _CHEAPEST = COLOURS[0]
 _RECIPE_COLOURS = ("#8FB5F5", *COLOURS)  # the first line is wide and pale, since others lie on it
 COST_COLOUR = COLOURS[1]
+BESIDE_COLOUR = COLOURS[4]
 BAND_COLOUR = "rgba(199, 154, 0, 0.26)"
 
 
@@ -44,7 +47,7 @@ def curve_figure(
     training = curve.training.chars_per_token[sizes]
     add_line(figure, sizes, training, msg("size.training").render(language), GREY, dash="dash", width=2.5)
     name = plain(marked(reference.name, reference.lossless).render(language))
-    span = min(curve.smallest, reference.vocab_size), max(curve.largest, reference.vocab_size)
+    span = min(curve.smallest, reference.vocab_size), max(_last_size(curve), reference.vocab_size)
     level = reference.chars_per_token
     label, theirs = f"{name} {level:.2f}", across(reference.vocab_size, *span)
     add_line(figure, span, [level, level], label, colour, dash="dot")
@@ -72,8 +75,9 @@ def curve_figure(
         side = "right" if across(curve.largest, *span) > 0.4 else "left"
         corner = {"x": math.log10(curve.largest), "xanchor": side, "y": 1, "yref": "paper", "borderpad": 4}
         figure.add_annotation(text=text, showarrow=False, **corner)
+    highest = max(training[-1], rate[-1], level, _add_beside(figure, curve, language))
     over_size(figure, *span, msg("size.chars_per_token"), language, height=460)
-    return figure.update_yaxes(range=[0, 1.12 * max(training[-1], rate[-1], level)])
+    return figure.update_yaxes(range=[0, 1.12 * highest])
 
 
 def sources_figure(curve: SizeCurve, language: Language) -> Figure:
@@ -175,7 +179,11 @@ def curve_sentences(curve: SizeCurve, reference: Point) -> list[Message]:
         else msg("size.unbeaten", size=top, **about),
         msg("size.gap", size=top, held_out=held_out, training=training),
     ]
-    return [*sentences, msg("size.ran_out", size=top)] if curve.ran_out else sentences
+    if curve.ran_out:
+        sentences.append(msg("size.ran_out", size=top))
+    if further := beside(curve):
+        sentences.append(msg("size.beside", size=max(further), rate=further[max(further)]))
+    return sentences
 
 
 def curve_rows(curve: SizeCurve, reference: Point) -> list[dict[str, Any]]:
@@ -226,22 +234,27 @@ _BAND_INK = "#A67C00"
 
 def gain_figure(curve: SizeCurve, reference: Point, language: Language, palette: Palette) -> Figure:
     """Held-out chars/token, with the borrowed tokenizer's as a level."""
-    sizes, level, colour = _sizes(curve), reference.chars_per_token, palette(reference.name)
+    sizes = plotted_sizes(curve.smallest, curve.largest, count=120)
+    level, colour = reference.chars_per_token, palette(reference.name)
     rates = curve.held_out.chars_per_token[sizes]
-    figure = _area(sizes, rates.tolist(), BLUE, max(rates[-1], level), language)
-    add_line(figure, [sizes[0], sizes[-1]], [level, level], "", colour, dash="dot", width=4)
+    further, last = beside(curve), _last_size(curve)
+    figure = _area(sizes, rates.tolist(), BLUE, max(rates[-1], level, *further.values()), last, language)
+    add_line(figure, [sizes[0], last], [level, level], "", colour, dash="dot", width=4)
+    if end := _add_beside(figure, curve, language):
+        text = f"{open_korean.NAME} {end:.2f}"
+        _label(figure, text, BESIDE_COLOUR, last, end, xanchor="right", yanchor="bottom")
     name = plain(marked(reference.name.rpartition("/")[2], reference.lossless).render(language))
     # A level that lies above the curve is named at the left, where the curve is far below it.
-    x, anchor = (sizes[-1], "right") if level < 0.8 * rates[-1] else (sizes[0], "left")
+    x, anchor = (last, "right") if level < 0.8 * rates[-1] else (sizes[0], "left")
     _label(figure, f"{name} {level:.2f}", colour, x, level, xanchor=anchor, yanchor="top")
     return figure.update_yaxes(tickformat=".1f")
 
 
 def cost_figure(curve: SizeCurve, model: Model, language: Language) -> Figure:
     """The embedding's share of the model, with the compute-optimal band."""
-    sizes = _sizes(curve)
+    sizes = plotted_sizes(curve.smallest, _last_size(curve), count=120)
     shares = [count_parameters(model, size).share for size in sizes]
-    figure = _area(sizes, shares, COST_COLOUR, shares[-1], language)
+    figure = _area(sizes, shares, COST_COLOUR, shares[-1], sizes[-1], language)
     if (band := optimal_band(model)) and band.low < sizes[-1] and band.high > sizes[0]:
         shade(figure, max(band.low, sizes[0]), min(band.high, sizes[-1]), BAND_COLOUR, "")
         text, top = msg("size.band_label").render(language).replace("\n", "<br>"), _HEADROOM * shares[-1]
@@ -250,16 +263,27 @@ def cost_figure(curve: SizeCurve, model: Model, language: Language) -> Figure:
     return figure.update_yaxes(tickformat=".1~%")
 
 
-def _sizes(curve: SizeCurve) -> list[int]:
-    return plotted_sizes(curve.smallest, curve.largest, count=120)
+def _last_size(curve: SizeCurve) -> int:
+    """Where the axis of sizes ends."""
+    return max(beside(curve), default=curve.largest)
 
 
-def _area(sizes: list[int], values: list[float], colour: str, highest: float, language: Language) -> Figure:
+def _add_beside(figure: Figure, curve: SizeCurve, language: Language) -> float:
+    """Draw open-korean's curve if it belongs beside this one. Returns its highest point, or else 0."""
+    if further := beside(curve):
+        name = msg("size.beside_line").render(language)
+        add_line(figure, list(further), further.values(), name, BESIDE_COLOUR, dash="dash")
+    return max(further.values(), default=0)
+
+
+def _area(
+    sizes: list[int], values: list[float], colour: str, highest: float, last_size: int, language: Language
+) -> Figure:
     figure = Figure()
     add_line(figure, sizes, values, "", colour, width=6, simplify=False)
     red, green, blue = bytes.fromhex(colour[1:])
     figure.update_traces(fill="tozeroy", fillcolor=f"rgba({red}, {green}, {blue}, 0.13)")
-    over_size(figure, sizes[0], sizes[-1], msg("size.box"), language)
+    over_size(figure, sizes[0], last_size, msg("size.box"), language)
     figure.update_xaxes(title_standoff=6, tickangle=0)
     figure.update_yaxes(title=None, range=[0, _HEADROOM * highest], nticks=5)
     return figure.update_layout(showlegend=False, hovermode=False, margin={"l": 4, "r": 22, "t": 4, "b": 4})
