@@ -2,21 +2,16 @@
 
 import streamlit as st
 
-from mmkit.ui import assets, live, session, shell
+from mmkit.ui import assets, live, session, shell, url
 from mmkit.ui.room import server
 from mmkit.ui.text import md
 
-# Each page is pages/NAME.py at the URL /NAME; the first is at /.
+# In the order of the story. Each page is pages/NAME.py at the URL /NAME, except that Split is at /.
 PAGES = {
-    "lab": {
-        "split": "content_cut",
-        "train": "model_training",
-        "size": "show_chart",
-        "export": "download",
-        "corpus": "library_books",
-    },
-    "understand": {"bpe": "merge", "vocabulary": "grid_on", "languages": "translate"},
-    "model": {"compare": "compare_arrows", "decide": "balance", "adapt": "tune"},
+    "start": {},
+    "lab": {"split": "content_cut", "train": "model_training", "size": "show_chart", "export": "download"},
+    "closer": {"languages": "translate", "vocabulary": "grid_on", "bpe": "merge"},
+    "own": {"corpus": "library_books", "compare": "compare_arrows", "decide": "balance", "adapt": "tune"},
 }
 
 
@@ -24,7 +19,12 @@ def main() -> None:
     shell.prepare()
     groups = {
         md(f"shell.group_{group}"): [
-            st.Page(f"pages/{name}.py", title=md(f"shell.page_{name}"), icon=f":material/{icon}:")
+            st.Page(
+                f"pages/{name}.py",
+                title=md(f"shell.page_{name}"),
+                icon=f":material/{icon}:",
+                default=name == url.HOME_PAGE,
+            )
             for name, icon in pages.items()
             if name != "adapt" or session.workspace().rights.adapts_models
         ]

@@ -2,9 +2,7 @@
 
 from mmkit.ui import session
 from mmkit.ui.bpe import page
-from mmkit.ui.text import header
 
-header("shell.page_bpe", "bpe.question")
 if session.presenting():
     page.one_part()
 else:

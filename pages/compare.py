@@ -10,9 +10,8 @@ from mmkit.tokenizer.saved import BYTES
 from mmkit.ui import session
 from mmkit.ui.comparison import inputs, view
 from mmkit.ui.pickers import pick_tokenizers
-from mmkit.ui.text import header, md, notice
+from mmkit.ui.text import md, notice
 
-header("comparison.title", "comparison.question")
 usual = [session.borrowed().name, session.ours(), BYTES]
 with st.container():
     tokenizers = pick_tokenizers("compare", usual, limits.MAX_COMPARED_TOKENIZERS, url_param="tok")

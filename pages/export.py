@@ -6,9 +6,8 @@ from mmkit.lab.export import preview_of
 from mmkit.ui import assets, controls, jobs, session
 from mmkit.ui.export import delivery, grading
 from mmkit.ui.export.preview import show_preview
-from mmkit.ui.text import header, lead, md, show_findings
+from mmkit.ui.text import lead, md, show_findings
 
-header("shell.page_export", "export.question")
 assets.style(delivery.__file__, "export.css")
 corpus = session.corpus()
 

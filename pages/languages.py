@@ -7,9 +7,8 @@ from mmkit.languages.task import run_parity
 from mmkit.ui import jobs, session
 from mmkit.ui.languages import result_view, text_choice
 from mmkit.ui.pickers import pick_tokenizers
-from mmkit.ui.text import header, notice
+from mmkit.ui.text import notice
 
-header("shell.page_languages", "parity.question")
 left, right = st.columns([3, 2], gap="medium")
 with left:
     usual = [session.borrowed().name, session.ours()]

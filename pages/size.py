@@ -15,7 +15,7 @@ from mmkit.ui.model_picker import pick_model
 from mmkit.ui.size import panels
 from mmkit.ui.size.slider import choice
 from mmkit.ui.size.stage import Scene, stage
-from mmkit.ui.text import header, md, notice, show_findings
+from mmkit.ui.text import md, notice, show_findings
 
 _TABS = {
     "cost": panels.cost_panel,
@@ -79,5 +79,4 @@ def _save(study: SizeStudy, asked: bool) -> None:
             tokenizer_download(session.tokenizer(name), "size-saved")
 
 
-header("shell.page_size", "size.question")
 _page()

@@ -5,13 +5,12 @@ import streamlit as st
 from mmkit.ui import jobs, session
 from mmkit.ui.measures.side_by_side import comparison_table
 from mmkit.ui.pickers import pick_tokenizer
-from mmkit.ui.text import header, md
+from mmkit.ui.text import md
 from mmkit.ui.vocabulary.doctor_view import doctor_view
 from mmkit.ui.vocabulary.hangul_map import hangul_map
 from mmkit.ui.vocabulary.search import search_for, vocabulary_search
 from mmkit.ui.vocabulary.use import vocabulary_use
 
-header("vocabulary.title", "vocabulary.question")
 left, right = st.columns(2, gap="medium")
 with left:
     tokenizer = pick_tokenizer("vocabulary", session.borrowed().name, url_param="tok")

@@ -37,7 +37,12 @@ SELECTORS = {
     "dropzone-hint": "[data-testid=stFileUploaderDropzoneInstructions]",
     "unseen": "[class*=st-key-unseen-]",  # a component whose key starts with "unseen-" takes no room
 }
-_SHARED_SCRIPTS = {"url.js": "static/url.js", "keys.js": "../views/keys.js"}
+_SHARED_SCRIPTS = {
+    "page.js": "static/page.js",
+    "saving.js": "../views/saving.js",
+    "url.js": "static/url.js",
+    "keys.js": "../views/keys.js",
+}
 
 
 def area(key: str) -> str:

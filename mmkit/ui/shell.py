@@ -1,4 +1,4 @@
-"""What stands around every page: styles, the sidebar, notices, findings, and errors as messages."""
+"""What stands around every page: styles, the header, the sidebar, notices, findings, and errors as messages."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from mmkit.ui import assets, controls, jobs, minimind, session, url
 from mmkit.ui.adding import add_tokenizer
 from mmkit.ui.room import server
 from mmkit.ui.room.panel import room_buttons
-from mmkit.ui.text import escape, md, notice, said, t
+from mmkit.ui.text import escape, md, notice, safe, said, t
 
 _document = assets.component("shell", __file__, "static/shell.js")
 _LANGUAGE_NAMES = {"ko": "한국어", "en": "English"}
@@ -33,8 +33,13 @@ def run(page: StreamlitPage) -> None:
     url.enter(page.url_path)
     st.set_page_config(f"{page.title} · Korean Tokenizer Lab")
     assets.style(__file__, "static/shell.css", "static/presenting.css", "static/korean.css")
-    choices = {"language": session.language(), "presenting": session.presenting(), "page": page.url_path}
-    _document(key="unseen-shell", data={**choices, "borrowed": session.borrowed().name})
+    name = page.url_path or url.HOME_PAGE
+    choices = {"language": session.language(), "presenting": session.presenting(), "page": name}
+    data = {
+        "choices": {**choices, "borrowed": session.borrowed().name},
+        "saveLabel": t("shell.save_figure", format="{format}"),
+    }
+    _document(key="unseen-shell", data=data, on_outdated_change=lambda: None)
     url.show_early()
     if toast := st.session_state.pop("toast", None):
         st.toast(escape(toast))
@@ -48,14 +53,15 @@ def run(page: StreamlitPage) -> None:
                     notice(msg("shell.damaged_preferences", cause=cause), "warning")
                 if session.borrowed().name == BYTES:
                     _stand_in_notice()
+            _header(name)
             page.run()
     except InputError as error:
         explain(error)
     with notices:
         if findings := session.unshown_findings():  # in one notice, so that they do not push the page down
             notice(" ".join(map(said, findings)), "warning")
-        for name, text in url.refusals():
-            notice(msg("shell.bad_value", name=name, value=text[:80]), "warning")
+        for refused, text in url.refusals():
+            notice(msg("shell.bad_value", name=refused, value=text[:80]), "warning")
         url.show()
 
 
@@ -64,6 +70,16 @@ def explain(error: Exception) -> bool:
     if isinstance(error, InputError):
         notice(error.message, "error")
     return isinstance(error, InputError)
+
+
+def _header(name: str) -> None:
+    """Every page opens with its title, the question that it answers, and the corpus in use."""
+    title, question = safe(msg(f"shell.page_{name}")), safe(msg(f"shell.question_{name}"))
+    corpus = safe(msg("shell.corpus_in_use", name=session.corpus().name))
+    st.html(
+        f'<header class="mm-header"><div><h1>{title}</h1><p>{question}</p></div>'
+        f'<span class="mm-chip" data-corpus>{corpus}</span></header>'
+    )
 
 
 def _stand_in_notice() -> None:

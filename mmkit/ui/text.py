@@ -78,15 +78,6 @@ def safe(value: object) -> str:
     return html.escape(said(value) if isinstance(value, Message) else str(value))
 
 
-def header(title_key: str, question_key: str) -> None:
-    """The page's title, the question it answers, and the corpus in use."""
-    st.html(
-        f'<header class="mm-header"><div><h1>{safe(msg(title_key))}</h1><p>{safe(msg(question_key))}</p></div>'
-        f'<span class="mm-chip" data-corpus>{safe(msg("shell.corpus_in_use", name=session.corpus().name))}</span>'
-        "</header>"
-    )
-
-
 def lead(message: Message | str) -> None:
     """The one computed sentence that says what a figure shows."""
     st.html(f'<p class="mm-lead">{safe(message)}</p>')

@@ -22,7 +22,7 @@ Arguments = ParamSpec("Arguments")
 Values = dict[str, list[str]]
 
 ON_EVERY_PAGE = ("lang", "present")
-FIRST_PAGE = "split"  # its URL is "/"
+HOME_PAGE = "split"  # its URL is "/"
 _MAX_QUERY_BYTES = 4000  # proxies refuse long request lines, so longer values go after the "#"
 _LINK_KEY = "unseen-url"
 _link = assets.component("url", __file__, "static/url_link.js")
@@ -106,7 +106,7 @@ def arrivals() -> int:
 
 def key(name: str) -> str:
     """A session key for this name on this page."""
-    return name if name in ON_EVERY_PAGE else f"{_state().path or FIRST_PAGE}-{name}"
+    return name if name in ON_EVERY_PAGE else f"{_state().path or HOME_PAGE}-{name}"
 
 
 def link(page: str, **values: object) -> str:
@@ -194,7 +194,7 @@ def _only(values: Mapping[str, list[str]], names: Sequence[str]) -> Values:
 
 
 def _path(page: str) -> str:
-    return "" if page == FIRST_PAGE else page
+    return "" if page == HOME_PAGE else page
 
 
 def _texts(value: object) -> list[str]:

@@ -82,7 +82,7 @@ def test_presenting_a_lost_connection_open_files_and_every_selector(server, page
     page.set_viewport_size({"width": 1280, "height": 720})
     page.add_init_script(KEEP_SOCKET + WATCH_SELECTORS)
     visit("/")
-    expect(page.get_by_test_id("stNavSectionHeader")).to_contain_text(["The lab", "Understand", "Your model"])
+    expect(page.get_by_test_id("stNavSectionHeader")).to_contain_text(["The lab", "Look closer", "Your own"])
     page.get_by_role("button", name="Add").click()
     expect(page.locator(SELECTORS["dropzone"])).to_be_visible()
     page.get_by_test_id("stPopoverBody").get_by_role("textbox").first.press_sequentially("a")

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mmkit
+from mmkit.ui import url
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = """--corpus --train --val --mix --field --group-by --format --encoding --record --header --no-header
@@ -211,13 +212,13 @@ def test_fetch_fills_a_folder_that_is_read_offline(mm, pinned_data, tmp_path, mo
 
 
 def test_page_urls():
-    """app.py's table serves pages/NAME.py at /NAME, and its first page at /."""
+    """app.py's table serves pages/NAME.py at /NAME, and Split at /."""
     statements = ast.parse((ROOT / "app.py").read_text(encoding="utf-8")).body
     (table,) = (
         s.value for s in statements if isinstance(s, ast.Assign) and ast.unparse(s.targets) == "PAGES"
     )
-    first, *others = (name for group in ast.literal_eval(table).values() for name in group)
-    assert first == "split"
+    others = [name for group in ast.literal_eval(table).values() for name in group]
+    assert url.HOME_PAGE == "split"
     assert set(others) >= {"train", "size", "export", "corpus", "vocabulary", "bpe", "languages", "decide"}
     assert set(others) >= {"compare", "adapt"}
-    assert [name for name in (first, *others) if not (ROOT / f"pages/{name}.py").is_file()] == []
+    assert [name for name in ("split", *others) if not (ROOT / f"pages/{name}.py").is_file()] == []
