@@ -1,17 +1,19 @@
 """The Decide page: the recommendation follows the URL, is stored only on a click, and heeds a race."""
 
+import json
 import re
 
 from playwright.sync_api import expect
 
-from mmkit.corpus.corpus import SAMPLE, Corpus
+from mmkit.corpus.corpus import Corpus
 from mmkit.decide.rule import Decision
 from mmkit.race.outcome import Race
 from mmkit.store.results import load_result, load_stored, origin_of
 from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.ui.preferences import Preferences, write_preferences
 from tests.browser.driver import settle
+from tests.model.conftest import SMOLLM2
 
 
 def figures(page, row):
@@ -19,19 +21,26 @@ def figures(page, row):
 
 
 def test_from_the_questions_to_a_race_a_tokenizer_and_a_report(visit, server, tmp_path):
-    home = Workspace(server.home)
-    (tmp_path / "val.txt").write_bytes("오늘은 바람이 차갑다.\n도서관은 아홉 시에 문을 연다.".encode())
-    corpus = Corpus("mine", (str(SAMPLE / "train" / "chat.txt"),), (str(tmp_path / "val.txt"),))
-    write_preferences(home, Preferences(corpus=corpus))
-    page = visit("/decide?base=bytes&weights=true&budget=text&megabytes=0.001")
+    home, corpus = Workspace(server.home), Corpus()
+    model = save_tokenizer(load_tokenizer("bytes"), tmp_path / "tiny")
+    (model / "config.json").write_text(json.dumps(SMOLLM2 | {"vocab_size": 259}), encoding="utf-8")
+    (model / "model.safetensors").touch()
+    page = visit("/decide?bpe=true&budget=text&megabytes=0.001")
+    page.get_by_role("button", name=re.compile(r"\bLoad\b")).click()
+    page.get_by_placeholder("HuggingFaceTB/SmolLM2-135M").fill(str(model))
+    page.get_by_role("button", name="Load this model").click()
+    # The model has weights, so they are kept, and its own tokenizer is the one to extend.
+    expect(page.locator(".mm-lead").first).to_contain_text("Extend tiny by")
     expect(page.locator("th[data-option=retrain]")).to_contain_text("Ruled out")
     expect(page.locator("th.mm-chosen")).to_have_attribute("data-option", "extend")
     size = int(figures(page, "size")[1].replace(",", ""))
-    expect(page.locator(".mm-adapt a")).to_have_attribute("href", re.compile(rf"adapt\?add={size - 259}&"))
+    expect(page.locator(".mm-adapt a")).to_have_attribute(
+        "href", re.compile(rf"adapt\?model=.*tiny&add={size - 259}&")
+    )
 
     page.get_by_role("button", name="Save this tokenizer").click()
     expect(page.locator(".mm-success")).to_contain_text("Saved as")
-    assert load_tokenizer(f"bytes+{size - 259}", workspace=home).vocab_size == size
+    assert load_tokenizer(f"tiny+{size - 259}", workspace=home).vocab_size == size
 
     page.get_by_role("button", name="Start the race").click()
     expect(page.locator(".mm-job")).to_be_visible()
