@@ -68,16 +68,16 @@ def test_a_stopped_run_keeps_its_best_and_goes_on_and_so_does_a_longer_one(model
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        adapt(str(model), out, SAMPLE, AdaptOptions(64, 0.5), progress=stop)
+        adapt(str(model), out, SAMPLE, AdaptOptions(64, 0.25), progress=stop)
     stopped = read_adaptation(out)
     assert (stopped.finished, len(stopped.checkpoints)) == (False, 3)
     assert "stopped before its end" in (out / "README.md").read_text(encoding="utf-8")
     korean = scored_text(read_texts(SAMPLE, silent).held_out.texts, 1024).korean
     assert plain_figures(out, korean)[1] == pytest.approx(stopped.best.korean_bits_per_byte, rel=1e-3)
 
-    done = mmkit.adapt(model, out, add=64, minutes=0.5)
+    done = mmkit.adapt(model, out, add=64, minutes=0.25)
     assert (done.finished, done.checkpoints[:3]) == (True, stopped.checkpoints)
-    assert done.checkpoints[-1].seconds == pytest.approx(30, abs=1)
+    assert done.checkpoints[-1].seconds == pytest.approx(15, abs=1)
     assert done.after.korean_bits_per_byte < stopped.after.korean_bits_per_byte
 
     assert done.looks_like(str(model), "sample", 64)
@@ -85,14 +85,14 @@ def test_a_stopped_run_keeps_its_best_and_goes_on_and_so_does_a_longer_one(model
     assert not done.looks_like(str(model), "sample", 32)
 
     stored = contents(out)
-    assert mmkit.adapt(model, out, add=64, minutes=0.5) == done
+    assert mmkit.adapt(model, out, add=64, minutes=0.25) == done
     with pytest.raises(mmkit.InputError, match="other new tokens"):
-        mmkit.adapt(model, out, add=32, minutes=0.5)
+        mmkit.adapt(model, out, add=32, minutes=0.25)
     assert contents(out) == stored
 
-    longer = mmkit.adapt(model, out, add=64, minutes=0.7)
+    longer = mmkit.adapt(model, out, add=64, minutes=0.3)
     assert longer.checkpoints[: len(done.checkpoints)] == done.checkpoints
-    assert longer.checkpoints[-1].seconds == pytest.approx(42, abs=1)
+    assert longer.checkpoints[-1].seconds == pytest.approx(18, abs=1)
 
     (out / "adaptation_state.pt").write_bytes(b"cut short")
     with pytest.raises(mmkit.InputError, match="still whole"):

@@ -9,6 +9,7 @@ HELD_OUT = ["오늘은 바람이 차갑다.", "도서관은 아홉 시에 문을
 @pytest.fixture(autouse=True)
 def short_samples(monkeypatch):
     monkeypatch.setattr("mmkit.race.training.SAMPLE_BYTES", 12)
+    monkeypatch.setattr("mmkit.race.training.warm_up", lambda *_: None)  # it matters only to timings
 
 
 @pytest.fixture
