@@ -5,6 +5,7 @@ MAX_UNPACK_RATIO = 200  # prose packs about 5:1, so only a bomb unpacks to 200 t
 MIN_UNPACK_ALLOWANCE_BYTES = 256 * 2**20  # ... though a small, repetitive file may
 MAX_RECORD_BYTES = 16 * 2**20  # several novels
 MAX_JSON_DEPTH = 64
+MAX_XML_DEPTH = 256  # a text box in a table in a table lies some forty elements deep
 MAX_SOURCES = 32  # of a corpus; records of any further source are counted together
 MAX_TOKENIZER_BYTES = 128 * 2**20  # the largest published tokenizer.json files are near 35 MB
 MAX_VOCAB_SIZE = 1_000_000

@@ -30,6 +30,13 @@ Force = Annotated[
 ]
 
 _SEEDED = ("race", "decide", "adapt")  # the commands that train a model, and so have a use for --seed
+_BY_SOURCE = (
+    "corpus",
+    "measure",
+    "compare",
+    "lab",
+    "check",
+)  # those that report by source, or check such a report
 _LEARNING = ("train", "extend", "count", "sweep", "lab", "check", *_SEEDED)  # those that take --keep-personal
 
 
@@ -141,6 +148,10 @@ def _corpus(given: dict[str, Any], command_name: str) -> Corpus:
         raise InputError("corpus.mix_and_train")
     corpus = Corpus(**given)
     corpus.refuse_unused_options(is_seeded=command_name in _SEEDED)
+    if "holdout" in given and (corpus.val or corpus.is_built_in):
+        raise InputError("corpus.holdout_unused")
+    if corpus.group_by and command_name not in _BY_SOURCE and not (command_name == "train" and corpus.mix):
+        raise InputError("corpus.group_unused", command=command_name)
     if corpus.name == open_korean.NAME:
         with progress_bar() as progress:
             open_korean.prepare(progress=progress)

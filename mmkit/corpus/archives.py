@@ -5,18 +5,20 @@ import gzip
 import lzma
 import re
 import sys
+import tarfile
 import tempfile
-import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 from mmkit import limits
+from mmkit.corpus.names import dataset_extras, is_clutter, nfc, wanted_names
+from mmkit.corpus.parts import Entry, joined
 from mmkit.errors import InputError
 
 if sys.version_info >= (3, 14):
@@ -28,9 +30,7 @@ BLOCK_BYTES = 2**19  # a block and its records stay in the processor's cache
 _SUSPECT_RATIO = 20  # prose packs about 5:1, so a file that packs this well is measured before it is read
 _MAX_LAYERS = 4  # a zip of gzip files has two layers, and an archive that holds itself has no last one
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a zip entry
-PACKED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
-_WIKIEXTRACTOR_NAME = re.compile(r"wiki_\d+")
-_DATASET_METADATA = {"state.json", "dataset_info.json", "dataset_infos.json", "dataset_dict.json"}
+_DOCUMENT_MARKS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}  # in Office's and Hancom's zips
 
 _COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
@@ -41,6 +41,7 @@ _COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {
 }
 # The content decides, and not the name, since a browser may unpack a download and keep its name.
 _SIGNATURES = {
+    "tar": rb"(?s).{257}ustar(\x00|  \x00)",
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
     "bzip2": rb"BZh\d1AY&SY",
@@ -50,58 +51,29 @@ _SIGNATURES = {
 _FOREIGN_SIGNATURES = {
     "xls, doc, hwp": rb"\xd0\xcf\x11\xe0",
     "PDF": rb"%PDF-\d",
-    "tar": rb"(?s).{257}ustar(\x00|  \x00)",
     "7z": rb"7z\xbc\xaf",
     "rar": rb"Rar!\x1a",
     "pickle": rb"\x80[\x02-\x05]",
 }
 
 
-def nfc(name: str) -> str:
-    """macOS spells Korean file names in jamo, and an old disk may hold names that are not UTF-8."""
-    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
-
-
-def inner_name(name: str) -> PurePath:
-    """A file's name without the endings of its compression."""
-    path = PurePath(name)
-    while path.suffix.lower() in PACKED_SUFFIXES:
-        path = path.with_suffix("")
-    return path
-
-
-def is_corpus_file(name: str, suffixes: Sequence[str]) -> bool:
-    """Whether a file of this name is read when it lies in a folder or a zip."""
-    is_known = PurePath(name).suffix.lower() in (*suffixes, ".zip", *PACKED_SUFFIXES)
-    return is_known or bool(_WIKIEXTRACTOR_NAME.fullmatch(name))
-
-
-def dataset_extras(names: Sequence[str]) -> set[str]:
-    """Among these file names, those that the `datasets` library keeps beside its rows: metadata and caches."""
-    if not any(name.endswith(".arrow") for name in names):
-        return {"dataset_infos.json"}  # a data set's repository may have it beside files of any format
-    caches = {name for name in names if re.fullmatch(r"cache-\w+\.arrow", name)}
-    return _DATASET_METADATA | (caches if _DATASET_METADATA & set(names) else set())
-
-
-def is_clutter(parts: Iterable[str]) -> bool:
-    """Whether a path is one that a system or Excel leaves behind."""
-    return any(part.startswith((".", "~$", "__MACOSX")) and part not in {".", ".."} for part in parts)
-
-
 class DiskFile:
     """A file that knows how far it has been read, and how much more may be unpacked from it."""
 
-    def __init__(self, path: Path, name: str) -> None:
-        self.path, self.name, self.size_bytes = path, name, path.stat().st_size
+    def __init__(self, entry: Entry) -> None:
+        self.name, self.size_bytes, self._open = entry.name, entry.size_bytes, entry.open
         self._allowance_bytes = max(
             limits.MIN_UNPACK_ALLOWANCE_BYTES, limits.MAX_UNPACK_RATIO * self.size_bytes
         )
         self._unpacked_bytes = self._read_bytes = 0
         self._streams: list[IO[bytes]] = []
 
+    @property
+    def member(self) -> "Member":
+        return Member(self.name, self, self.open)
+
     def open(self) -> IO[bytes]:
-        self._streams = [*(stream for stream in self._streams if not stream.closed), self.path.open("rb")]
+        self._streams = [*(stream for stream in self._streams if not stream.closed), self._open()]
         return self._streams[-1]
 
     def position(self) -> int:
@@ -132,12 +104,13 @@ class Member:
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packing: tuple[str, ...] = ()
     first_bytes: bytes = b""
-    is_wanted: bool = True  # False for a zip's file of another kind, which is only reported
+    entries: tuple[str, ...] = ()  # the files in a document that is a zip, such as a docx
+    is_wanted: bool = True  # False for an archive's file of another kind, which is only reported
     counted_bytes: int = 0  # towards the unpacking limit
 
     def blocks(self) -> Iterator[bytes]:
         done = 0
-        with _undamaged(self.name), self.open() as stream:
+        with undamaged(self.name), self.open() as stream:
             while block := stream.read(BLOCK_BYTES):
                 done += len(block)
                 if self._count(done) and done > max(_SUSPECT_RATIO * self.disk.position(), BLOCK_BYTES):
@@ -160,17 +133,20 @@ class Member:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        with tempfile.TemporaryFile() if self.packing else self.open() as stream:
-            if self.packing:
+        is_copied = self.packing[-1:] not in ((), ("tar",))  # a tar holds its files as they are
+        with tempfile.TemporaryFile() if is_copied else self.open() as stream:
+            if is_copied:
                 stream.writelines(self.blocks())
                 stream.seek(0)
             yield stream
 
 
 @contextmanager
-def _undamaged(name: str) -> Iterator[None]:
+def undamaged(name: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except (
         EOFError,
         OSError,
@@ -179,6 +155,7 @@ def _undamaged(name: str) -> Iterator[None]:
         lzma.LZMAError,
         zstd.ZstdError,
         zipfile.BadZipFile,
+        tarfile.TarError,
     ) as error:
         if isinstance(error, OSError) and error.errno:  # an error of the disk, not of the archive
             raise
@@ -187,15 +164,11 @@ def _undamaged(name: str) -> Iterator[None]:
         raise InputError("corpus.zip_method", file=name) from error
 
 
-def members(disk: DiskFile, suffixes: Sequence[str]) -> Iterator[Member]:
-    """The file itself, or those in a zip, of which `suffixes` are wanted. Each is readable until the next is given."""
-    return _unpacked(Member(disk.name, disk, disk.open), suffixes)
-
-
-def _unpacked(member: Member, suffixes: Sequence[str]) -> Iterator[Member]:
+def members(member: Member, suffixes: Sequence[str]) -> Iterator[Member]:
+    """The file itself, or an archive's, of which `suffixes` are wanted. Each is readable until the next is given."""
     if len(member.packing) > _MAX_LAYERS:
         raise InputError("corpus.nested_archives", file=member.disk.name, limit=_MAX_LAYERS)
-    with _undamaged(member.name), member.open() as stream:
+    with undamaged(member.name), member.open() as stream:
         head = stream.read(512)
     member = replace(member, first_bytes=head)
     if foreign := _matching(_FOREIGN_SIGNATURES, head):
@@ -203,9 +176,10 @@ def _unpacked(member: Member, suffixes: Sequence[str]) -> Iterator[Member]:
     kind = _matching(_SIGNATURES, head)
     if kind in _COMPRESSIONS:
         opener = partial(_decompressed, member, kind)
-        yield from _unpacked(Member(member.name, member.disk, opener, (*member.packing, kind)), suffixes)
-    elif kind == "zip":
-        yield from _zip_members(member, suffixes)
+        yield from members(Member(member.name, member.disk, opener, (*member.packing, kind)), suffixes)
+    elif kind:
+        with member.seekable() as stream:
+            yield from (_zip_members if kind == "zip" else _tar_members)(member, stream, suffixes)
     else:
         yield member
 
@@ -220,43 +194,82 @@ def _decompressed(member: Member, kind: str) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def _zip_members(member: Member, suffixes: Sequence[str]) -> Iterator[Member]:
-    with member.seekable() as stream:
-        with _undamaged(member.name):
-            archive = zipfile.ZipFile(stream)
-        if "xl/workbook.xml" in archive.namelist():
-            member.disk.unpack(sum(entry.file_size for entry in archive.infolist()))
-            with _undamaged(member.name), archive.open("xl/workbook.xml") as workbook:
-                if b"purl.oclc.org/ooxml/spreadsheetml" in workbook.read(4096):
-                    raise InputError("corpus.strict_xlsx", file=member.name)
-            yield member
-            return
-        named = sorted(((entry_name(entry), entry) for entry in archive.infolist()), key=lambda x: x[0])
-        named = [(name, entry) for name, entry in named if not entry.is_dir() and not is_clutter(name)]
-        extras = dataset_extras([name[-1] for name, _ in named])
-        named = [(name, entry) for name, entry in named if name[-1] not in extras]
-        wanted = {entry for name, entry in named if is_corpus_file(name[-1], suffixes)}
-        if not wanted or {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # docx, hwpx, ods
-            raise InputError("corpus.nothing_in_archive", file=member.name, kinds=" ".join(suffixes))
-        if any(entry.flag_bits & _ENCRYPTED for entry in wanted):
+def _zip_members(member: Member, stream: IO[bytes], suffixes: Sequence[str]) -> Iterator[Member]:
+    with undamaged(member.name):
+        archive = zipfile.ZipFile(stream)
+
+    def open_entry(info: zipfile.ZipInfo) -> IO[bytes]:
+        if info.flag_bits & _ENCRYPTED:
             raise InputError("corpus.encrypted", file=member.name)
-        member.disk.unpack(sum(entry.file_size for entry in wanted))  # zipfile gives no more than is declared
-        for name, entry in named:
-            inner = Member(
-                "/".join((member.name, *name)),
-                member.disk,
-                partial(archive.open, entry),
-                (*member.packing, "zip"),
-                counted_bytes=entry.file_size,
-            )
-            yield from _unpacked(inner, suffixes) if entry in wanted else [replace(inner, is_wanted=False)]
+        return archive.open(info)
+
+    infos = [info for info in archive.infolist() if not info.is_dir()]
+    if _DOCUMENT_MARKS.isdisjoint(archive.namelist()):
+        files = [(entry_name(info), info.file_size, partial(open_entry, info)) for info in infos]
+        yield from _archive_members(member, "zip", files, suffixes)
+        return
+    if any(info.flag_bits & _ENCRYPTED for info in infos):
+        raise InputError("corpus.encrypted", file=member.name)
+    member.disk.unpack(sum(info.file_size for info in infos))
+    if "xl/workbook.xml" in archive.namelist():
+        with undamaged(member.name), archive.open("xl/workbook.xml") as workbook:
+            if b"purl.oclc.org/ooxml/spreadsheetml" in workbook.read(4096):
+                raise InputError("corpus.strict_xlsx", file=member.name)
+    yield replace(member, entries=tuple(archive.namelist()))
+
+
+def _tar_members(member: Member, stream: IO[bytes], suffixes: Sequence[str]) -> Iterator[Member]:
+    """Only regular files are read, so no link is ever followed."""
+    with undamaged(member.name):
+        archive = tarfile.TarFile(fileobj=stream, encoding="utf-8")
+        infos = [info for info in archive if info.isfile()]
+        stream.seek(archive.offset)
+        if stream.read(tarfile.BLOCKSIZE) != bytes(
+            tarfile.BLOCKSIZE
+        ):  # tarfile takes a cut header for the end
+            raise EOFError
+    files = [
+        (_path(info.name.encode(errors="surrogateescape")), info.size, partial(archive.extractfile, info))
+        for info in infos
+    ]
+    return _archive_members(member, "tar", files, suffixes)
+
+
+def _archive_members(
+    archive: Member, kind: str, files: Sequence[tuple[list[str], int, Any]], suffixes: Sequence[str]
+) -> Iterator[Member]:
+    """`files` has each one's path, size and opener. They are chosen and ordered as those of a folder are."""
+    extras = dataset_extras([path[-1] for path, _, _ in files])
+    entries = [
+        Entry("/".join((archive.name, *path)), PurePosixPath(*path), size_bytes, opener)
+        for path, size_bytes, opener in sorted(files, key=lambda file: file[0])
+        if not is_clutter(path) and path[-1] not in extras
+    ]
+    wanted = wanted_names([entry.name for entry in entries], suffixes)
+    if not wanted:
+        raise InputError("corpus.nothing_in_archive", file=archive.name, kinds=" ".join(suffixes))
+    with undamaged(archive.name):
+        read = joined([entry for entry in entries if entry.name in wanted])
+    archive.disk.unpack(sum(entry.size_bytes for entry in read))  # no more is given than is declared
+    packing = (*archive.packing, kind)
+    for entry in entries:
+        if entry.name not in wanted:
+            yield Member(entry.name, archive.disk, entry.open, packing, is_wanted=False)
+    for entry in read:
+        inner = Member(entry.name, archive.disk, entry.open, packing, counted_bytes=entry.size_bytes)
+        yield from members(inner, suffixes)
 
 
 def entry_name(entry: zipfile.ZipInfo) -> list[str]:
+    with suppress(UnicodeError):
+        return _path(entry.filename.encode("utf-8" if entry.flag_bits & _UTF8_NAME else "cp437"))
+    return _path(entry.filename.encode())
+
+
+def _path(name: bytes) -> list[str]:
     """macOS writes names in UTF-8 and Korean Windows in CP949, both without saying so."""
-    name = entry.filename
-    for encoding in () if entry.flag_bits & _UTF8_NAME else ("utf-8", "cp949"):
+    text = name.decode("cp437")
+    for encoding in ("cp949", "utf-8"):
         with suppress(UnicodeError):
-            name = entry.filename.encode("cp437").decode(encoding)
-            break
-    return re.split(r"[/\\]", nfc(name))
+            text = name.decode(encoding)
+    return re.split(r"[/\\]", nfc(text).removeprefix("./"))

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from mmkit.corpus.archives import nfc
 from mmkit.corpus.log import Log, TextColumn
+from mmkit.corpus.names import nfc
 from mmkit.errors import InputError
 
 TEXT, SOURCE = "text", "source"

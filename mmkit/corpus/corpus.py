@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Literal
@@ -9,16 +10,15 @@ from typing import Literal
 import xxhash
 
 from mmkit.corpus import open_korean
-from mmkit.corpus.archives import inner_name, nfc
 from mmkit.corpus.formats.table import format_name
 from mmkit.corpus.log import Log
+from mmkit.corpus.names import inner_name, nfc
 from mmkit.corpus.options import ReadOptions
-from mmkit.corpus.paths import CorpusFile, find_files, refuse_unused_options
-from mmkit.corpus.reader import read_files
-from mmkit.corpus.run import CorpusRun, current_run
+from mmkit.corpus.paths import CorpusFile, find_files
+from mmkit.corpus.reader import read_files, refuse_unused_options
+from mmkit.corpus.run import CorpusRun, FileWatch, checksum, current_run
 from mmkit.corpus.selection import USUAL_HOLDOUT, is_held_out, is_sampled
 from mmkit.corpus.sources import Batch, Mix, checked_mix, grouped, parse_mix, source_names, ungrouped
-from mmkit.corpus.versions import FileWatch, checksum
 from mmkit.errors import InputError, explained
 from mmkit.options import option
 from mmkit.progress import Progress, silent
@@ -109,7 +109,7 @@ class Corpus:
                     raise InputError("corpus.needs_files", flag=f"--{name.replace('_', '-')}")
         else:
             refuse_unused_options(find_files(self.train + self.val), self.options)
-        if self.holdout not in (0, USUAL_HOLDOUT) and not self.holds_out:
+        if self.holdout != USUAL_HOLDOUT and (self.val or self.is_built_in):
             raise InputError("corpus.holdout_unused")
         if self.fraction < 1 and self.val and not self.train:
             raise InputError("corpus.sample_unused")
@@ -230,17 +230,13 @@ class Corpus:
         if self.mix and any(file.source for file in files):
             options = replace(options, group_by=None)
 
-        def batches() -> Iterator[Batch]:
-            runs = read_files(files, options, log, progress)
-            if in_order:
-                yield from (Batch(records.texts, source) for records, source in runs if records.texts)
-            elif by_source:
-                yield from grouped(runs, lambda: read_files(files, options, Log(self.skip_bad), progress))
-            else:
-                yield from ungrouped(runs)
-            self._found(part, watch)  # raises if a file changed while it was being read
-
-        return batches()
+        # Finding the files again at the end raises if one changed while it was being read.
+        read = partial(
+            read_files, files, options, progress=progress, at_end=partial(self._found, part, watch)
+        )
+        if in_order:
+            return (Batch(records.texts, source) for records, source in read(log) if records.texts)
+        return grouped(read(log), lambda: read(Log(self.skip_bad))) if by_source else ungrouped(read(log))
 
     def read_through(self, part: Part) -> Log:
         """Reads the part's files only to learn what that finds."""

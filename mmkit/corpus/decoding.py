@@ -9,8 +9,9 @@ from itertools import chain, dropwhile, islice
 import numpy as np
 
 from mmkit import limits
-from mmkit.corpus.archives import Member, inner_name
+from mmkit.corpus.archives import Member
 from mmkit.corpus.log import Log
+from mmkit.corpus.names import inner_name
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 
@@ -19,6 +20,12 @@ UNDECODED = re.compile("[\udc80-\udcff]")
 
 _HEAD_BYTES, _SAMPLE_BYTES = 2**16, 2**14
 _BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
+# A word with a character beyond ASCII. Its second byte may be a digit or a letter, and is never FF.
+_WORD = re.compile(rb"(?:[A-Za-z]{0,20}+[\x80-\xfe][0-\xfe]?)+[A-Za-z]{0,20}")
+_MARKED_OR_WIDE = re.compile(rb"\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)|\0")
+_SAMPLE_WORDS = 48
+# chardet gives damaged Korean 0.02 or less as some code page, and one sound Korean word 0.05 or more.
+_MIN_CONFIDENCE = 0.04
 # This error handler leaves a byte that is invalid in UTF-8 too, so that its line is reported later.
 _KEEP_INVALID = "mmkit-keep-invalid"
 codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", error.end))
@@ -30,11 +37,32 @@ def too_long() -> Message:
 
 def detect_encoding(data: bytes, file: str) -> str:
     """The name of the encoding that chardet finds in the bytes of the file with this name."""
-    import chardet
+    from chardet import EncodingEra, detect
 
-    if encoding := chardet.detect(data, compat_names=False, no_match_encoding=None)["encoding"]:
-        return encoding
+    found = detect(
+        _evidence(data),
+        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_REGIONAL,
+        exclude_encodings=("euc-kr", "utf-7"),  # CP949 includes EUC-KR, and ASCII with a + may pass for UTF-7
+        compat_names=False,
+        no_match_encoding=None,
+    )
+    if found["encoding"] and found["confidence"] >= _MIN_CONFIDENCE:
+        return found["encoding"]
     raise InputError("corpus.not_text", file=file)
+
+
+def _evidence(data: bytes) -> bytes:
+    """The bytes that chardet is given: the first different words beyond ASCII, with spaces around them.
+
+    chardet rules out Korean where a few syllables recur many times, and any encoding in which one byte is invalid.
+    A few words give neither much chance. UTF-16 cannot be cut into words, so it is given as it is.
+    """
+    start = found.start() // 4 * 4 if (found := _BEYOND_ASCII.search(data)) else 0  # whole units of UTF-32
+    sample = data[start : start + _SAMPLE_BYTES]
+    words = _WORD.findall(sample)[: -1 if len(sample) == _SAMPLE_BYTES else None]  # the last may be cut
+    if not words or _MARKED_OR_WIDE.search(sample):
+        return sample
+    return b" %b " % b" ".join(islice(dict.fromkeys(words), _SAMPLE_WORDS))
 
 
 class OpenFile:
@@ -46,7 +74,7 @@ class OpenFile:
 
     @cached_property
     def encoding(self) -> str:
-        found = self._named_encoding or detect_encoding(_sample(self.member), self.name)
+        found = self._named_encoding or detect_encoding(_first_blocks_beyond_ascii(self.member), self.name)
         name = codecs.lookup(found).name.upper().replace("ASCII", "UTF-8")
         self.log.file.encoding = name.replace("-SIG", " (BOM)")
         return name.removesuffix("-SIG")
@@ -135,11 +163,12 @@ def _without_marks(section: bytes) -> bytes:
     return section.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
 
 
-def _sample(member: Member) -> bytes:
-    """A file may not fit in memory, so chardet is given the part where its first text beyond ASCII begins."""
+def _first_blocks_beyond_ascii(member: Member) -> bytes:
+    """A file may not fit in memory, so only the blocks where such text begins are read, or else the first."""
     blocks = member.blocks()
-    first = next(blocks, b"")
-    beyond_ascii = dropwhile(bytes.isascii, chain([first], blocks))
-    data = b"".join(islice(beyond_ascii, 2)) or first
-    start = found.start() // 4 * 4 if (found := _BEYOND_ASCII.search(data)) else 0  # whole units of UTF-32
-    return data[start : start + _SAMPLE_BYTES]
+    first, data = next(blocks, b""), b""
+    for block in dropwhile(bytes.isascii, chain([first], blocks)):
+        data += block
+        if len(data) > len(first) + _SAMPLE_BYTES:
+            break
+    return data or first

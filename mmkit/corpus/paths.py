@@ -7,12 +7,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from mmkit.corpus.archives import DiskFile, dataset_extras, is_clutter, is_corpus_file, members, nfc
-from mmkit.corpus.columns import quoted
-from mmkit.corpus.decoding import OpenFile
-from mmkit.corpus.formats.table import SUFFIXES, find_format
-from mmkit.corpus.log import FileLog, Log
-from mmkit.corpus.options import ReadOptions
+from mmkit.corpus.formats.table import SUFFIXES
+from mmkit.corpus.names import PART, dataset_extras, is_clutter, nfc, wanted_names, whole_name
 from mmkit.errors import InputError, explained
 from mmkit.store.ownership import outputs_among
 from mmkit.store.paths import user_path
@@ -29,33 +25,10 @@ def find_files(patterns: Sequence[str]) -> list[CorpusFile]:
     """A file that is named is always read. Folders and globs leave out what this product wrote there."""
     with explained():
         files = [found for pattern in patterns for found in _find(pattern)]
+    # Naming any part of a file finds all of them, so each is kept only once.
+    files = list({f.path if PART.fullmatch(f.path.name) else at: f for at, f in enumerate(files)}.values())
     extras = dataset_extras([file.path.name for file in files])
     return [file for file in files if file.path.name not in extras]
-
-
-def refuse_unused_options(files: Sequence[CorpusFile], options: ReadOptions) -> None:
-    """Raise if a reading option suits none of the files. Only their beginnings are read, until each is suited."""
-    refusals = {
-        "field": options.fields and InputError("corpus.field_unused", fields=quoted(options.fields)),
-        "header": options.header is not None and InputError("corpus.header_unused"),
-        "group_by": options.group_by and InputError("corpus.no_such_group", field=options.group_by),
-        "record": options.needs_plain_text and InputError("corpus.record_unused"),
-        "format": options.format and InputError("corpus.format_unused", format=options.format),
-        "encoding": options.encoding and InputError("corpus.encoding_unused"),
-    }
-    unused = {name: error for name, error in refusals.items() if isinstance(error, InputError)}
-    inside = (m for file in files if file.wanted for m in members(DiskFile(file.path, file.name), SUFFIXES))
-    with explained():
-        while unused and (member := next((m for m in inside if m.is_wanted), None)):
-            format = find_format(OpenFile(member, Log(files=[FileLog("")]), options.encoding), options)
-            for name in format.takes:
-                unused.pop(name, None)
-            if format.name == options.format:
-                unused.pop("format", None)
-            if not format.signature:
-                unused.pop("encoding", None)
-    if unused:
-        raise next(iter(unused.values()))
 
 
 def _find(pattern: str) -> list[CorpusFile]:
@@ -86,16 +59,19 @@ def _find(pattern: str) -> list[CorpusFile]:
 
 def _below(path: Path) -> list[CorpusFile]:
     if path.is_file():
-        return [CorpusFile(path, nfc(path.name))]
+        whole = whole_name(path.name)
+        beside = _sorted(path.parent.iterdir()) if whole != path.name else []
+        parts = [other for other in beside if whole_name(other.name) == whole != other.name]
+        return [CorpusFile(file, nfc(file.name)) for file in parts or [path]]
     if not path.is_dir():
         raise InputError("corpus.not_a_file", path=nfc(str(path)))
-    return [
-        CorpusFile(
-            file, nfc(Path(path.name, file.relative_to(path)).as_posix()), is_corpus_file(file.name, SUFFIXES)
-        )
+    names = {
+        file: nfc(Path(path.name, file.relative_to(path)).as_posix())
         for file in _sorted(path.rglob("*"))
         if not is_clutter(file.relative_to(path).parts) and file.is_file()
-    ]
+    }
+    wanted = wanted_names(list(names.values()), SUFFIXES)
+    return [CorpusFile(file, name, name in wanted) for file, name in names.items()]
 
 
 def _without_outputs(files: list[CorpusFile], folder: Path) -> list[CorpusFile]:

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
-from mmkit.corpus.archives import DiskFile, Member, inner_name, members
-from mmkit.corpus.columns import ColumnError, shown
+from mmkit.corpus.archives import DiskFile, Member, members
+from mmkit.corpus.columns import ColumnError, quoted, shown
 from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.formats.table import PLAIN_TEXT, SUFFIXES, CorpusFormat, find_format
 from mmkit.corpus.log import FileLog, Log, Records
+from mmkit.corpus.names import inner_name
 from mmkit.corpus.options import ReadOptions
+from mmkit.corpus.parts import Entry, joined
 from mmkit.corpus.paths import CorpusFile
 from mmkit.corpus.repairs import repaired
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
-from mmkit.progress import Progress, Step
+from mmkit.progress import Progress, Step, silent
 
 _MAX_FILES_BEFORE_TEXT = 100  # if so many files in a row lack the field, it is taken to be misspelt
 _SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
@@ -29,7 +32,11 @@ _TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d.
 
 
 def read_files(
-    files: Sequence[CorpusFile], options: ReadOptions, log: Log, progress: Progress
+    files: Sequence[CorpusFile],
+    options: ReadOptions,
+    log: Log,
+    progress: Progress,
+    at_end: Callable[[], object],
 ) -> Iterator[tuple[Records, str]]:
     """Runs of repaired records, each with the source of those that name none. What was found goes into `log`."""
     for member, source, report_progress in _wanted_members(files, log, progress):
@@ -54,6 +61,32 @@ def read_files(
             log.warn(msg("corpus.nothing_in_format", file=file.name, format=format.name))
         entry.format = ", ".join((format.name, *reversed(member.packing)))
     _check_options_met(options, log)
+    at_end()
+
+
+def refuse_unused_options(files: Sequence[CorpusFile], options: ReadOptions) -> None:
+    """Raise if a reading option suits none of the files. Only their beginnings are read, until each is suited."""
+    refusals = {
+        "field": options.fields and InputError("corpus.field_unused", fields=quoted(options.fields)),
+        "header": options.header is not None and InputError("corpus.header_unused"),
+        "group_by": options.group_by and InputError("corpus.no_such_group", field=options.group_by),
+        "record": options.needs_plain_text and InputError("corpus.record_unused"),
+        "format": options.format and InputError("corpus.format_unused", format=options.format),
+        "encoding": options.encoding and InputError("corpus.encoding_unused"),
+    }
+    unused = {name: error for name, error in refusals.items() if isinstance(error, InputError)}
+    inside = _wanted_members(files, Log(), silent)
+    with explained():
+        while unused and (member := next((member for member, _, _ in inside), None)):
+            format = find_format(OpenFile(member, Log(files=[FileLog("")]), options.encoding), options)
+            for name in format.takes:
+                unused.pop(name, None)
+            if format.name == options.format:
+                unused.pop("format", None)
+            if not format.is_binary:
+                unused.pop("encoding", None)
+    if unused:
+        raise next(iter(unused.values()))
 
 
 def _wanted_members(
@@ -64,7 +97,11 @@ def _wanted_members(
         if not file.wanted:
             log.ignore(file.name)
     with explained():
-        disks = [(DiskFile(file.path, file.name), file.source) for file in files if file.wanted]
+        disks = [
+            (DiskFile(entry), source)
+            for source, group in groupby(files, lambda file: file.source)
+            for entry in joined([Entry.on_disk(file.path, file.name) for file in group if file.wanted])
+        ]
     stage, done, total = msg("corpus.reading"), 0, sum(disk.size_bytes for disk, _ in disks)
 
     def report_progress() -> None:
@@ -72,7 +109,7 @@ def _wanted_members(
 
     for disk, source in disks:
         with explained(disk.name):
-            for member in members(disk, SUFFIXES):
+            for member in members(disk.member, SUFFIXES):
                 if member.is_wanted:
                     yield member, source, report_progress
                 else:

@@ -9,9 +9,9 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from mmkit import limits
-from mmkit.corpus.archives import inner_name, is_corpus_file, nfc
 from mmkit.corpus.formats.table import SUFFIXES
 from mmkit.corpus.log import Records
+from mmkit.corpus.names import inner_name, is_corpus_file, nfc
 from mmkit.errors import InputError
 
 OTHER_SOURCES = "(other)"

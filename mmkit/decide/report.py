@@ -106,7 +106,8 @@ def _corpus_flags(corpus: Corpus, shown: Callable[[str], str]) -> Iterator[tuple
     yield from (("--val", shown(path)) for path in corpus.val)
     yield from (("--field", field) for field in corpus.fields)
     yield "--no-header", corpus.header is False
+    unused = ("group_by", "holdout") if corpus.val or corpus.is_built_in else ("group_by",)
     for field in fields(corpus):
         value = getattr(corpus, field.name)
-        if field.name not in ("name", "mix", "train", "val", "field") and value != field.default:
+        if field.name not in ("name", "mix", "train", "val", "field", *unused) and value != field.default:
             yield field.metadata["flag"].name or f"--{field.name.replace('_', '-')}", value

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from os import PathLike
 
 from mmkit import limits
-from mmkit.corpus.archives import DiskFile, members, nfc
+from mmkit.corpus.archives import DiskFile, members
 from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.formats import xlsx
 from mmkit.corpus.formats.cells import Table
 from mmkit.corpus.formats.delimited import delimited_table
 from mmkit.corpus.formats.table import SUFFIXES, binary_format
 from mmkit.corpus.log import FileLog, Log, notes
+from mmkit.corpus.names import nfc
 from mmkit.corpus.options import ReadOptions
+from mmkit.corpus.parts import Entry
 from mmkit.corpus.repairs import compose_hangul
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
@@ -30,7 +32,9 @@ def read_parallel_table(
     path = user_path(path)
     try:
         with explained(path):
-            return _read(DiskFile(path, nfc(path.name)), ReadOptions(encoding=encoding), progress)
+            return _read(
+                DiskFile(Entry.on_disk(path, nfc(path.name))), ReadOptions(encoding=encoding), progress
+            )
     except InputError as error:
         if error.message.key != "corpus.broken":
             raise
@@ -91,7 +95,7 @@ def _parallel_tables(
 
 def _tables(disk: DiskFile, options: ReadOptions, log: Log) -> Iterator[Table]:
     """Each sheet of a workbook, and each text file, whatever its ending."""
-    for member in members(disk, SUFFIXES):
+    for member in members(disk.member, SUFFIXES):
         file, binary = OpenFile(member, log, options.encoding), binary_format(member)
         log.files.append(FileLog(file.name, "CSV" if file.suffix == ".csv" else "TSV"))
         if binary and binary.name == "xlsx":

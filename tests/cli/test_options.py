@@ -63,6 +63,10 @@ def test_a_dataclass_gives_a_command_its_flags(home):
         ("train 300 out --train a.txt --seed 1", "nothing here is random"),
         ("train 300 out --holdout 0.2", "validation text of its own"),
         ("train 300 out --train a.txt --val b.txt --holdout 0.2", "validation text of its own"),
+        ("train 300 out --train a.txt --val b.txt --holdout 0", "validation text of its own"),
+        ("sweep --train a.txt --val b.txt --holdout 0.05", "validation text of its own"),
+        ("train 300 out --train a.csv --group-by kind", "reports nothing by source"),
+        ("encode bytes out --train a.csv --group-by kind", "reports nothing by source"),
         ("train 300 out --train a.txt --holdout 5", "such as 0.05"),
         ("train 300 out --train a.txt --holdout nan", "such as 0.05"),
         ("measure bytes --train a.txt --sample 0.5", "only validation text"),
@@ -73,6 +77,7 @@ def test_a_dataclass_gives_a_command_its_flags(home):
 def test_an_option_that_would_be_ignored_is_refused(mm, home, line, cause):
     for name in ("a.txt", "b.txt"):
         Path(name).write_bytes(TEXT.encode())
+    Path("a.csv").write_bytes("text,kind\n가나다,뉴스\n".encode())
     ran = mm(*line.split())
     assert (ran.status, ran.out, Path("out").exists()) == (2, "", False) and cause in ran.err
 

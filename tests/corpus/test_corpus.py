@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 import mmkit
 from mmkit import limits
-from mmkit.corpus import versions
+from mmkit.corpus import run
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.findings import FindingWarning
@@ -145,7 +145,7 @@ def test_progress_rises_to_the_files_size_and_batches_stay_small(saved):
 
 @pytest.mark.parametrize("tick_ns", [0, 10**12])
 def test_the_fingerprint_follows_content_and_options(saved, monkeypatch, tick_ns):
-    monkeypatch.setattr(versions, "_CLOCK_TICK_NS", tick_ns)
+    monkeypatch.setattr(run, "_CLOCK_TICK_NS", tick_ns)
     corpus = saved("a.txt", "가나다")
     before = corpus.fingerprint("all")
     assert saved("elsewhere/b.txt", "가나다", seed=7).fingerprint("all") == before

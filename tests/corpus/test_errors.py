@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
 
 import openpyxl
@@ -17,6 +18,8 @@ from hypothesis import strategies as st
 
 from mmkit import limits
 from mmkit.corpus import archives
+from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.decoding import detect_encoding
 from mmkit.corpus.report import describe
 from mmkit.errors import InputError
 
@@ -81,7 +84,7 @@ BROKEN_AT_LINE_3 = {
 @pytest.mark.parametrize("name", BROKEN_AT_LINE_3)
 def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
     content, cause = BROKEN_AT_LINE_3[name]
-    encoding = {"bytes": "utf-8", "cp949": "cp949"}.get(name.partition(".")[0])
+    encoding = "utf-8" if name == "bytes.txt" else None  # it mixes two encodings in three words
     message = error_of(saved(name, content, encoding=encoding))
     assert message.startswith(f"{name}, line 3: ") and cause in message and "--skip-bad" in message
     lenient = saved(name, content, encoding=encoding, skip_bad=True)
@@ -104,6 +107,28 @@ def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
 )
 def test_one_short_line_reads_right_in_its_encoding(saved, encoding, line):
     assert list(saved("a.txt", f"{line}\n".encode(encoding)).texts("all")) == [line]
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "johab", "utf-8", "utf-16"])
+def test_short_and_repetitive_korean_is_read(saved, encoding):
+    lines = [re.sub("[^가-힣 ]", "", text)[:20] for text in list(Corpus().texts("val"))[::4]]
+    for text in (PROSE.decode(), *lines):
+        assert detect_encoding(text.encode(encoding), "a.txt").replace("_", "-") == encoding, text
+    assert list(saved("a.txt", PROSE.decode().encode(encoding)).texts("all")) == PROSE.decode().splitlines()
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
+def test_one_damaged_byte_never_changes_the_encoding(saved, encoding):
+    content = "\n".join(list(Corpus().texts("val"))[:30]).encode(encoding, "ignore")
+    for at in range(1, 1200, 31):
+        assert "--encoding" in error_of(saved("a.txt", content[:at] + b"\x80" * 3 + content[at:]))
+
+
+def test_an_encoding_is_not_changed_by_a_quoted_declaration_or_one_damaged_byte(saved):
+    assert list(saved("a.txt", "<meta charset=gb2312>").texts("all")) == ["<meta charset=gb2312>"]
+    lines = ["Mostly English."] * 99 + ["했다."]
+    content = "\n".join(lines).encode() + b"\n\xff\n"
+    assert list(saved("a.txt", content, skip_bad=True).texts("all")) == lines
 
 
 def test_bytes_in_no_encoding_are_refused_with_the_option_that_names_one(saved):
@@ -194,7 +219,7 @@ def test_a_corpus_of_broken_records_names_the_first(saved):
         (b"%PDF-1.7\n", "PDF"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "hwp"),
         (bytes(range(256)) * 4, "not a text file"),
-        (zipped("<w:document/>", "word/document.xml"), "no corpus file"),
+        (zipped("", "picture.png"), "no corpus file"),
         (b"<!DOCTYPE html><html>", "web page"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a"))))), "layers deep"),
     ],

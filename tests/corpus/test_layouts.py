@@ -157,7 +157,7 @@ def test_an_undecodable_line_of_a_layout_is_named(saved, name):
     before, _, after = content.encode().rpartition(word)
     number = before.count(b"\n") + 1
     with pytest.raises(InputError, match=f"line {number}: its bytes"):
-        read(saved("a.txt", before + b"\xff" + after, encoding="utf-8"))
+        read(saved("a.txt", before + b"\xff" + after))
 
 
 def test_what_a_chat_leaves_out_is_counted(saved):
@@ -186,9 +186,8 @@ def test_a_wiki_dump_is_refused_with_the_tool_that_extracts_it(saved):
         read(saved("kowiki.xml", '<mediawiki xml:lang="ko">\n<page>\n'))
 
 
-@pytest.mark.parametrize("line", ["1/1_0001.wav|비가 온다.|3.5", "a/K_01.pcm :: 비가 온다.", "비가 온다.|0"])
-def test_a_transcript_or_a_labelled_line_gives_a_warning(saved, line):
-    assert "share a template" in str(describe(saved("a.txt", f"{line}\n" * 5)).warnings[0])
+def test_a_labelled_line_gives_a_warning(saved):
+    assert "share a template" in str(describe(saved("a.txt", "비가 온다.|0\n" * 5)).warnings[0])
 
 
 def test_markup_in_a_field_gives_a_warning(saved):

@@ -95,7 +95,15 @@ def test_every_sentence_that_a_page_can_show_names_a_control_and_no_flag():
         "bad_fraction",
         "unknown_record",
         "mix_syntax",
-        *("bad_holdout", "needs_files", "holdout_unused", "sample_unused", "seed_unused", "learns_nothing"),
+        *(
+            "bad_holdout",
+            "group_unused",
+            "needs_files",
+            "holdout_unused",
+            "sample_unused",
+            "seed_unused",
+            "learns_nothing",
+        ),
         "mix_and_train",
     }
     shown = [sentences.get(f"{name}_on_page", sentences[name]) for name in sentences.keys() - only_commands]

@@ -12,7 +12,7 @@ import pytest
 import mmkit
 from mmkit import limits
 from mmkit.corpus import corpus as corpus_module
-from mmkit.corpus import sources, versions
+from mmkit.corpus import run, sources
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.report import describe
 from mmkit.corpus.run import corpus_run
@@ -30,9 +30,9 @@ def passes(monkeypatch):
     """A list that gains an item whenever the user's files are read."""
     made, read_files = [], corpus_module.read_files
 
-    def counted(files, *args):
+    def counted(files, *args, **more):
         made.extend(file.name for file in files[:1] if not file.path.is_relative_to(corpus_module.SAMPLE))
-        return read_files(files, *args)
+        return read_files(files, *args, **more)
 
     monkeypatch.setattr(corpus_module, "read_files", counted)
     return made
@@ -155,9 +155,9 @@ def test_a_change_within_a_run_is_refused_and_the_next_run_sees_it(changing, fir
 
 def test_a_change_within_one_tick_of_the_file_systems_clock_is_seen(saved, tmp_path, monkeypatch):
     corpus = saved("a.txt", "하나")
-    status = versions._FileStatus.of(Path(corpus.train[0]))
-    monkeypatch.setattr(versions._FileStatus, "of", lambda path: status)
-    monkeypatch.setattr(versions, "_CLOCK_TICK_NS", 10**15)
+    status = run._FileStatus.of(Path(corpus.train[0]))
+    monkeypatch.setattr(run._FileStatus, "of", lambda path: status)
+    monkeypatch.setattr(run, "_CLOCK_TICK_NS", 10**15)
     with corpus_run():
         corpus.fingerprint("all")
         rewrite_keeping_size_and_time(tmp_path)

@@ -1,18 +1,19 @@
 """Parquet and Arrow tables, of which only the columns that are needed are read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import IO, Any
 
 from mmkit.corpus.archives import BLOCK_BYTES
-from mmkit.corpus.columns import CHAT_KEYS, holds_counts
+from mmkit.corpus.columns import CHAT_KEYS, TEXT, find, holds_counts
 from mmkit.corpus.decoding import OpenFile
 from mmkit.corpus.formats.json_walk import PathNode
 from mmkit.corpus.formats.objects import Objects
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.errors import InputError
+from mmkit.i18n import msg
 
 _SAMPLE_ROWS = 32
 _MAX_BATCH_ROWS = 4096
@@ -58,11 +59,15 @@ def _stored_batches(stream: IO[bytes]) -> tuple[Any, Iterable[Any]]:
 
 
 def _read(schema: Any, batches: Batches, file: OpenFile, options: ReadOptions) -> Iterator[Records]:
-    with_text = [field.name for field in schema if any(map(_is_text, _leaves(field.type)))]
+    binary = [field.name for field in schema if all(map(_is_binary, _leaves(field.type)))]
+    with_text = [f.name for f in schema if f.name in binary or any(map(_is_text, _leaves(f.type)))]
     sample = next(batches(_SAMPLE_ROWS, with_text or schema.names), None)
     if not sample:
         return
-    objects = Objects(_readable(sample).to_pylist(), options, file.log)
+    # Spark and Hive write text as bytes. Bytes that are not UTF-8 are pictures or sound, unless they were asked for.
+    asked = [find(binary, name) for name in options.fields or (TEXT,)]
+    binary = [name for name in binary if name in asked or _is_utf8(sample.select([name]), [name])]
+    objects = Objects(_readable(_split_off_invalid(sample, binary)[0], binary).to_pylist(), options, file.log)
     root = objects.walk.root
     wanted = [
         field.name
@@ -75,11 +80,14 @@ def _read(schema: Any, batches: Batches, file: OpenFile, options: ReadOptions) -
     first = 1
     for batch in batches(rows, wanted):
         file.member.disk.unpack(batch.nbytes)
-        plain = _readable(batch)
+        valid, invalid_rows = _split_off_invalid(batch, binary)
+        for row in invalid_rows:
+            file.log.broken(first + row, msg("corpus.cell_not_utf8"), "row")
+        plain = _readable(valid, binary)
         flat = (
             objects.flat({name: plain[name].to_pylist() for name in wanted}, root) if objects.keys else None
         )
-        yield flat or objects.records(plain.to_pylist(), range(first, first + len(batch)), "row")
+        yield flat or objects.records(plain.to_pylist(), range(first, first + len(plain)), "row")
         first += len(batch)
     objects.finish()
 
@@ -96,6 +104,26 @@ def _is_text(kind: Any) -> bool:
     return "string" in str(kind) or "json" in str(kind)
 
 
+def _is_binary(kind: Any) -> bool:
+    return "binary" in str(kind) and "fixed_size" not in str(kind)
+
+
+def _is_utf8(batch: Any, binary: Sequence[str]) -> bool:
+    try:
+        _readable(batch, binary)
+    except ValueError:
+        return False
+    return True
+
+
+def _split_off_invalid(batch: Any, binary: Sequence[str]) -> tuple[Any, list[int]]:
+    """The rows whose `binary` columns are UTF-8, and the indexes of the others."""
+    if not binary or _is_utf8(batch, binary):
+        return batch, []
+    is_valid = [_is_utf8(batch.take([row]), binary) for row in range(len(batch))]
+    return batch.filter(is_valid), [row for row, valid in enumerate(is_valid) if not valid]
+
+
 def _is_wanted(kind: Any, node: PathNode) -> bool:
     import pyarrow as pa
 
@@ -103,21 +131,24 @@ def _is_wanted(kind: Any, node: PathNode) -> bool:
     return bool(node.field or node.is_source or any(inner))
 
 
-def _readable(batch: Any) -> Any:
-    """Python cannot hold every date and time that Arrow can, so they are not converted to its types."""
+def _readable(batch: Any, binary: Sequence[str]) -> Any:
+    """The batch with its `binary` columns as strings, and its times as numbers, since Python cannot hold them all."""
     import pyarrow as pa
 
-    def plain(kind: Any) -> Any:
+    def plain(kind: Any, name: str) -> Any:
         if pa.types.is_struct(kind):
-            return pa.struct([(child.name, plain(child.type)) for child in _children(kind)])
+            return pa.struct([(child.name, plain(child.type, name)) for child in _children(kind)])
         if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-            return pa.large_list(plain(kind.value_type))
+            return pa.large_list(plain(kind.value_type, name))
+        if name in binary and not kind.num_fields:
+            return pa.large_string()
         return (pa.int64() if kind.bit_width == 64 else pa.int32()) if pa.types.is_temporal(kind) else kind
 
-    if not any(pa.types.is_temporal(leaf) for field in batch.schema for leaf in _leaves(field.type)):
+    leaves = (leaf for field in batch.schema for leaf in _leaves(field.type))
+    if not binary and not any(map(pa.types.is_temporal, leaves)):
         return batch
     # A column of plain dates is read only to group by, so it is spelt out.
-    kinds = [pa.string() if pa.types.is_date(kind) else plain(kind) for kind in batch.schema.types]
+    kinds = [pa.string() if pa.types.is_date(f.type) else plain(f.type, f.name) for f in batch.schema]
     return batch.cast(pa.schema(zip(batch.schema.names, kinds, strict=True)))
 
 

@@ -181,19 +181,19 @@ def read_smi(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
 
 def read_docs(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     for text in file.texts(rb"\n"):
-        text = _unescaped(_DOC_TAG.sub("", "\n" + text))  # wikiextractor escapes the tags that it keeps
+        text = unescaped(_DOC_TAG.sub("", "\n" + text))  # wikiextractor escapes the tags that it keeps
         yield Records(list(filter(str.strip, _untagged(text).split("\n"))))
 
 
 def read_articles(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     """With --json, wikiextractor escapes its text just as it does in a <doc>."""
     for records in read_json_lines(file, options):
-        yield records._replace(texts=[_untagged(_unescaped(t)) if "&" in t else t for t in records.texts])
+        yield records._replace(texts=[_untagged(unescaped(t)) if "&" in t else t for t in records.texts])
 
 
 def _cues(cues: Iterable[str]) -> Records:
     """A cue without text only clears the screen, so it is not counted as a blank record."""
-    text = _unescaped(_SPACE_ENTITY.sub(" ", _untagged(_BETWEEN.join(cues))))
+    text = unescaped(_SPACE_ENTITY.sub(" ", _untagged(_BETWEEN.join(cues))))
     return Records(list(filter(None, map(str.strip, text.split(_BETWEEN)))))
 
 
@@ -201,7 +201,7 @@ def _untagged(text: str) -> str:
     return _TAG.sub("", _BREAK.sub("\n", text)) if "<" in text else text
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 

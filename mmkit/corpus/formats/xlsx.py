@@ -25,7 +25,6 @@ from mmkit.corpus.log import Records
 from mmkit.corpus.options import ReadOptions
 from mmkit.errors import InputError
 
-SIGNATURE = rb"PK\x03\x04"  # a workbook is the only zip that `archives` leaves packed
 _MAX_SHEET_ROWS = 2**20  # the format's own limit
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
 
