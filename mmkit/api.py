@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 from mmkit.adaptation.outcome import Adaptation, AdaptOptions
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.corpus.run import corpus_run
-from mmkit.errors import explained
+from mmkit.errors import InputError, explained
 from mmkit.findings import FindingWarning, joined
 from mmkit.i18n import Message
 from mmkit.measure import doctor as checking
@@ -21,6 +21,7 @@ from mmkit.measure import metrics
 from mmkit.measure.extension_checks import check_extension
 from mmkit.measure.training_report import training_findings
 from mmkit.size import sweep as sweeping
+from mmkit.store.outputs import guard_file
 from mmkit.store.paths import user_path
 from mmkit.tokenizer import spans
 from mmkit.tokenizer.core import Tokenizer
@@ -170,20 +171,37 @@ def compare(
     part: Part | None = None,
     context: int | None = None,
     price: float | Sequence[float | None] | None = None,
+    volume: int | None = None,
+    report: str | PathLike[str] | None = None,
+    quote: bool = False,
+    force: bool = False,
 ) -> "list[Result]":
-    """Each tokenizer's figures on a part of the corpus ("val" by default), or on `text`, in the order given."""
+    """Each tokenizer's figures on a part of the corpus ("val" by default), or on `text`, in the order given.
+
+    `volume` is the records of a month. `report` names an HTML page to write, which quotes text only with `quote`.
+    """
     from mmkit.comparison import counting, results
 
     refs = [tokenizers] if isinstance(tokenizers, str | PathLike | Tokenizer) else list(tokenizers)
     prices = tuple(price) if isinstance(price, Iterable) else (price,)
     options, records = (
-        counting.CompareOptions(text, by_line, part, context, prices),
+        counting.CompareOptions(
+            text, by_line, part, context, prices, None if volume is None else index(volume)
+        ),
         None if corpus is None else _corpus(corpus),
     )
     options.check(len(refs), records)
-    comparison = counting.compare([load_tokenizer(ref) for ref in refs], records, options)
+    if quote and not report:
+        raise InputError("comparison.quote_without_report")
+    loaded = [load_tokenizer(ref) for ref in refs]
+    page = guard_file(report, inputs=[records, *loaded], force=force) if report else None
+    comparison = counting.compare(loaded, records, options)
     rows = results.results(comparison, options)
-    _warn(results.findings(comparison, rows), stacklevel=4)
+    if page:
+        from mmkit.comparison.report import report_html
+
+        page.write(report_html(comparison, options.counted_on(records), options, quote=quote))
+    _warn(joined(results.findings(comparison, rows), page.findings if page else ()), stacklevel=4)
     return rows
 
 
@@ -294,7 +312,6 @@ def check(
     """Recompute a lab's folder, as `mm check` does. Each step has `.file`, `.ok` and `.findings`."""
     from mmkit.lab.check import check_folder
 
-    if corpus is None:
-        return check_folder(folder, None, borrowed=borrowed)
-    text = _corpus(corpus)
-    return check_folder(folder, text, borrowed=borrowed)
+    graded = check_folder(folder, None if corpus is None else _corpus(corpus), borrowed=borrowed)
+    _warn(graded.notes, stacklevel=4)
+    return graded.steps

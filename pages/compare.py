@@ -19,6 +19,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     source = inputs.pick_text()
     context = inputs.pick_context()
     prices = inputs.pick_prices([tokenizer.name for tokenizer in tokenizers])
+    volume = inputs.pick_volume(prices)
 
 with st.container():
     comparison = inputs.compared(tokenizers, source) if tokenizers else None
@@ -26,9 +27,11 @@ with st.container():
         notice(msg("comparison.pick_some"))
 
 if comparison:
-    rows = results(comparison, CompareOptions(context=context, prices=prices))
+    options = CompareOptions(context=context, prices=prices, volume=volume)
+    rows = results(comparison, options)
     with st.container():
         view.summary(comparison, rows, context)
+        view.report_button(comparison, None if source == "text" else session.corpus(), options)
     if len(rows[0].groups) > 1:
         with st.container():
             view.groups(rows, context)

@@ -35,6 +35,13 @@ KEPT_A_PAIR = 5  # records for each pair of tokenizers, in each direction
 EXCERPT_CHARS = 5_000  # only so much of such a record is kept, and handed on to the Split page
 
 
+def parse_volume(typed: str) -> int:
+    try:
+        return parse_tokens(typed)
+    except InputError:
+        raise InputError("comparison.bad_volume", given=typed[:40]) from None
+
+
 @dataclass(frozen=True)
 class CompareOptions:
     text: str | None = option(None, "Compare on this text instead of a corpus.", metavar="TEXT")
@@ -55,6 +62,9 @@ class CompareOptions:
         metavar="PRICE",
         parse=lambda typed: tuple(map(_price, typed)),
     )
+    volume: int | None = option(
+        None, "Records a month. With --price, it gives the cost of a month.", metavar="N", parse=parse_volume
+    )
 
     def __post_init__(self) -> None:
         if self.part not in (None, *get_args(Part)):
@@ -65,6 +75,8 @@ class CompareOptions:
             raise InputError(
                 "comparison.bad_context", given=str(self.context), limit=limits.MAX_CONTEXT_TOKENS
             )
+        if self.volume is not None and not (isinstance(self.volume, int) and 1 <= self.volume < 1e15):
+            raise InputError("comparison.bad_volume", given=str(self.volume))
         for price in self.prices:
             if price is not None and not (isinstance(price, int | float) and 0 <= price < 1e15):
                 raise InputError("comparison.bad_price", price=str(price))
@@ -75,8 +87,14 @@ class CompareOptions:
             raise InputError("comparison.how_many", given=tokenizers, limit=limits.MAX_COMPARED_TOKENIZERS)
         if len(self.prices) not in (0, 1, tokenizers):
             raise InputError("comparison.price_count", given=len(self.prices), count=tokenizers)
+        if self.volume and all(price is None for price in self.prices):
+            raise InputError("comparison.volume_without_price")
         if self.text is not None and (corpus or self.part):
             raise InputError("comparison.text_and_corpus")
+
+    def counted_on(self, corpus: Corpus | None) -> Corpus | None:
+        """The corpus that is counted, which is the sample by default. It is None if `text` is counted."""
+        return None if self.text is not None else corpus or Corpus()
 
     def price_of(self, number: int) -> float | None:
         """The price of a million tokens with the tokenizer at this place in the order."""
@@ -133,6 +151,10 @@ class GroupCounts:
     chars: int
     unknown: int
     lossless: bool
+
+    @property
+    def records(self) -> int:
+        return sum(self.lengths.values())
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
-"""The chart of a comparison by group."""
+"""The charts of a comparison: on the whole text, and by group."""
 
 from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from mmkit.comparison.results import Result, heading
+from mmkit.comparison.results import Result, cells, heading
 from mmkit.figure_style import Palette, plain, styled
-from mmkit.i18n import Language, msg
+from mmkit.i18n import Language, msg, words
 
 # The measures that can be drawn, each with its number format.
 CHARTED = {
@@ -16,8 +16,34 @@ CHARTED = {
     "unknown_rate": ".2%",
     "over_context": ",",
     "cost": ",.3r",
+    "monthly_cost": ",.3r",
 }
 _MOST_BARS_WITH_FIGURES = 32
+
+
+def _name(row: Result, language: Language) -> str:
+    return (
+        row.tokenizer if row.lossless else msg("comparison.lossy_name", name=row.tokenizer).render(language)
+    )
+
+
+def overall(rows: Sequence[Result], measure: str, palette: Palette, language: Language) -> go.Figure:
+    """A bar for each tokenizer, from the top down. It is hatched if the tokenizer changes the text."""
+    bars = go.Bar(
+        x=[getattr(row, measure) for row in rows],
+        y=[plain(_name(row, language)) for row in rows],
+        text=[words(cells(row)[measure], language) for row in rows],
+        orientation="h",
+        marker={
+            "color": [palette(row.tokenizer) for row in rows],
+            "pattern": {"shape": ["" if row.lossless else "/" for row in rows]},
+        },
+        cliponaxis=False,
+        hoverinfo="y+text",
+    )
+    title = plain(heading(measure, None).render(language))
+    figure = styled(go.Figure(bars), x_title=title, height=80 + 42 * len(rows))
+    return figure.update_yaxes(type="category", autorange="reversed", ticksuffix=" ")
 
 
 def by_group(
@@ -27,11 +53,7 @@ def by_group(
     groups, figure = [plain(name) for name in rows[0].groups], go.Figure()
     value = f"%{{y:{CHARTED[measure]}}}"
     for row in rows:
-        name = (
-            row.tokenizer
-            if row.lossless
-            else msg("comparison.lossy_name", name=row.tokenizer).render(language)
-        )
+        name = _name(row, language)
         figure.add_bar(
             name=plain(name),
             x=groups,

@@ -9,7 +9,7 @@ from mmkit.comparison.counting import CompareOptions, Comparison, GroupCounts
 from mmkit.findings import Findings
 from mmkit.i18n import Message, msg
 from mmkit.measure.metrics import percent, shareable_names
-from mmkit.measure.verdict import Contender, judge
+from mmkit.measure.verdict import Contender, Verdict, judge
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Figures:
     over_context: int | None  # the records that are longer than the context; None without one
     longest: int  # the tokens of the longest record
     cost: float | None
+    monthly_cost: float | None  # if a month has `volume` records like those that were counted
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,13 @@ class Result(Figures):
 
 def results(comparison: Comparison, options: CompareOptions) -> list[Result]:
     first, rows, context = comparison.tokenizers[0].groups, [], options.context
+    months = options.volume and comparison.records / options.volume  # how long the counted records last
     for number, counted in enumerate(comparison.tokenizers):
         own = options.price_of(number)
-        whole = _figures(counted.groups.values(), first.values(), context, own)
+        whole = _figures(counted.groups.values(), first.values(), context, own, months)
         groups = {
-            name: _figures([each], [first[name]], context, own) for name, each in counted.groups.items()
+            name: _figures([each], [first[name]], context, own, months)
+            for name, each in counted.groups.items()
         }
         rows.append(
             Result(
@@ -59,7 +62,11 @@ def _tokens(groups: Collection[GroupCounts]) -> int:
 
 
 def _figures(
-    groups: Collection[GroupCounts], first: Collection[GroupCounts], context: int | None, price: float | None
+    groups: Collection[GroupCounts],
+    first: Collection[GroupCounts],
+    context: int | None,
+    price: float | None,
+    months: float | None,
 ) -> Figures:
     tokens, first_tokens = _tokens(groups), _tokens(first)
     lengths = [item for group in groups for item in group.lengths.items()]
@@ -72,6 +79,7 @@ def _figures(
         over_context=context and sum(records for length, records in lengths if length > context),
         longest=max(length for length, _ in lengths),
         cost=None if price is None else tokens * price / 1e6,
+        monthly_cost=tokens * price / 1e6 / months if price is not None and months else None,
     )
 
 
@@ -89,8 +97,8 @@ def as_sheet(rows: Sequence[Result]) -> list[dict[str, object]]:
     ]
     return [
         {"tokenizer": row.tokenizer, "group": group, "vocab_size": row.vocab_size}
-        | {field.name: getattr(figures, field.name) for field in fields(Figures)}
-        | {"training_text": row.training_text}
+        | {field.name: getattr(figures, field.name) for field in fields(Figures)[:-1]}
+        | {"training_text": row.training_text, "monthly_cost": figures.monthly_cost}
         for row, group, figures in lines
     ]
 
@@ -106,6 +114,7 @@ def cells(figures: Figures) -> dict[str, Message | str]:
         "longest": f"{figures.longest:,}",
         "over_context": "–" if figures.over_context is None else f"{figures.over_context:,}",
         "cost": "–" if figures.cost is None else money(figures.cost),
+        "monthly_cost": "–" if figures.monthly_cost is None else money(figures.monthly_cost),
     }
 
 
@@ -128,26 +137,34 @@ def is_priced(rows: Sequence[Result]) -> bool:
     return all(row.cost is not None for row in rows)
 
 
+def score(figures: Figures, rows: Sequence[Result]) -> float:
+    """Tokenizers rank by cost if all of `rows` have a price, and otherwise by tokens."""
+    return figures.cost or 0 if is_priced(rows) else figures.tokens
+
+
+def judged(rows: Sequence[Result], figures: Sequence[Figures], chars: int) -> Verdict:
+    """The verdict on each row's `figures`, which are those of the whole text or of one group."""
+    contenders = [
+        Contender(row.tokenizer, score(each, rows), each.lossless, row.training_share)
+        for row, each in zip(rows, figures, strict=True)
+    ]
+    return judge(contenders, chars)
+
+
 def verdict(comparison: Comparison, rows: Sequence[Result]) -> tuple[Message, Result | None]:
-    """One sentence, and the row that wins if one does. Rows rank by cost if all have a price, else by tokens."""
+    """One sentence, and the row that wins if one does."""
     if len(rows) == 1:
         return msg("comparison.alone", name=rows[0].tokenizer, amount=_amount(rows[0], rows)), None
-    scores = [row.cost or 0 if is_priced(rows) else row.tokens for row in rows]
-    contenders = {
-        Contender(row.tokenizer, score, row.lossless, row.training_share): row
-        for row, score in zip(rows, scores, strict=True)
-    }
-    judged = judge(list(contenders), comparison.chars)
-    if judged.winner is None:
-        return cast(Message, judged.reason), None
-    winner, lowest, highest = contenders[judged.winner], min(scores), max(scores)
+    outcome = judged(rows, rows, comparison.chars)
+    if (first := outcome.winner) is None:
+        return cast(Message, outcome.reason), None
+    winner = next(row for row in rows if (row.tokenizer, score(row, rows)) == (first.name, first.score))
     facts = {"name": winner.tokenizer, "amount": _amount(winner, rows)}
-    if undercutting := [
-        row for each, row in contenders.items() if each.score <= judged.winner.score and not row.lossless
-    ]:
+    if undercutting := [row for row in rows if score(row, rows) <= first.score and not row.lossless]:
         return msg("comparison.cheapest_lossless", **facts, other=undercutting[0].tokenizer), winner
-    other = rows[scores.index(highest)].tokenizer
-    return msg("comparison.cheapest", **facts, other=other, saving=percent(1 - lowest / highest)), winner
+    dearest = max(rows, key=lambda row: score(row, rows))
+    saving = percent(1 - first.score / score(dearest, rows))
+    return msg("comparison.cheapest", **facts, other=dearest.tokenizer, saving=saving), winner
 
 
 def _amount(row: Result, rows: Sequence[Result]) -> Message:

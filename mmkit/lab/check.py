@@ -1,22 +1,28 @@
 """Checks one submission or grades a class, and lays the grades out for a terminal, a page or a spreadsheet."""
 
+import hashlib
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import product
 from os import PathLike, fspath
 from pathlib import Path
 
+import orjson
+
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, explained
+from mmkit.findings import Findings
 from mmkit.i18n import Message, msg
+from mmkit.lab.checking import flags
 from mmkit.lab.checking.inputs import SubmissionInputs
 from mmkit.lab.checking.reference import Reference
 from mmkit.lab.checking.rules import StepCheck, check_steps
 from mmkit.lab.checking.submissions import Submission, Submissions, find_submissions
 from mmkit.lab.data import DATA_FILES, write_data
-from mmkit.lab.steps import STEP_FILES
+from mmkit.lab.steps import STEP_FILES, vocab_facts
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.paths import user_path
 from mmkit.store.sheets import as_text, csv_bytes
@@ -25,8 +31,10 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
 from mmkit.tokenizer.saved import MINIMIND
 
-# For the corpus and for the borrowed tokenizer: the submission to take it from, or None to take the given one.
-_Sources = tuple[Submission | None, Submission | None]
+_MAX_TRIED = (
+    3  # of the corpora that a class handed in, and of its borrowed tokenizers, if none has a majority
+)
+_MAX_NAMED = 3  # of the students with the same report
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,9 @@ class Graded:
     submission: str
     steps: list[StepCheck]
     notes: list[Message] = field(default_factory=list)
+    flags: dict[str, Message] = field(
+        default_factory=dict
+    )  # "exported" and "same_report"; no verdict uses them
 
     @property
     def lab_steps(self) -> list[StepCheck]:
@@ -45,6 +56,12 @@ class Graded:
         return sum(step.ok is True for step in self.lab_steps)
 
 
+@dataclass(frozen=True)
+class Grades:
+    rows: list[Graded]
+    judged_by: Findings  # where the class's corpus and borrowed tokenizer came from
+
+
 def check_folder(
     folder: str | PathLike[str],
     corpus: Corpus | None = None,
@@ -52,19 +69,29 @@ def check_folder(
     borrowed: TokenizerLike | None = None,
     workspace: Workspace | None = None,
     progress: Progress = silent,
-) -> list[StepCheck]:
+) -> Graded:
     """Recompute each step of one submission, which is a folder or a zip."""
     with find_submissions([(fspath(folder), user_path(folder))]) as found:
         if found.is_class:
             raise InputError("check.is_a_class", path=fspath(folder))
-        return Grader(found, corpus, borrowed, workspace or Workspace(), progress).grade()[0].steps
+        return Grader(found, corpus, borrowed, workspace or Workspace(), progress).grade().rows[0]
 
 
 @dataclass(frozen=True)
-class Grader:
-    """Grades submissions, and computes the right values once for all that have the same inputs.
+class _Source:
+    """Where a corpus or a borrowed tokenizer comes from. With no submission, it is the given or the usual one."""
 
-    `corpus` and `borrowed` override the submissions' own. For uploads, they serve only those that have none.
+    description: Message
+    submission: Submission | None = None
+    is_redacted: bool = False  # the given corpus as its handout has it, without personal identifiers
+
+
+@dataclass(eq=False)
+class Grader:
+    """Judges all submissions by one corpus and one borrowed tokenizer: the teacher's, else the most common.
+
+    The teacher's are `corpus` and `borrowed`, or lie in the class folder. The usual ones serve where submissions
+    bring none. Only uploads have a usual corpus, which is the page's.
     """
 
     found: Submissions
@@ -72,96 +99,152 @@ class Grader:
     borrowed: TokenizerLike | None
     workspace: Workspace
     progress: Progress = silent
-    is_upload: bool = False
-    _grades: dict[Submission, Graded] = field(default_factory=dict)
+    usual_corpus: Corpus | None = None
+    usual_borrowed: Tokenizer | None = None
+    _failed: dict[Submission, Graded] = field(default_factory=dict)
+    _checksums: dict[Hashable, str] = field(default_factory=dict)
 
-    def grade(self) -> list[Graded]:
+    def grade(self) -> Grades:
         """In a class, a submission that cannot be read is a failed row. Alone, it is an error."""
-        by_identity: dict[bytes, list[Submission]] = defaultdict(list)
-        for (sources, is_redacted), group in self._groups().items():
-            with explained(), tempfile.TemporaryDirectory(prefix="mmkit-check-") as scratch:
+        corpora, tokenizers = self._sources()
+        trials, errors = [], []
+        with explained(), ExitStack() as stack:
+            for corpus, borrowed in product(corpora, tokenizers):
+                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mmkit-check-")))
                 try:
-                    reference = self._reference(sources, is_redacted, Path(scratch))
-                    by_identity[reference.identity()] += group
+                    text = self._corpus(corpus, scratch)
+                    reference = Reference(text, self._borrowed(borrowed), self.workspace, self.progress)
+                    reference.figures(reference.usual)  # An unusable corpus fails here, and not in each step.
                 except InputError as error:
-                    if not self.found.is_class or sources[0] is None:
-                        raise
-                    self._grades.update({one: _failed(one, error.message) for one in group})
-                    continue
-                for one in group:
-                    self.progress(Step(msg("check.grading"), len(self._grades), len(self.found.submissions)))
-                    with self._as_failed_row(one), self._inputs(one) as inputs:
-                        if (self.is_upload or self.corpus is None) and not one.class_files.files:
-                            inputs.refuse_other_corpus(reference.corpus)
-                        self._grades[one] = Graded(one.name, check_steps(inputs, reference))
-        for group in sorted(by_identity.values(), key=len, reverse=True)[1:]:
-            for one in group:
-                self._grades[one].notes.append(msg("check.other_inputs"))
-        return [self._grades[one] for one in self.found.submissions]
-
-    def _groups(self) -> dict[tuple[_Sources, bool], list[Submission]]:
-        """The submissions, grouped by the inputs that they are judged by, and by `is_redacted`."""
-        corpora: dict[Submission, Submission | None] = {}
-        tokenizers: dict[Submission, Submission | None] = {}
-        first_with: dict[Hashable, Submission] = {}
-        of_class: dict[int, _Sources] = {}
-        redacted: set[Submission] = set()
-
-        def carried(one: Submission) -> _Sources:
-            with self._inputs(one) as inputs:
-                redacted.update([one] if inputs.is_redacted else [])
-                corpus = None if self.corpus and not self.is_upload else inputs.corpus_key()
-                borrowed = None if self.borrowed and not self.is_upload else inputs.borrowed_key()
-            return (
-                first_with.setdefault(("corpus", corpus), one) if corpus else None,
-                first_with.setdefault(("borrowed", borrowed), one) if borrowed else None,
+                    errors.append(error)
+                else:
+                    trials.append((self._checked(reference), reference, corpus, borrowed))
+            if not trials:
+                raise errors[0]
+            # Where the class does not agree, the inputs that it worked on are those under which most steps pass.
+            checked, reference, corpus, borrowed = max(
+                trials, key=lambda trial: sum(graded.passed for graded, _ in trial[0].values())
             )
+            for one, (graded, _) in checked.items():
+                if self.found.is_class and graded.passed < len(STEP_FILES):
+                    graded.notes.extend(self._other_inputs(one, reference))
+        _flag_same_reports(list(checked.values()))
+        rows = [checked[one][0] if one in checked else self._failed[one] for one in self.found.submissions]
+        judged_by = [msg("check.judged_by", corpus=corpus.description, borrowed=borrowed.description)]
+        if len(corpora) > 1 and any(source.submission for source in corpora):
+            judged_by.append(msg("check.no_majority"))
+        return Grades(rows, tuple(judged_by))
 
+    def _sources(self) -> tuple[list[_Source], list[_Source]]:
+        """The corpora and the borrowed tokenizers to try. There is one of each, unless the class is divided."""
+        corpora = (
+            [_Source(msg("check.from_given"))] if self.corpus else self._teachers(SubmissionInputs.corpus_key)
+        )
+        tokenizers = (
+            [_Source(msg("check.from_given"))]
+            if self.borrowed
+            else self._teachers(SubmissionInputs.borrowed_key)
+        )
+        by_corpus: dict[Hashable, list[Submission]] = defaultdict(list)
+        by_borrowed: dict[Hashable, list[Submission]] = defaultdict(list)
+        redacted, as_handed_out = 0, set()
         for one in self.found.submissions:
-            if id(one.class_files) not in of_class:
-                of_class[id(one.class_files)] = carried(Submission(one.name, one.class_files))
-            with self._as_failed_row(one):
-                own, shared = carried(one), of_class[id(one.class_files)]
-                corpora[one], tokenizers[one] = shared[0] or own[0], shared[1] or own[1]
-        # A submission without a corpus gets the class's most common one. So does one without a borrowed
-        # tokenizer, unless most have none, which means the default.
-        usual_corpus = _most_common([source for source in corpora.values() if source])
-        usual_tokenizer = _most_common(list(tokenizers.values()))
-        groups: dict[tuple[_Sources, bool], list[Submission]] = defaultdict(list)
-        for one in corpora:
-            sources = corpora[one] or usual_corpus, tokenizers[one] or usual_tokenizer
-            groups[sources, sources[0] is None and one in redacted].append(one)
-        return groups
-
-    def _reference(self, sources: _Sources, is_redacted: bool, scratch: Path) -> Reference:
-        corpus = self.corpus
-        if sources[0] or corpus is None:
-            if self.found.is_class and not sources[0]:
+            with self._as_failed_row(one), self._inputs(one) as (inputs, *_):
+                keys = not corpora and inputs.corpus_key(), not tokenizers and inputs.borrowed_key()
+                by_corpus[keys[0]].append(one)
+                by_borrowed[keys[1]].append(one)
+                redacted += inputs.is_redacted
+                if keys[0] and len(by_corpus[keys[0]]) == 1 and inputs.has_handouts_data:
+                    as_handed_out.add(one)
+        if not (corpora or any(by_corpus) or self.usual_corpus):
+            if self.found.is_class:
                 raise InputError("check.no_corpus")
-            with self._inputs(sources[0] or self.found.submissions[0]) as inputs:
-                corpus = inputs.corpus(scratch)  # a lone submission without one says here what it lacks
-        elif is_redacted:  # The teacher gave the original files, but the students had the handout's text.
-            write_data(corpus, scratch, self.progress, redact=True)
-            train, val = (str(scratch / name) for name in DATA_FILES.values())
-            corpus = Corpus("data", (train,), (val,), raw=True)
-        return Reference(corpus, self._borrowed(sources[1]), self.workspace, self.progress)
+            # A lone submission is its own source, and then says what it lacks.
+            corpora = [_Source(msg("check.from_given"), self.found.submissions[0])]
+        usual = self.usual_borrowed.name if self.usual_borrowed else MINIMIND
+        tokenizers = tokenizers or _most_common(by_borrowed, usual)
+        corpora = corpora or _most_common(by_corpus, (self.usual_corpus or Corpus()).name)
+        # The first of equally good corpora is taken, so the handout's own goes before a replacement.
+        corpora.sort(key=lambda source: source.submission not in as_handed_out)
+        if redacted and (plain := next((source for source in corpora if not source.submission), None)):
+            corpora.insert(corpora.index(plain), _Source(plain.description, is_redacted=True))
+        return corpora, tokenizers
 
-    def _borrowed(self, source: Submission | None) -> Tokenizer | InputError:
+    def _teachers(self, key_of: Callable[[SubmissionInputs], Hashable]) -> list[_Source]:
+        found = {}
+        for teacher in self.found.teachers:
+            with self._inputs(teacher) as (inputs, *_):
+                if key := key_of(inputs):
+                    found[key] = teacher
+        if len(found) > 1:
+            raise InputError("check.two_classes", names=", ".join(one.name for one in found.values()))
+        return [_Source(msg("check.from_class_folder"), teacher) for teacher in found.values()]
+
+    def _corpus(self, source: _Source, scratch: Path) -> Corpus:
+        if source.submission:
+            with self._inputs(source.submission) as (inputs, *_):
+                return inputs.corpus(scratch)
+        corpus = self.corpus or self.usual_corpus or Corpus()
+        if not source.is_redacted:
+            return corpus
+        write_data(corpus, scratch, self.progress, redact=True)
+        train, val = (str(scratch / name) for name in DATA_FILES.values())
+        return Corpus("data", (train,), (val,), raw=True)
+
+    def _borrowed(self, source: _Source) -> Tokenizer | InputError:
         try:
-            if source is None:
-                return load_tokenizer(self.borrowed or MINIMIND, workspace=self.workspace)
-            with self._inputs(source) as inputs:
+            if not source.submission:
+                ref = self.borrowed or self.usual_borrowed or MINIMIND
+                return load_tokenizer(ref, workspace=self.workspace)
+            with self._inputs(source.submission) as (inputs, *_):
                 return inputs.borrowed()
         except InputError as error:
-            if source is None and self.borrowed:
+            if self.borrowed:
                 raise
             return error
 
+    def _checked(self, reference: Reference) -> dict[Submission, tuple[Graded, flags.Shingles]]:
+        """The grade and the report of each submission that can be read. Of several copies, the best counts."""
+        checked = {}
+        for done, one in enumerate(self.found.submissions):
+            self.progress(Step(msg("check.grading"), done, len(self.found.submissions)))
+            with self._as_failed_row(one), self._inputs(one) as copies:
+                if not (self.found.is_class or self.corpus):
+                    copies[0].refuse_other_corpus(reference.corpus)
+                grades = [
+                    (Graded(one.name, check_steps(each, reference), [*each.work.notes]), each)
+                    for each in copies
+                ]
+                graded, inputs = max(grades, key=lambda pair: pair[0].passed)
+                if flags.is_exported(inputs, report := flags.report_shingles(inputs.work)):
+                    graded.flags["exported"] = msg("check.flag_exported")
+                checked[one] = graded, report
+        return checked
+
+    def _other_inputs(self, one: Submission, reference: Reference) -> Iterator[Message]:
+        """Says so if a submission that failed a step brings inputs of its own, which may be the cause."""
+        with suppress(InputError), self._inputs(one) as (inputs, *_):
+            if key := inputs.corpus_key():
+                if key not in self._checksums:
+                    with tempfile.TemporaryDirectory(prefix="mmkit-check-") as scratch:
+                        self._checksums[key] = _text_checksum(inputs.corpus(Path(scratch)))
+                if reference not in self._checksums:
+                    self._checksums[reference] = _text_checksum(reference.corpus)
+                if self._checksums[key] != self._checksums[reference]:
+                    yield msg("check.brings_other_corpus")
+            elif inputs.manifest and inputs.manifest.inputs.corpus:
+                yield msg("check.exported_elsewhere")
+            if key := inputs.borrowed_key():
+                if key not in self._checksums:
+                    self._checksums[key] = _tokenizer_checksum(inputs.borrowed())
+                if self._checksums[key] != _tokenizer_checksum(reference.borrowed):
+                    yield msg("check.brings_other_borrowed")
+
     @contextmanager
-    def _inputs(self, one: Submission) -> Iterator[SubmissionInputs]:
-        is_trusted = self.workspace.rights.server_paths and not (self.found.is_class or self.is_upload)
-        with one.opened() as work:
-            yield SubmissionInputs(work, self.workspace, is_trusted)
+    def _inputs(self, one: Submission) -> Iterator[list[SubmissionInputs]]:
+        is_trusted = self.workspace.rights.server_paths and not (self.found.is_class or self.usual_corpus)
+        with one.opened() as works:
+            yield [SubmissionInputs(work, self.workspace, is_trusted) for work in works]
 
     @contextmanager
     def _as_failed_row(self, one: Submission) -> Iterator[None]:
@@ -170,15 +253,44 @@ class Grader:
         except InputError as error:
             if not self.found.is_class:
                 raise
-            self._grades[one] = _failed(one, error.message)
+            steps = [StepCheck(name, False, [error.message]) for name in STEP_FILES]
+            self._failed[one] = Graded(one.name, steps)
 
 
-def _most_common(sources: list[Submission | None]) -> Submission | None:
-    return Counter(sources).most_common(1)[0][0] if sources else None
+def _most_common(by_key: dict[Hashable, list[Submission]], usual: str) -> list[_Source]:
+    """What more than half of the submissions bring. Without a majority: the usual one, and the most common few."""
+    total = sum(map(len, by_key.values()))
+    groups = sorted((group for key, group in by_key.items() if key), key=len, reverse=True)[:_MAX_TRIED]
+    sources = [
+        _Source(msg("check.from_students", count=len(group), total=total, name=group[0].name), group[0])
+        for group in groups
+    ]
+    if groups and len(groups[0]) > total / 2:
+        return sources[:1]
+    return [_Source(msg("check.from_usual", name=usual)), *sources]
 
 
-def _failed(one: Submission, reason: Message) -> Graded:
-    return Graded(one.name, [StepCheck(name, False, [reason]) for name in STEP_FILES])
+def _text_checksum(corpus: Corpus) -> str:
+    """It is the same for the same records, however their files are written."""
+    digest = hashlib.sha256()
+    for part in DATA_FILES:
+        for text in corpus.texts(part):
+            digest.update(orjson.dumps([part, text]))
+    return digest.hexdigest()
+
+
+def _tokenizer_checksum(tokenizer: Tokenizer) -> str:
+    return f"{tokenizer.sha256} {vocab_facts(tokenizer)}"
+
+
+def _flag_same_reports(checked: list[tuple[Graded, flags.Shingles]]) -> None:
+    for (graded, _), places in zip(
+        checked, flags.same_reports([report for _, report in checked]), strict=True
+    ):
+        if places:
+            names = [checked[place][0].submission for place in places[:_MAX_NAMED]]
+            named = ", ".join(names + ["…"] * (len(places) > _MAX_NAMED))
+            graded.flags["same_report"] = msg("check.flag_same_report", names=named)
 
 
 Say = Callable[[Message], str]  # a message in the reader's language
@@ -198,6 +310,8 @@ def class_summary(grades: Sequence[Graded]) -> list[Message]:
     if ranked[0][1] > ranked[1][1]:  # a tie has no hardest step
         file, count = ranked[0]
         sentences.append(msg("check.class_hardest", step=STEP_FILES.index(file) + 1, file=file, count=count))
+    if flagged := sum(bool(graded.flags) for graded in grades):
+        sentences.append(msg("check.class_flagged", count=flagged))
     return sentences
 
 
@@ -209,7 +323,7 @@ def reasons(graded: Graded, say: Say, *, most: int | None = None) -> list[str]:
             number = str(STEP_FILES.index(step.file) + 1) if step.file in STEP_FILES else step.file
             steps.setdefault(" ".join(map(say, step.findings[:most])), []).append(number)
     said = [f"[{', '.join(numbers)}] {reason}" for reason, numbers in steps.items()]
-    return [*map(say, graded.notes), *said]
+    return [*map(say, graded.notes), *said, *map(say, graded.flags.values())]
 
 
 def grade_sheet(grades: Sequence[Graded], say: Say) -> bytes:
@@ -220,6 +334,7 @@ def grade_sheet(grades: Sequence[Graded], say: Say) -> bytes:
                 say(msg("check.column_passed")): graded.passed,
                 **{step.file: say(VERDICTS[step.ok]) for step in graded.lab_steps},
                 say(msg("check.column_reasons")): " ".join(reasons(graded, say)),
+                "flags": " ".join(graded.flags),
             }
             for graded in grades
         ]

@@ -8,13 +8,14 @@ from pathlib import Path
 from plotly.graph_objects import Figure
 
 from mmkit.corpus.corpus import Corpus
+from mmkit.errors import InputError
 from mmkit.figure_style import Palette, plain
 from mmkit.findings import Findings, joined
 from mmkit.i18n import Language, Message, msg
 from mmkit.lab.data import DATA_FILES, corpus_credits, write_data, write_files
 from mmkit.lab.extras import Extra, Yours, extra_files, measure_yours, own_extras, your_files, your_section
 from mmkit.lab.manifest import MANIFEST, build_manifest
-from mmkit.lab.report import build_report, headline, report_markdown
+from mmkit.lab.report import borrowed_name, build_report, headline, report_markdown
 from mmkit.lab.steps import (
     BORROWED_FILES,
     STEP_FILES,
@@ -33,7 +34,7 @@ from mmkit.size import figures as size
 from mmkit.store.atomic import json_bytes
 from mmkit.store.outputs import guard_folder
 from mmkit.store.sheets import csv_bytes
-from mmkit.store.workspace import Workspace
+from mmkit.store.workspace import Workspace, may_export
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import remember_training
 
@@ -61,6 +62,9 @@ class Preview:
     texts: dict[str, str]  # the eight artifacts, by name
     report: list[Section]
     yours: Section | None
+    rates: list[
+        tuple[Message, int, float]
+    ]  # the name, size and chars/token of the borrowed tokenizer and ours
     headline: Message
     findings: Findings
 
@@ -79,6 +83,7 @@ def export_artifacts(
 ) -> WrittenFolder:
     """Run the lab and write it to the folder `out`."""
     workspace = workspace or Workspace()
+    _refuse_if_switched_off(workspace)
     with_data = corpus.is_built_in if options.data is None else options.data
     borrowed, why_not = borrowed_or_stand_in(options.borrowed, workspace, progress)
     names = [name for name in STEP_FILES if not (is_stand_in(borrowed) and name in BORROWED_FILES)]
@@ -106,12 +111,22 @@ def export_artifacts(
 def preview_of(
     corpus: Corpus, borrowed: Tokenizer, workspace: Workspace, progress: Progress = silent
 ) -> Preview:
+    _refuse_if_switched_off(workspace)
     lab = run_lab(corpus, borrowed, workspace, progress)
     texts = {name: content.decode() for name, content in eight_files(lab).items()}
     findings = lab_findings(lab)
     yours = measure_yours(lab, workspace, findings, progress)
     section = your_section(lab, yours) if yours else None
-    return Preview(texts, build_report(lab), section, headline(lab), tuple(findings))
+    rates = [
+        (borrowed_name(lab), lab.borrowed.vocab_size, lab.borrowed_measured.chars_per_token),
+        (msg("report.name_ours"), lab.ours.vocab_size, lab.ours_measured.chars_per_token),
+    ]
+    return Preview(texts, build_report(lab), section, rates, headline(lab), tuple(findings))
+
+
+def _refuse_if_switched_off(workspace: Workspace) -> None:
+    if not may_export(workspace):
+        raise InputError("export.switched_off")
 
 
 def _companions(lab: Lab, yours: Yours | None) -> dict[str, bytes]:

@@ -1,12 +1,13 @@
 """The handout: the task, the corpus and the borrowed tokenizer that a student starts from, with no answers."""
 
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.findings import joined
-from mmkit.i18n import LANGUAGES, msg
+from mmkit.i18n import LANGUAGES, Language, msg
 from mmkit.lab import steps
 from mmkit.lab.data import DATA_FILES, write_data, write_files
 from mmkit.lab.export import WrittenFolder
@@ -23,6 +24,9 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import is_minimind
 
 BORROWED_FOLDER = "borrowed"
+_NOTEBOOK = "starter.ipynb"
+_TASKS = {language: f"TASK.{language}.md" for language in LANGUAGES}
+HANDOUT_FILES = (*_TASKS.values(), _NOTEBOOK, RECORDS["handout"])  # beside its two folders
 _SAMPLE, _USUAL = Corpus(), LabOptions()
 
 
@@ -49,7 +53,7 @@ def write_handout(
     if answer := next((name for name in steps.STEP_FILES if (folder / name).is_file()), None):
         raise InputError("lab.handout_answers", path=folder / answer)
     tokenizer, why_not = steps.borrowed_or_stand_in(options.borrowed, workspace or Workspace(), progress)
-    files = _task_files(tokenizer) | _borrowed_files(tokenizer)
+    files = _task_files(is_minimind(tokenizer)) | _borrowed_files(tokenizer)
     names = [*files, *DATA_FILES.values()]
     output = guard_folder(folder, "handout", names, inputs=[corpus, tokenizer], force=options.force)
     findings = [why_not] if why_not else []
@@ -70,9 +74,10 @@ def write_handout(
     )
 
 
-def _task_files(borrowed: Tokenizer) -> dict[str, bytes]:
+def task_text(language: Language, *, is_minimind: bool) -> str:
     terms = {
-        "is_minimind": is_minimind(borrowed),
+        "is_minimind": is_minimind,
+        "notebook": _NOTEBOOK,
         "borrowed": BORROWED_FOLDER,
         "data": DATA_FILES,
         "size": steps.VOCAB_SIZE,
@@ -82,10 +87,32 @@ def _task_files(borrowed: Tokenizer) -> dict[str, bytes]:
         "models": steps.MODELS,
         "titles": [title.render("ko") for title in SECTION_TITLES],
     }
-    return {
-        f"TASK.{language}.md": TEMPLATES.get_template(f"task.{language}.md").render(terms).encode()
-        for language in LANGUAGES
-    }
+    return TEMPLATES.get_template(f"task.{language}.md").render(terms)
+
+
+def _task_files(is_minimind: bool) -> dict[str, bytes]:
+    tasks = {language: task_text(language, is_minimind=is_minimind) for language in LANGUAGES}
+    files = {_TASKS[language]: task.encode() for language, task in tasks.items()}
+    return files | {_NOTEBOOK: _notebook([tasks["ko"], tasks["en"]])}
+
+
+def _notebook(tasks: list[str]) -> bytes:
+    """The task in each language, cut at its numbered steps, with an empty code cell after each step."""
+    # Step 8 ends at the heading of the section on step 7's models.
+    parts = [re.split(r"\n(?=\d\. `)|(?<=\n)\n(?=## [^\n]*7)", task) for task in tasks]
+    cells: list[dict[str, object]] = []
+    for number, texts in enumerate(zip(*parts, strict=True)):
+        cells.append({"cell_type": "markdown", "source": "\n\n---\n\n".join(text.strip() for text in texts)})
+        if 1 <= number <= len(steps.STEP_FILES):
+            cells.append({"cell_type": "code", "source": "", "execution_count": None, "outputs": []})
+    return json_bytes(
+        {
+            "cells": [{"id": f"cell-{n}", "metadata": {}, **cell} for n, cell in enumerate(cells)],
+            "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}},
+            "nbformat": 4,
+            "nbformat_minor": 5,
+        }
+    )
 
 
 def _borrowed_files(borrowed: Tokenizer) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.run import corpus_run
 from mmkit.findings import Findings, joined
 from mmkit.i18n import msg
-from mmkit.lab.check import Graded, Grader
+from mmkit.lab.check import Grader, Grades
 from mmkit.lab.checking.submissions import find_submissions
 from mmkit.lab.export import WrittenFolder, export_artifacts
 from mmkit.lab.handout import write_handout
@@ -42,11 +42,16 @@ def grade_uploads(
     corpus: Corpus,
     borrowed: Tokenizer | None,
     workspace: Workspace,
+    are_teachers: bool = False,
     progress: Progress = silent,
-) -> list[Graded]:
-    """Each upload is a zip, with the name that it had in the browser."""
+) -> Grades:
+    """Each upload is a zip, with the name that it had in the browser.
+
+    With `are_teachers`, `corpus` and `borrowed` judge everyone. Otherwise they serve if the uploads bring none.
+    """
+    given = (corpus, borrowed) if are_teachers else (None, None)
     with find_submissions(uploads) as found:
-        return Grader(found, corpus, borrowed, workspace, progress, is_upload=True).grade()
+        return Grader(found, *given, workspace, progress, corpus, borrowed).grade()
 
 
 def _set_aside_if_damaged(folder: Path, product: Product) -> Findings:

@@ -15,6 +15,7 @@ from mmkit.store import settings
 from mmkit.store.atomic import files_in, write_bytes
 
 MAX_NAME_CHARS = 64  # 192 bytes of Hangul, within every file system's 255
+_NO_EXPORT = ".no-export"  # an empty file in the presenter's shared folder
 _NAME = re.compile(r"\w([\w.+ -]*\w)?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 # What may hold an upload's words: cached counts and curves, and the corpus inside an export or a handout.
@@ -135,6 +136,23 @@ def safe_name(text: str) -> str:
 def guest_workspace(home: Path, visitor: str) -> Workspace:
     # Named by a hash, so that a path in a message or an export does not give away the visitor's cookie.
     return Workspace(home / "guests" / hashlib.sha256(visitor.encode()).hexdigest()[:20], presenter=home)
+
+
+def may_export(workspace: Workspace) -> bool:
+    """The owner always may. Guests may until the presenter switches it off, since an export holds the answers."""
+    return workspace.presenter is None or guests_may_export(Workspace(workspace.presenter))
+
+
+def guests_may_export(presenter: Workspace) -> bool:
+    return not (presenter.shared / _NO_EXPORT).exists()
+
+
+def let_guests_export(allowed: bool, presenter: Workspace) -> None:
+    with explained(presenter.shared):
+        if allowed:
+            (presenter.shared / _NO_EXPORT).unlink(missing_ok=True)
+        else:
+            write_bytes(presenter.shared / _NO_EXPORT, b"")
 
 
 def mark_seen(workspace: Workspace) -> None:

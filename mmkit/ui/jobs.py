@@ -93,6 +93,12 @@ class Action(Generic[Result]):
         job = ASKED.get(self._key)
         return job is not None and job.inputs_key != self._inputs_key
 
+    @property
+    def kept(self) -> Result | None:
+        """The result that these inputs have already made, if any. Unlike `result`, it draws nothing."""
+        job = ASKED.get(self._key)
+        return job.result if job and job.state == "done" and job.inputs_key == self._inputs_key else None
+
     def start(self) -> None:
         """Replace the slot's job. A second click on the same inputs leaves the first job running."""
         if not self.running or self.is_outdated:

@@ -27,8 +27,12 @@ def records(path):
 TRAIN, VAL = records(EXAMPLE / "data/pretrain.jsonl"), records(EXAMPLE / "data/pretrain_val.jsonl")
 
 
-@cache
 def trained(texts=TRAIN, size=1024, special=SPECIAL, alphabet=True, prefix_space=False):
+    return _trained(texts, size, special, alphabet, prefix_space)  # one key, however the caller spells it
+
+
+@cache
+def _trained(texts, size, special, alphabet, prefix_space):
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=prefix_space)
     tokenizer.decoder = decoders.ByteLevel()
@@ -40,8 +44,20 @@ def trained(texts=TRAIN, size=1024, special=SPECIAL, alphabet=True, prefix_space
     return tokenizer
 
 
+def smaller(tokenizer, size):
+    """A smaller BPE stops earlier on the same merges. A test holds this to real trainings."""
+    spec = json.loads(tokenizer.to_str())
+    model = spec["model"]
+    model["vocab"] = {token: id_ for token, id_ in model["vocab"].items() if id_ < size}
+    model["merges"] = [pair for pair in model["merges"] if "".join(pair) in model["vocab"]]
+    return Tokenizer.from_str(json.dumps(spec))
+
+
 def figures(tokenizer, texts=VAL):
-    tokens, joined = sum(map(len, tokenizer.encode_batch(texts, add_special_tokens=False))), "".join(texts)
+    tokens, joined = (
+        sum(map(len, tokenizer.encode_batch_fast(texts, add_special_tokens=False))),
+        "".join(texts),
+    )
     return {
         "tokens": tokens,
         "chars_per_token": len(joined) / tokens,
@@ -69,7 +85,7 @@ def solve(borrowed_folder, train=TRAIN, val=VAL, shapes=SHAPES, **training):
     ids = {f"{role}_id": token and borrowed.token_to_id(token) for role, token in roles.items()}
     own = trained(train, **training)
     theirs, ours = figures(borrowed, val), figures(own, val)
-    sweep = {size: figures(trained(train, size, **training), val)["chars_per_token"] for size in (384, 512)}
+    sweep = {size: figures(smaller(own, size), val)["chars_per_token"] for size in (384, 512)}
     return {
         "minimind_vocab.json": {"vocab_size": borrowed.get_vocab_size(), **roles, **ids},
         "borrowed.json": theirs,

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 import mmkit
 from mmkit.lab.steps import STEP_FILES
-from tests.lab.students import EXAMPLE, example_data, trained, under, write, zipped
+from tests.lab.students import EXAMPLE, example_data, smaller, trained, under, write, zipped
 
 
 @pytest.fixture
@@ -24,6 +24,12 @@ def test_a_right_folder_passes(pinned_data, folder, mm):
     ran = mm("check", folder)
     assert (ran.status, ran.out.splitlines()) == (0, [f"ok        {name}" for name in STEP_FILES])
     assert verdicts(mm("check", EXAMPLE, "--json")) == [True] * 9
+
+
+def test_the_students_sweep_equals_real_trainings():
+    assert [smaller(trained(), size).to_str() == trained(size=size).to_str() for size in (384, 512)] == [
+        True
+    ] * 2
 
 
 def test_one_zip_is_one_submission_wherever_its_files_lie(pinned_data, right, mm, tmp_path):

@@ -77,7 +77,7 @@ def test_elsewhere_the_check_says_what_to_give(workspace, chats, mm, tmp_path, m
     (upload := tmp_path / "upload.zip").write_bytes(zip_bytes(snapshot(out).items()))
 
     def passed_on_page(page_corpus, home):
-        return grade_uploads([("upload.zip", upload)], page_corpus, None, home)[0].passed
+        return grade_uploads([("upload.zip", upload)], page_corpus, None, home).rows[0].passed
 
     assert passed_on_page(Corpus(), workspace) == 8
     elsewhere = Workspace(tmp_path / "elsewhere")

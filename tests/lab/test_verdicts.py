@@ -187,7 +187,7 @@ def graded(right, minimind_folder, shared_data, shared_cache, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, find_submissions([("class", folder)]) as found:
         patch.setenv("MMKIT_DATA", str(shared_data))
         patch.setenv("MMKIT_CACHE", str(shared_cache))
-        grades = Grader(found, None, None, Workspace(tmp_path_factory.mktemp("home"))).grade()
+        grades = Grader(found, None, None, Workspace(tmp_path_factory.mktemp("home"))).grade().rows
     assert {one.submission for one in grades} == set(VERDICTS)
     return {one.submission: one.steps for one in grades}
 

@@ -28,7 +28,7 @@ def command(
     ],
     corpus: Corpus | None = None,
     borrowed: Annotated[
-        str | None, typer.Option(metavar="TOK", help="Default: the submission's own, else minimind.")
+        str | None, typer.Option(metavar="TOK", help="Default: the one handed in most often, else minimind.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table, for Excel.")] = None,
     force: Force = False,
@@ -42,11 +42,14 @@ def command(
         raise InputError("check.force_needs_csv")
     with progress_bar() as progress, find_submissions([(path, user_path(path)) for path in paths]) as found:
         sheet = guard_file(csv, inputs=[corpus, borrowed, *paths], force=force) if csv else None
-        grades = Grader(found, corpus, borrowed, Workspace(), progress).grade()
+        result = Grader(found, corpus, borrowed, Workspace(), progress).grade()
+    grades = result.rows
     if found.is_class:
         _show_class(grades, as_json)
+        note(" ".join(map(str, result.judged_by)))
     else:
         _show_one(grades[0], as_json)
+        show_findings(grades[0].notes)
     steps = [step for graded in grades for step in graded.steps]
     if unchecked := dict.fromkeys(step.file for step in steps if step.ok is None):
         where = " in some submissions" if found.is_class else ""
@@ -78,20 +81,22 @@ def _show_class(grades: "list[Graded]", as_json: bool) -> None:
 
     if as_json:
         print_json(
-            [{"submission": g.submission, "passed": g.passed, "steps": _steps_json(g)} for g in grades]
+            [
+                {"submission": g.submission, "passed": g.passed, "steps": _steps_json(g)}
+                | {"flags": list(g.flags), "notes": list(map(str, (*g.notes, *g.flags.values())))}
+                for g in grades
+            ]
         )
-        for graded in grades:
-            for message in graded.notes:
-                warn(f"{graded.submission}: {message}")
         return
     rows = [
         [
             graded.submission,
             f"{graded.passed}/8",
             " ".join(MARKS[step.ok] for step in graded.lab_steps),
+            " ".join(graded.flags),
             " ".join(reasons(graded, str, most=1)),
         ]
         for graded in grades
     ]
-    print_table(["Submission", "Passed", "1 2 3 4 5 6 7 8", "Reasons"], rows, text_columns=4)
+    print_table(["Submission", "Passed", "1 2 3 4 5 6 7 8", "Flags", "Reasons"], rows, text_columns=5)
     say(" ".join(map(str, class_summary(grades))))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mmkit.cli.options import TOKENIZER_HELP, AsJson, Force
-from mmkit.cli.output import print_json, print_table, progress_bar, say, show_findings
+from mmkit.cli.output import note, print_json, print_table, progress_bar, say, show_findings
 from mmkit.comparison.counting import CompareOptions, Comparison, compare
 from mmkit.comparison.results import (
     Result,
@@ -36,20 +36,38 @@ def command(
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the table to this file.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write one offline page for a manager.")
+    ] = None,
+    quote: Annotated[
+        bool, typer.Option("--quote", help="Let the report quote a few of your records.")
+    ] = False,
     force: Force = False,
     print_as_json: AsJson = False,
 ) -> None:
     """Compare tokenizers on your text: tokens, losses, records over a context length, and cost."""
     options.check(len(refs), corpus)
-    if force and not csv:
-        raise InputError("comparison.force_without_csv")
+    if force and not (csv or report):
+        raise InputError("comparison.force_without_file")
+    if quote and not report:
+        raise InputError("comparison.quote_without_report")
+    if csv and report and csv.resolve() == report.resolve():
+        raise InputError("comparison.same_file", path=csv)
     with progress_bar() as progress:
         tokenizers = [load_tokenizer(ref, progress=progress) for ref in refs]
-        sheet = guard_file(csv, inputs=[corpus, *tokenizers], force=force) if csv else None
+        sheet, page = (
+            guard_file(path, inputs=[corpus, *tokenizers], force=force) if path else None
+            for path in (csv, report)
+        )
         comparison = compare(tokenizers, corpus, options, progress)
     rows = results(comparison, options)
     if sheet:
         sheet.write(csv_bytes(as_sheet(rows)))
+    if page:
+        from mmkit.comparison.report import report_html  # Plotly is slow to import.
+
+        page.write(report_html(comparison, options.counted_on(corpus), options, quote=quote))
+        note(f"Wrote {report}.")
     if print_as_json:
         print_json(as_json(rows))
     else:
@@ -59,7 +77,9 @@ def command(
         _print_tables(rows, options.context)
         _print_differences(comparison, rows)
         say(f"\n{verdict(comparison, rows)[0]}")
-    show_findings(joined(findings(comparison, rows), sheet.findings if sheet else ()))
+    show_findings(
+        joined(findings(comparison, rows), *(output.findings for output in (sheet, page) if output))
+    )
 
 
 def _print_tables(rows: list[Result], context: int | None) -> None:

@@ -64,6 +64,15 @@ class SubmissionInputs:
                 return parse_json(file.read(_HANDOUT), HandoutRecord, _HANDOUT).identifiers_removed > 0
         return False
 
+    @property
+    def has_handouts_data(self) -> bool:
+        """Whether data/ is as the handout.json in the submission lists it."""
+        with suppress(InputError):
+            if (file := self._handout_file) and self._data:
+                listed = file.read(_HANDOUT)
+                return all(one.sha256().encode() in listed for files in self._data for one in files)
+        return False
+
     @cached_property
     def _handout_file(self) -> File | None:
         return next((file for name, file in self.work.tree.files.items() if name[-1] == _HANDOUT), None)
@@ -121,14 +130,14 @@ class SubmissionInputs:
             return error
 
     def _folders(self, name: str) -> list[dict[str, File]]:
-        """The files of each folder called `name`. The one beside the eight files is first, then by depth."""
+        """The files of each folder called `name`. The nearest to the eight files is first."""
         found: dict[Name, dict[str, File]] = {}
         for path, file in sorted(self.work.tree.files.items()):
             if len(path) > 1 and path[-2].lower() == name:
                 found.setdefault(path[:-2], {})[path[-1].lower()] = file
-        return [
-            found[above] for above in sorted(found, key=lambda above: (above != self.work.base, len(above)))
-        ]
+        base = self.work.base
+        order = sorted(found, key=lambda above: (above != base[: len(above)], abs(len(above) - len(base))))
+        return [found[above] for above in order]
 
     @cached_property
     def _data(self) -> tuple[list[File], list[File]] | None:

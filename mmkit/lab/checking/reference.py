@@ -6,8 +6,6 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-import orjson
-
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
@@ -69,11 +67,6 @@ class Reference:
     @cached_property
     def records(self) -> int:
         return sum(1 for _ in self.corpus.texts("val"))
-
-    def identity(self) -> bytes:
-        """A key that is equal for two references with the same right values, even if their files differ."""
-        borrowed = isinstance(self.borrowed_or_error, Tokenizer) and self.borrowed.sha256
-        return orjson.dumps([self.usual.sha256, self.figures(self.usual), borrowed])
 
     def figures(self, tokenizer: Tokenizer, part: Part = "val") -> Json:
         """What borrowed.json and own.json hold."""

@@ -9,15 +9,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
 from mmkit import limits
 from mmkit.corpus.archives import entry_name, is_clutter, nfc
 from mmkit.errors import InputError, explained
-from mmkit.lab.handout import BORROWED_FOLDER
+from mmkit.i18n import Message, msg
+from mmkit.lab.handout import BORROWED_FOLDER, HANDOUT_FILES
 from mmkit.lab.steps import STEP_FILES, VOCAB_SIZE
 from mmkit.store.atomic import recover
+from mmkit.store.ownership import RECORDS, written_checksum
 
 Name = tuple[str, ...]
 _TOOL_FOLDERS = {"site-packages", "node_modules", "__pycache__"}
@@ -25,6 +28,9 @@ _INPUT_FOLDERS = {"data", BORROWED_FOLDER, "last_trained"}  # a tokenizer.json i
 _PROJECT_FOLDERS = {"src", "code", "scripts", "notebooks", "model", "models", "venv", "docs", "tests"}
 _OTHER_ARCHIVES = (".7z", ".rar", ".egg", ".alz", ".tar", ".tgz", ".tar.gz")
 _MAX_NESTED_ZIPS = 3
+_MAX_ZIPS = 50  # that are opened at one depth of a submission
+_MAX_COPIES = 5  # of the whole lab, that are checked or named in one submission
+_MOST_STEPS = len(STEP_FILES) // 2 + 1  # A folder with this many of the eight files is a copy of the lab.
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,10 @@ def is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
 
 
+def _is_archive(name: str) -> bool:
+    return name.lower().endswith((".zip", *_OTHER_ARCHIVES))
+
+
 def folder_tree(folder: Path) -> Tree:
     tree = Tree()
     for parent, folders, files in os.walk(folder):
@@ -93,6 +103,8 @@ def folder_tree(folder: Path) -> Tree:
 
 @contextmanager
 def zip_tree(file: File, name: str) -> Iterator[Tree]:
+    if name.lower().endswith(_OTHER_ARCHIVES):
+        raise InputError("check.not_a_zip", name=name)
     with unreadable(name):
         archive = zipfile.ZipFile(file.path or io.BytesIO(file.read(name, limits.MAX_SUBMISSION_BYTES)))
     with archive:
@@ -125,39 +137,40 @@ def _is_ignored(parts: Name) -> bool:
 
 @dataclass(frozen=True)
 class Work:
-    """An opened submission."""
+    """One copy of the lab in an opened submission."""
 
-    tree: Tree
+    tree: Tree  # the whole submission, where each zip inside it is a folder
     base: Name  # the folder that holds most of the eight files
     artifacts: dict[str, File]
+    notes: list[Message]  # on other versions of its files, and on archives that could not be opened
 
 
 @dataclass(frozen=True, eq=False)
 class Submission:
     name: str
     source: Tree | File  # a folder's files, or an archive
-    class_files: Tree = field(default_factory=Tree)  # the data/ and borrowed/ of its class folder
+    is_loose: bool = False  # a file in the class folder that is no archive
 
     @contextmanager
-    def opened(self) -> Iterator[Work]:
+    def opened(self) -> Iterator[list[Work]]:
+        """The work, or several if the submission has different copies and none is plainly the one to check."""
+        if self.is_loose:
+            raise InputError("check.loose_file")
         with ExitStack() as stack, unreadable(self.name):
-            if isinstance(self.source, Tree):
-                tree = self.source
-            elif self.name.lower().endswith(_OTHER_ARCHIVES):
-                raise InputError("check.not_a_zip", name=self.name)
-            else:
-                tree = stack.enter_context(zip_tree(self.source, self.name))
-            for _ in range(_MAX_NESTED_ZIPS):  # a course site puts each student's zip in a folder or a zip
-                if _artifact_names(tree) or len(zips := _zips(tree)) != 1:
-                    break
-                tree = stack.enter_context(zip_tree(tree.files[zips[0]], zips[0][-1]))
-            yield _work(tree)
+            source = self.source
+            tree = source if isinstance(source, Tree) else stack.enter_context(zip_tree(source, self.name))
+            tree, errors = _with_inner_zips(tree, stack)
+            if errors and not _candidates(tree):
+                raise errors[0]
+            works = [_work(tree, base, [error.message for error in errors]) for base in _bases(tree)]
+            yield works if works[0].notes else works[:1]
 
 
 @dataclass(frozen=True)
 class Submissions:
     submissions: list[Submission]
     is_class: bool
+    teachers: list[Submission]  # for each class folder, its own data/ and borrowed/
 
 
 @contextmanager
@@ -165,21 +178,22 @@ def find_submissions(paths: Sequence[tuple[str, Path]]) -> Iterator[Submissions]
     """`paths` are pairs of a name to show and a folder or zip, which holds one submission or a class."""
     with ExitStack() as stack:
         found: list[tuple[str, Submission]] = []  # each with a longer name, in case the short one is taken
-        is_class = len(paths) > 1
+        teachers = []
         for given, path in paths:
-            source = _source(path, stack)
-            if isinstance(source, Tree) and (students := _students(source, unwrap=path.is_file())):
-                found += [(f"{nfc(given)}/{student.name}", student) for student in students]
-                is_class = True
+            source, is_lone_folder = _source(path, stack), len(paths) == 1 and path.is_dir()
+            if isinstance(source, Tree) and (course := _class_in(source, path.is_file(), is_lone_folder)):
+                found += [(f"{nfc(given)}/{student.name}", student) for student in course[0]]
+                teachers.append(Submission(nfc(given), course[1]))
             else:
                 name = Path(given).name.strip(".") or path.resolve().name
                 found.append((nfc(given), Submission(nfc(name), source)))
         if len(found) > limits.MAX_SUBMISSIONS:
             raise InputError("check.too_many", limit=limits.MAX_SUBMISSIONS)
-        uses = Counter(one.name for _, one in found)
-        yield Submissions(
-            [replace(one, name=long) if uses[one.name] > 1 else one for long, one in found], is_class
-        )
+        uses, seen, submissions = Counter(one.name for _, one in found), Counter[str](), []
+        for long, one in found:
+            seen[name := long if uses[one.name] > 1 else one.name] += 1
+            submissions.append(replace(one, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
+        yield Submissions(submissions, len(paths) > 1 or bool(teachers), teachers)
 
 
 def _source(path: Path, stack: ExitStack) -> Tree | File:
@@ -194,31 +208,80 @@ def _source(path: Path, stack: ExitStack) -> Tree | File:
         return File.at(path)
 
 
-def _students(tree: Tree, *, unwrap: bool, above: str = "") -> list[Submission]:
-    """The submissions in `tree` if it is a class, else none. `unwrap` leaves a lone top folder out of their names."""
+def _class_in(
+    tree: Tree, unwrap: bool, is_lone_folder: bool = False, above: str = ""
+) -> tuple[list[Submission], Tree] | None:
+    """A class's submissions and the teacher's inputs, or None if `tree` is one student's.
+
+    `unwrap` leaves a lone top folder out of the names. A lone folder is a class even with just one zip in it.
+    """
     files, folders = tree.top_files(), tree.subfolders()
-    on_top = [name for name in files if name.lower() in STEP_FILES]
     students = {name: folder for name, folder in folders.items() if name.lower() not in _INPUT_FOLDERS}
-    archives = {
-        name: file for name, file in files.items() if name.lower().endswith((".zip", *_OTHER_ARCHIVES))
+    archives = {name: file for name, file in files.items() if _is_archive(name)}
+    loose = {
+        name: file for name, file in files.items() if not (name in archives or _is_teachers(name, files))
     }
+    on_top = {name: file for name, file in loose.items() if name.lower() in STEP_FILES}
     if len(folders) == len(students) == 1 and not archives and not on_top:
         [(name, inner)] = students.items()
-        inside = _students(inner, unwrap=unwrap, above="" if unwrap else f"{above}{name}/")
-        return inside if len(inside) > 1 else []
-    if len(on_top) > 1 or not _is_class(students, archives, has_other_files=len(files) > len(archives)):
-        return []
-    inputs = Tree({name: file for name, file in tree.files.items() if name[0].lower() in _INPUT_FOLDERS})
+        if not (course := _class_in(inner, unwrap, above="" if unwrap and not loose else f"{above}{name}/")):
+            return None
+        return [*course[0], *(Submission(above + name, loose[name], True) for name in loose)], course[1]
     sources: dict[str, Tree | File] = {**students, **archives}
-    return [Submission(above + name, sources[name], inputs) for name in sorted(sources)]
+    if len(on_top) > 1:
+        # These are a student's own files, unless two folders or zips hold other work.
+        is_whole = len(on_top) >= _MOST_STEPS
+        own = {file.sha256() for name, file in on_top.items() if is_whole and name.lower() == "report.md"}
+        others = (name for name, source in sources.items() if _has_other_work(Submission(name, source), own))
+        is_class = len(list(islice(others, 2))) == 2
+    elif archives:
+        # One student's zip may lie beside their loose report, their code or the handout's zip.
+        names = (name for name in sources if name.lower() not in _PROJECT_FOLDERS)
+        others = (name for name in names if not _is_handout(Submission(name, sources[name])))
+        is_class = len(list(islice(others, 2))) == 2 or (is_lone_folder and len(sources) == 1 and not on_top)
+    else:
+        is_class = _are_students(students, has_other_files=len(files) > 0)
+    if not is_class:
+        return None
+    if len(on_top) >= _MOST_STEPS:  # someone's zip was unpacked straight into the class folder
+        sources[", ".join(sorted(on_top))] = Tree({(name,): loose.pop(name) for name in on_top})
+    sources |= loose
+    inputs = Tree({name: file for name, file in tree.files.items() if name[0].lower() in _INPUT_FOLDERS})
+    return [Submission(above + name, sources[name], name in loose) for name in sorted(sources)], inputs
 
 
-def _is_class(folders: dict[str, Tree], archives: dict[str, File], *, has_other_files: bool) -> bool:
+def _is_teachers(name: str, files: dict[str, File]) -> bool:
+    """Whether a file in the class folder is part of the handout that was unpacked there, or an earlier grade sheet."""
+    if name in HANDOUT_FILES:
+        return RECORDS["handout"] in files
+    path = files[name].path
+    return bool(path and path.suffix.lower() == ".csv" and written_checksum(path))
+
+
+def _has_other_work(one: Submission, reports: set[str]) -> bool:
+    """Whether it holds a copy of the lab whose report has none of these checksums."""
+    with suppress(InputError), one.opened() as (work, *_):
+        report = work.artifacts.get("report.md")
+        return len(work.artifacts) >= _MOST_STEPS and not (report and report.sha256() in reports)
+    return False
+
+
+def _is_handout(one: Submission) -> bool:
+    with suppress(InputError), one.opened() as (work, *_):
+        return not work.artifacts and any(name[-1] == RECORDS["handout"] for name in work.tree.files)
+    return False
+
+
+def _are_students(folders: dict[str, Tree], *, has_other_files: bool) -> bool:
     # One student may spread their files over folders, and keep a tokenizer.json for each size of the sweep.
     held = [_artifact_names(tree) - {"tokenizer.json"} for tree in folders.values()]
-    if archives or any(count > 1 for count in Counter(name for names in held for name in names).values()):
+    if any(count > 1 for count in Counter(name for names in held for name in names).values()):
         return True
-    if any(_zips(tree) and not names for tree, names in zip(folders.values(), held, strict=True)):
+    zipped = (
+        len(names) < _MOST_STEPS and any(is_zip(name[-1]) for name in tree.files)
+        for tree, names in zip(folders.values(), held, strict=True)
+    )
+    if any(zipped):
         return len(folders) > 1
     # If just one folder has lab files, the others are either students who handed in nothing, or folders
     # such as src/ of one student's project.
@@ -229,37 +292,83 @@ def _is_class(folders: dict[str, Tree], archives: dict[str, File], *, has_other_
     return len(folders) > 1 and sum(map(bool, held)) == 1 and not is_project
 
 
-def _zips(tree: Tree) -> list[Name]:
-    return [name for name in tree.files if is_zip(name[-1])]
+def _outside_inputs(tree: Tree) -> list[Name]:
+    return [name for name in tree.files if _INPUT_FOLDERS.isdisjoint(map(str.lower, name[:-1]))]
 
 
 def _candidates(tree: Tree) -> list[Name]:
-    return [
-        name
-        for name in tree.files
-        if name[-1].lower() in STEP_FILES and _INPUT_FOLDERS.isdisjoint(map(str.lower, name[:-1]))
-    ]
+    return [name for name in _outside_inputs(tree) if name[-1].lower() in STEP_FILES]
 
 
 def _artifact_names(tree: Tree) -> set[str]:
     return {name[-1].lower() for name in _candidates(tree)}
 
 
-def _work(tree: Tree) -> Work:
-    packed = [file.size_bytes for file in tree.files.values() if file.path is None]
+def _with_inner_zips(tree: Tree, stack: ExitStack) -> tuple[Tree, list[InputError]]:
+    """The tree with each zip's files under the zip's name, and an error for each archive that was not opened."""
+    files, errors = _within_limits(dict(tree.files)), []
+    for _ in range(_MAX_NESTED_ZIPS):  # a course site puts each student's zip in a folder or a zip
+        archives, tree = sorted(name for name in _outside_inputs(tree) if _is_archive(name[-1])), Tree()
+        for path in archives[:_MAX_ZIPS]:
+            try:
+                inner = stack.enter_context(zip_tree(files[path], path[-1]))
+                added = {(*path, *name): file for name, file in inner.files.items()}
+                files = _within_limits(files | added)
+                tree.files.update(added)
+            except InputError as error:
+                errors.append(error)
+    return Tree(files), errors
+
+
+def _within_limits(files: dict[Name, File]) -> dict[Name, File]:
+    packed = [file.size_bytes for file in files.values() if file.path is None]
     if sum(packed) > limits.MAX_SUBMISSION_BYTES or len(packed) > limits.MAX_SUBMISSION_FILES:
         limit_mib = limits.MAX_SUBMISSION_BYTES // 2**20
         raise InputError("check.too_large", limit_mib=limit_mib, limit=limits.MAX_SUBMISSION_FILES)
+    return files
+
+
+def _bases(tree: Tree) -> list[Name]:
+    """The folders with the most of the eight files. A subfolder of one of them, such as old/, is left out."""
+    counts = Counter(name[:-1] for name in _candidates(tree))
+    most = max(counts.values(), default=0)
+    fullest = sorted((name for name in counts if counts[name] == most), key=lambda name: (len(name), name))
+    if most < _MOST_STEPS:
+        return fullest[:1] or [()]
+    return [
+        folder
+        for folder in fullest[:_MAX_COPIES]
+        if not any(folder[:n] in fullest and not any(map(is_zip, folder[n:])) for n in range(len(folder)))
+    ]
+
+
+def _work(tree: Tree, base: Name, notes: list[Message]) -> Work:
     candidates = _candidates(tree)
     counts = Counter(name[:-1] for name in candidates)
-    rank = {folder: (-count, len(folder)) for folder, count in counts.items()}
-    base = min(sorted(rank), key=rank.__getitem__, default=())
-    copies = sorted(folder for folder, count in counts.items() if count > len(STEP_FILES) // 2)
-    if len(equals := [folder for folder in copies if rank[folder] == rank[base]]) > 1:
-        raise InputError("check.several_copies", folders=", ".join(map("/".join, equals[:5])))
-    # A file that `base` lacks is taken from another folder, but not from an older copy of the whole lab.
+    copies = {folder for folder, count in counts.items() if count >= _MOST_STEPS}
+
+    def is_usable(name: Name) -> bool:
+        """A file that `base` lacks is taken from elsewhere, but not from an older copy of the whole lab."""
+        return name[:-1] == base or name[:-1] not in copies
+
     nearest_last = sorted(
-        (name for name in candidates if name[:-1] == base or name[:-1] not in copies),
+        filter(is_usable, candidates),
         key=lambda name: (name[:-1] == base, str(VOCAB_SIZE) in "/".join(name), -len(name), name),
     )
-    return Work(tree, base, {name[-1].lower(): tree.files[name] for name in nearest_last})
+    chosen = {name[-1].lower(): name for name in nearest_last}
+    differing: dict[Name, list[str]] = defaultdict(list)
+    for name in sorted(candidates):
+        used = chosen.get(name[-1].lower(), name)
+        is_of_sweep = name[-1].lower() == "tokenizer.json" and name[:-1] not in copies
+        if used != name and not is_of_sweep and tree.files[name].sha256() != tree.files[used].sha256():
+            differing[name[:-1]].append(name[-1])
+    versions = [
+        msg("check.other_version", files=", ".join(names), other=_shown(folder), used=_shown(base))
+        for folder, names in differing.items()
+    ]
+    artifacts = {step: tree.files[name] for step, name in chosen.items()}
+    return Work(tree, base, artifacts, [*versions[:_MAX_COPIES], *notes[:_MAX_COPIES]])
+
+
+def _shown(folder: Name) -> Message | str:
+    return "/".join(folder) or msg("check.top_folder")

@@ -1,11 +1,11 @@
-"""What the Compare page asks for: the text, the context length and the prices."""
+"""What the Compare page asks for: the text, the context length, the prices and the volume."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
-from mmkit.comparison.counting import CompareOptions, Comparison, compare
+from mmkit.comparison.counting import CompareOptions, Comparison, compare, parse_volume
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.tokenizer.core import Tokenizer
@@ -57,6 +57,20 @@ def pick_prices(names: Sequence[str]) -> tuple[float | None, ...]:
     common = price(md("comparison.price"), "price", 0.0, help=md("comparison.price_help"), width=205)
     with st.popover(md("comparison.own_prices")):
         return tuple(price(escape(name), f"price.{name}", common) or None for name in names)
+
+
+def pick_volume(prices: Sequence[float | None]) -> int | None:
+    typed = controls.text(
+        md("comparison.volume"), "volume", max_chars=20, help=md("comparison.volume_help"), width=160
+    )
+    try:
+        volume = CompareOptions(volume=parse_volume(typed) if typed.strip() else None).volume
+    except InputError as error:
+        notice(error.message, "error")
+        return None
+    if volume and not any(prices):
+        notice(msg("comparison.volume_needs_price"))
+    return volume
 
 
 def compared(tokenizers: Sequence[Tokenizer], source: str) -> Comparison | None:

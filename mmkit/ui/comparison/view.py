@@ -1,12 +1,15 @@
 """A comparison's result: the verdict and the table, the chart by group, and the records that differ most."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
-from mmkit.comparison.counting import Comparison, DifferingRecord
+from mmkit.comparison.counting import CompareOptions, Comparison, DifferingRecord
 from mmkit.comparison.figures import CHARTED, by_group
+from mmkit.comparison.report import report_html
 from mmkit.comparison.results import Figures, Result, as_sheet, cells, columns, findings, heading, verdict
+from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import Message, msg
 from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.store.sheets import csv_bytes
@@ -36,6 +39,22 @@ def summary(comparison: Comparison, rows: Sequence[Result], context: int | None)
     for counted in comparison.tokenizers:
         for note in counted.notes:
             notice(note)
+
+
+def report_button(comparison: Comparison, corpus: Corpus | None, options: CompareOptions) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        place = st.container(width="content")
+        # The choice is not in the URL, so that no link can put someone's text into their report.
+        quote = st.checkbox(md("comparison.quote"), key="compare-quote", help=md("comparison.quote_help"))
+    place.download_button(
+        md("comparison.download_report"),
+        partial(report_html, comparison, corpus, options, session.language(), quote=quote),
+        "comparison.html",
+        "text/html",
+        help=md("comparison.download_report_help"),
+        icon=":material/description:",
+        on_click="ignore",
+    )
 
 
 def groups(rows: Sequence[Result], context: int | None) -> None:

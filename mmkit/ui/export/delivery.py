@@ -14,7 +14,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.findings import Findings
 from mmkit.i18n import msg
 from mmkit.lab.tasks import Product, write_to_workspace
-from mmkit.store.archive import unchanged_zip_bytes
+from mmkit.store.archive import is_unchanged, unchanged_zip_bytes
 from mmkit.ui import assets, jobs, session
 from mmkit.ui.text import md, notice
 
@@ -44,13 +44,18 @@ def button(product: Product, **more: Any) -> None:
     st.button(md(f"export.button_{product}"), key=product, on_click=setattr, args=clicked, **more)
 
 
-def follow(product: Product, *, data: bool) -> Findings:
+def follow(product: Product, *, data: bool, is_allowed: bool = True) -> Findings:
     """Start the job if the button was clicked, draw its progress, and deliver its zip. Returns its findings."""
     delivery, corpus, workspace = _delivery(product), session.corpus(), session.workspace()
+    if not is_allowed:
+        del st.session_state[f"{product}/delivery"]  # with a click or a zip that was on its way
+        return ()
+    # An export also holds the tokenizer that was trained last, and the stored results.
+    extras = session.tokenizer(session.ours()), sorted(workspace.results.glob("*.json"))
     job = jobs.Action(
         product,
         write_to_workspace,
-        depends_on=session.tokenizer(session.ours()) if product == "export" else None,
+        depends_on=extras if product == "export" else None,
         product=product,
         corpus=corpus,
         borrowed=session.borrowed(),
@@ -64,7 +69,8 @@ def follow(product: Product, *, data: bool) -> Findings:
         elif product == "handout" and not data:
             notice(msg("export.handout_needs_data"), "warning")
         else:
-            job.start()
+            if not (job.kept and is_unchanged(job.kept.folder, job.kept.checksums)):
+                job.start()
             delivery.is_awaited = True
     is_running = job.running
     delivery.is_awaited |= is_running  # a page that was reloaded meanwhile still gets the zip

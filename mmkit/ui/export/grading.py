@@ -10,8 +10,8 @@ from mmkit.lab.check import MARKS, VERDICTS, Graded, class_summary, grade_sheet,
 from mmkit.lab.steps import STEP_FILES, is_stand_in
 from mmkit.lab.tasks import grade_uploads
 from mmkit.store.workspace import safe_name, uploaded_files
-from mmkit.ui import jobs, session, url
-from mmkit.ui.text import lead, md, notice, safe, said
+from mmkit.ui import controls, jobs, session, url
+from mmkit.ui.text import escape, lead, md, notice, safe, said, show_findings
 
 _ZIPS = "zip"  # in the URL, each as the upload's folder, a slash, and its name in the browser
 _ROUND = "export/uploads"
@@ -21,23 +21,47 @@ def draw() -> None:
     _take_uploads()
     if not (uploads := _named_uploads()):
         return
-    borrowed = session.borrowed()
+    borrowed, corpus = session.borrowed(), session.corpus()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = md("export.by_page", corpus=corpus.name, borrowed=borrowed.name)
+        by_page = controls.toggle(label, "by_page", widget=st.checkbox, help=md("export.by_page_help"))
+        st.space("stretch")
+        _uploads_menu()
     grades = jobs.computed(
         grade_uploads,
         uploads=uploads,
-        corpus=session.corpus(),
+        corpus=corpus,
         borrowed=None if is_stand_in(borrowed) else borrowed,
         workspace=session.workspace(),
+        are_teachers=by_page,
     )
-    if grades:
-        (_show_class if len(grades) > 1 else _show_one)(grades)
+    if grades and len(grades.rows) > 1:
+        _show_class(grades.rows)
+        st.caption(escape(" ".join(map(said, grades.judged_by))))
+    elif grades:
+        _show_one(grades.rows)
+
+
+def _listed() -> list[str]:
+    return list(dict.fromkeys(filter(None, url.get_all(_ZIPS) or ())))
+
+
+def _name(listed: str) -> str:
+    return listed.partition("/")[2]
+
+
+def _uploads_menu() -> None:
+    listed = _listed()
+    with st.popover(md("export.uploads", count=len(listed)), key="export-uploads"):
+        controls.multiselect(md("export.uploads_kept"), _ZIPS, listed, format_func=_name, width=420)
+    st.button(md("export.start_again"), on_click=url.put, args=(_ZIPS, []), icon=":material/restart_alt:")
 
 
 def _take_uploads() -> None:
-    """New files replace the earlier ones, so the box is emptied once they are stored."""
-    number = st.session_state.get(_ROUND, 0)
+    """New files join the earlier ones in the URL, and the box is emptied once they are stored."""
+    number, earlier = st.session_state.get(_ROUND, 0), _listed()
     files = st.file_uploader(
-        md("export.upload"),
+        md("export.upload_more" if earlier else "export.upload"),
         "zip",
         accept_multiple_files=True,
         key=f"export-upload-{number}",
@@ -46,14 +70,17 @@ def _take_uploads() -> None:
     )
     if files:
         st.session_state[_ROUND] = number + 1
-        url.put(_ZIPS, [f"{session.store_upload(file).parent.name}/{file.name}" for file in files])
+        new = [f"{session.store_upload(file).parent.name}/{file.name}" for file in files]
+        # A lone zip that comes again is a corrected one. In a class, two students' zips may share a name.
+        is_corrected = len(earlier) == len(new) == 1 and _name(earlier[0]) == _name(new[0])
+        url.put(_ZIPS, new if is_corrected else list(dict.fromkeys(earlier + new)))
         st.rerun()
 
 
 def _named_uploads() -> list[tuple[str, Path]]:
     stored = {(path.parent.name, path.name): path for path in uploaded_files(session.workspace())}
     uploads = []
-    for text in dict.fromkeys(filter(None, url.get_all(_ZIPS) or ())):
+    for text in _listed():
         folder, _, name = text.partition("/")
         if path := stored.get((folder, safe_name(name))):
             uploads.append((name, path))
@@ -65,6 +92,9 @@ def _named_uploads() -> list[tuple[str, Path]]:
 def _show_one(grades: list[Graded]) -> None:
     [graded] = grades
     lead(msg("export.one_headline", name=graded.submission, passed=graded.passed))
+    show_findings(graded.notes)
+    for flag in graded.flags.values():
+        notice(flag)
     headings = (msg("export.column_step"), msg("export.column_verdict"), msg("check.column_reasons"))
     rows = (
         _cell(f"{number}. {step.file}" if step.file in STEP_FILES else step.file)
@@ -80,9 +110,9 @@ def _show_class(grades: list[Graded]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         lead(" ".join(map(said, class_summary(grades))))
         _sheet_button(grades)
-    name, passed, why = (
+    name, passed, flags, why = (
         f'<th scope="col">{safe(msg(f"check.column_{column}"))}</th>'
-        for column in ("submission", "passed", "reasons")
+        for column in ("submission", "passed", "flags", "reasons")
     )
     steps = "".join(
         f'<th scope="col" class="mm-mark" title="{file}">{n}</th>' for n, file in enumerate(STEP_FILES, 1)
@@ -91,10 +121,11 @@ def _show_class(grades: list[Graded]) -> None:
         _cell(graded.submission)
         + _cell(f"{graded.passed}/{len(STEP_FILES)}")
         + "".join(_mark(step.ok) for step in graded.lab_steps)
+        + f"<td>{''.join(_flag(name) for name in graded.flags)}</td>"
         + _cell("\n".join(reasons(graded, said, most=1)))
         for graded in grades
     )
-    _table(name + passed + steps + why, rows)
+    _table(name + passed + steps + flags + why, rows)
 
 
 def _sheet_button(grades: list[Graded]) -> None:
@@ -104,6 +135,10 @@ def _sheet_button(grades: list[Graded]) -> None:
 
 def _cell(text: str) -> str:
     return f"<td>{safe(text)}</td>"
+
+
+def _flag(name: str) -> str:
+    return f'<span data-flag="{name}">{safe(msg(f"export.flag_{name}"))}</span>'
 
 
 def _mark(ok: bool | None, words: str = "") -> str:

@@ -1,4 +1,4 @@
-"""Shows what an export will hold, file by file."""
+"""Shows the lab's result, and under a fold what an export will hold, file by file."""
 
 import streamlit as st
 
@@ -6,13 +6,30 @@ from mmkit.i18n import msg, words
 from mmkit.lab.export import Preview
 from mmkit.lab.steps import STEP_FILES
 from mmkit.report.shell import Section
-from mmkit.ui import controls, session
-from mmkit.ui.text import escape, md, notice, safe, table
+from mmkit.tokenizer.saved import OURS
+from mmkit.ui import controls, session, url
+from mmkit.ui.text import Card, cards, escape, md, notice, safe, table
 
 _SHOWN_LINES = 60
 
 
 def show_preview(preview: Preview) -> None:
+    colours = session.palette()(session.borrowed().name), session.palette()(OURS)
+    cards(
+        [
+            Card(name, f"{rate:.2f}", msg("export.card_note", size=size), colour)
+            for (name, size, rate), colour in zip(preview.rates, colours, strict=True)
+        ]
+    )
+    label = md("export.look_inside")
+    is_named = bool(url.get_all("file"))  # A link that names a file opens on it.
+    is_open = url.get("inside", is_named, url.parse_switch)
+    if (folded := controls.tied(st.expander, "inside", is_open, None, label)).open:
+        with folded:
+            _files(preview)
+
+
+def _files(preview: Preview) -> None:
     left, right = st.columns([1, 3], gap="medium")
     with left:
         name = controls.radio(

@@ -7,6 +7,7 @@ import segno
 import streamlit as st
 
 from mmkit.i18n import msg
+from mmkit.store.workspace import guests_may_export, let_guests_export
 from mmkit.tokenizer import saved
 from mmkit.tokenizer.hub import fetched_hub_ids
 from mmkit.ui import session
@@ -20,6 +21,7 @@ def room_buttons() -> None:
             st.dialog(md("room.join_title"), width="medium")(_join_code)()
         with st.popover(md("room.sharing"), icon=":material/share:", width="stretch", key="sharing"):
             _sharing_switches()
+        _export_switch()
 
 
 def join_url(typed: str) -> str:
@@ -66,3 +68,15 @@ def _sharing_switches() -> None:
     for name, shared, change in switches:
         key = session.showing(f"room-{change.__name__}-{name}", shared)
         st.toggle(escape(name), shared, key=key, on_change=change, args=(name, not shared, workspace))
+
+
+def _export_switch() -> None:
+    allowed = guests_may_export(workspace := session.workspace())
+    st.toggle(
+        md("export.guests_may"),
+        allowed,
+        key=session.showing("room-export", allowed),
+        help=md("export.guests_may_help"),
+        on_change=let_guests_export,
+        args=(not allowed, workspace),
+    )
