@@ -59,6 +59,13 @@ def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visi
     sheet = list(csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
     assert [row["tokens"] for row in sheet if not row["group"]] == cells(page, "tokens").all_inner_texts()
 
+    fill(page, "Records a month", "2k")
+    expect(cells(page, "monthly_cost").first).to_have_text(f"{in_bytes * 1000:,}.00")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Report for a manager").click()
+    report = download.value.path().read_text(encoding="utf-8")
+    assert (f"<td>{in_bytes * 1000:,}.00</td>" in report, "똠얌꿍" in report) == (True, False)
+
     page.locator(".mm-records a", has_text=LINES[1]).click()
     expect(page.locator('[data-tokenizer="bytes"] [data-token-id]')).to_have_count(len(LINES[1].encode()))
     assert parse_qs(urlsplit(page.url).query)["text"] == [LINES[1]]

@@ -31,8 +31,8 @@ def downloaded(page):
 
 
 def made_at(server):
-    """Every export that is computed stages its files in this folder, which changes the folder's time."""
-    return (server.home / "export").stat().st_mtime_ns
+    """Every export that is computed stages its files in the workspace, which changes that folder's time."""
+    return server.home.stat().st_mtime_ns
 
 
 def test_each_zip_matches_the_page_and_a_class_is_graded(shared_data, server, visit, tmp_path):

@@ -57,3 +57,15 @@ def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
         guest.get_by_role("button", name="Delete 일기.txt").click()
         expect(guest.locator("[data-corpus]")).to_have_text("Corpus: sample")
         assert not diary.exists()
+
+        guest.get_by_role("link", name="Export").click()
+        button = guest.get_by_role("button", name="Export artifacts")
+        expect(guest.locator(".mm-card")).to_have_count(2)
+        presenter.keyboard.press("Escape")
+        presenter.get_by_text("Guests may export").click()
+        settle(presenter)
+        button.evaluate("(button) => button.click()")  # The guest's page may not have heard of it yet.
+        expect(guest.get_by_text("The presenter has switched the export off")).to_be_visible()
+        expect(button).to_be_disabled()
+        expect(guest.locator(".mm-card")).to_have_count(0)
+        assert not theirs.export.exists()
