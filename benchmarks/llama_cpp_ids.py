@@ -17,18 +17,13 @@ from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
 from mmkit.tokenizer.load import load_tokenizer
 
 
-def their_ids(file: Path, text: str) -> list[int]:
-    command = [
-        "llama-tokenize",
-        "-m",
-        str(file),
-        "--stdin",
-        "--ids",
-        "--no-bos",
-        "--no-escape",
-        "--log-disable",
-    ]
-    return json.loads(subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout)
+def their_ids(file: Path, text: str, *, bos: bool = False) -> list[int]:
+    """With `bos`, llama.cpp adds the tokens that it puts around a text."""
+    flags = ["--stdin", "--ids", "--no-escape", "--log-disable", *([] if bos else ["--no-bos"])]
+    ran = subprocess.run(
+        ["llama-tokenize", "-m", file, *flags], input=text.encode(), capture_output=True, check=True
+    )
+    return json.loads(ran.stdout)
 
 
 def main() -> None:

@@ -18,7 +18,8 @@ from tokenizers import Regex, models, normalizers
 
 from mmkit.measure.chunks import Chunk, KnownWords, Rows, chunks, offsets_of
 from mmkit.tokenizer.core import Tokenizer, steps_of
-from mmkit.tokenizer.formats.patterns import GGUF_PRE, GPT2, PATTERNS
+from mmkit.tokenizer.formats.gguf_pre import GGUF_PRE
+from mmkit.tokenizer.formats.patterns import GPT2, PATTERNS
 from mmkit.tokenizer.pieces import pieces
 from mmkit.tokenizer.stretches import stretches
 from mmkit.training.cores import on_all_cores
@@ -49,9 +50,10 @@ _MARKING_SPACES = (
 _LOCAL = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Nmt", "Precompiled", "StripAccents"}
 _CUT_AT_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _WORDS_A_TEXT = 100
-# The pre-tokenizer patterns that always cut before a single space. Those of EXAONE MoE and BLOOM do not.
+# The pre-tokenizer patterns that always cut before a single space. Some others, such as BLOOM's, do not.
+_CUTTING_PRE = "gpt-2 llama3 qwen2 qwen35 starcoder gpt-4o tekken deepseek-v3 falcon default"
 WORD_PATTERNS = {(pattern,) for pattern in PATTERNS.values()} | {
-    rule.patterns for rule in set(GGUF_PRE.values()) - {GGUF_PRE["exaone-moe"], GGUF_PRE["bloom"]}
+    GGUF_PRE[pre].patterns for pre in _CUTTING_PRE.split()
 }
 
 

@@ -8,11 +8,13 @@ import hashlib
 import json
 import os
 import shutil
+import socket
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import psutil
@@ -22,6 +24,7 @@ from mmkit.errors import InputError, explained
 
 _SCRATCH = ".mmkit-tmp-"
 _UNDO = f"{_SCRATCH}undo"  # inside a folder whose files are being replaced one by one
+_ABANDONED_AFTER_SECONDS = 30 * 24 * 3600  # far longer than any run goes without writing
 _MAX_LINKED_FILES = 1000  # a larger folder, such as a home folder, is not worth a hard link for each file
 
 
@@ -53,14 +56,37 @@ def lock(path: Path) -> FileLock:
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder in `parent` that is removed afterwards. Those of killed runs are removed first."""
     parent.mkdir(parents=True, exist_ok=True)
-    for stale in parent.glob(f"{_SCRATCH}*"):
-        pid = stale.name.removeprefix(_SCRATCH).partition("-")[0]
-        if pid.isdigit() and not psutil.pid_exists(int(pid)):
-            shutil.rmtree(stale, ignore_errors=True)
-    with tempfile.TemporaryDirectory(
-        prefix=f"{_SCRATCH}{os.getpid()}-", dir=parent, ignore_cleanup_errors=True
-    ) as folder:
-        yield Path(folder)
+    for other in parent.glob(f"{_SCRATCH}[0-9]*"):
+        with suppress(OSError):  # its own run may be removing it just now
+            if _is_abandoned(other):
+                shutil.rmtree(other, ignore_errors=True)
+    prefix = f"{_SCRATCH}{os.getpid()}-{_machine()}-"
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        if sys.platform == "win32":
+            # There a temporary folder is its owner's alone, and so is whatever is made in it, even after a move.
+            # An ordinary folder passes on the rights of `parent`.
+            folder.rmdir()
+            folder.mkdir()
+        yield folder
+
+
+def _machine() -> str:
+    """Names the place where process ids have a meaning: this computer, or on Linux this container."""
+    parts = [socket.gethostname()]
+    with suppress(OSError):
+        parts.append(str(Path("/proc/self/ns/pid").readlink()))
+        parts.append(Path("/etc/machine-id").read_text(encoding="ascii"))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
+
+
+def _is_abandoned(scratch: Path) -> bool:
+    """On a shared disk the folder may be another machine's, whose processes cannot be seen from here."""
+    pid, _, rest = scratch.name.removeprefix(_SCRATCH).partition("-")
+    if pid.isdigit() and rest.startswith(f"{_machine()}-"):
+        return not psutil.pid_exists(int(pid))
+    long_ago = time.time() - _ABANDONED_AFTER_SECONDS
+    return all(path.lstat().st_mtime < long_ago for path in chain([scratch], scratch.rglob("*")))
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from mmkit.store.textset import TextSet
 from mmkit.tokenizer.sentencepiece_encoder import SentencePieceEncoder
 
 # What had to be assumed in loading, because the files do not say it.
-Assumption = Literal["gpt2_pattern", "default_pre", "cased", "no_roles"]
+Assumption = Literal["gpt2_pattern", "default_pre", "cased", "no_roles", "jamo", "word_marks", "first_jamo"]
 
 
 class Encoding(Protocol):
@@ -96,6 +96,12 @@ class Tokenizer:
     def spec(self) -> dict[str, Any]:
         """tokenizer.json, parsed. It is shared, so callers must not change it."""
         return json.loads(self.source)
+
+    @property
+    def merges(self) -> list[list[str]]:
+        """The two halves of each merge of a BPE, in order. A file stores them as lists or as "left right"."""
+        stored = self.spec["model"].get("merges", ())
+        return [merge.split(" ", 1) if isinstance(merge, str) else merge for merge in stored]
 
     @cached_property
     def sha256(self) -> str:

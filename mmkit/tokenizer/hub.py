@@ -24,7 +24,7 @@ from mmkit.tokenizer.formats.table import FORMATS, vocabulary_names
 HUB_FOLDER = "huggingface.co"  # below a data folder; no GitHub owner has a dot in its name
 _HUB_ID = re.compile(r"(\w[\w.-]{0,95}(/\w[\w.-]{0,95})?)(@\w[\w./-]{0,63})?", re.ASCII)
 _PAGE_URL = re.compile(r"https://(?:huggingface|hf)\.co/([^/?#]+/[^/?#]+)(?:/tree/([^/?#]+))?/?(?:[?#].*)?")
-_FILE_ENDINGS = (".json", ".txt", ".model", ".tiktoken", ".gguf")
+_FILE_ENDINGS = (".json", ".txt", ".model", ".spiece", ".tiktoken", ".gguf")
 
 
 class _NoSuchFile(InputError):

@@ -21,9 +21,10 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.config import CONFIG, CONFIG_FILES
-from mmkit.tokenizer.formats.files import RECORD, read_tokenizer
+from mmkit.tokenizer.formats.files import RECORD, SENTENCEPIECE, read_tokenizer
+from mmkit.tokenizer.formats.published_ranks import DOWNLOADS
 from mmkit.tokenizer.formats.table import vocabulary_file
-from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, sidecar_of
+from mmkit.tokenizer.formats.tiktoken_ranks import sidecar_of
 from mmkit.tokenizer.hub import fetched_hub_ids, hub_folder, id_in_url, is_hub_id
 from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND, OURS, may_use_hub_id, saved_tokenizers
 from mmkit.tokenizer.training_record import with_training_record
@@ -127,7 +128,11 @@ def _read(path: Path, name: str, pattern: str | None = None) -> Tokenizer:
     recover(path if path.is_dir() else path.parent)
     file = vocabulary_file(path, name)
     partners = (file.name.replace("vocab.json", "merges.txt"), file.name.replace("merges.txt", "vocab.json"))
-    watched = (file, sidecar_of(file), *map(file.with_name, (*partners, *CONFIG_FILES, RECORD)))
+    watched = (
+        file,
+        sidecar_of(file),
+        *map(file.with_name, (*partners, *CONFIG_FILES, RECORD, SENTENCEPIECE)),
+    )
     versions = {
         f: (f.stat().st_mtime_ns, f.stat().st_ctime_ns, f.stat().st_size) for f in watched if f.exists()
     }

@@ -24,6 +24,8 @@ from mmkit.store.atomic import json_bytes
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import stored_form
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import SENTENCEPIECE
+from mmkit.tokenizer.formats.sentencepiece_copy import BYTE_TOKEN
 from mmkit.training.counting.counts import count_words
 from mmkit.training.counting.word_counts import WordCounts
 from mmkit.training.merges import GAP, Merge, Spelt, Start, byte_level_start, learn_merges
@@ -34,7 +36,6 @@ MAP_FORMAT_VERSION = 1
 
 NewToken = tuple[str] | tuple[str, str]  # a character or a merge, as the vocabulary stores them
 
-_BYTE_TOKEN = re.compile("<0x[0-9A-F]{2}>")
 _TWO_DIGITS = re.compile("[0-9]{2}")
 
 
@@ -130,8 +131,9 @@ def _with_tokens(tokenizer: Tokenizer, new: Sequence[NewToken]) -> dict[str, Any
 
 def _extra_files(base: Tokenizer, model: dict[str, Any], new: Sequence[NewToken]) -> dict[str, bytes]:
     """The base's other files with the new tokens added, and the map from each new id to the old ids it replaces."""
-    # A SentencePiece model that was left in the folder would give some loaders the old vocabulary.
-    files = {name: content for name, content in base.extra_files.items() if not name.endswith(".model")}
+    files = dict(base.extra_files)
+    if base.sentencepiece:
+        files[SENTENCEPIECE] = base.sentencepiece  # Saving adds the new tokens to it.
     if "vocab.json" in files:
         files["vocab.json"] = json_bytes(model["vocab"])
     if "merges.txt" in files:
@@ -169,7 +171,7 @@ def _learn_over_characters(
     savings = {char: saved for char, saved in _missing_characters(base, words) if allow(char.encode())}
     vocabulary = base.backend.get_vocab(with_added_tokens=False)
     learnt = vocabulary.keys() - _added(base)
-    joins_digits = any(_TWO_DIGITS.search(token) and not _BYTE_TOKEN.fullmatch(token) for token in learnt)
+    joins_digits = any(_TWO_DIGITS.search(token) and not BYTE_TOKEN.fullmatch(token) for token in learnt)
 
     def allowed(left: bytes, right: bytes) -> bool:
         # Llama and Gemma give each digit a token of its own, and their arithmetic relies on that.
@@ -206,7 +208,7 @@ def _character_start(base: Tokenizer, characters: Sequence[str]) -> Start:
     vocabulary |= {char: id_ for id_, char in enumerate(characters, len(vocabulary))}
     spec = {"model": base.spec["model"] | {"vocab": vocabulary, "dropout": None}}
     encoder = tokenizers.Tokenizer.from_str(json.dumps(spec))
-    apart = _added(base) | {base.backend.model.unk_token, *filter(_BYTE_TOKEN.fullmatch, vocabulary)}
+    apart = _added(base) | {base.backend.model.unk_token, *filter(BYTE_TOKEN.fullmatch, vocabulary)}
     tokens = sorted(vocabulary.keys() - apart, key=vocabulary.__getitem__)
     renumbered = np.full(len(vocabulary) + 1, GAP, np.int32)  # the extra place marks a word's end
     renumbered[[vocabulary[token] for token in tokens]] = np.arange(len(tokens))

@@ -4,12 +4,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from mmkit.errors import InputError
 from mmkit.store import atomic
-from mmkit.store.atomic import files_in, recover, staged_folder, write_bytes
+from mmkit.store.atomic import files_in, recover, scratch_folder, staged_folder, write_bytes
 from tests.store.kills import left_by_kills, refuse_exchange
 
 OLD = {"a": "1", "b": "1", "stale/c": "1", "mine/notes": "keep"}
@@ -132,3 +133,23 @@ def test_runs_at_once_leave_one_runs_files(tmp_path, can_exchange):
         list(pool.map(run, range(24)))
     assert sorted(contents(tmp_path / "out")) == list("abcdef")
     assert len(set(contents(tmp_path / "out").values())) == 1
+
+
+def test_another_machines_scratch_folder_stays_until_it_is_long_untouched(tmp_path, monkeypatch):
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr("socket.gethostname", lambda: "another")
+        running = scratch_folder(tmp_path)
+        (theirs := running.__enter__() / "shard").touch()
+    monkeypatch.setattr("psutil.pid_exists", lambda _: False)
+    for aged, stays in ((theirs.parent, True), (theirs, False)):
+        os.utime(aged, (0, 0))
+        write_bytes(tmp_path / "ours", b"")
+        assert theirs.exists() == stays
+
+
+def test_on_windows_a_scratch_folder_has_the_rights_of_an_ordinary_folder(tmp_path, monkeypatch):
+    (tmp_path / "ordinary").mkdir()
+    monkeypatch.setattr(atomic, "sys", SimpleNamespace(platform="win32"))
+    with scratch_folder(tmp_path) as scratch:
+        assert scratch.stat().st_mode == (tmp_path / "ordinary").stat().st_mode
+    assert not scratch.exists()

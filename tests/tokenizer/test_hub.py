@@ -8,7 +8,7 @@ import pytest
 
 from mmkit.errors import InputError
 from mmkit.tokenizer import hub
-from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS
+from mmkit.tokenizer.formats.published_ranks import DOWNLOADS
 from mmkit.tokenizer.load import known_tokenizers, load_tokenizer, well_known
 from tests.mirror import mirror
 from tests.store.damage import DAMAGES

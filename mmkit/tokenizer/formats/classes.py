@@ -12,7 +12,8 @@ from typing import Any
 import tokenizers
 
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.formats.patterns import GGUF_PRE, PATTERNS, word_cutter
+from mmkit.tokenizer.formats.gguf_pre import GGUF_PRE
+from mmkit.tokenizer.formats.patterns import PATTERNS, word_cutter
 
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 
@@ -86,7 +87,13 @@ FAMILY = {family.name: family for family in FAMILIES}
 
 def is_plain(tokenizer_class: str | None) -> bool:
     """Whether the class loads the files as they are and assumes nothing."""
-    return tokenizer_class in (None, PLAIN_CLASS, "PreTrainedTokenizer", "TokenizersBackend")
+    return tokenizer_class in (
+        None,
+        PLAIN_CLASS,
+        "PreTrainedTokenizer",
+        "TokenizersBackend",
+        "SentencePieceBackend",
+    )
 
 
 def family_of(tokenizer_class: str | None, model_type: str | None) -> ClassFamily | None:
@@ -107,21 +114,47 @@ FORCED_PATTERNS = {
 }
 
 
-def config_to_save(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The tokenizer_config.json to save, so that transformers loads the folder as it is, even beside a Qwen model.
+def config_to_save(tokenizer: Tokenizer) -> dict[str, Any]:
+    """The tokenizer_config.json with which transformers 4.57 and 5 load the folder as it is, beside any model.
 
     Qwen's class would replace the word pattern, and add a token for each of its roles that the config leaves
-    out. A config that names a model's own class is saved unchanged.
+    out. A config that names a model's own class keeps it, but for the two that rebuild a SentencePiece model.
     """
-    if not is_plain(config.get("tokenizer_class")):
-        return dict(config)
-    no_default_roles = dict.fromkeys(FAMILY["qwen2"].defaults.keys() - config.keys())
-    return {
-        "tokenizer_class": PLAIN_CLASS,
-        **config,
-        **dict(sorted(no_default_roles.items())),
-        AS_WRITTEN: True,
+    config = _in_keys_of_both_versions(tokenizer.config)
+    named = config.get("tokenizer_class")
+    rebuilds = family_of(named, None) in (FAMILY["llama"], FAMILY["gemma"])
+    if not (rebuilds or is_plain(named)):
+        return config
+    if rebuilds:
+        # Each version has its own way to mark the first word, and its own default for what surrounds a text.
+        ids = tokenizer.backend.encode("a").ids
+        ends = {
+            "add_bos_token": ids[:1] == [tokenizer.role_id("bos")],
+            "add_eos_token": ids[-1:] == [tokenizer.role_id("eos")],
+        }
+        config = {"padding_side": "left", **config, **ends}
+    if named not in (None, PLAIN_CLASS):
+        # In 4.57 the plain class would also return token_type_ids, which `generate` refuses.
+        config = {"model_input_names": ["input_ids", "attention_mask"], **config}
+    no_default_roles = dict.fromkeys(sorted(FAMILY["qwen2"].defaults.keys() - config.keys()))
+    plain = {"tokenizer_class": PLAIN_CLASS}
+    return plain | config | plain | no_default_roles | {AS_WRITTEN: True}
+
+
+def _in_keys_of_both_versions(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """transformers 5 saves a list where 4.57 needs named tokens, and some keys about its own run."""
+    config = {
+        key: value for key, value in stored.items() if key not in ("backend", "is_local", "local_files_only")
     }
+    if isinstance(config.get("extra_special_tokens"), list):
+        listed = config.get("additional_special_tokens") or []
+        more = [token for token in config.pop("extra_special_tokens") if token not in listed]
+        config["additional_special_tokens"] = [*listed, *more]
+    if isinstance(named := config.pop("model_specific_special_tokens", None), dict) and named:
+        config["extra_special_tokens"] = named | (config.get("extra_special_tokens") or {})
+    if config.get("add_prefix_space", False) is None:  # llama.cpp's converter takes only true or false
+        del config["add_prefix_space"]
+    return config
 
 
 def qwen_pattern(tokenizer: Tokenizer) -> str | None:

@@ -1,5 +1,6 @@
 """The files beside a vocabulary that name its roles, added tokens and chat template, read as one config."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +43,7 @@ class Config:
     family: ClassFamily | None = None
     tokenizer_class: str | None = None
     model_type: str | None = None
+    model: dict[str, Any] = field(default_factory=dict)  # config.json, for its language model
 
     @property
     def completed(self) -> dict[str, Any]:
@@ -87,7 +89,9 @@ def read_config(folder: Path, name: str) -> Config:
         for key in ("tokenizer_class", "model_type")
     )
     tokenizer_class = values.get("tokenizer_class") or model_class
-    return Config(values, family_of(tokenizer_class, model_type), tokenizer_class, model_type)
+    if isinstance(model.get("text_config"), dict):
+        model = model["text_config"] | {key: value for key, value in model.items() if value is not None}
+    return Config(values, family_of(tokenizer_class, model_type), tokenizer_class, model_type, model)
 
 
 def checked_config(values: dict[str, Any], file: str) -> dict[str, Any]:
@@ -117,6 +121,33 @@ def _checked_token(token: object, file: str, *keys: str) -> str | dict[str, Any]
     validated(token.get("content"), str, file, *keys, "content")
     validated({key: token[key] for key in _TOKEN_OPTIONS if key in token}, dict[str, StrictBool], file, *keys)
     return token | {"__type": "AddedToken"}
+
+
+def with_model_roles(tokenizer: Tokenizer, config: Config) -> Tokenizer:
+    """Take from config.json the roles that the tokenizer's own files leave open.
+
+    A class's default that the vocabulary lacks would be added to it. KoGPT2 would so get GPT-2's <|endoftext|>,
+    for which its embedding has no row, while config.json gives the id of its real eos.
+    """
+    backend, rows = tokenizer.backend, config.model.get("vocab_size")
+
+    def named(key: str) -> str | None:
+        id_ = config.model.get(f"{key}_id")
+        id_ = id_[0] if isinstance(id_, list) and id_ else id_
+        token = backend.id_to_token(id_) if type(id_) is int and 0 <= id_ < tokenizer.vocab_size else None
+        # A config.json often keeps its class's default ids, which may be ordinary tokens in this vocabulary.
+        return token if token and re.fullmatch(r"<.+>|\[.+\]", token) else None
+
+    left_open = {
+        key: named(key)
+        for key in (config.family.defaults if config.family else ("bos_token", "eos_token"))
+        if key not in config.values
+        and backend.token_to_id(token_text(tokenizer.config.get(key)) or "") is None
+    }
+    has_no_spare_row = isinstance(rows, int) and rows <= tokenizer.vocab_size
+    if not (config.family and (has_no_spare_row or any(left_open.values()))):
+        left_open = {key: token for key, token in left_open.items() if token}
+    return tokenizer.changed(config={**tokenizer.config, **left_open}) if left_open else tokenizer
 
 
 def with_declared_tokens(tokenizer: Tokenizer) -> Tokenizer:

@@ -5,7 +5,6 @@ Neither format can store every step of a tokenizer.json, so a tokenizer with suc
 
 import base64
 import random
-import re
 import tempfile
 import unicodedata
 from collections.abc import Sequence
@@ -20,9 +19,11 @@ from mmkit.store.atomic import json_bytes
 from mmkit.store.outputs import guard_file
 from mmkit.store.paths import without_path
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, stored_bytes, stored_form
-from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.core import Tokenizer, steps_of
 from mmkit.tokenizer.formats.files import guard_tokenizer, read_tokenizer, save_tokenizer
-from mmkit.tokenizer.formats.patterns import GGUF_PRE, PATTERNS, TELLING_TEXTS
+from mmkit.tokenizer.formats.gguf_pre import GGUF_PRE
+from mmkit.tokenizer.formats.patterns import PATTERNS, TELLING_TEXTS, word_cutter
+from mmkit.tokenizer.formats.sentencepiece_copy import BYTE_TOKEN, adds_word_mark
 from mmkit.tokenizer.formats.tiktoken_ranks import SIDECAR_VERSION, sidecar_of
 from mmkit.tokenizer.pieces import pieces
 
@@ -31,7 +32,8 @@ _TOKEN_TEXTS = 3000
 _TIKTOKEN = "tiktoken"
 _WHOLE_TEXT = r"[\s\S]+"
 _GGUF = "GGUF"
-_BYTE_TOKEN = re.compile("<0x[0-9A-F]{2}>")
+# This `pre` cuts out nothing but numbers. It serves any pattern whose other cuts no merge reaches across.
+_ONLY_NUMBERS = "superbpe"
 _ROLES = ("bos", "eos", "unk", "pad", "sep", "mask")
 
 
@@ -156,13 +158,10 @@ def _add_vocabulary(writer: Any, tokenizer: Tokenizer, sample: Sequence[str]) ->
             return TokenType.UNKNOWN
         if id_ in added:
             return TokenType.CONTROL if added[id_].special else TokenType.USER_DEFINED
-        return TokenType.BYTE if not byte_level and _BYTE_TOKEN.fullmatch(token) else TokenType.NORMAL
+        return TokenType.BYTE if not byte_level and BYTE_TOKEN.fullmatch(token) else TokenType.NORMAL
 
     names = [f"[PAD{id_}]" if token is None else token for id_, token in enumerate(tokens)]
-    merges = [
-        merge.split(" ", 1) if isinstance(merge, str) else merge
-        for merge in tokenizer.spec["model"]["merges"]
-    ]
+    merges = tokenizer.merges
     if byte_level:
         notes = _add_merges(writer, tokenizer, merges, sample)
     else:
@@ -188,8 +187,9 @@ def _add_merges(
     ours = _word_patterns(tokenizer, _GGUF)
     whole_words = tokenizer.backend.model.ignore_merges
     names = sorted(GGUF_PRE, key=lambda name: GGUF_PRE[name].whole_words != whole_words)
-    alike = (name for name in names if _cut_alike(ours, GGUF_PRE[name].patterns, sample))
-    if (name := next(alike, None)) is None:
+    alike = (n for n in names if GGUF_PRE[n].byte_level and _cut_alike(ours, GGUF_PRE[n].patterns, sample))
+    name = next(alike, _ONLY_NUMBERS)
+    if name == _ONLY_NUMBERS and not _same_ids(tokenizer, GGUF_PRE[name].patterns, sample):
         raise _refusal(tokenizer, _GGUF, msg("convert.unknown_pattern"))
     if not merges:
         raise _refusal(tokenizer, _GGUF, msg("convert.no_merges"))
@@ -207,6 +207,12 @@ def _cut_alike(ours: Sequence[str], theirs: Sequence[str], sample: Sequence[str]
     return all(one.pre_tokenize_str(text) == other.pre_tokenize_str(text) for text in sample)
 
 
+def _same_ids(tokenizer: Tokenizer, patterns: Sequence[str], sample: Sequence[str]) -> bool:
+    other = tokenizer.changed(source=tokenizer.source)
+    other.backend.pre_tokenizer = word_cutter(patterns)
+    return other.encode_batch(sample) == tokenizer.encode_batch(sample)
+
+
 def _add_scores(
     writer: Any, tokenizer: Tokenizer, merges: list[list[str]], tokens: Sequence[str]
 ) -> list[Message]:
@@ -216,14 +222,13 @@ def _add_scores(
         raise _refusal(tokenizer, _GGUF, msg("convert.no_byte_fallback"))
     made = dict.fromkeys(map("".join, merges))
     scores = {token: -float(rank) for rank, token in enumerate(made)}
-    steps = [*_stages(tokenizer, "normalizer"), *_stages(tokenizer, "pre_tokenizer")]
     by_metaspace = any(
-        step["type"] == "Metaspace" and step.get("prepend_scheme") != "never" for step in steps
+        step.get("prepend_scheme", "never") != "never" for step in _stages(tokenizer, "pre_tokenizer")
     )
     writer.add_tokenizer_model("llama")
     writer.add_tokenizer_pre("default")
     writer.add_token_scores([scores.get(token, -float(len(made))) for token in tokens])
-    writer.add_add_space_prefix(by_metaspace or any(step["type"] == "Prepend" for step in steps))
+    writer.add_add_space_prefix(adds_word_mark(tokenizer))
     return [*notes, msg("convert.leading_space")] if by_metaspace else notes
 
 
@@ -233,14 +238,7 @@ def _refusal(tokenizer: Tokenizer, file_format: str, reason: Message) -> InputEr
 
 def _stages(tokenizer: Tokenizer, part: str) -> list[dict[str, Any]]:
     """The steps of the "normalizer" or the "pre_tokenizer", in order."""
-
-    def flat(step: dict[str, Any] | None) -> list[dict[str, Any]]:
-        if step and step["type"] == "Sequence":
-            inner = step.get("normalizers") or step.get("pretokenizers") or []
-            return [stage for each in inner for stage in flat(each)]
-        return [step] if step else []
-
-    return flat(tokenizer.spec.get(part))
+    return steps_of(getattr(tokenizer.backend, part))
 
 
 def _check_bpe(tokenizer: Tokenizer, file_format: str) -> None:

@@ -20,19 +20,28 @@ from mmkit.store.paths import user_path, without_path
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Assumption, Tokenizer
 from mmkit.tokenizer.formats.classes import config_to_save
-from mmkit.tokenizer.formats.config import CONFIG, CONFIG_FILES, Config, read_config, with_declared_tokens
+from mmkit.tokenizer.formats.config import (
+    CONFIG,
+    CONFIG_FILES,
+    Config,
+    read_config,
+    with_declared_tokens,
+    with_model_roles,
+)
 from mmkit.tokenizer.formats.reading import as_text, check_bytes, check_vocab_size, parsing, read_bytes
+from mmkit.tokenizer.formats.sentencepiece_copy import sentencepiece_copy
 from mmkit.tokenizer.formats.sentencepiece_model import without_training_files
 from mmkit.tokenizer.formats.table import (
     GGUF,
     JSON,
+    SENTENCEPIECE_MODEL,
     TIKTOKEN,
     USUAL_NAMES,
     TokenizerFormat,
     format_of,
     vocabulary_file,
 )
-from mmkit.tokenizer.formats.tiktoken_ranks import read_tiktoken
+from mmkit.tokenizer.formats.tiktoken_ranks import known_encoding, read_tiktoken
 from mmkit.tokenizer.training_record import RELEASED_HASHES, released_hashes, remember_training
 
 FORMAT_VERSION = 1
@@ -61,6 +70,9 @@ class _Record:
     files: list[str] = field(default_factory=list)
     info: dict[str, Any] = field(default_factory=dict)
     assumed: tuple[Assumption, ...] = ()
+    sentencepiece_is_copy: bool = (
+        False  # If so, tokenizer.json encodes and tokenizer.model is for other programs.
+    )
 
 
 def parse_tokenizer(name: str, content: bytes) -> Tokenizer:
@@ -90,10 +102,14 @@ def read_tokenizer(path: Path, name: str, *, pattern: str | None = None) -> Toke
             check_vocab_size(name, tokenizer.vocab_size)
         if format_ is JSON:
             tokenizer = _with_record(tokenizer, file.parent)
+        if format_ is JSON and not is_stray:
+            tokenizer = _with_model_beside(tokenizer, file.with_name(SENTENCEPIECE))
         if format_ is GGUF or (format_ is JSON and is_stray):
             return tokenizer
         with parsing(name, format_.kind):
-            return with_declared_tokens(tokenizer).changed(model_type=config.model_type)
+            return with_declared_tokens(with_model_roles(tokenizer, config)).changed(
+                model_type=config.model_type
+            )
 
 
 def _config(file: Path, format_: TokenizerFormat, name: str, *, is_stray: bool, must_suit: bool) -> Config:
@@ -102,7 +118,7 @@ def _config(file: Path, format_: TokenizerFormat, name: str, *, is_stray: bool, 
     config = read_config(file.parent, name)
     if format_.suits(config):
         return config
-    if must_suit:
+    if must_suit and not (format_ is TIKTOKEN and known_encoding(file, name)):
         kind = config.tokenizer_class or (config.family.name if config.family else "")
         raise InputError("tokenizer.own_class", name=name, tokenizer_class=kind[:100], file=file.name)
     return Config()  # The user named the file, not its folder, and so gets the file's own ids.
@@ -132,13 +148,11 @@ def save_tokenizer(tokenizer: Tokenizer, out: str | PathLike[str] | FileOutput |
 def folder_files(tokenizer: Tokenizer) -> dict[str, bytes]:
     """The files of a saved folder, by name. They hold no path of this machine and no hash of the training text."""
     tokenizer = _without_paths(tokenizer)
-    files = {
-        "tokenizer.json": tokenizer.source.encode(),
-        CONFIG: json_bytes(config_to_save(tokenizer.config)),
-    }
-    if tokenizer.sentencepiece is not None:
-        files[SENTENCEPIECE] = tokenizer.sentencepiece
+    files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(config_to_save(tokenizer))}
     files |= tokenizer.extra_files
+    earlier = files.pop(SENTENCEPIECE, None)
+    if model := tokenizer.sentencepiece or sentencepiece_copy(tokenizer, earlier):
+        files[SENTENCEPIECE] = without_training_files(model)
     record = {
         "format_version": FORMAT_VERSION,
         "vocab_size": tokenizer.vocab_size,
@@ -146,6 +160,7 @@ def folder_files(tokenizer: Tokenizer) -> dict[str, bytes]:
         "files": sorted([*files, RECORD]),
         "info": dict(tokenizer.info),
         **({"assumed": tokenizer.assumed} if tokenizer.assumed else {}),
+        **({"sentencepiece_is_copy": True} if model and not tokenizer.sentencepiece else {}),
         "outputs": {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
     }
     return files | {RECORD: json_bytes(record)}
@@ -167,8 +182,7 @@ def _without_paths(tokenizer: Tokenizer) -> Tokenizer:
         record = parse_json(files[EXTENSION], dict[str, Any], f"{tokenizer.name}: {EXTENSION}")
         if isinstance(base := record.get("base"), str) and base != without_path(base):
             files[EXTENSION] = json.dumps(record | {"base": without_path(base)}, ensure_ascii=False).encode()
-    model = tokenizer.sentencepiece and without_training_files(tokenizer.sentencepiece)
-    return tokenizer.changed(info=info, config=config, extra_files=files, sentencepiece=model)
+    return tokenizer.changed(info=info, config=config, extra_files=files)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -192,8 +206,17 @@ def _with_record(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
         info=record["info"],
         trained_on=released_hashes(folder / RELEASED_HASHES) if RELEASED_HASHES in files else None,
         extra_files={name: content for name, content in files.items() if name not in _MAIN_FILES},
-        sentencepiece=files.get(SENTENCEPIECE),
+        sentencepiece=None if record["sentencepiece_is_copy"] else files.get(SENTENCEPIECE),
         assumed=record["assumed"],
+    )
+
+
+def _with_model_beside(tokenizer: Tokenizer, file: Path) -> Tokenizer:
+    """Keep the SentencePiece model that lies beside a tokenizer.json, so that saving can write it anew."""
+    if tokenizer.sentencepiece or not file.is_file() or format_of(file) is not SENTENCEPIECE_MODEL:
+        return tokenizer
+    return tokenizer.changed(
+        extra_files={**tokenizer.extra_files, SENTENCEPIECE: read_bytes(file, tokenizer.name)}
     )
 
 

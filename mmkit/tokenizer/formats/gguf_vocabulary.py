@@ -1,18 +1,29 @@
 """The tokenizer in a GGUF file, with the ids that llama.cpp gives."""
 
+import re
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from tokenizers import AddedToken
+import tokenizers
+from tokenizers import AddedToken, Regex, decoders, models, normalizers, pre_tokenizers, processors
 
+from mmkit import limits
 from mmkit.errors import InputError
 from mmkit.store.json_files import validated
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.config import Config, checked_config
-from mmkit.tokenizer.formats.patterns import GGUF_PRE, word_cutter
-from mmkit.tokenizer.formats.reading import add_ends, byte_level_bpe, check_bytes, check_vocab_size
+from mmkit.tokenizer.formats.gguf_pre import GGUF_PRE
+from mmkit.tokenizer.formats.patterns import word_cutter
+from mmkit.tokenizer.formats.reading import (
+    add_ends,
+    byte_level_bpe,
+    check_bytes,
+    check_vocab_size,
+    word_mark_decoder,
+)
 from mmkit.tokenizer.formats.sentencepiece_model import (
     BYTE,
     CONTROL,
@@ -79,7 +90,15 @@ class GgufHeader:
 
 _PREFIX = "tokenizer.ggml."
 # GGUF's name for each role. "seperator" is the format's own spelling.
-_ROLES = {"bos": "bos", "eos": "eos", "unk": "unknown", "pad": "padding", "sep": "seperator", "mask": "mask"}
+_ROLES = {
+    "bos": "bos",
+    "eos": "eos",
+    "unk": "unknown",
+    "pad": "padding",
+    "sep": "seperator",
+    "cls": "cls",
+    "mask": "mask",
+}
 # llama.cpp takes a token with one of these texts as a control token, whatever type the file gives it.
 _TURN_ENDS = (
     "<|endoftext|>",
@@ -102,11 +121,39 @@ class _Vocabulary:
     merges: list[str] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     token_type: list[int] = field(default_factory=list)
-    add_space_prefix: bool = True
+    add_space_prefix: bool | None = None
+    remove_extra_whitespaces: bool = False
+    precompiled_charsmap: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Contents:
+    name: str
+    vocabulary: _Vocabulary
+    metadata: dict[str, Any]
+    config: dict[str, Any]
 
     @property
     def added(self) -> list[AddedToken]:
-        return added_tokens(zip(self.tokens, self.token_type, strict=True))
+        """llama.cpp knows by a model's name which of these take the spaces beside them."""
+        tokens = added_tokens(zip(self.vocabulary.tokens, self.vocabulary.token_type, strict=True))
+        model_name = str(self.metadata.get("general.name")).lower()
+        is_phi = "phi-3" in model_name or "phi3" in model_name
+        strips_mask = (
+            "modern-bert" in model_name
+            or self.vocabulary.pre.startswith("jina-v2")
+            or self.metadata.get("general.architecture") in ("nomic-bert-moe", "jina-bert-v3")
+        )
+        return [
+            AddedToken(
+                token.content,
+                lstrip=strips_mask and token.content in ("<mask>", "[MASK]"),
+                rstrip=is_phi and token.content not in ("<unk>", "<s>", "<|endoftext|>"),
+                normalized=False,
+                special=token.special,
+            )
+            for token in tokens
+        ]
 
 
 def read_gguf(file: Path, name: str, _: Config) -> Tokenizer:
@@ -116,50 +163,111 @@ def read_gguf(file: Path, name: str, _: Config) -> Tokenizer:
     if "tokens" not in keys:
         raise InputError("tokenizer.gguf_no_tokenizer", name=name)
     vocabulary = validated(keys, _Vocabulary, name, _PREFIX.rstrip("."))
-    if vocabulary.model not in ("gpt2", "llama"):
+    if vocabulary.model not in _MODELS:
         raise InputError("tokenizer.gguf_unknown_model", name=name, model=vocabulary.model[:100])
     tokens = vocabulary.tokens = [token or f"[EMPTY_{id_}]" for id_, token in enumerate(vocabulary.tokens)]
     check_vocab_size(name, len(tokens))
     types = zip(tokens, vocabulary.token_type or [NORMAL] * len(tokens), strict=True)
     vocabulary.token_type = [CONTROL if token in _TURN_ENDS else type_ for token, type_ in types]
 
-    ids = {role: keys.get(f"{key}_token_id", -1) for role, key in _ROLES.items()}
+    build, usual_ids = _MODELS[vocabulary.model]
+    ids = {role: keys.get(f"{key}_token_id", usual_ids.get(role, -1)) for role, key in _ROLES.items()}
     config = {f"{role}_token": tokens[id_] for role, id_ in ids.items() if id_ in range(len(tokens))}
     config |= {key: keys[key] for key in ("add_bos_token", "add_eos_token") if key in keys}
     if template := metadata.get("tokenizer.chat_template"):
         config["chat_template"] = template
-    config = checked_config(config, name)
-    if vocabulary.model == "llama":
-        return _sentencepiece(vocabulary, name, {"add_bos_token": True} | config)
-    return _byte_level(vocabulary, name, config)
+    return build(_Contents(name, vocabulary, metadata, checked_config(config, name)))
 
 
-def _byte_level(vocabulary: _Vocabulary, name: str, config: dict[str, Any]) -> Tokenizer:
-    rule = GGUF_PRE.get(vocabulary.pre or "default")
+def _bpe(file: _Contents) -> Tokenizer:
+    name, vocabulary = file.name, file.vocabulary
+    pre = "gemma4" if vocabulary.model == "gemma4" else vocabulary.pre
+    rule = GGUF_PRE.get(pre or "default")
     if rule is None:
-        raise InputError("tokenizer.gguf_unknown_pre", name=name, pre=vocabulary.pre[:100])
+        raise InputError("tokenizer.gguf_unknown_pre", name=name, pre=pre[:100])
+    config = {"add_bos_token": True} | file.config if rule.adds_bos else file.config
+    if rule is GGUF_PRE["gemma4"]:
+        config["add_bos_token"] = (
+            True  # The first files of Gemma 4 say no by mistake, and llama.cpp overrules them.
+        )
     vocab = {token: id_ for id_, token in enumerate(vocabulary.tokens)}
-    pairs = (merge.partition(" ")[::2] for merge in dict.fromkeys(vocabulary.merges))
-    backend = byte_level_bpe(vocab, list(pairs), word_cutter(rule.patterns), whole_words=rule.whole_words)
-    backend.add_tokens(vocabulary.added)
+    pairs = [merge.partition(" ")[::2] for merge in dict.fromkeys(vocabulary.merges)]
+    if rule.byte_level:
+        backend = byte_level_bpe(vocab, pairs, word_cutter(rule.patterns), whole_words=rule.whole_words)
+    else:
+        backend = tokenizers.Tokenizer(
+            models.BPE(vocab, pairs, unk_token=config.get("unk_token"), byte_fallback=True)
+        )
+        backend.normalizer = normalizers.Replace(" ", "▁")
+        backend.pre_tokenizer = pre_tokenizers.Split(Regex(*rule.patterns), "isolated")
+        backend.decoder = word_mark_decoder(prefix_space=False)
+    backend.add_tokens(file.added)
     add_ends(backend, config)
-    source = backend.to_str(pretty=True)
-    return Tokenizer(name, source, config, assumed=() if vocabulary.pre else ("default_pre",))
+    return Tokenizer(name, backend.to_str(pretty=True), config, assumed=() if pre else ("default_pre",))
 
 
-def _sentencepiece(vocabulary: _Vocabulary, name: str, config: dict[str, Any]) -> Tokenizer:
-    """llama.cpp runs SentencePiece's BPE without a normaliser, on the text between the added tokens."""
+def _sentencepiece(file: _Contents) -> Tokenizer:
+    """llama.cpp runs SentencePiece's BPE, or for T5 its Unigram, on the text between the added tokens."""
     from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-    model, tokens, types = ModelProto(), vocabulary.tokens, vocabulary.token_type
-    model.trainer_spec.model_type = model.trainer_spec.BPE
-    model.trainer_spec.byte_fallback = BYTE in types
-    model.normalizer_spec.add_dummy_prefix = vocabulary.add_space_prefix
-    model.normalizer_spec.remove_extra_whitespaces = False
+    vocabulary, model = file.vocabulary, ModelProto()
+    tokens, types, is_bpe = vocabulary.tokens, vocabulary.token_type, vocabulary.model == "llama"
+    trainer, normalizer = model.trainer_spec, model.normalizer_spec
+    trainer.model_type = trainer.BPE if is_bpe else trainer.UNIGRAM
+    trainer.byte_fallback = BYTE in types
+    normalizer.add_dummy_prefix = (
+        is_bpe if vocabulary.add_space_prefix is None else vocabulary.add_space_prefix
+    )
+    normalizer.remove_extra_whitespaces = vocabulary.remove_extra_whitespaces and not is_bpe
+    if vocabulary.precompiled_charsmap and not is_bpe:
+        normalizer.name = "nmt_nfkc"
+        normalizer.precompiled_charsmap = bytes(byte % 256 for byte in vocabulary.precompiled_charsmap)
     # SentencePiece needs exactly one unknown piece, and would find user-defined pieces in its own way.
-    unknown = tokens.index(config["unk_token"]) if "unk_token" in config else tokens.index("<unk>")
+    unknown = tokens.index(file.config.get("unk_token", "<unk>"))
     types = [CONTROL if type_ in (UNKNOWN, USER_DEFINED) else type_ for type_ in types]
     types[unknown] = UNKNOWN
     for token, score, type_ in zip(tokens, vocabulary.scores or [0.0] * len(tokens), types, strict=True):
         model.pieces.add(piece=token, score=score, type=type_)
-    return from_model(model, name, config, vocabulary.added)
+    config = {"add_bos_token" if is_bpe else "add_eos_token": True} | file.config
+    return from_model(model, file.name, config, file.added)
+
+
+def _wordpiece(file: _Contents) -> Tokenizer:
+    """The file marks the start of a word with "▁", where BERT marks the rest of it with "##"."""
+    config, added = file.config, file.added
+    whole = {token.content for token in added}
+
+    def as_in_bert(token: str) -> str:
+        if token in whole or re.fullmatch(r"\[.+\]", token):
+            return token
+        return token[1:] if token.startswith("▁") else f"##{token}"
+
+    vocab = {as_in_bert(token): id_ for id_, token in enumerate(file.vocabulary.tokens)}
+    model = models.WordPiece(
+        vocab, unk_token=config["unk_token"], max_input_chars_per_word=limits.MAX_TOKEN_BYTES
+    )
+    backend = tokenizers.Tokenizer(model)
+    lowercase = bool(file.metadata.get(f"{_PREFIX}normalizer.lowercase", True))
+    strip_accents = bool(file.metadata.get(f"{_PREFIX}normalizer.strip_accents", lowercase))
+    # To strip accents, llama.cpp keeps the first part of each character. Of a syllable, that is its first jamo.
+    blocks = {chr(0x1100 + n): f"[{chr(0xAC00 + 588 * n)}-{chr(0xAC00 + 588 * n + 587)}]" for n in range(19)}
+    steps = [normalizers.Replace(Regex(block), jamo) for jamo, block in blocks.items() if strip_accents]
+    backend.normalizer = normalizers.Sequence(
+        [*steps, normalizers.BertNormalizer(lowercase=lowercase, strip_accents=strip_accents)]
+    )
+    backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    backend.decoder = decoders.WordPiece()
+    backend.add_tokens(added)
+    if (first := config.get("cls_token") or config.get("bos_token")) and (last := config.get("sep_token")):
+        backend.post_processor = processors.BertProcessing((last, vocab[last]), (first, vocab[first]))
+    return Tokenizer(file.name, backend.to_str(pretty=True), config, assumed=("first_jamo",) if steps else ())
+
+
+# For each `tokenizer.ggml.model`, its reader and the ids that llama.cpp takes for roles that a file leaves out.
+_MODELS: dict[str, tuple[Callable[[_Contents], Tokenizer], dict[str, int]]] = {
+    "gpt2": (_bpe, {}),
+    "gemma4": (_bpe, {}),
+    "llama": (_sentencepiece, {"unk": 0, "bos": 1, "eos": 2}),
+    "t5": (_sentencepiece, {"pad": 0, "eos": 1, "unk": 2}),
+    "bert": (_wordpiece, {"pad": 0, "unk": 100, "bos": 101, "sep": 102, "mask": 103}),
+}

@@ -95,6 +95,12 @@ def byte_level_bpe(
     return backend
 
 
+def word_mark_decoder(*, prefix_space: bool) -> decoders.Decoder:
+    """The decoder of a vocabulary that spells a space "▁" and a byte "<0xEA>"."""
+    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]
+    return decoders.Sequence([*steps, decoders.Strip(" ", 1, 0)] if prefix_space else steps)
+
+
 def add_ends(backend: tokenizers.Tokenizer, config: Mapping[str, Any]) -> None:
     """Have the saved tokenizer.json put bos and eos around a text where `add_bos_token` or `add_eos_token` asks."""
     roles = {role: token_text(config.get(f"{role}_token")) or "" for role in ("bos", "eos")}

@@ -5,12 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import tokenizers
-from tokenizers import AddedToken, Regex, decoders, models, normalizers
+from tokenizers import AddedToken, Regex, models, normalizers
 
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.classes import FAMILY
 from mmkit.tokenizer.formats.config import Config
-from mmkit.tokenizer.formats.reading import add_ends, check_vocab_size, merges_from_ranks, read_bytes
+from mmkit.tokenizer.formats.reading import (
+    add_ends,
+    check_vocab_size,
+    merges_from_ranks,
+    read_bytes,
+    word_mark_decoder,
+)
 
 # The types of piece. GGUF files use the same numbers.
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
@@ -58,10 +64,7 @@ def from_model(model: Any, name: str, config: dict[str, Any], added: list[AddedT
 
     backend = tokenizers.Tokenizer(_pieces_model(model, ids["unk"]))
     backend.normalizer = _normalizer(model.normalizer_spec)
-    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]
-    if model.normalizer_spec.add_dummy_prefix:
-        steps.append(decoders.Strip(" ", 1, 0))
-    backend.decoder = decoders.Sequence(steps)
+    backend.decoder = word_mark_decoder(prefix_space=model.normalizer_spec.add_dummy_prefix)
     backend.add_tokens(added)
     add_ends(backend, config)
     return Tokenizer(name, backend.to_str(pretty=True), config, sentencepiece=content)

@@ -12,7 +12,7 @@ from mmkit.tokenizer.formats.config import Config
 from mmkit.tokenizer.formats.gguf_vocabulary import read_gguf
 from mmkit.tokenizer.formats.reading import as_text, read_bytes
 from mmkit.tokenizer.formats.sentencepiece_model import read_sentencepiece
-from mmkit.tokenizer.formats.tiktoken_ranks import read_tiktoken
+from mmkit.tokenizer.formats.tiktoken_ranks import read_tekken, read_tiktoken
 from mmkit.tokenizer.formats.vocab_files import read_vocab_and_merges, read_wordpiece
 
 
@@ -48,6 +48,14 @@ TIKTOKEN = TokenizerFormat(
     start=r"(?:[A-Za-z0-9+/]{2}== \d+\r?\n){2}",
     families=(),
 )
+SENTENCEPIECE_MODEL = TokenizerFormat(
+    "SentencePiece",
+    read_sentencepiece,
+    ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model"),
+    (".model", ".spm", ".spiece"),
+    start=r"(?s)\n.\n.{2,64}?\x15",  # in protobuf, the first piece's text and the tag of its score
+    families=("llama", "gemma", "t5"),
+)
 GGUF = TokenizerFormat("GGUF", read_gguf, (), (".gguf",), start="GGUF[\0-\x08]")
 # A folder that holds several formats is read in the first of them.
 FORMATS = (
@@ -61,19 +69,18 @@ FORMATS = (
         families=("gpt2", "gpt-neox", "roberta", "qwen2"),
     ),
     TokenizerFormat("vocab.txt", read_wordpiece, ("vocab.txt",), (".txt",), families=("bert", "mpnet")),
+    SENTENCEPIECE_MODEL,
     TokenizerFormat(
-        "SentencePiece",
-        read_sentencepiece,
-        ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model"),
-        (".model", ".spm"),
-        families=("llama", "gemma", "t5"),
+        "tekken.json", read_tekken, ("tekken.json",), ("tekken.json",), start=r'\s*\{\s*"config"\s*:\s*\{'
     ),
     TIKTOKEN,
     GGUF,
 )
 USUAL_NAMES = tuple(name for format_ in FORMATS for name in format_.usual_names)
 # In a folder where no file has a usual name, a file with one of these endings is taken as the vocabulary.
-_VOCABULARY_ENDINGS = ("vocab.json", "encoder.json", "vocab.txt", ".model", ".spm", ".tiktoken", ".gguf")
+_VOCABULARY_ENDING = re.compile(
+    r"((vocab|encoder|tekken[\w-]*)\.json|vocab\.txt|\.(model(\.v\w+)?|spm?|spiece|tiktoken|gguf))$"
+)
 
 
 def format_of(file: Path) -> TokenizerFormat:
@@ -92,9 +99,7 @@ def vocabulary_names(names: Iterable[str]) -> list[str]:
         return [by_lower[usual]]
     # An "mmproj" file is the image encoder of a GGUF model, and has no tokenizer.
     return [
-        name
-        for lower, name in by_lower.items()
-        if lower.endswith(_VOCABULARY_ENDINGS) and "mmproj" not in lower
+        name for lower, name in by_lower.items() if _VOCABULARY_ENDING.search(lower) and "mmproj" not in lower
     ]
 
 

@@ -1,11 +1,13 @@
 import gguf
 import pytest
+from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from mmkit.errors import InputError
 from mmkit.tokenizer.chat import render_chat
+from mmkit.tokenizer.formats.gguf_pre import GGUF_PRE
 from mmkit.tokenizer.formats.gguf_vocabulary import GgufHeader
-from mmkit.tokenizer.formats.patterns import GGUF_PRE, word_cutter
+from mmkit.tokenizer.formats.patterns import word_cutter
 from mmkit.tokenizer.load import load_tokenizer
 from tests.tokenizer.formats.test_sentencepiece_model import trained
 from tests.tokenizer.oracles import CASES, real_texts, write
@@ -70,6 +72,10 @@ def test_a_llama_vocabulary_equals_the_sentencepiece_model_it_came_from(tmp_path
         ("llama-bpe", ["aB", "'S", "Ġ", "123", "4", ".Ċ"]),
         ("qwen2", ["aB", "'S", "Ġ", "1", "2", "3", "4", ".Ċ"]),
         ("exaone", ["aB", "'", "S", "Ġ", "1", "2", "3", "4", ".", "Ċ"]),
+        ("deepseek-coder", ["aB", "'", "S", "Ġ", "1", "2", "3", "4", ".", "Ċ"]),
+        ("deepseek-llm", ["aB", "'", "S", "Ġ", "1234", ".", "Ċ"]),
+        ("superbpe", ["aB'SĠ", "1", "234", ".Ċ"]),
+        ("tiny_aya", ["aB'S", "Ġ", "1", "234", ".Ċ"]),
         ("gpt-4o", ["a", "B'S", "Ġ", "123", "4", ".Ċ"]),
     ],
 )
@@ -99,3 +105,40 @@ def test_what_is_not_known_is_refused_by_name(keys, words, tmp_path):
 def test_a_file_without_a_pre_says_what_is_assumed(tmp_path):
     with pytest.warns(UserWarning, match="default word pattern"):
         load_tokenizer(written(tmp_path / "x.gguf", BYTE_LEVEL))
+
+
+@pytest.mark.parametrize(
+    ("keys", "adds"),
+    [
+        ({"pre": "llama-bpe"}, True),
+        ({"pre": "tekken"}, True),
+        ({"pre": "qwen2"}, False),
+        ({"pre": "llama-bpe", "add_bos_token": False}, False),
+    ],
+)
+def test_bos_is_added_as_in_llama_cpp_where_the_file_does_not_say(keys, adds, tmp_path):
+    keys |= {"tokens": [*TOKENS, "<s>"], "bos_token_id": len(TOKENS)}
+    ours = load_tokenizer(written(tmp_path / "x.gguf", BYTE_LEVEL | keys))
+    assert ours.backend.encode("a").ids == [len(TOKENS)] * adds + BPE.encode("a")
+
+
+def test_a_t5_vocabulary_equals_the_unigram_model_it_came_from(tmp_path):
+    model = ModelProto.FromString(trained("unigram-bytes"))
+    columns = {"tokens": "piece", "scores": "score", "token_type": "type"}
+    keys = {key: [getattr(piece, name) for piece in model.pieces] for key, name in columns.items()}
+    keys |= {"add_space_prefix": True, "remove_extra_whitespaces": True, "unknown_token_id": 0}
+    keys["precompiled_charsmap"] = list(model.normalizer_spec.precompiled_charsmap)
+    ours = load_tokenizer(written(tmp_path / "x.gguf", {"model": "t5", **keys}))
+    assert ours.encode_batch(real_texts()) == SentencePieceProcessor(
+        model_proto=trained("unigram-bytes")
+    ).encode(real_texts())
+
+
+def test_a_bert_vocabulary_keeps_only_the_first_jamo_as_llama_cpp_does(tmp_path):
+    tokens = ["[UNK]", "[CLS]", "[SEP]", "▁e", "lan", "▁\u1112", "\u1100", "\u1161", "▁!"]
+    keys = {"tokens": tokens, "token_type": [3] * 3 + [1] * 6, "unknown_token_id": 0, "cls_token_id": 1}
+    with pytest.warns(UserWarning, match="first jamo"):
+        ours = load_tokenizer(
+            written(tmp_path / "x.gguf", {"model": "bert", "seperator_token_id": 2, **keys})
+        )
+    assert ours.backend.encode("Élan 한국! lan").ids == [1, 3, 4, 5, 6, 8, 0, 2]

@@ -12,8 +12,8 @@ from tiktoken_ext import openai_public
 
 from mmkit.errors import InputError
 from mmkit.tokenizer.formats.files import read_tokenizer
-from mmkit.tokenizer.formats.patterns import tiktoken_cutter
-from mmkit.tokenizer.formats.tiktoken_ranks import DOWNLOADS, KNOWN_ENCODINGS
+from mmkit.tokenizer.formats.patterns import PATTERNS, tiktoken_cutter
+from mmkit.tokenizer.formats.published_ranks import DOWNLOADS, KNOWN_ENCODINGS
 from mmkit.tokenizer.load import known_tokenizers, load_tokenizer
 from tests.mirror import mirror
 from tests.tokenizer.oracles import AWKWARD, CASES, TEXTS, real_texts, write
@@ -73,15 +73,70 @@ def test_any_ranks_are_exact_even_those_that_no_training_gives(tmp_path_factory,
     }
     folder = write(tmp_path_factory.mktemp("ranks"), {"x.tiktoken": as_file(ranks)})
     texts = [*tokens, *("".join(chance.choices("ab", k=14)) for _ in range(50))]
-    assert read_tokenizer(folder, "x").encode_batch(texts) == list(
+    assert read_tokenizer(folder, "x", pattern="gpt2").encode_batch(texts) == list(
         map(oracle(OWN["r50k"], ranks).encode, texts)
     )
 
 
-def test_without_a_pattern_it_says_that_it_takes_gpt2s():
-    with pytest.warns(UserWarning, match="GPT-2's word pattern"):
-        assert load_tokenizer(CASES / "ko.tiktoken").notes
-    assert not load_tokenizer(CASES / "ko.tiktoken", pattern="gpt2").notes
+@pytest.mark.parametrize(
+    ("tokens", "outcome"),
+    [
+        (["ab", " a"], None),  # every pattern gives the same ids
+        ([" 1", "12"], None),  # only GPT-2's can make " 1"
+        (["12", "123"], "all its tokens: gpt2, cl100k, o200k, llama3."),
+        (["te"], "FILE@PATTERN"),  # the patterns cut "'te" differently
+        ([".\n", "aB"], "all its tokens: cl100k, llama3, qwen2."),
+        (["a "], "none of the patterns"),
+    ],
+)
+def test_without_a_pattern_it_is_refused_unless_its_tokens_leave_no_doubt(tokens, outcome, tmp_path):
+    ranks = {
+        token: rank
+        for rank, token in enumerate([*(bytes([b]) for b in range(256)), *map(str.encode, tokens)])
+    }
+    write(tmp_path, {"x.tiktoken": as_file(ranks)})
+    if outcome:
+        with pytest.raises(InputError, match=re.escape(outcome)):
+            load_tokenizer(tmp_path)
+    else:
+        assert load_tokenizer(tmp_path).encode("ab 112 a") == oracle(OWN["r50k"], ranks).encode("ab 112 a")
+
+
+@pytest.mark.parametrize(
+    ("sha256", "pattern", "size", "token", "id_"),
+    [
+        ("82e9d319", "llama3", 128_256, "<|eot_id|>", 128_009),
+        ("d0bdbaf5", "o200k", 202_048, "<|reasoning_thinking_end|>", 201_143),
+        ("b2b1b8df", "qwen2", 151_851, "<|im_end|>", 151_645),
+        ("b34b360d", "gpt2", 51_865, "<|notimestamps|>", 50_363),
+    ],
+)
+def test_a_publishers_file_has_its_pattern_and_special_tokens(
+    sha256, pattern, size, token, id_, tmp_path, monkeypatch
+):
+    (known,) = (sidecar for key, sidecar in KNOWN_ENCODINGS.items() if key.startswith(sha256))
+    monkeypatch.setitem(KNOWN_ENCODINGS, hashlib.sha256(as_file(RANKS)).hexdigest(), known)
+    own_class = {"tokenizer_class": "QWenTokenizer"}
+    content = as_file(RANKS).replace(b"\n", b"\r\n").strip()
+    ours = load_tokenizer(write(tmp_path, {"tokenizer.model": content, "tokenizer_config.json": own_class}))
+    assert ours.encode_batch(real_texts()) == list(map(oracle(PATTERNS[pattern]).encode, real_texts()))
+    assert (ours.encode(token), max(ours.backend.get_vocab().values()) + 1) == ([id_], size)
+    assert ours.role_id("eos") in known.special_tokens.values()
+
+
+def test_a_tekken_file_numbers_its_special_tokens_first_and_leaves_out_spare_ranks(tmp_path):
+    used = dict(list(RANKS.items())[:-9])
+    settings = {"pattern": OWN["o200k"], "default_vocab_size": len(used) + 5, "default_num_special_tokens": 5}
+    vocab = [{"rank": rank, "token_bytes": base64.b64encode(token).decode()} for token, rank in RANKS.items()]
+    special = [
+        {"rank": rank, "token_str": text} for rank, text in enumerate(["<unk>", "<s>", "</s>", "[THINK]"])
+    ]
+    write(tmp_path, {"tekken_2507.json": {"config": settings, "vocab": vocab, "special_tokens": special}})
+    ours, theirs = load_tokenizer(tmp_path), oracle(OWN["o200k"], used)
+    assert ours.encode_batch(real_texts()) == [
+        [5 + id_ for id_ in theirs.encode(text)] for text in real_texts()
+    ]
+    assert (ours.backend.encode("[THINK]<SPECIAL_4>").ids, ours.vocab_size) == ([1, 3, 4], len(used) + 5)
 
 
 def test_the_file_beside_it_gives_pattern_special_tokens_and_roles(tmp_path):
