@@ -24,8 +24,9 @@ _BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
 _WORD = re.compile(rb"(?:[A-Za-z]{0,20}+[\x80-\xfe][0-\xfe]?)+[A-Za-z]{0,20}")
 _MARKED_OR_WIDE = re.compile(rb"\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)|\0")
 _SAMPLE_WORDS = 48
-# chardet gives damaged Korean 0.02 or less as some code page, and one sound Korean word 0.05 or more.
-_MIN_CONFIDENCE = 0.04
+# chardet's confidence grows with the text: one sound Korean word gets about 0.1, and a line about 0.3. Damaged CP949
+# passes for Chinese with up to 0.13, and for a code page with 0.02.
+_MIN_CONFIDENCE, _MIN_CONFIDENCE_OF_SHORT, _SHORT_BYTES = 0.14, 0.04, 48
 # This error handler leaves a byte that is invalid in UTF-8 too, so that its line is reported later.
 _KEEP_INVALID = "mmkit-keep-invalid"
 codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", error.end))
@@ -40,13 +41,14 @@ def detect_encoding(data: bytes, file: str) -> str:
     from chardet import EncodingEra, detect
 
     found = detect(
-        _evidence(data),
+        evidence := _evidence(data),
         encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_REGIONAL,
         exclude_encodings=("euc-kr", "utf-7"),  # CP949 includes EUC-KR, and ASCII with a + may pass for UTF-7
         compat_names=False,
         no_match_encoding=None,
     )
-    if found["encoding"] and found["confidence"] >= _MIN_CONFIDENCE:
+    threshold = _MIN_CONFIDENCE if len(evidence) > _SHORT_BYTES else _MIN_CONFIDENCE_OF_SHORT
+    if found["encoding"] and found["confidence"] >= threshold:
         return found["encoding"]
     raise InputError("corpus.not_text", file=file)
 

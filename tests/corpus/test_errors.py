@@ -124,6 +124,11 @@ def test_one_damaged_byte_never_changes_the_encoding(saved, encoding):
         assert "--encoding" in error_of(saved("a.txt", content[:at] + b"\x80" * 3 + content[at:]))
 
 
+def test_damaged_cp949_that_is_valid_chinese_is_refused(saved):
+    content = " ".join(list(Corpus().texts("val"))[:3]).encode("cp949", "ignore")
+    assert "--encoding" in error_of(saved("a.txt", b"\xc9\xbd" + content))
+
+
 def test_an_encoding_is_not_changed_by_a_quoted_declaration_or_one_damaged_byte(saved):
     assert list(saved("a.txt", "<meta charset=gb2312>").texts("all")) == ["<meta charset=gb2312>"]
     lines = ["Mostly English."] * 99 + ["했다."]

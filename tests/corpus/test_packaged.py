@@ -150,8 +150,9 @@ SAVED = {
     ).encode("cp949"),
     "a.sjml": f'<?xml version="1.0"?>\n<SJML>\n<header><title>제목</title></header><text><p>{"</p><p>".join(TEXTS)}',
     "train.trn": f"a/1.pcm :: b/ 아침에/ 눈이+ 왔다. n/\na/2.pcm :: o/\n"
-    f"a/3.pcm :: 길이* 미끄러웠다.\na/4.pcm :: {THREE}",
+    f"a/3.pcm :: 길이* 미끄러웠다.\na/4.pcm\xa0::\xa0{THREE}",
     "sclite.trn": "".join(f"{text} (spk1-{n})\n" for n, text in enumerate(TEXTS)),
+    "ids.txt": "".join(f"KsponSpeech_00000{n} :: {text}\n" for n, text in enumerate(TEXTS)),
     "list.txt": "".join(f"1/1_{n}.wav|{text}|{text}|3.5\n" for n, text in enumerate(TEXTS)),
     "zeroth.txt": "".join(f"104_003_{n:04} {text}\n" for n, text in enumerate(TEXTS)),
     "text": "".join(f"fv01_t01_s{n} {text}\n" for n, text in enumerate(TEXTS)),

@@ -1,19 +1,21 @@
 """Corpora that linguists and speech engineers marked up: Sejong's TEI files, and transcripts of recordings."""
 
 import re
-from collections.abc import Iterator
-from pathlib import PurePath
+from collections.abc import Callable, Iterator
 
 from mmkit import limits
 from mmkit.corpus.decoding import OpenFile, too_long
 from mmkit.corpus.formats.text import unescaped
 from mmkit.corpus.formats.xml_files import PROLOG
 from mmkit.corpus.log import Records
+from mmkit.corpus.names import inner_name
 from mmkit.corpus.options import ReadOptions
 
 # Sejong's files are SGML with unclosed tags, unquoted attributes and bare < and &, which no XML parser accepts.
 
-OPENS_TEI = rf"(?i){PROLOG}<(?:tei\.2|tei|teiCorpus(?:\.2)?|teiHeader|sjml)(?:\s[^<>]*)?>\s*<"
+OPENS_TEI = (
+    rf"(?i)\s*<!doctype tei|{PROLOG}<(?:tei\.2|tei|teiCorpus(?:\.2)?|teiHeader|sjml)(?:\s[^<>]*)?>\s*<"
+)
 _BLOCKS = "p|s|u|l|lg|head|item|list|cell|row|sp|title|byline|author|trailer|text|body|group|div\\d?"
 # Korean writes a title as <기생충> or <TV 문학관>, so a tag is a known name, or begins in lower case.
 _TAG = re.compile(
@@ -63,10 +65,13 @@ def _paragraphs(texts: list[str]) -> Records:
 
 _RECORDING = r"(?:[^\t|:\n]|:(?!:)){1,300}?\.(?i:pcm|wav|flac|mp3|m4a|ogg|opus)"
 _AFTER_RECORDING = re.compile(
-    rf"{_RECORDING} *(?:::(.*)|[|\t]([^|\t]*).*)|[!-~]{{1,300}}\.(?:pcm|wav|flac) (.*)"
+    rf"{_RECORDING}[ \xa0]*(?:::(.*)|[|\t]([^|\t]*).*)|[!-~]{{1,300}}\.(?:pcm|wav|flac) (.*)"
 )
 _ID = r"(?![\d./-]{6,10}(?!\S))(?=\S*\d)(?=\S*[A-Za-z_-])[A-Za-z0-9_./-]{3,200}"  # but not a date
-_BESIDE_ID = (re.compile(rf"{_ID}(?:[ \t](.*))?"), re.compile(rf"(.*)\({_ID}\) *"))  # Kaldi's and sclite's
+_BESIDE_ID = (
+    re.compile(rf"{_ID}(?:(?: ?::|[ \t])(.*))?"),
+    re.compile(rf"(.*)\({_ID}\) *"),
+)  # Kaldi's and sclite's
 # A list of orders or products has ids too, so an id counts only if it or its file is named as speech corpora do.
 _SPEECH_ID = re.compile(r"(?i)(?:\S*(?:speech|(?<![a-z])(?:utt|spk))\S*\d|\d+_\d{3}_\d{4})[ \t]")
 _SPEECH_FILE = re.compile(r"(?i)text|.*\.trn|.*\.trans\.txt|transcripts?\.txt")
@@ -77,7 +82,7 @@ _AFTER_WORD = re.compile(
     r"(?<=[가-힣])([.,?!]?)[/+*]+(?=[\s.,?!]|$)"
 )  # a filler, a repeat or an unclear word
 _PLAIN_MARK = re.compile(
-    r"^[blonu]/ [가-힣(]|[가-힣.?] [blonu]/(?!\S)|^[아어음그저뭐]/ [가-힣]|\(\d[^()]*\)/\([가-힣 ]+\)"
+    r"^[blonu]/ [가-힣(]|[가-힣.?] [blonu]/(?!\S)|(?<!\S)[아어음그저뭐]/ [가-힣]|\(\d[^()]*\)/\([가-힣 ]+\)"
 )
 _FIRST_LINES = 40
 
@@ -86,21 +91,25 @@ def _first_lines(file: OpenFile) -> list[str]:
     return list(filter(None, map(str.strip, file.head.split("\n", _FIRST_LINES)[:_FIRST_LINES])))
 
 
-def _line_pattern(file: OpenFile) -> re.Pattern[str] | None:
-    """The pattern whose last group is a line's text, if the file's lines name their recordings."""
+def _line_pattern(file: OpenFile, options: ReadOptions) -> re.Pattern[str] | None:
+    """The pattern whose last group is a line's text, if the first line and nearly all others name a recording."""
     lines = _first_lines(file)
-    has_ids = _SPEECH_FILE.fullmatch(PurePath(file.name).name) or all(map(_SPEECH_ID.match, lines))
-    for pattern in (_AFTER_RECORDING, *(_BESIDE_ID if has_ids else ())):
-        if lines and all(map(pattern.fullmatch, lines)):
-            return pattern
-    return None
+
+    def fits(match: Callable[[str], object]) -> bool:
+        return bool(lines and match(lines[0])) and sum(bool(match(line)) for line in lines) >= 0.9 * len(
+            lines
+        )
+
+    has_ids = options.format or _SPEECH_FILE.fullmatch(inner_name(file.name).name) or fits(_SPEECH_ID.match)
+    patterns = (_AFTER_RECORDING, *(_BESIDE_ID if has_ids else ()))
+    return next((pattern for pattern in patterns if fits(pattern.fullmatch)), None)
 
 
 def resembles_transcript(file: OpenFile, options: ReadOptions) -> bool:
-    """Whether all first lines name a recording, or most of them have marks that only a transcript has."""
+    """Whether the first lines name recordings, or most of them have marks that only a transcript has."""
     if options.needs_table or options.needs_plain_text:
         return False
-    if _UTTERANCE_FILE.fullmatch(PurePath(file.name).name) or _line_pattern(file):
+    if _UTTERANCE_FILE.fullmatch(inner_name(file.name).name) or _line_pattern(file, options):
         return True
     lines = _first_lines(file)
     return 2 * sum(
@@ -110,7 +119,7 @@ def resembles_transcript(file: OpenFile, options: ReadOptions) -> bool:
 
 def read_transcript(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     """Each utterance is a record, as it is spelt. Fillers and repeats are words that were said, so they stay."""
-    pattern = _line_pattern(file) or _AFTER_RECORDING
+    pattern = _line_pattern(file, options) or _AFTER_RECORDING
     for text in file.texts(rb"\n"):
         lines = map(str.strip, text.removesuffix("\n").split("\n"))
         said = (

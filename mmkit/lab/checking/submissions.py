@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import IO
 
 from mmkit import limits
-from mmkit.corpus.archives import entry_name, is_clutter, nfc
+from mmkit.corpus.archives import entry_name
+from mmkit.corpus.names import is_clutter, nfc
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
 from mmkit.lab.handout import BORROWED_FOLDER, HANDOUT_FILES
