@@ -28,7 +28,7 @@ example: .venv/installed
 	$(BIN)/python -c "import mmkit; from mmkit.tokenizer.load import OURS_HASHES; OURS_HASHES.write_bytes(mmkit.train(1024).trained_on.to_bytes())"
 	$(BIN)/python -m mmkit.size.study
 	$(BIN)/python -m mmkit.size.open_korean_curve
-	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --out artifacts/example
+	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --no-lesson --out artifacts/example
 
 # Where an exact version has no build, as on a newer Python or an Intel Mac, the ranges in pyproject.toml are
 # used. torch is then installed only if it has a build, since the app opens without it.

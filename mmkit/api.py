@@ -273,6 +273,7 @@ def export(
     *,
     borrowed: TokenizerLike | None = None,
     data: bool | None = None,
+    lesson: bool = True,
     keep_personal: bool = False,
     force: bool = False,
 ) -> Path:
@@ -280,7 +281,7 @@ def export(
     from mmkit.lab.export import LabOptions, export_artifacts
 
     done = export_artifacts(
-        Path(out), _corpus(corpus, keep_personal=keep_personal), LabOptions(borrowed, data, force)
+        Path(out), _corpus(corpus, keep_personal=keep_personal), LabOptions(borrowed, data, force, lesson)
     )
     _warn(done.findings, stacklevel=4)
     return done.folder
@@ -303,6 +304,23 @@ def handout(
     )
     _warn(done.findings, stacklevel=4)
     return done.folder
+
+
+@public
+def lesson(
+    out: str | PathLike[str],
+    corpus: CorpusLike = "sample",
+    *,
+    borrowed: TokenizerLike | None = None,
+    keep_personal: bool = False,
+    force: bool = False,
+) -> Path:
+    """Write the lesson to the HTML file `out`, as `mm lesson` does."""
+    from mmkit.teaching.building import write_lesson
+
+    path, findings = write_lesson(out, _corpus(corpus, keep_personal=keep_personal), borrowed, force=force)
+    _warn(findings, stacklevel=4)
+    return path
 
 
 @public

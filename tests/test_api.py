@@ -10,7 +10,8 @@ import mmkit
 
 MANUAL = (Path(__file__).resolve().parent.parent / "docs" / "api.md").read_text(encoding="utf-8")
 PUBLIC = """SMALL Corpus InputError MiniMindConfig Tokenizer adapt check compare count_parameters doctor encode
-    export extend grow_embedding handout load_tokenizer measure_tokenizer new_model save_tokenizer split sweep
+    export extend grow_embedding handout lesson load_tokenizer
+    measure_tokenizer new_model save_tokenizer split sweep
     train"""
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import mmkit
 
 PACKAGE = Path(mmkit.__file__).parent
-FEATURES = ["lab", "size", "languages", "comparison", "race", "decide", "adaptation", "shards"]
+FEATURES = ["lab", "size", "languages", "comparison", "race", "decide", "adaptation", "shards", "teaching"]
 # From the bottom up. A part may import itself and the layers below its own, and a feature those in USES.
 LAYERS = [
     ["limits", "i18n"],
@@ -30,7 +30,8 @@ LAYERS = [
 USES = {
     "size": {"languages"},
     "decide": {"languages", "race", "size"},
-    "lab": {"decide", "languages", "race", "size"},
+    "teaching": {"languages", "size"},
+    "lab": {"decide", "languages", "race", "size", "teaching"},
 }
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 
 COMMANDS = (
-    *("app", "lab", "check", "split", "train", "extend", "measure", "compare", "encode", "sweep"),
+    *("app", "lesson", "lab", "check", "split", "train", "extend", "measure", "compare", "encode", "sweep"),
     *("corpus", "count", "parity", "doctor", "convert", "race", "decide", "adapt", "fetch", "info"),
 )
 INTERRUPTED_STATUS = 130  # what shells, and Typer, report after Ctrl-C

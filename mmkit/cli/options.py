@@ -37,7 +37,16 @@ _BY_SOURCE = (
     "lab",
     "check",
 )  # those that report by source, or check such a report
-_LEARNING = ("train", "extend", "count", "sweep", "lab", "check", *_SEEDED)  # those that take --keep-personal
+_LEARNING = (
+    "train",
+    "extend",
+    "count",
+    "sweep",
+    "lesson",
+    "lab",
+    "check",
+    *_SEEDED,
+)  # those that take --keep-personal
 
 
 def with_flags(command: Callable[..., None], command_name: str) -> Callable[..., None]:

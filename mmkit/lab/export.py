@@ -21,8 +21,6 @@ from mmkit.lab.steps import (
     STEP_FILES,
     Lab,
     LabOptions,
-    borrowed_or_stand_in,
-    is_stand_in,
     lab_findings,
     run_lab,
     step_files,
@@ -35,8 +33,10 @@ from mmkit.store.atomic import json_bytes
 from mmkit.store.outputs import guard_folder
 from mmkit.store.sheets import csv_bytes
 from mmkit.store.workspace import Workspace, may_export
+from mmkit.teaching.building import LESSON_FILE, lesson_of
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import remember_training
+from mmkit.tokenizer.load import borrowed_or_stand_in, is_stand_in
 
 _SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
 _SAMPLE, _USUAL = Corpus(), LabOptions()
@@ -89,6 +89,7 @@ def export_artifacts(
     names = [name for name in STEP_FILES if not (is_stand_in(borrowed) and name in BORROWED_FILES)]
     names += ["tokenizer_config.json", "report.html", *(script.name for script in _SCRIPTS)]
     names += DATA_FILES.values() if with_data else ()
+    names += [LESSON_FILE] if options.lesson else []
     output = guard_folder(out, "export", names, inputs=[corpus, borrowed], force=options.force)
 
     lab = run_lab(corpus, borrowed, workspace, progress, with_data=with_data)
@@ -99,6 +100,10 @@ def export_artifacts(
     files = (
         eight_files(lab) | _companions(lab, yours) | extra_files(extras) | _report_files(lab, yours, extras)
     )
+    if options.lesson:
+        lesson = lesson_of(corpus, borrowed, workspace, progress)
+        files[LESSON_FILE] = lesson.html.encode()
+        findings += lesson.findings
     files[MANIFEST] = json_bytes(build_manifest(lab, workspace))
     with output.staged() as staged:
         write_files(staged, files)

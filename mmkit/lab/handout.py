@@ -21,7 +21,7 @@ from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.load import is_minimind
+from mmkit.tokenizer.load import borrowed_or_stand_in, is_minimind, is_stand_in
 
 BORROWED_FOLDER = "borrowed"
 _NOTEBOOK = "starter.ipynb"
@@ -52,12 +52,12 @@ def write_handout(
         raise InputError("lab.handout_mix")
     if answer := next((name for name in steps.STEP_FILES if (folder / name).is_file()), None):
         raise InputError("lab.handout_answers", path=folder / answer)
-    tokenizer, why_not = steps.borrowed_or_stand_in(options.borrowed, workspace or Workspace(), progress)
+    tokenizer, why_not = borrowed_or_stand_in(options.borrowed, workspace or Workspace(), progress)
     files = _task_files(is_minimind(tokenizer)) | _borrowed_files(tokenizer)
     names = [*files, *DATA_FILES.values()]
     output = guard_folder(folder, "handout", names, inputs=[corpus, tokenizer], force=options.force)
     findings = [why_not] if why_not else []
-    if steps.is_stand_in(tokenizer):
+    if is_stand_in(tokenizer):
         findings.append(msg("lab.handout_stand_in"))
     elif tokenizer.trained_here and tokenizer.info.get("corpus") == corpus.name:
         findings.append(msg("lab.handout_gives_merges", name=tokenizer.name))

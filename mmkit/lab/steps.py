@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from mmkit.corpus.corpus import Corpus
-from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.measure.metrics import Compression, Measurement, measure
 from mmkit.measure.verdict import MAX_OVERLAP
@@ -17,10 +16,8 @@ from mmkit.size.tradeoff import Point, SizeCurve
 from mmkit.store.atomic import json_bytes
 from mmkit.store.paths import user_path, without_path
 from mmkit.store.workspace import Workspace
-from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.load import TokenizerLike, load_tokenizer
-from mmkit.tokenizer.saved import MINIMIND
+from mmkit.tokenizer.load import TokenizerLike, is_stand_in
 
 VOCAB_SIZE = 1024
 SWEEP_SIZES = (384, 512, VOCAB_SIZE)
@@ -50,6 +47,9 @@ class LabOptions:
         None, "Copy the corpus to data/. Default: only a built-in corpus, or for a handout."
     )
     force: bool = option(False, "Replace files that this program did not write, or that were edited.")
+    lesson: bool = option(
+        True, "Add lesson.html, which holds the borrowed vocabulary and ours at every size."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,22 +81,6 @@ class Lab:
     def tokens_at(self, size: int) -> int:
         """The validation tokens at a size. If pairs ran out before it, the largest size reached counts."""
         return int(self.curve.held_out.tokens[min(size, self.curve.largest)])
-
-
-def is_stand_in(tokenizer: Tokenizer) -> bool:
-    return tokenizer.sha256 == bytes_tokenizer().sha256
-
-
-def borrowed_or_stand_in(
-    ref: TokenizerLike | None, workspace: Workspace, progress: Progress = silent
-) -> tuple[Tokenizer, Message | None]:
-    """The named tokenizer, by default MiniMind's. If the default cannot be had: "bytes", and the reason."""
-    try:
-        return load_tokenizer(MINIMIND if ref is None else ref, workspace=workspace, progress=progress), None
-    except InputError as error:
-        if ref is not None:
-            raise
-        return bytes_tokenizer(), error.message
 
 
 def run_lab(

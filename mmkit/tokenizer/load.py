@@ -12,6 +12,7 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from mmkit.errors import InputError, explained
+from mmkit.i18n import Message
 from mmkit.progress import Progress, silent
 from mmkit.store import pinned
 from mmkit.store.atomic import recover
@@ -122,6 +123,22 @@ def last_trained(workspace: Workspace) -> Tokenizer | None:
 def is_minimind(tokenizer: Tokenizer) -> bool:
     """Whether this is MiniMind's vocabulary, under whatever name it came."""
     return tokenizer.sha256 == MINIMIND_FILES[0].sha256
+
+
+def is_stand_in(tokenizer: Tokenizer) -> bool:
+    return tokenizer.sha256 == bytes_tokenizer().sha256
+
+
+def borrowed_or_stand_in(
+    ref: TokenizerLike | None, workspace: Workspace, progress: Progress = silent
+) -> tuple[Tokenizer, Message | None]:
+    """The named tokenizer, by default MiniMind's. If the default cannot be had: "bytes", and the reason."""
+    try:
+        return load_tokenizer(MINIMIND if ref is None else ref, workspace=workspace, progress=progress), None
+    except InputError as error:
+        if ref is not None:
+            raise
+        return bytes_tokenizer(), error.message
 
 
 def _read(path: Path, name: str, pattern: str | None = None) -> Tokenizer:

@@ -57,7 +57,7 @@ def test_the_lab_corpus_gives_the_expected_values(pinned_data, lab_corpus, expec
 
 
 def test_the_committed_example_is_current(pinned_data, mm, tmp_path):
-    assert mm("lab", "--out", tmp_path).status == 0
+    assert mm("lab", "--no-lesson", "--out", tmp_path).status == 0
     fresh, committed = snapshot(tmp_path), snapshot(EXAMPLE)
     assert fresh.keys() == committed.keys()
     # These two hold the libraries' versions and code.

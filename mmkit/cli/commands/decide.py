@@ -18,7 +18,6 @@ from mmkit.decide.survey import build
 from mmkit.errors import InputError
 from mmkit.findings import Findings, joined
 from mmkit.i18n import msg
-from mmkit.lab.steps import borrowed_or_stand_in
 from mmkit.model.pretrained import Model, ModelShape
 from mmkit.progress import Progress
 from mmkit.race import figures as race_figures
@@ -30,7 +29,7 @@ from mmkit.store.outputs import guard_file
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import guard_tokenizer, save_tokenizer
-from mmkit.tokenizer.load import load_tokenizer
+from mmkit.tokenizer.load import borrowed_or_stand_in, load_tokenizer
 
 
 def command(

@@ -7,9 +7,10 @@ import streamlit as st
 
 from mmkit.i18n import msg
 from mmkit.lab.check import MARKS, VERDICTS, Graded, class_summary, grade_sheet, reasons
-from mmkit.lab.steps import STEP_FILES, is_stand_in
+from mmkit.lab.steps import STEP_FILES
 from mmkit.lab.tasks import grade_uploads
 from mmkit.store.workspace import safe_name, uploaded_files
+from mmkit.tokenizer.load import is_stand_in
 from mmkit.ui import controls, jobs, session, url
 from mmkit.ui.text import escape, lead, md, notice, safe, said, show_findings
 
