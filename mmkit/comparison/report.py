@@ -84,7 +84,8 @@ def _overall(
     yield from (Block([finding], style="warning") for finding in findings(comparison, rows))
     ranked, measure = sorted(rows, key=lambda row: score(row, rows)), _measure(rows)
     shown = ["tokens", "chars_per_token", "lossless", *(["over_context"] if options.context else [])]
-    shown += [name for name in ("cost", "monthly_cost") if any(getattr(row, name) for row in rows)]
+    if any(row.cost is not None for row in rows):
+        shown.append("monthly_cost" if options.volume else "cost")
     table: list[list[Text]] = [[msg("comparison.tokenizer"), *(heading(c, options.context) for c in shown)]]
     table += [[row.tokenizer, *(cells(row)[column] for column in shown)] for row in ranked]
     if winner and score(winner, rows):
@@ -98,9 +99,8 @@ def _overall(
 
 def _savings(winner: Result, rows: Sequence[Result], options: CompareOptions) -> Iterator[Message]:
     """The lead over the next cheapest, and over the first one given, which is usually the one in use."""
-    if options.volume and winner.monthly_cost is not None:
-        cost = money(winner.monthly_cost)
-        yield msg("comparison.a_month", volume=options.volume, name=winner.tokenizer, cost=cost)
+    if options.volume and is_priced(rows):
+        yield msg("comparison.a_month", volume=options.volume)
     dearer = [row for row in rows if row.lossless and score(row, rows) > score(winner, rows)]
     next_cheapest = min(dearer, key=lambda row: score(row, rows), default=None)
     for other in (row for row in dearer if row is next_cheapest or row is rows[0]):

@@ -168,6 +168,8 @@ def verdict(comparison: Comparison, rows: Sequence[Result]) -> tuple[Message, Re
 
 
 def _amount(row: Result, rows: Sequence[Result]) -> Message:
+    if is_priced(rows) and row.monthly_cost is not None:
+        return msg("comparison.amount_monthly", cost=money(row.monthly_cost))
     if is_priced(rows):
         return msg("comparison.amount_cost", cost=money(row.cost or 0), tokens=row.tokens)
     return msg("comparison.amount_tokens", tokens=row.tokens)

@@ -305,7 +305,8 @@ VERDICTS = {
 def class_summary(grades: Sequence[Graded]) -> list[Message]:
     perfect = sum(graded.passed == len(STEP_FILES) for graded in grades)
     sentences = [msg("check.class_headline", perfect=perfect, count=len(grades))]
-    mistakes = Counter(step.file for graded in grades for step in graded.lab_steps if step.ok is False)
+    attempts = [graded for graded in grades if graded.passed]  # An unreadable file says nothing of any step.
+    mistakes = Counter(step.file for graded in attempts for step in graded.lab_steps if step.ok is False)
     ranked = [*mistakes.most_common(2), ("", 0), ("", 0)]
     if ranked[0][1] > ranked[1][1]:  # a tie has no hardest step
         file, count = ranked[0]
@@ -322,7 +323,10 @@ def reasons(graded: Graded, say: Say, *, most: int | None = None) -> list[str]:
         if step.findings:
             number = str(STEP_FILES.index(step.file) + 1) if step.file in STEP_FILES else step.file
             steps.setdefault(" ".join(map(say, step.findings[:most])), []).append(number)
-    said = [f"[{', '.join(numbers)}] {reason}" for reason, numbers in steps.items()]
+    said = [
+        reason if len(numbers) == len(STEP_FILES) else f"[{', '.join(numbers)}] {reason}"
+        for reason, numbers in steps.items()
+    ]
     return [*map(say, graded.notes), *said, *map(say, graded.flags.values())]
 
 

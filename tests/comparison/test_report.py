@@ -40,7 +40,8 @@ def test_the_report_gives_money_a_month_by_group_and_none_of_the_text(mm, ticket
 
     page, shown = out.read_text(encoding="utf-8"), english(out)
     wanted = [
-        f"At 3,200,000 records a month, sample-1024 costs {ours:,.2f} a month.",
+        f" is sample-1024, at a cost of {ours:,.2f} a month.",
+        "A month has 3,200,000 records.",
         f"Against bytes, it saves {in_bytes - ours:,.2f} a month ({1 - ours / in_bytes:.1%}).",
         "<td>A/S</td><td>300</td><td>sample-1024</td>",
         "<td><b>few</td><td>20</td><td>too little text to tell</td>",
