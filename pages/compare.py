@@ -3,39 +3,45 @@
 import streamlit as st
 
 from mmkit import limits
-from mmkit.comparison.counting import CompareOptions
 from mmkit.comparison.results import results
 from mmkit.i18n import msg
 from mmkit.tokenizer.saved import BYTES
-from mmkit.ui import session
+from mmkit.ui import folds, session
 from mmkit.ui.comparison import inputs, view
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import md, notice
 
 usual = [session.borrowed().name, session.ours(), BYTES]
-with st.container():
+left, right = st.columns([5, 4], gap="medium")
+with left:
     tokenizers = pick_tokenizers("compare", usual, limits.MAX_COMPARED_TOKENIZERS, url_param="tok")
-with st.container(horizontal=True, vertical_alignment="bottom"):
+with right:
     source = inputs.pick_text()
-    context = inputs.pick_context()
-    prices = inputs.pick_prices([tokenizer.name for tokenizer in tokenizers])
-    volume = inputs.pick_volume(prices)
+names, result_place = [tokenizer.name for tokenizer in tokenizers], st.container()
+options = inputs.pick_costs(names)
 
-with st.container():
+with result_place:
     comparison = inputs.compared(tokenizers, source) if tokenizers else None
     if not tokenizers:
         notice(msg("comparison.pick_some"))
-
 if comparison:
-    options = CompareOptions(context=context, prices=prices, volume=volume)
     rows = results(comparison, options)
-    with st.container():
-        view.summary(comparison, rows, context)
+    with result_place:
+        view.summary(comparison, rows, options.context)
         view.report_button(comparison, None if source == "text" else session.corpus(), options)
     if len(rows[0].groups) > 1:
-        with st.container():
-            view.groups(rows, context)
+        folds.folded(
+            md("comparison.by_group"),
+            "by_group",
+            lambda: view.groups(rows, options.context),
+            holds=("chart", "groups"),
+        )
     if len(rows) > 1:
-        view.differences(comparison)
+        folds.folded(
+            md("comparison.differences"),
+            "differences",
+            lambda: view.differences(comparison),
+            holds=("one", "other"),
+        )
 if source != "text":
     st.page_link("pages/corpus.py", label=md("comparison.own_files"), icon=":material/upload:")

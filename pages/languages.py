@@ -29,6 +29,4 @@ elif choice and (
         workspace=session.workspace(),
     )
 ):
-    result_view.overview(result, tokenizers)
-    result_view.closer_look(result, tokenizers)
-    result_view.all_figures(result)
+    result_view.show(result, tokenizers)

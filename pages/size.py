@@ -4,16 +4,14 @@ import streamlit as st
 
 from mmkit import limits
 from mmkit.errors import InputError
-from mmkit.i18n import msg
 from mmkit.model.config import CONTEXT_TOKENS
-from mmkit.size.study import LARGEST_SIZE, SizeStudy
+from mmkit.size.study import LARGEST_SIZE
 from mmkit.size.sweep import checked_sizes
 from mmkit.training.sizes import parse_tokens
-from mmkit.ui import assets, controls, session
-from mmkit.ui.downloads import tokenizer_download
+from mmkit.ui import assets, controls, folds, session
 from mmkit.ui.model_picker import pick_model
 from mmkit.ui.size import panels
-from mmkit.ui.size.slider import choice
+from mmkit.ui.size.saving import save_button, saved_notice
 from mmkit.ui.size.stage import Scene, stage
 from mmkit.ui.text import md, notice, show_findings
 
@@ -28,15 +26,12 @@ _TABS = {
 def _page() -> None:
     assets.style(panels.__file__, "stage.css")
     warnings, headline = st.container(key="size-warnings"), st.container(key="size-lead")
-    slider, picker = st.container(key="size-controls").columns(
-        [2, 1], gap="medium", vertical_alignment="center"
-    )
-    columns, actions = st.container(), st.container(horizontal=True, vertical_alignment="center")
-    saving = st.container()
+    with st.container(key="size-scene"):  # stage.css lays these three out
+        slider, picker, columns = (st.container(key=f"size-{name}") for name in ("track", "model", "columns"))
     with picker:
         model = pick_model()
-    with actions:
-        save = st.button(md("size.save"), icon=":material/save:", help=md("size.save_help"))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        saving = st.container(width="content")
         context_tokens, largest = _options()
     with columns:
         if (loaded := panels.load_study(largest)) is None:
@@ -47,7 +42,12 @@ def _page() -> None:
     with warnings:
         show_findings(findings)
     with saving:
-        _save(scene.study, save)
+        save_button(study)
+    saved_notice(study)
+    folds.folded(md("size.more"), "more", lambda: _tabs(scene), holds=("view", "korean", "korean_size"))
+
+
+def _tabs(scene: Scene) -> None:
     tabs = controls.tabs("view", {name: md(f"size.tab_{name}") for name in _TABS})
     for tab, panel in zip(tabs, _TABS.values(), strict=True):
         if tab.open:
@@ -66,17 +66,6 @@ def _options() -> tuple[int, int]:
     except InputError as error:
         notice(error.message, "error")
         return context_tokens, LARGEST_SIZE
-
-
-def _save(study: SizeStudy, asked: bool) -> None:
-    if asked:
-        tokenizer = study.tokenizer_at(choice().size(study.curve), session.corpus())
-        st.session_state["size/saved"] = session.keep(tokenizer, tokenizer.name)
-        st.rerun()  # the sidebar lists tokenizers too
-    if (name := st.session_state.get("size/saved")) in session.tokenizer_names():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            notice(msg("size.saved", name=name), "success")
-            tokenizer_download(session.tokenizer(name), "size-saved")
 
 
 _page()

@@ -1,5 +1,6 @@
 """The charts of a comparison: on the whole text, and by group."""
 
+import textwrap
 from collections.abc import Sequence
 
 import plotly.graph_objects as go
@@ -18,7 +19,9 @@ CHARTED = {
     "cost": ",.3r",
     "monthly_cost": ",.3r",
 }
-_MOST_BARS_WITH_FIGURES = 32
+_MOST_BARS_WITH_FIGURES = 48
+_BAR_PX, _THIN_BAR_PX = 24, 8
+_LABEL_CHARS = 16  # in a line of a group's name, so that a phone has room left for the bars
 
 
 def _name(row: Result, language: Language) -> str:
@@ -51,22 +54,30 @@ def by_group(
 ) -> go.Figure:
     """A bar for each tokenizer in each group. It is hatched where the tokenizer changes that group's text."""
     groups, figure = [plain(name) for name in rows[0].groups], go.Figure()
-    value = f"%{{y:{CHARTED[measure]}}}"
+    value, has_figures = f"%{{x:{CHARTED[measure]}}}", len(rows) * len(groups) <= _MOST_BARS_WITH_FIGURES
     for row in rows:
         name = _name(row, language)
         figure.add_bar(
             name=plain(name),
-            x=groups,
-            y=[getattr(group, measure) for group in row.groups.values()],
+            x=[getattr(group, measure) for group in row.groups.values()],
+            y=groups,
+            orientation="h",
             marker={
                 "color": palette(row.tokenizer),
                 "pattern": {"shape": ["" if group.lossless else "/" for group in row.groups.values()]},
             },
-            texttemplate=value if len(rows) * len(groups) <= _MOST_BARS_WITH_FIGURES else None,
+            texttemplate=value if has_figures else None,
             textposition="outside",
             cliponaxis=False,
-            hovertemplate=f"{plain(name)}<br>%{{x}}: {value}<extra></extra>",
+            hovertemplate=f"{plain(name)}<br>%{{y}}: {value}<extra></extra>",
         )
-    styled(figure, y_title=plain(heading(measure, context).render(language)), height=380)
-    figure.update_yaxes(tickformat=".1%" if measure == "unknown_rate" else None, rangemode="tozero")
-    return figure.update_layout(barmode="group", showlegend=True).update_xaxes(type="category")
+    group_px = 16 + max(len(rows) * (_BAR_PX if has_figures else _THIN_BAR_PX), _BAR_PX)
+    title = plain(heading(measure, context).render(language))
+    styled(figure, x_title=title, height=110 + len(groups) * group_px)
+    figure.update_xaxes(tickformat=".1%" if measure == "unknown_rate" else None, rangemode="tozero")
+    labels = [
+        "<br>".join(map(plain, textwrap.wrap(name, _LABEL_CHARS, max_lines=2, placeholder="…")))
+        for name in rows[0].groups
+    ]
+    figure.update_yaxes(type="category", autorange="reversed", tickvals=groups, ticktext=labels)
+    return figure.update_layout(barmode="group", showlegend=True, margin_r=48)

@@ -3,6 +3,8 @@
 from playwright.sync_api import expect
 
 from mmkit.training import reference
+from tests.browser.driver import settle
+from tests.browser.screen import in_sight, scroll_to, to_phone, unfold
 from tests.browser.test_split import ON_THE_FIRST_SCREEN, wait_for_url
 
 TRAINING, ENCODING = "[data-player=train]", "[data-player=encode]"
@@ -62,6 +64,7 @@ def test_the_lesson_plays_by_button_slider_and_key_on_any_text(page, visit):
     player.get_by_role("button", name="Play").click()
     expect(player.locator(".bpe-side")).to_contain_text("Pairs have run out")
     expect(player.get_by_role("button", name="Play")).to_be_visible()
+    unfold(page, "Encode a new text")
     check_every_step(page, *(box.input_value() for box in boxes(page).all()))
     expect(page.locator(".mm-table")).to_contain_text("[UNK] 학교에 [UNK]")
 
@@ -87,6 +90,11 @@ def test_the_lesson_plays_by_button_slider_and_key_on_any_text(page, visit):
     expect(page.locator(f"{TRAINING} [data-token-id]")).to_have_count(1_500)
     page.get_by_role("button", name="반복되는 어미").click()
     expect(boxes(page).last).to_have_value("읽었다 걸었습니다")
+    settle(page)
+    to_phone(page)
+    in_sight(page, f"{TRAINING} [data-action=next]", f"{TRAINING} .bpe-word:first-child")
+    scroll_to(page, f"{TRAINING} .bpe-main")
+    in_sight(page, f"{TRAINING} .bpe-controls", f"{TRAINING} .bpe-text")
 
 
 def test_a_talk_fits_the_projector_follows_a_clicker_and_is_in_the_url(page, visit, new_page):

@@ -1,12 +1,14 @@
 """The Compare page. The test is one journey, because loading the app is the slow part."""
 
 import csv
+from itertools import pairwise
 from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
 import mmkit
 from tests.browser.driver import settle
+from tests.browser.screen import PHONE, in_sight, scroll_to, unfold
 from tests.tokenizer.oracles import CASES
 
 LINES = ["창문을 열었다.", "<b>**똠얌꿍**</b> $x$ 을 먹었다"]
@@ -23,11 +25,23 @@ def fill(page, label, text):
     settle(page)
 
 
-def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visit, new_page):
-    page = visit("/compare?tok=bytes&tok=sample-1024")
+def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visit, page, new_page):
+    page.set_viewport_size(PHONE)
+    visit("/compare?tok=bytes&tok=sample-1024")
     on_the_sample = mmkit.compare(["bytes", "sample-1024"])
     expect(cells(page, "tokens")).to_have_text([f"{row.tokens:,}" for row in on_the_sample])
+    scroll_to(page, ".mm-comparison")
+    in_sight(page, "[data-measure]")
+    unfold(page, "By group")
     expect(page.locator(".barlayer .point")).to_have_count(2 * len(on_the_sample[0].groups))
+    scroll_to(page, ".js-plotly-plot")
+    in_sight(page, ".ytick text", ".bartext")
+    labels = [label.bounding_box() for label in page.locator(".bartext").all()]
+    assert min(label["height"] for label in labels) >= 12
+    assert all(
+        one["y"] + 12 < other["y"] for one, other in pairwise(sorted(labels, key=lambda box: box["y"]))
+    )
+    unfold(page, "By group")
 
     page.get_by_role("button", name="Add").click()
     page.get_by_role("combobox", name="known tokenizer").fill("Llama 2")
@@ -45,6 +59,7 @@ def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visi
     page.get_by_role("radio", name="Pasted text").click()
     page.locator("textarea").fill("\n".join(LINES))
     page.get_by_text("Each line is a record").click()
+    unfold(page, "Prices, volume")
     fill(page, "Context length", "30")
     fill(page, "Price per million tokens", "1000000")
     in_bytes = sum(len(line.encode()) for line in LINES)
@@ -66,6 +81,7 @@ def test_from_an_uploaded_vocabulary_and_pasted_text_to_the_sheet_and_split(visi
     report = download.value.path().read_text(encoding="utf-8")
     assert (f"<td>{in_bytes * 1000:,}.00</td>" in report, "똠얌꿍" in report) == (True, False)
 
+    unfold(page, "Where two differ most")
     page.locator(".mm-records a", has_text=LINES[1]).click()
     expect(page.locator('[data-tokenizer="bytes"] [data-token-id]')).to_have_count(len(LINES[1].encode()))
     assert parse_qs(urlsplit(page.url).query)["text"] == [LINES[1]]

@@ -11,13 +11,19 @@ from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
 from mmkit.ui.assets import area
 from tests.browser.driver import serve
+from tests.browser.screen import PROJECTOR, in_sight, unfold
 from tests.browser.test_split import wait_for_url
 
 
-def test_choices_are_in_the_url_and_only_a_click_stores_a_result(visit, server, expected):
-    page, counts = visit("/languages"), expected["minimind_tokens_on_ntrex"]
+def test_choices_are_in_the_url_and_only_a_click_stores_a_result(visit, page, server, expected, tmp_path):
+    page.set_viewport_size(PROJECTOR)
+    visit("/languages?present=true")
+    expect(page.locator(".barlayer .point")).to_have_count(8)
+    in_sight(page, ".barlayer .point", ".legend", ".xtitle")
+    counts = expected["minimind_tokens_on_ntrex"]
     totals = f"Korean {counts['ko']:,} tokens, English {counts['en']:,}"
-    expect(page.locator(".mm-card").first).to_contain_text(totals)
+    expect(page.get_by_text(totals)).to_be_visible()
+    unfold(page, "Sentence by sentence")
     page.get_by_role("radio", name="Japanese").click()
     page.get_by_role("radio", name="512", exact=True).click()
     expect(page.get_by_text(f"and {512 * 1997 // counts['ja']} in Japanese")).to_be_visible()
@@ -25,7 +31,7 @@ def test_choices_are_in_the_url_and_only_a_click_stores_a_result(visit, server, 
 
     page.get_by_role("radio", name="Your table").click()
     content = "한국어;영어\r\n**똠**방각하;Hi\r\n좋은 아침;Good morning\r\n".encode("cp949")
-    upload = page.locator(f"{area('languages-upload')} input[type=file]")
+    upload = page.locator("input[type=file]")
     upload.set_input_files({"name": "내 표.csv", "mimeType": "text/csv", "buffer": content})
     expect(page.get_by_text("내 표.csv (rows: 2)")).to_be_visible()
     page.wait_for_function("() => location.search.includes('table=')")
@@ -39,6 +45,21 @@ def test_choices_are_in_the_url_and_only_a_click_stores_a_result(visit, server, 
     worst = page.locator(f"{area('languages-other')} [data-tokenizer=minimind]")
     expect(worst.locator("[data-token-id]")).to_have_count(kept.costs["minimind"]["ko"].worst[0].tokens)
     assert "".join(worst.locator(".tv-char").all_text_contents()) == "**똠**방각하"
+
+    # The table in use is named beside its result, and no other is.
+    uploaded = page.get_by_role("button", name="내 표.csv")
+    page.get_by_role("radio", name="NTREX").click()
+    expect(page.get_by_text(totals)).to_be_visible()
+    page.get_by_role("radio", name="Your table").click()
+    expect(uploaded).to_be_visible()
+    upload.set_input_files({"name": "둘째.csv", "mimeType": "text/csv", "buffer": content})
+    expect(page.get_by_text("둘째.csv (rows: 2)")).to_be_visible()
+    (other := tmp_path / "other.csv").write_text("ko,en\n안녕하세요,Hello\n", encoding="utf-8")
+    page.get_by_label("Or its path").fill(str(other))
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("other.csv (rows: 1)")).to_be_visible()
+    expect(page.get_by_text("둘째.csv")).to_have_count(0)
+    expect(page.get_by_role("button", name="Keep for the export")).to_be_enabled()
 
 
 def test_one_click_downloads_ntrex(new_page, shared_data, tmp_path):

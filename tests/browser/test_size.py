@@ -11,6 +11,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.train import train
 from tests.browser.driver import settle
+from tests.browser.screen import in_sight, scroll_to, to_phone, unfold
 from tests.model.conftest import SMOLLM2
 
 TEXT = "정부는 <b>오늘</b> 발표했다 똠<|im_end|>"
@@ -22,6 +23,11 @@ OFF_THE_LINE = """(chart) => {
     const points = Array.from({length: 301}, (_, n) =>
         line.getPointAtLength(line.getTotalLength() * n / 300).matrixTransform(line.getScreenCTM()));
     return Math.min(...points.map(p => Math.hypot(p.x - dot.x - dot.width / 2, p.y - dot.y - dot.height / 2)));
+}"""
+
+SAVE_512_AND_MOVE_ON = """() => {
+    const mark = (text) => [...document.querySelectorAll('.size-stop')].find((stop) => stop.textContent === text);
+    for (const button of [mark('512'), document.querySelector('.size-save'), mark('2,048')]) button.click();
 }"""
 
 
@@ -37,7 +43,7 @@ def type_size(page, typed):
 
 
 def test_everything_follows_the_drag_is_saved_and_is_in_the_url(visit, server):
-    curve, page = size_study().curve, visit("/size?view=recipes")
+    curve, page = size_study().curve, visit("/size")
     page.locator(".tv-box textarea").fill(TEXT)
     expect(page.locator(".mm-card small").first).to_contain_text(f"{len(TEXT)} characters")
     slider, tokens = page.get_by_role("slider"), page.locator("[data-token-id]")
@@ -61,6 +67,23 @@ def test_everything_follows_the_drag_is_saved_and_is_in_the_url(visit, server):
     saved = load_tokenizer(f"size-{size}", workspace=Workspace(server.home))
     assert (saved.source, saved.info) == (retrained.source, retrained.info)
 
+    type_size(page, "4096")
+    shown(page, 4096)
+    expect(page.get_by_role("button", name="Download")).to_be_hidden()
+    expect(page.locator(".mm-success")).to_be_hidden()
+    # The slider moves on before the click on Save can reach the server.
+    page.evaluate(SAVE_512_AND_MOVE_ON)
+    expect(page.get_by_test_id("stToast")).to_contain_text("Saved as size-512")
+    shown(page, 2048)
+    expect(page.locator(".mm-success")).to_be_hidden()
+    assert {path.name for path in server.home.glob("tokenizers/*")} == {f"size-{size}", "size-512"}
+    with page.expect_download() as download:
+        page.locator(".st-key-size-stage > .mm-save [value=SVG]").click()
+    picture = download.value.path().read_text(encoding="utf-8")
+    assert all(words in picture for words in ("정", "Gain", "Cost", "minimind", "Vocabulary size"))
+    type_size(page, str(size))
+    shown(page, size)
+
     page.get_by_role("button", name="Load").first.click()
     upload = {"name": "smol.json", "mimeType": "application/json", "buffer": json.dumps(SMOLLM2).encode()}
     page.locator("input[type=file]").set_input_files(upload)
@@ -69,16 +92,24 @@ def test_everything_follows_the_drag_is_saved_and_is_in_the_url(visit, server):
     share = f"{576 * size / (576 * size + 134_515_008 - 28_311_552):.1%}"
     expect(page.locator(".mm-card strong").last).to_have_text(share)
     settle(page)
-    page.reload()
+    to_phone(page)
     shown(page, size)
     expect(page.locator(".mm-card strong")).to_have_text([*figures[:2], share])
     expect(page.locator(".tv-box textarea")).to_have_value(TEXT)
+    in_sight(page, ".size-slider", "[data-token-id]")
+    for figure in FIGURES:
+        scroll_to(page, figure)
+        in_sight(page, ".size-slider", figure)
+
+    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    unfold(page, "A closer look")
+    expect(page.locator(".st-key-size-compute .size-marker")).to_have_attribute("data-size", str(size))
 
 
 def test_on_a_projector_it_is_one_screen_that_a_clicker_moves(visit, page):
     page.set_viewport_size({"width": 1280, "height": 720})
     for language in ("en", "ko"):
-        visit("/size?present=true&size=259&view=recipes", language)  # the sentence is longest at 259
+        visit("/size?present=true&size=259", language)  # the sentence is longest at 259
         shown(page, 259)
         slider, *columns = (
             page.locator(part).bounding_box() for part in (".size-slider", ".st-key-size-split", *FIGURES)

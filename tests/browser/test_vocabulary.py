@@ -9,14 +9,21 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import byte_level_backend
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.tokenizer.saved import save_named
+from mmkit.tokenizer.saved import delete_named, save_named
+from tests.browser.screen import PROJECTOR, in_sight, unfold
 
 PIXEL = """(canvas, [x, y]) =>
     [...canvas.getContext('2d').getImageData(x * canvas.width, y * canvas.height, 1, 1).data].slice(0, 3)"""
 
 
-def test_the_map_the_search_and_the_measures_agree_with_the_library(visit):
-    tokenizer, page = load_tokenizer("sample-1024"), visit("/vocabulary?tok=sample-1024")
+def test_the_map_the_search_and_the_measures_agree_with_the_library(visit, page):
+    page.set_viewport_size(PROJECTOR)
+    visit("/vocabulary?tok=sample-1024&present=true")
+    in_sight(page, ".hm-legend li", ".hm canvas")
+    unfold(page, "On the corpus")
+    unfold(page, "Does it damage text?")
+    expect(page.locator('[data-check][data-ok="true"]').first).to_be_visible()
+    tokenizer = load_tokenizer("sample-1024")
     script_errors = []
     page.on("pageerror", lambda error: script_errors.append(error))
     costs, panel = syllable_costs(tokenizer), page.locator('.hm-panel[data-tokenizer="sample-1024"]')
@@ -62,10 +69,19 @@ def test_damage_and_training_text_are_marked_and_tokens_stay_text(server, visit)
     backend.add_tokens(["<b>**굵게**</b>"])
     seen = TextSet().union(hash_texts(list(Corpus().texts("val"))))
     save_named(Tokenizer("nfkc", backend.to_str(), trained_on=seen), "nfkc", Workspace(server.home))
-    page = visit("/vocabulary?tok=nfkc", "ko")
+    page = visit("/vocabulary?tok=nfkc&q=가&measures=true&doctor=true", "ko")
     failure = page.locator('[data-check="compatibility"][data-ok="false"]')
     expect(failure.locator("dd")).to_have_text(["ㅋㅋㅠㅠ", "‹ㅋ›큐‹ㅠ›"])
     row = page.locator('.mm-comparison [data-tokenizer="nfkc"]').first
     expect(row.locator("[data-mark]")).to_have_text(["! 손실 있음", "! 학습에 쓴 글"])
     page.locator(".tv-box textarea").fill("<b>**")
     expect(page.locator('.mm-vocabulary [data-token-id="259"] b')).to_have_text("<b>**굵게**</b>")
+
+    # Another vocabulary under the same name replaces every result.
+    delete_named("nfkc", Workspace(server.home))
+    save_named(load_tokenizer("sample-1024"), "nfkc", Workspace(server.home))
+    page.locator(".hm canvas").first.click()
+    expect(failure).to_have_count(0)
+    expect(row.locator('[data-mark="lossy"]')).to_have_count(0)
+    whole = (syllable_costs(load_tokenizer("sample-1024")) == 1).sum()
+    expect(page.locator('.hm-panel[data-tokenizer="nfkc"] .hm-legend b').first).to_have_text(str(whole))

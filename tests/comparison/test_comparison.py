@@ -64,7 +64,7 @@ def test_a_tokenizer_that_loses_text_is_never_cheapest_without_the_warning():
     comparison, rows = compared(BYTES, GA, LOSSY)
     assert "나 → [UNK]" in str(findings(comparison, rows)[0])
     chart = by_group(rows, "tokens", None, Palette(), "en")
-    assert [(bar.name, bar.y) for bar in chart.data][1:] == [("ga", (7,)), ("pieces (lossy)", (4,))]
+    assert [(bar.name, bar.x) for bar in chart.data][1:] == [("ga", (7,)), ("pieces (lossy)", (4,))]
 
 
 def test_the_verdict_follows_prices_and_training_text():

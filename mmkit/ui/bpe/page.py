@@ -10,7 +10,7 @@ from mmkit import limits, views
 from mmkit.figure_style import BLUE, GREY
 from mmkit.i18n import msg
 from mmkit.training import reference
-from mmkit.ui import assets, controls, jobs, session, url
+from mmkit.ui import assets, controls, folds, jobs, session, url
 from mmkit.ui.text import lead, md, notice, t, table
 from mmkit.ui.token_view.view import (
     presenting_toolbar,
@@ -31,7 +31,7 @@ from mmkit.views.walkthrough import (
 )
 
 PARTS = ("train", "encode", "cuts")
-_MENU = "bpe-examples-menu"
+_MENU, _FOLD = "bpe-examples-menu", "encode"
 # The two texts, by their names in the URL.
 _DEFAULTS = dict(zip(("text", "new"), EXAMPLES["syllables"], strict=True))
 _player = st.components.v2.component(
@@ -44,16 +44,23 @@ _player = st.components.v2.component(
 
 @url.fragment
 def all_parts() -> None:
-    """All three parts, one under another."""
+    """The training, with the other two parts folded below it."""
+    assets.style(__file__, "phone.css")
     st.subheader(md("bpe.train_title"), anchor=False, help=md("bpe.train_help"))
     training = _trained(_typed("text"))
-    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center", wrap=False):
         st.caption(md("bpe.examples"), width="content")
         _examples()
     lead(summary(training))
     if training.replay.text:
         _play(player_data(training), "step")
-    st.subheader(md("bpe.encode_title"), anchor=False, help=md("bpe.encode_help"))
+    folds.folded(
+        md("bpe.encode_title"), _FOLD, lambda: _later_parts(training), holds=("new", "encode_step", "part")
+    )
+
+
+def _later_parts(training: Walkthrough) -> None:
+    st.caption(md("bpe.encode_help"))
     if text := _new_text():
         _encode(training, text)
         st.subheader(md("bpe.cuts_title"), anchor=False, help=md("bpe.cuts_help"))
@@ -145,6 +152,7 @@ def _examples() -> None:
 
 def _use_example(example: str) -> None:
     st.session_state[_MENU] = False  # the open menu would cover the pair counts
+    url.put(_FOLD, url.get(_FOLD, False, url.parse_switch))  # the new text is not to open its fold
     for name, text in zip(_DEFAULTS, EXAMPLES[example], strict=True):
         set_text(f"bpe-{name}", text)
         url.put(name, text, _DEFAULTS[name])  # while presenting, one of the two boxes is not drawn

@@ -10,7 +10,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.sizes import parse_tokens
-from mmkit.ui import controls, session
+from mmkit.ui import controls, folds, session
 from mmkit.ui.jobs import computed
 from mmkit.ui.text import escape, md, notice, t
 from mmkit.ui.token_view.view import text_box
@@ -32,7 +32,18 @@ def pick_text() -> str:
     return controls.segmented(md("comparison.on"), "on", options, usual, format_func=labels.__getitem__)
 
 
-def pick_context() -> int | None:
+def pick_costs(names: Sequence[str]) -> CompareOptions:
+    """The fold that holds the prices of these tokenizers, the volume and the context length."""
+    holds = ("price", "volume", "context", *(f"price.{name}" for name in names))
+    with (
+        folds.fold(md("comparison.costs"), "costs", holds=holds),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        prices = _prices(names)
+        return CompareOptions(prices=prices, volume=_volume(prices), context=_context())
+
+
+def _context() -> int | None:
     typed = controls.text(
         md("comparison.context"),
         "context",
@@ -48,7 +59,7 @@ def pick_context() -> int | None:
         return None
 
 
-def pick_prices(names: Sequence[str]) -> tuple[float | None, ...]:
+def _prices(names: Sequence[str]) -> tuple[float | None, ...]:
     """One price for all, which each tokenizer's own price can replace. A price of 0 means none."""
 
     def price(label: str, name: str, usual: float, **more: Any) -> float:
@@ -59,7 +70,7 @@ def pick_prices(names: Sequence[str]) -> tuple[float | None, ...]:
         return tuple(price(escape(name), f"price.{name}", common) or None for name in names)
 
 
-def pick_volume(prices: Sequence[float | None]) -> int | None:
+def _volume(prices: Sequence[float | None]) -> int | None:
     typed = controls.text(
         md("comparison.volume"), "volume", max_chars=20, help=md("comparison.volume_help"), width=160
     )

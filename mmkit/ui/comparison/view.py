@@ -13,7 +13,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import Message, msg
 from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.store.sheets import csv_bytes
-from mmkit.ui import assets, charts, controls, session, url
+from mmkit.ui import assets, charts, controls, folds, session, url
 from mmkit.ui.measures.table import TokenizerRow, draw_table
 from mmkit.ui.text import escape, lead, md, notice, safe, show_findings
 
@@ -58,7 +58,6 @@ def report_button(comparison: Comparison, corpus: Corpus | None, options: Compar
 
 
 def groups(rows: Sequence[Result], context: int | None) -> None:
-    st.header(md("comparison.by_group"), anchor=False)
     measures = [measure for measure in CHARTED if measure in columns(rows)]
     labels = {m: escape(heading(m, context).render(session.language())) for m in measures}
     measure = controls.segmented(
@@ -71,14 +70,15 @@ def groups(rows: Sequence[Result], context: int | None) -> None:
     charts.show(by_group(rows, measure, context, session.palette(), session.language()), key="compare-groups")
     if not all(row.lossless for row in rows):
         st.caption(md("comparison.hatched"))
-    if (folded := controls.expander(md("comparison.group_table"), "groups")).open:
-        with folded:
-            tables = {name: [_row(row, row.groups[name]) for row in rows] for name in rows[0].groups}
-            draw_table(_columns(rows, context), tables)
+
+    def every_figure() -> None:
+        tables = {name: [_row(row, row.groups[name]) for row in rows] for name in rows[0].groups}
+        draw_table(_columns(rows, context), tables)
+
+    folds.folded(md("comparison.group_table"), "groups", every_figure)
 
 
 def differences(comparison: Comparison) -> None:
-    st.header(md("comparison.differences"), anchor=False)
     names = [counted.name for counted in comparison.tokenizers]
     left, right = st.columns(2, gap="medium")
     with left:

@@ -8,7 +8,7 @@ from mmkit.corpus.report import CorpusReport
 from mmkit.corpus.run import percent
 from mmkit.figure_style import BLUE, styled
 from mmkit.i18n import Language, Message, msg
-from mmkit.ui import charts, controls, session
+from mmkit.ui import charts, controls, folds, session
 from mmkit.ui.text import Card, cards, escape, lead, md, notice, show_findings, t, table
 
 
@@ -24,9 +24,16 @@ def show_report(report: CorpusReport) -> None:
         st.caption(md("corpus.held_out_share", percent=100 * session.corpus().holdout))
     elif session.corpus().parts == ("train",):
         st.caption(md("corpus_page.nothing_held_out"))
-    if not session.corpus().is_built_in:
-        # The first records show at a glance whether the files were read right.
-        _preview(report)
+    if report.name == open_korean.NAME:
+        _credits()
+    # The first records show at a glance whether the user's own files were read right.
+    is_own = not session.corpus().is_built_in
+    folds.folded(md("corpus_page.preview"), "records", lambda: _preview(report), is_own, holds=("part",))
+    folds.folded(md("corpus_page.made_of"), "sources", lambda: _made_of(report), bool(report.shares))
+    folds.folded(md("corpus_page.files", count=report.file_count), "read", lambda: _files(report))
+
+
+def _made_of(report: CorpusReport) -> None:
     scripts, sources = st.columns(2, gap="large")
     with scripts:
         _heading("corpus_page.scripts")
@@ -34,11 +41,6 @@ def show_report(report: CorpusReport) -> None:
     with sources:
         _heading("corpus_page.by_source")
         table([_source_row(report, source) for source in report.sources])
-    if report.name == open_korean.NAME:
-        _credits()
-    if session.corpus().is_built_in:
-        _preview(report)
-    _files(report)
 
 
 def script_mix(report: CorpusReport, language: Language) -> go.Figure:
@@ -132,7 +134,6 @@ def _size(size_bytes: int) -> str:
 
 
 def _preview(report: CorpusReport) -> None:
-    _heading("corpus_page.preview")
     columns = ("text", "source") if len(report.sources) > 1 else ("text",)
     tabs = controls.tabs("part", {side: md(f"corpus_page.{side}") for side in ("train", "val")})
     for tab, part in zip(tabs, (report.train, report.val), strict=True):
@@ -155,20 +156,17 @@ def _credits() -> None:
 
 
 def _files(report: CorpusReport) -> None:
-    with controls.expander(
-        md("corpus_page.files", count=report.file_count), "read", not session.corpus().is_built_in
-    ):
-        table(
-            [
-                {
-                    t("corpus_page.file"): file.name,
-                    t("corpus_page.format"): file.format,
-                    t("corpus_page.encoding"): file.encoding_and_line_ends,
-                    t("corpus_page.field"): file.column or "–",
-                    t("corpus_page.records"): f"{file.records:,}",
-                }
-                for file in report.files
-            ]
-        )
-        if report.file_count > len(report.files):
-            st.caption(md("corpus_page.more_files", count=report.file_count - len(report.files)))
+    table(
+        [
+            {
+                t("corpus_page.file"): file.name,
+                t("corpus_page.format"): file.format,
+                t("corpus_page.encoding"): file.encoding_and_line_ends,
+                t("corpus_page.field"): file.column or "–",
+                t("corpus_page.records"): f"{file.records:,}",
+            }
+            for file in report.files
+        ]
+    )
+    if report.file_count > len(report.files):
+        st.caption(md("corpus_page.more_files", count=report.file_count - len(report.files)))

@@ -21,7 +21,7 @@ from mmkit.size import korean_share
 from mmkit.store.results import load_result
 from mmkit.store.workspace import safe_name
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.ui import assets, charts, controls, jobs, session, url
+from mmkit.ui import assets, charts, controls, folds, jobs, session, url
 from mmkit.ui.decide import race_view
 from mmkit.ui.downloads import tokenizer_download
 from mmkit.ui.model_picker import pick_model
@@ -38,7 +38,8 @@ def decide_page() -> None:
             return
         with share_place:
             needs = replace(needs, other_share=_ask_other_share(surveyed))
-        trials, race = _trials(surveyed, needs), race_view.last_race()
+        trials, last = _trials(surveyed, needs), race_view.last_race()
+    race = last.result if last else None
     decision = recommend(replace(surveyed, trials=trials or Trials()), needs, race)
     lead(wording.headline(decision))
     with st.container():
@@ -51,12 +52,17 @@ def decide_page() -> None:
         _buttons(decision, base, race, ready=trials is not None)
         for note in wording.notes(decision):
             notice(note)
-    _figures(decision)
-    st.markdown(f"#### {md('decide.unknown')}", anchors=False)
-    _listed(wording.caveats(decision))
+    folds.folded(md("decide.sizes_heading"), "sizes", lambda: _figures(decision))
+    with st.expander(md("decide.unknown")):
+        _listed(wording.caveats(decision))
     with st.expander(md("decide.how")):
         _listed(wording.rule_steps(), numbered=True)
-    race_view.race_section(decision, base, race, ready=trials is not None)
+    folds.folded(
+        md("race.heading"),
+        "race",
+        lambda: race_view.race_section(decision, base, last, ready=trials is not None),
+        holds=race_view.PARAMETERS,
+    )
 
 
 def _trials(surveyed: Survey, needs: Needs) -> Trials | None:
@@ -77,12 +83,10 @@ def _trials(surveyed: Survey, needs: Needs) -> Trials | None:
 def _figures(decision: Decision) -> None:
     language, (left, right) = session.language(), st.columns([3, 2], gap="medium")
     with left:
-        st.markdown(f"#### {md('decide.sizes_heading')}", anchors=False)
         charts.show(figures.figure(decision, language, session.palette()), key="decide-sizes")
         st.caption(escape(" ".join(map(said, wording.figure_caption(decision)))))
     if shares := decision.survey.trials.shares:
         with right:
-            st.markdown(f"#### {md('size.tab_korean')}", anchors=False)
             figure = korean_share.by_share_figure(shares, shares.sizes[0], language)
             charts.show(figure.update_layout(height=380), key="decide-shares")
             st.caption(escape(" ".join(map(said, wording.share_caption(decision)))))
@@ -112,34 +116,33 @@ def _options_table(decision: Decision) -> None:
 
     body = ""
     for key, cells in figures.side_by_side(decision, session.language()).items():
+        if key == "bits" and all(offer.bits_per_byte is None for offer in decision.offers.values()):
+            continue  # the options have not raced
         label, tip = figures.row_label(decision, key), msg(f"decide.tip_{key}")
         columns = "".join(f"<td {look(option)}>{safe(cells[option])}</td>" for option in OPTIONS)
         title = f'<th scope="row"><span tabindex="0" data-tip="{safe(tip)}">{safe(label)}</span></th>'
         body += f'<tr data-row="{key}">{title}{columns}</tr>'
     head = "".join(map(heading, OPTIONS))
-    st.html(
-        f'<div class="mm-options"><table><thead><tr><td></td>{head}</tr></thead><tbody>{body}</tbody></table></div>'
-    )
+    table = f"<table><thead><tr><td></td>{head}</tr></thead><tbody>{body}</tbody></table>"
+    st.html(f'<div class="mm-options" data-figure>{table}</div>')
 
 
 def _ask() -> tuple[Tokenizer, Needs, DeltaGenerator]:
     """The tokenizer, the needs, and an empty place for `_ask_other_share`, whose default the survey gives."""
-    with st.container(border=True):
-        left, right = st.columns(2, gap="medium")
-        with left:
-            base = pick_tokenizer(
-                "decide-base", session.borrowed().name, url_param="base", label=md("decide.base")
-            )
-        with right:
-            model = pick_model(_take_its_tokenizer)
-        left, right = st.columns(2, gap="medium", vertical_alignment="center")
-        with left, st.container(horizontal=True):
-            keep_weights = controls.toggle(
-                md("decide.keep_weights"), "weights", has_weights(model), help=md("decide.keep_weights_help")
-            )
-            bpe_only = controls.toggle(md("decide.bpe_only"), "bpe", help=md("decide.bpe_only_help"))
-        share_place, window = right.columns([3, 2])
-        with window:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        base = pick_tokenizer(
+            "decide-base", session.borrowed().name, url_param="base", label=md("decide.base")
+        )
+    with right:
+        model = pick_model(_take_its_tokenizer)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        keep_weights = controls.toggle(
+            md("decide.keep_weights"), "weights", has_weights(model), help=md("decide.keep_weights_help")
+        )
+        bpe_only = controls.toggle(md("decide.bpe_only"), "bpe", help=md("decide.bpe_only_help"))
+        with st.popover(md("train.options"), icon=":material/tune:", type="tertiary"):
+            share_place = st.container()
             context = controls.number(
                 md("decide.context"), "context", Needs.context_tokens, 1, limits.MAX_CONTEXT_TOKENS, step=256
             )

@@ -14,35 +14,40 @@ from mmkit.i18n import msg
 from mmkit.race import figures
 from mmkit.race.outcome import BUDGET_FLAGS, USUAL_AMOUNTS, Race, RaceOptions
 from mmkit.race.running import race_and_save
-from mmkit.store.results import load_result
+from mmkit.store.results import Stored, load_stored, origin_of
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.ui import charts, controls, jobs, session
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import lead, md, notice, safe, show_findings, table
 
 _RACE = TypeAdapter(Race)
+PARAMETERS = ("who", "budget", "seeds", *BUDGET_FLAGS.values())  # the race's names in the URL
 
 
-def last_race() -> Race | None:
+def last_race() -> Stored[Race] | None:
     try:
-        return load_result(session.workspace(), "race", Race)
+        return load_stored(session.workspace(), "race", Race)
     except InputError as error:  # the next race replaces the file
         notice(error.message, "warning")
         return None
 
 
-def race_section(decision: Decision, base: Tokenizer, race: Race | None, *, ready: bool) -> None:
+def race_section(decision: Decision, base: Tokenizer, last: Stored[Race] | None, *, ready: bool) -> None:
     """The options can race once the decision is `ready`."""
-    st.subheader(md("race.heading"), anchor=False)
     st.caption(md("race.about"))
-    racing = _controls(decision, base, ready)
+    picked, options = _ask_who(), _ask_options()
+    racing = _start_button(decision, base, picked, options, ready)
     racing.result(live=_live)  # the job stores its race, and the page reads it from there
     if racing.running:
         return
-    if race is None:
+    if last is None:
         _blind_guess(decision)
         return
-    lead(figures.verdict(race))
+    race = last.result
+    if not _is_current(last, decision, picked, options):
+        notice(msg("jobs.outdated"), "warning")
+    else:
+        lead(figures.verdict(race))
     if not is_race_of(decision, race):
         notice(msg("race.other_race"))
     show_findings(figures.findings(race))
@@ -54,12 +59,28 @@ def race_section(decision: Decision, base: Tokenizer, race: Race | None, *, read
     _samples(race)
 
 
-def _controls(decision: Decision, base: Tokenizer, ready: bool) -> jobs.Action[Race]:
+def _is_current(
+    last: Stored[Race], decision: Decision, picked: list[Tokenizer] | None, options: RaceOptions
+) -> bool:
+    """Whether the stored race is the one that the button would start now. Only then is its verdict shown."""
+    if (last.result.budget, last.result.seeds) != (options.budget, options.seeds):
+        return False
+    if picked is None:
+        return is_race_of(decision, last.result)
+    return last.origin == origin_of(session.corpus(), picked)
+
+
+def _ask_who() -> list[Tokenizer] | None:
+    """The tokenizers that are to race, or None for the decision's options."""
     who = {"options": md("race.who_options"), "picked": md("race.who_picked")}
-    picked = None
-    if controls.radio(md("race.who"), "who", who, format_func=who.__getitem__, horizontal=True) == "picked":
-        picked = pick_tokenizers("race-field", [session.borrowed().name, session.ours()], url_param="tok")
-    options = _ask_options()
+    if controls.radio(md("race.who"), "who", who, format_func=who.__getitem__, horizontal=True) == "options":
+        return None
+    return pick_tokenizers("race-field", [session.borrowed().name, session.ours()], url_param="tok")
+
+
+def _start_button(
+    decision: Decision, base: Tokenizer, picked: list[Tokenizer] | None, options: RaceOptions, ready: bool
+) -> jobs.Action[Race]:
     shared = {"corpus": session.corpus(), "options": options, "workspace": session.workspace()}
     if picked is None:
         racing = jobs.Action("race", race_decision, decision=decision, base=base, **shared)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from mmkit.i18n import msg
 from mmkit.languages import figures
 from mmkit.languages.parallel_text import ENGLISH
 from mmkit.languages.parity import USUAL_WINDOW_TOKENS, Parity, language_name
@@ -12,36 +11,58 @@ from mmkit.languages.task import is_kept, keep_parity
 from mmkit.store.workspace import check_room
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.spans import split
-from mmkit.ui import charts, controls, session, url
-from mmkit.ui.text import Card, cards, escape, lead, md, notice, show_findings, t, table
+from mmkit.ui import charts, controls, folds, session, url
+from mmkit.ui.text import escape, lead, md, notice, said, show_findings, t, table
 from mmkit.ui.token_view.view import token_view
 
 _WINDOWS = (512, 2_048, USUAL_WINDOW_TOKENS, 32_768, 131_072)
+_PRESENTED_FIGURE_PX = 440  # what a screen of 720 pixels has left under the headline
 
 
-def overview(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
-    code, language, palette = figures.main_language(result), session.language(), session.palette()
+def show(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     lead(figures.headline(result))
-    cards([_card(result, name, code) for name in result.costs])
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(escape(figures.credit(result).render(language)))
-        _keep_button(result, tokenizers)
-    for remark in result.notes:
-        notice(remark)
     show_findings(result.findings)
-    ratios, lengths = st.columns(2, gap="medium")
-    with ratios:
-        st.subheader(md("parity.ratio_title"), anchor=False, help=md("parity.ratio_help"))
-        charts.show(figures.figure(result, language, palette), key="languages-ratio")
-    with lengths:
-        st.subheader(md("parity.length_title"), anchor=False, help=md("parity.length_help"))
-        charts.show(figures.lengths_figure(result, language, palette), key="languages-length")
-    if reason := figures.low_ratio(result):
-        notice(reason)
+    figure = figures.figure(result, session.language(), session.palette())
+    if session.presenting():
+        figure.update_layout(height=_PRESENTED_FIGURE_PX)
+    charts.show(figure, key="languages-ratio")
+    for remark in filter(None, (figures.low_ratio(result), *result.notes)):
+        notice(remark)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        about = (_totals(result), t("parity.ratio_help"), said(figures.credit(result)))
+        st.caption(escape(" ".join(about)), width="stretch")
+        _keep_button(result, tokenizers)
+    folds.folded(md("parity.length_title"), "lengths", lambda: _lengths(result))
+    folds.folded(
+        md("parity.closer_title"),
+        "closer",
+        lambda: _closer_look(result, tokenizers),
+        holds=("language", "window", "ranked_by", "pair"),
+    )
+    folds.folded(md("parity.all_figures"), "figures", lambda: _all_figures(result))
+
+
+def _totals(result: Parity) -> str:
+    code = figures.main_language(result)
+    return " ".join(
+        t(
+            "parity.totals",
+            name=name,
+            language=language_name(code),
+            tokens=costs[code].tokens,
+            english=costs[ENGLISH].tokens,
+        )
+        for name, costs in result.costs.items()
+    )
+
+
+def _lengths(result: Parity) -> None:
+    st.caption(md("parity.length_help"))
+    charts.show(figures.lengths_figure(result, session.language(), session.palette()), key="languages-length")
 
 
 @url.fragment
-def closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
+def _closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     """One language against English: by sentence, in a context window, and pair by pair."""
     code, language, palette = _pick_language(result), session.language(), session.palette()
     spread, window = st.columns(2, gap="medium")
@@ -65,23 +86,22 @@ def closer_look(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
     _pairs(result, tokenizers, code)
 
 
-def all_figures(result: Parity) -> None:
-    with controls.expander(md("parity.all_figures"), "figures"):
-        table(
-            [
-                {
-                    t("parity.column_tokenizer"): row["tokenizer"],
-                    t("parity.column_language"): language_name(row["language"]),
-                    t("parity.column_tokens"): f"{row['tokens']:,}",
-                    t("parity.ratio_title"): f"{row['ratio_to_en']:.3f}",
-                    t("parity.column_interval"): f"{row['ratio_low']:.3f} – {row['ratio_high']:.3f}",
-                    t("parity.column_rate"): f"{row['chars_per_token']:.2f}",
-                    t("parity.column_unknown"): f"{round(row['unknown_rate'] * row['tokens']):,}",
-                    t("parity.column_changed"): f"{round((1 - row['round_trip_rate']) * result.sentences):,}",
-                }
-                for row in figures.rows(result)
-            ]
-        )
+def _all_figures(result: Parity) -> None:
+    table(
+        [
+            {
+                t("parity.column_tokenizer"): row["tokenizer"],
+                t("parity.column_language"): language_name(row["language"]),
+                t("parity.column_tokens"): f"{row['tokens']:,}",
+                t("parity.ratio_title"): f"{row['ratio_to_en']:.3f}",
+                t("parity.column_interval"): f"{row['ratio_low']:.3f} – {row['ratio_high']:.3f}",
+                t("parity.column_rate"): f"{row['chars_per_token']:.2f}",
+                t("parity.column_unknown"): f"{round(row['unknown_rate'] * row['tokens']):,}",
+                t("parity.column_changed"): f"{round((1 - row['round_trip_rate']) * result.sentences):,}",
+            }
+            for row in figures.rows(result)
+        ]
+    )
 
 
 def _keep_button(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
@@ -98,14 +118,6 @@ def _keep_button(result: Parity, tokenizers: Sequence[Tokenizer]) -> None:
         disabled=kept,
         on_click=keep,
     )
-
-
-def _card(result: Parity, name: str, code: str) -> Card:
-    cost, english = result.costs[name][code], result.costs[name][ENGLISH]
-    label = name if cost.lossless and english.lossless else msg("parity.marked_lossy", name=name)
-    note = msg("parity.card_note", language=language_name(code), tokens=cost.tokens, english=english.tokens)
-    interval = msg("parity.card_help", low=cost.interval[0], high=cost.interval[1])
-    return Card(label, f"{cost.ratio_to_en:.2f}×", note, session.palette()(name), interval)
 
 
 def _pick_language(result: Parity) -> str:

@@ -12,9 +12,10 @@ from mmkit.store import pinned
 from mmkit.store.atomic import write_bytes
 from mmkit.store.paths import user_path
 from mmkit.ui import controls, jobs, session, url
-from mmkit.ui.text import md, notice, t
+from mmkit.ui.text import escape, md, notice, t
 
 _KINDS = ("ntrex", "built_in", "table")
+_UPLOADS = "languages/uploads"
 
 
 def pick_kind() -> str:
@@ -60,24 +61,35 @@ def _offer_download() -> None:
 
 
 def _own_table() -> TextChoice | None:
+    """Only the URL says which table is in use. The uploader is emptied after each file, so it never names another."""
     table_id = url.get("table", "")
     path = _table_named(table_id)
-    with st.container(horizontal=True):
+    is_upload = path is not None and path.is_relative_to(session.workspace().uploads)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        upload_key = f"languages-upload-{st.session_state.get(_UPLOADS, 0)}"
         st.file_uploader(
             md("parity.upload"),
-            key="languages-upload",
+            key=upload_key,
             max_upload_size=session.upload_limit_mib(),
             on_change=_take_upload,
+            args=(upload_key,),
         )
         if session.workspace().rights.server_paths:
-            is_typed = path and not path.is_relative_to(session.workspace().uploads)
-            typed, hint = str(path) if is_typed else "", t("parity.path_hint")
+            typed, hint = str(path) if path and not is_upload else "", t("parity.path_hint")
             key = session.showing("languages-path", typed)
             st.text_input(
                 md("parity.path"), typed, key=key, placeholder=hint, on_change=_take_path, args=(key,)
             )
         encoding = controls.text(
             md("parity.encoding"), "encoding", placeholder=t("parity.encoding_hint"), max_chars=30, width=140
+        )
+    if path and is_upload:
+        st.button(
+            escape(path.name),
+            icon=":material/close:",
+            help=md("parity.drop_table"),
+            on_click=_use_table,
+            args=(None,),
         )
     if path:
         return TextChoice(table=path, encoding=encoding.strip() or None)
@@ -103,9 +115,10 @@ def _typed_paths() -> Path:
     return session.workspace().cache / "parallel-tables"
 
 
-def _take_upload() -> None:
-    upload = st.session_state["languages-upload"]
-    _use_table(session.store_upload(upload) if upload else None)
+def _take_upload(key: str) -> None:
+    if upload := st.session_state.get(key):
+        _use_table(session.store_upload(upload))
+        st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
 
 
 def _take_path(key: str) -> None:

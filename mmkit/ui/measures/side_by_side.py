@@ -1,20 +1,22 @@
 """Every measure of a few tokenizers on the validation text, for the Train and Vocabulary pages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import streamlit as st
 
-from mmkit.i18n import msg
+from mmkit.i18n import Message, msg
 from mmkit.measure.metrics import FORMATS, Measurement, about, label, measure, verdict, written
 from mmkit.measure.verdict import MAX_OVERLAP
-from mmkit.ui import controls, session
+from mmkit.ui import folds, session
 from mmkit.ui.jobs import computed
 from mmkit.ui.measures.table import TokenizerRow, draw_table
 from mmkit.ui.text import lead, md, show_findings
 
+_FIRST_MEASURES = ("tokens", "chars_per_token", "unknown_rate", "round_trip_rate")
 
-def comparison_table(refs: Sequence[str]) -> dict[str, Measurement]:
-    """Measures these tokenizers and draws those that are ready. Returns their measurements by name."""
+
+def comparison_table(refs: Sequence[str]) -> None:
+    """Measures these tokenizers and draws those that are ready."""
     results, corpus = {}, session.corpus()
     # Both places are always drawn. Otherwise an earlier table would stay on the page while a job runs.
     table_place, progress_place = st.empty(), st.container()
@@ -27,22 +29,28 @@ def comparison_table(refs: Sequence[str]) -> dict[str, Measurement]:
     if results:
         with table_place.container():
             _draw(results)
-    return results
 
 
 def _draw(results: Mapping[str, Measurement]) -> None:
     first = next(iter(results.values()))
     if len(results) > 1:
         lead(verdict(results)[0])
-    columns = {name: (label(name), about(name)) for name in FORMATS}
-    draw_table(columns, {"": _rows(results)})
+    draw_table(_columns(_FIRST_MEASURES), {"": _rows(results)})
     corpus = session.corpus().name
     st.caption(md("measure.measured_on", corpus=corpus, records=first.records, chars=first.chars))
     show_findings(finding for result in results.values() for finding in result.findings)
-    if len(first.by_source) > 1:
-        groups = {source: {n: m.by_source[source] for n, m in results.items()} for source in first.by_source}
-        with controls.expander(md("measure.by_source"), "sources"):
-            draw_table(columns, {source: _rows(group) for source, group in groups.items()})
+    folds.folded(md("measure.every_measure"), "sources", lambda: _every_measure(results))
+
+
+def _every_measure(results: Mapping[str, Measurement]) -> None:
+    groups, sources = {"": _rows(results)}, next(iter(results.values())).by_source
+    if len(sources) > 1:
+        groups |= {source: _rows({n: m.by_source[source] for n, m in results.items()}) for source in sources}
+    draw_table(_columns(FORMATS), groups)
+
+
+def _columns(measures: Iterable[str]) -> dict[str, tuple[Message, Message]]:
+    return {name: (label(name), about(name)) for name in measures}
 
 
 def _rows(results: Mapping[str, Measurement]) -> list[TokenizerRow]:

@@ -32,19 +32,20 @@ def draw_table(
     body = ""
     for group, rows in groups.items():
         title = f'<tr><th scope="rowgroup" colspan="{len(columns) + 1}">{safe(group)}</th></tr>' * bool(group)
-        body += f"<tbody>{title}{''.join(_row(row, list(columns), longest_bar) for row in rows)}</tbody>"
+        body += f"<tbody>{title}{''.join(_row(row, columns, longest_bar) for row in rows)}</tbody>"
     assets.style(__file__, "table.css")
-    st.html(f'<div class="mm-table mm-comparison"><table><thead><tr>{head}</tr></thead>{body}</table></div>')
+    table = f"<table><thead><tr>{head}</tr></thead>{body}</table>"
+    st.html(f'<div data-figure><div class="mm-table mm-comparison">{table}</div></div>')
 
 
-def _row(row: TokenizerRow, columns: Sequence[str], longest_bar: float) -> str:
+def _row(row: TokenizerRow, columns: Mapping[str, tuple[Message, Message]], longest_bar: float) -> str:
     marks = "".join(
         f'<em data-mark="{mark}">{safe(label)}</em>' for mark, label in row.marks.items() if label
     )
     cells = "".join(
-        f'<td class="mm-figure{" mm-fault" * row.flagged.get(column, False)}" data-measure="{column}">'
-        f"{safe(row.cells[column])}</td>"
-        for column in columns
+        f'<td class="mm-figure{" mm-fault" * row.flagged.get(column, False)}" data-measure="{column}" '
+        f'data-heading="{safe(heading)}">{safe(row.cells[column])}</td>'
+        for column, (heading, _) in columns.items()
     )
     style = f"--colour:{session.palette()(row.name)};--bar:{row.chars_per_token / longest_bar:.1%}"
     return (

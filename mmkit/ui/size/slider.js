@@ -77,6 +77,10 @@ class Slider {
     const isNew = data.arrivals !== this.data?.arrivals || data.url !== this.data.url || this.askedByRerun;
     Object.assign(this, { data, send, askedByRerun: false });
     if (scale !== this.scale) this.drawScale();
+    // The three columns also save as one picture, with the markers in it.
+    const stage = document.querySelector(":area(size-stage)");
+    stage?.toggleAttribute("data-figure", true);
+    stage?.style.setProperty("--all-three", JSON.stringify(data.labels.stage));
     this.scale = scale;
     if (isNew || data.frame.size === this.size) this.show(data.frame);
     else this.ask(this.size); // the slider has moved since that run began
@@ -124,7 +128,7 @@ class Slider {
 
   /** One request at a time, always for the newest size: a queue of sizes would trail behind the hand. */
   async ask(text) {
-    this.unsent = String(text);
+    this.unsent = this.root.dataset.asked = String(text);
     this.moved = true;
     if (this.asking) return;
     this.asking = true;
@@ -142,6 +146,7 @@ class Slider {
 
   draw(size) {
     this.size = size;
+    this.root.dataset.asked = size;
     this.root.style.setProperty("--at", this.position(size));
     this.track.ariaValueNow = size;
     if (!this.typing) this.box.value = size.toLocaleString("en-US");

@@ -103,7 +103,7 @@ def size_slider(curve: SizeCurve, cheapest: int, frame: Frame, frame_at: Callabl
         "smallest": curve.smallest,
         "largest": curve.largest,
         "stops": _stops(curve, cheapest),
-        "labels": {"box": t("size.box"), "slider": t("size.slider"), "keys": t("size.keys")},
+        "labels": {name: t(f"size.{name}") for name in ("box", "slider", "keys", "stage")},
     }
     _component(key=_KEY, data=data, on_move_change=step_by_rerun)
 

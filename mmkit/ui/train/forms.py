@@ -46,6 +46,7 @@ def new_vocabulary() -> jobs.Action[SavedTraining]:
     training = jobs.Action(
         _SLOT,
         train_and_save,
+        depends_on=options.like and session.tokenizer(str(options.like)),
         vocab_size=size,
         corpus=corpus,
         options=replace(options, memory_bytes=memory_bytes),

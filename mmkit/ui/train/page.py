@@ -11,7 +11,7 @@ from mmkit.errors import InputError
 from mmkit.figure_style import styled
 from mmkit.i18n import Language, msg
 from mmkit.tokenizer.saved import OURS, saved_tokenizers
-from mmkit.ui import charts, controls, session, url
+from mmkit.ui import charts, controls, folds, session, url
 from mmkit.ui.downloads import tokenizer_download
 from mmkit.ui.measures.side_by_side import comparison_table
 from mmkit.ui.pickers import pick_tokenizers
@@ -34,14 +34,19 @@ def train_page() -> None:
     saved = list(saved_tokenizers(session.workspace()))
     with st.container():
         done = training.result()
-        just_trained = done.name if done and done.name in saved else None
+        just_trained = done.name if done and _is_still_saved(done) else None
         if done and just_trained:
             _show_result(done)
-    st.subheader(md("train.compared"), anchor=False)
     with st.container():
         _comparison([session.borrowed().name, OURS, *saved[-_LATEST_COMPARED:]], just_trained)
-    st.subheader(md("train.saved_title"), anchor=False)
-    saved_list()
+    folds.folded(md("train.saved_title"), "saved", saved_list, holds=("page",))
+
+
+def _is_still_saved(done: SavedTraining) -> bool:
+    """Since the training, its tokenizer may have been deleted, and another saved under its name."""
+    with suppress(InputError):  # the list of saved tokenizers names the damage
+        return session.tokenizer(done.name).sha256 == done.sha256
+    return False
 
 
 def _comparison(usual: list[str], just_trained: str | None) -> None:
@@ -64,8 +69,7 @@ def _show_result(done: SavedTraining) -> None:
         notice(msg("train.saved", name=done.name, size=done.vocab_size), "success")
         if st.button(md("train.try_it"), icon=":material/content_cut:"):
             url.go("split", tok=[session.borrowed().name, done.name])
-        with suppress(InputError):  # the list of saved tokenizers names the damage
-            tokenizer_download(session.tokenizer(done.name), "train-saved")
+        tokenizer_download(session.tokenizer(done.name), "train-saved")
     show_findings(done.findings)
     if done.sources:
         table([_source_row(source) for source in done.sources])

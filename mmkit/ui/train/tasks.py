@@ -19,6 +19,7 @@ from mmkit.training.train import train
 @dataclass(frozen=True)
 class SavedTraining:
     name: str
+    sha256: str
     vocab_size: int
     findings: Findings
     chars_per_token_by_added: dict[int, float] = field(default_factory=dict)  # for an extension
@@ -42,7 +43,7 @@ def train_and_save(
     # The name "minimind-6400" would read as MiniMind's own tokenizer.
     stem = "ours" if options.recipe == "minimind" else options.recipe
     name = _save(tokenizer, name or f"{stem}-{tokenizer.vocab_size}", workspace)
-    return SavedTraining(name, tokenizer.vocab_size, findings, sources=sources)
+    return SavedTraining(name, tokenizer.sha256, tokenizer.vocab_size, findings, sources=sources)
 
 
 def extend_and_save(
@@ -64,7 +65,7 @@ def extend_and_save(
     plotted = (0, *plotted_sizes(1, max(len(rates) - 1, 1)))
     points = {added: rates[added] for added in plotted if added < len(rates)}
     name = _save(tokenizer, name or safe_name(tokenizer.name.rpartition("/")[2]), workspace)
-    return SavedTraining(name, tokenizer.vocab_size, findings, points)
+    return SavedTraining(name, tokenizer.sha256, tokenizer.vocab_size, findings, points)
 
 
 def _save(tokenizer: Tokenizer, name: str, workspace: Workspace) -> str:

@@ -10,10 +10,10 @@ from mmkit.measure.damage import visible
 from mmkit.measure.vocabulary import ORDERS, SCRIPTS, Found, Ids, Query, index_of, search
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, readable
-from mmkit.ui import assets, controls, session, url
+from mmkit.ui import assets, controls, jobs, session, url
 from mmkit.ui.text import lead, md, notice, safe, t
 from mmkit.ui.token_view.view import set_text, text_box
-from mmkit.ui.vocabulary.use import TokenUse
+from mmkit.ui.vocabulary.use import TokenUse, token_use
 
 _BOX, _SHOWN = "vocabulary-search", "vocabulary-shown"
 _PAGE_TOKENS = 54
@@ -22,17 +22,22 @@ _SHOWN_BYTES = 120
 _LONG_CHARS = 12  # the slider's last step stands for this length and more
 _LENGTHS, _ANY_LENGTH = range(1, _LONG_CHARS + 1), (1, _LONG_CHARS)
 _FILTERS = ("script", "characters", "length", "page")
+FOLD, PARAMETERS = "tokens", ("q", "order", *_FILTERS)  # the search's names in the URL
 _PARTIAL = {"all": None, "whole": False, "partial": True}
 
 
 def search_for(text: str) -> None:
     """Shows the tokens for a syllable that was clicked. The filters are cleared, since they could hide them."""
     set_text(_BOX, text)
+    url.put("q", text)
+    url.put(FOLD, True)
     for name in _FILTERS:
         url.put(name, None)
 
 
-def vocabulary_search(tokenizer: Tokenizer, use: TokenUse | None) -> None:
+def vocabulary_search(tokenizer: Tokenizer) -> None:
+    with st.container():
+        use = jobs.computed(token_use, quick=True, tokenizer=tokenizer, corpus=session.corpus())
     index = index_of(tokenizer)
     counts = {script: int(index.has(script).sum()) for script in (*SCRIPTS, "partial")}
     lead(msg("vocabulary.contents", name=tokenizer.name, size=tokenizer.vocab_size, **counts))

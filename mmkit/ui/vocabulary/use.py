@@ -21,15 +21,9 @@ class TokenUse:
     sampled: bool
 
 
-@dataclass(frozen=True)
-class VocabularyUse:
-    syllable_uses: list[int]  # in the validation text, so that no tokenizer is judged on its training text
-    token_use: TokenUse
-
-
-def vocabulary_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent) -> VocabularyUse:
-    syllables = syllable_uses("".join(batch.texts) for batch in corpus.batches("val", progress))
-    return VocabularyUse(syllables.tolist(), token_use(tokenizer, corpus, progress))
+def validation_syllables(corpus: Corpus, progress: Progress = silent) -> list[int]:
+    """Each syllable's uses in the validation text, so that no tokenizer is judged on its training text."""
+    return syllable_uses("".join(batch.texts) for batch in corpus.batches("val", progress)).tolist()
 
 
 def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent) -> TokenUse:

@@ -115,7 +115,7 @@ def test_a_tiny_validation_text_gives_a_caution_and_no_ranking(workspace, tmp_pa
 
 def test_renaming_keeps_a_tokenizer_picked_and_names_what_is_wrong(workspace):
     save_named(train(300), "old", workspace)
-    app = opened(tok=["bytes", "old"])
+    app = opened(tok=["bytes", "old"], saved="true")
     for name, said in (("bytes", "mm-error"), ("새 이름", 'data-tokenizer="새 이름"')):
         app.text_input(key="new-name-old").set_value(name)
         click(app, "Save the name")
