@@ -44,6 +44,10 @@ LESSON_FILE = "lesson.html"
 # The file is to stay under 3 MB. The rest of it takes about 1.1 MB when our vocabulary has its largest size.
 _MAX_BORROWED_CHARS = 1_700_000
 _SAMPLE = Corpus()
+# The first text is shorter than in the app, so that its bytes can be read from the back of a room.
+_BPE_TEXTS = {name: text for name, (text, _) in EXAMPLES.items()} | {
+    "syllables": "학교 학생 대학교 대학생 학교에"
+}
 
 
 @dataclass(frozen=True)
@@ -113,7 +117,7 @@ def _build(
         "why": _why(borrowed, title),
         "models": [vars(model) for model in costs.real_models()],
         "sentences": costs.NTREX_SENTENCES,
-        "recordings": {name: player_data(record_training(text)) for name, (text, _) in EXAMPLES.items()},
+        "recordings": {name: player_data(record_training(text)) for name, text in _BPE_TEXTS.items()},
         "curve": {
             "smallest": curve.smallest,
             "chars": curve.held_out.chars,

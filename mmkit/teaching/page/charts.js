@@ -54,9 +54,11 @@ function sampled(at, last) {
 }
 
 /** A dot for each { name, size, ratio, tone }. Each name goes where it covers nothing, the first ones first. */
-function scatter(box, points, top, choose) {
-  const ticks = [1, 1.5, 2, 3, 4, 6].filter((tick) => tick <= top);
-  const scale = { sizes: [5000, 600_000], sizeTicks: [10_000, 30_000, 100_000, 300_000], top, bottom: 0.82, ticks, along: Math.log };
+function scatter(box, points, choose) {
+  const ratios = points.map((point) => point.ratio);
+  const [bottom, top] = [0.96 * Math.min(1, ...ratios), 1.06 * Math.max(...ratios)];
+  const ticks = [1, 1.5, 2, 3, 4, 5].filter((tick) => tick <= top);
+  const scale = { sizes: [5000, 600_000], sizeTicks: [10_000, 30_000, 100_000, 300_000], top, bottom, ticks, along: Math.log };
   const { picture, x, y, rem, left, right, floor } = axes(box, { ...scale, format: (tick) => plainly("times", { ratio: tick }) });
   const radius = (isWide() ? 0.36 : 0.3) * rem;
   picture.append(shape("line.level", { x1: left, x2: right, y1: y(1), y2: y(1) }));
@@ -67,6 +69,9 @@ function scatter(box, points, top, choose) {
     const [cx, cy, label] = [x(size), y(ratio), picture.appendChild(shape(`text.name.${tone}`, {}, name))];
     const [wide, tall, gap] = [label.getComputedTextLength(), 0.7 * rem, radius + 0.25 * rem];
     const corners = [[cx + gap, cy - tall / 2], [cx - gap - wide, cy - tall / 2], [cx - wide / 2, cy + gap], [cx - wide / 2, cy - gap - tall]];
+    // Beside its dot, a name takes the side on which the nearest other dot is further away.
+    const room = ([a, b]) => Math.min(...points.filter((other) => other.name !== name).map((other) => Math.hypot(x(other.size) - a - wide / 2, y(other.ratio) - b - tall / 2)));
+    if (room(corners[1]) > room(corners[0]) && room(corners[0]) < 3 * rem) corners.unshift(corners[1]);
     const place = corners.map((corner) => [...corner, wide, tall]).find(isFree);
     if (place) {
       taken.push(place);

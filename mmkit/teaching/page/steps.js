@@ -11,6 +11,7 @@ const SENTENCES = {
   hanja: "대한민국 大韓民國",
 };
 const CHARACTERS = ["한", "A", "中", "😀"];
+const SCRIPTS = ["hangul", "hanja", "latin", "other"];
 const THANKS = ["감사합니다", "Thank you very much"];
 const SIZE_STOPS = [384, 512, 1024, 2048, 4096, 6400, 8192, 16_384, 32_000];
 const SLIDER_STEPS = 1000;
@@ -60,7 +61,7 @@ function whyStep(picture) {
   const [box, examples] = [textBox("char", word("type_char"), "input"), choices("char", CHARACTERS.map((char) => [char, char]))];
   const [spelt, field, scale] = [h("div.spelt"), h("div.chart"), h("small")];
   box.onfocus = () => box.select();
-  const legend = Object.entries(scripts).map(([script, count]) => h(`div.${script}`, h("span.key", word(`script_${script}`)), bold(count, script)));
+  const legend = SCRIPTS.map((script) => h(`div.${script}`, h("span.key", word(`script_${script}`)), bold(scripts[script], script)));
   picture.append(
     panel("ratios", [word("why_ratios"), keys], ...bars),
     panel("syllable", [word("why_syllable"), examples], h("div.flow", h("div", box, h("small", word("type_char"))), spelt)),
@@ -92,7 +93,7 @@ function modelsStep(picture) {
   const { en, ...others } = texts().languages;
   const [languages, chart, ranking] = [choices("of", Object.entries(others)), h("div.chart"), h("div.ranking")];
   const ratioOf = ({ tokens }, code) => tokens[code] / tokens.en;
-  const top = Math.ceil(Math.max(...DATA.models.flatMap((model) => Object.keys(others).map((code) => ratioOf(model, code)))));
+  const top = Math.max(...DATA.models.flatMap((model) => Object.keys(others).map((code) => ratioOf(model, code))));
   const choose = (name) => change({ model: name === state.model ? "" : name });
   picture.append(panel("plot", [word("models_axis"), languages], chart), ranking);
   return {
@@ -116,7 +117,7 @@ function modelsStep(picture) {
       return {
         lead: chosen ? say("models_chosen", { language, ...one }) : say("models_lead", { language, ...ends }),
         note: [...say("ntrex_note", { sentences: DATA.sentences }), " ", word("models_note")],
-        draw: () => scatter(chart, [...new Set([chosen ?? most, least, ...models])], top, choose),
+        draw: () => scatter(chart, [...new Set([chosen ?? most, least, ...models])], choose),
       };
     },
   };
