@@ -1,7 +1,7 @@
 """Byte-level BPE over counted words, merge for merge as `tokenizers`' BpeTrainer learns it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ class Start(NamedTuple):
     pieces: list[bytes]  # `spell` gives positions in this list
     spell: Callable[[WordCounts], Spelt]
     taken: set[bytes]  # what no new token may spell
+    counts: Sequence[int] = ()  # how often each piece occurs; only `worth` needs that
 
 
 class Merge(NamedTuple):
@@ -43,12 +44,14 @@ def learn_merges(
     min_frequency: int = 0,
     start: Start | None = None,
     allow: Callable[[bytes, bytes], bool] | None = None,
+    worth: Callable[[bytes, int], tuple[int, int]] | None = None,
     progress: Progress = silent,
 ) -> list[Merge]:
     """Merge the most frequent pair until there are `max_merges`, or no pair occurs `min_frequency` times.
 
     Training begins from the 256 bytes, or from the words as `start` spells them. Every merge makes a new
     token: a pair that would spell one of `start.taken` is passed over, as is one that `allow` refuses.
+    `worth` gives, for a token and its count, the factors on the counts of pairs that begin and that end with it.
     """
     max_merges = min(max_merges, len(words.data) - len(words))
     if max_merges <= 0:
@@ -63,18 +66,24 @@ def learn_merges(
             Step(msg("engine.merging"), len(merges), max_merges) if merges else Step(msg("engine.preparing"))
         )
 
-    start = start or Start([bytes([byte]) for byte in BYTES_IN_ID_ORDER], _by_byte, set())
+    start = start or _BYTES
     pieces = list(start.pieces)
     tokens, runs = _lay_out(words, start.spell, report)
     min_count = min(max(min_frequency, 1), 2**63 - 1)
-    index = pairs.PairIndex(tokens, runs, len(pieces) + max_merges, min_count, report)
+    worths = np.ones((len(pieces) + max_merges, 2), np.int32)
+    if worth:
+        worths[: len(pieces)] = list(map(worth, pieces, start.counts))
+    index = pairs.PairIndex(tokens, runs, worths, min_count, report)
     report_at = 0.0
     while len(merges) < max_merges and (best := index.pop()):
-        left, right = pieces[best[0]], pieces[best[1]]
-        if (piece := left + right) not in start.taken and (allow is None or allow(left, right)):
+        left, right, count = pieces[best[0]], pieces[best[1]], best[2]
+        piece = left + right
+        if count >= min_count and piece not in start.taken and (allow is None or allow(left, right)):
+            if worth:
+                worths[len(pieces)] = worth(piece, count)
             index.merge(len(pieces))
             pieces.append(piece)
-            merges.append(Merge(left, right, best[2]))
+            merges.append(Merge(left, right, count))
         if time.monotonic() > report_at:
             report()
             report_at = time.monotonic() + _REPORT_EVERY_SECONDS
@@ -101,6 +110,9 @@ def _lay_out(
 def _by_byte(words: WordCounts) -> Spelt:
     ids = np.insert(_ID_OF_BYTE[words.data], words.offsets[1:], GAP)
     return ids, words.offsets[1:] + np.arange(1, len(words) + 1)
+
+
+_BYTES = Start([bytes([byte]) for byte in BYTES_IN_ID_ORDER], _by_byte, set())
 
 
 def byte_level_start(start: Tokenizer) -> Start:

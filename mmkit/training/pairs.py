@@ -19,15 +19,15 @@ BLOCK_BITS = 6  # the weight of a position is searched from the start of its blo
 NO_PAIR = -1  # marks an empty row of `table`
 
 COUNT, PAIR, START, STOP = range(4)  # the columns of `heap`; `table` has the first two
-HEAP_SIZE, TABLE_SIZE, POOL_SIZE, FLOOR_COUNT, FLOOR_PAIR = range(5)  # the entries of `state`
+HEAP_SIZE, TABLE_SIZE, POOL_SIZE, MIN_COUNT, FLOOR_COUNT, FLOOR_PAIR = range(6)  # the entries of `state`
 WEIGHT, CURSOR = range(2)  # the columns of `sides`, which has two rows for each token: left and right
-LEFT, RIGHT = range(2)
+LEFT, RIGHT = range(2)  # also the columns of `worths`
 RUN_END, RUN_WEIGHT = range(2)  # the columns of `runs`
 
 _AHEAD = 24  # positions lie far apart, so memory is asked for this many steps early
 _MULTIPLIER = 0x2545F4914F6CDD1D  # any odd number with well-mixed bits
 _QUEUE = "i8[:, ::1], i8[:, ::1], i8[::1]"
-_WORDS = "i4[::1], i4[::1], i4[::1], i8[:, ::1], i4[::1], i8[:, ::1], i8[::1]"
+_WORDS = "i4[::1], i4[::1], i4[::1], i8[:, ::1], i4[::1], i8[:, ::1], i8[::1], i4[:, ::1]"
 
 # A full heap is cut down to this many pairs, which is nearly always enough for 32,000 merges.
 KEPT_PAIRS = 2**17
@@ -52,6 +52,11 @@ def _old_pair(side: int, left: int, right: int, new: int) -> int:
     other = (side >> 1) + GAP
     other = left if other == new else other
     return right << ID_BITS | other if side & RIGHT else other << ID_BITS | left
+
+
+@helper
+def _worth(worths: Array, pair: int) -> int:
+    return worths[pair >> ID_BITS, LEFT] * worths[pair & ID_MASK, RIGHT]
 
 
 @helper
@@ -105,7 +110,9 @@ def _replace_top(heap: Array, size: int, count: int, pair: int, start: int, stop
 
 
 @helper
-def _queue_neighbours(heap: Array, table: Array, state: Array, sides: Array, seen: Array, token: int) -> None:
+def _queue_neighbours(
+    heap: Array, table: Array, state: Array, sides: Array, seen: Array, worths: Array, token: int
+) -> None:
     """Queue the pairs of `token` with the neighbours in `seen`. Each one's cursor becomes its place in the pool.
 
     The cursor of a pair that is not queued becomes 0, where the pool has a place that nothing reads.
@@ -115,7 +122,10 @@ def _queue_neighbours(heap: Array, table: Array, state: Array, sides: Array, see
         other, count, size = (side >> 1) + GAP, sides[side, WEIGHT], sides[side, CURSOR]
         pair = token << ID_BITS | other if side & RIGHT else other << ID_BITS | token
         sides[side, WEIGHT] = sides[side, CURSOR] = 0
-        if other != GAP and _beats(count, pair, state[FLOOR_COUNT], state[FLOOR_PAIR]):
+        if other == GAP or count < state[MIN_COUNT]:
+            continue
+        count *= _worth(worths, pair)
+        if _beats(count, pair, state[FLOOR_COUNT], state[FLOOR_PAIR]):
             sides[side, CURSOR] = start = state[POOL_SIZE]
             state[POOL_SIZE] += size
             _queue(heap, table, state, count, pair, start, start + size)
@@ -140,7 +150,7 @@ def sort_by_token(
 def file_pairs(
     heap: Array, table: Array, state: Array,
     tokens: Array, spans: Array, pool: Array, runs: Array, first_run: Array, sides: Array, seen: Array,
-    token: int, start: int, stop: int,
+    worths: Array, token: int, start: int, stop: int,
 ) -> None:  # fmt: skip
     """Queue the pairs that `token`, at pool[start:stop], forms with its right neighbours."""
     span, found, run_end, weight = spans[token], 0, 0, 0
@@ -154,7 +164,7 @@ def file_pairs(
         found += sides[side, CURSOR] == 0
         sides[side, CURSOR] += 1
         sides[side, WEIGHT] += weight
-    _queue_neighbours(heap, table, state, sides, seen[:found], token)
+    _queue_neighbours(heap, table, state, sides, seen[:found], worths, token)
     for at in range(start, stop):
         prefetch(tokens, pool[min(at + _AHEAD, stop - 1)])
         position = pool[at]
@@ -169,7 +179,7 @@ def file_pairs(
 def merge_pair(
     heap: Array, table: Array, state: Array,
     tokens: Array, spans: Array, pool: Array, runs: Array, first_run: Array, sides: Array, seen: Array,
-    new: int, pair: int, start: int, stop: int,
+    worths: Array, new: int, pair: int, start: int, stop: int,
 ) -> None:  # fmt: skip
     """Write `new` over the pair wherever it still stands at pool[start:stop], and queue the pairs of `new`."""
     left, right = pair >> ID_BITS, pair & ID_MASK
@@ -204,8 +214,9 @@ def merge_pair(
         prefetch(table, 2 * _home(_old_pair(seen[at], left, right, new), len(table)))
     for at in range(found):
         if (seen[at] >> 1) + GAP != GAP:
-            table[_row(table, _old_pair(seen[at], left, right, new)), COUNT] -= sides[seen[at], WEIGHT]
-    _queue_neighbours(heap, table, state, sides, seen[:found], new)
+            old = _old_pair(seen[at], left, right, new)
+            table[_row(table, old), COUNT] -= sides[seen[at], WEIGHT] * _worth(worths, old)
+    _queue_neighbours(heap, table, state, sides, seen[:found], worths, new)
     for at in range(start, kept):
         prefetch(tokens, pool[min(at + _AHEAD, kept - 1)])
         position = pool[at]
@@ -265,6 +276,7 @@ class PairIndex:
     - All occurrences of a pair come into being at once, with its newer token. Their positions are one slice
       of `pool`, in rising order, and their weighted count goes into `table` and on `heap`. From then on it
       can only fall. Merges lower it in `table`, and the heap learns of that when the pair reaches its top.
+    - In `table` and `heap`, a count is multiplied by the `worths` of the pair's two tokens. In plain BPE all are 1.
     - Memory is fixed. A full heap forgets its rarer pairs and takes none under that floor. The index is built
       anew from `tokens` if the heap then runs empty, or if the pool fills.
     """
@@ -273,12 +285,16 @@ class PairIndex:
         self,
         tokens: NDArray[np.int32],
         runs: NDArray[np.int64],
-        max_tokens: int,
+        worths: NDArray[np.int32],
         min_count: int,
         pulse: Callable[[], None],
     ) -> None:
-        """`tokens` has a GAP around each word. A row of `runs` is the end of some words and their weight."""
-        self._tokens, self._pulse = tokens, pulse
+        """`tokens` has a GAP around each word. A row of `runs` is the end of some words and their weight.
+
+        `worths` has a row for every token there will be. The caller fills a new token's row before its `merge`.
+        """
+        self._tokens, self._worths, self._min_count, self._pulse = tokens, worths, min_count, pulse
+        max_tokens = len(worths)
         ends = runs[:, RUN_END]
         first_run = ends.searchsorted(np.arange(0, len(tokens), 2**BLOCK_BITS), "right").astype(np.int32)
         stretches = min(len(tokens) // _POSITIONS_A_STRETCH + 1, _STRETCHES)
@@ -288,7 +304,7 @@ class PairIndex:
         self._pool = np.empty(2 * len(tokens), np.int32)
         sides = np.zeros((2 * max_tokens + 2, 2), np.int64)
         seen = np.empty(len(sides) + 1, np.int64)
-        self._words = tokens, self._spans, self._pool, runs, first_run, sides, seen
+        self._words = tokens, self._spans, self._pool, runs, first_run, sides, seen, worths
         self._lowest_floor = (min_count - 1, -1)  # (count, pair): beaten by any pair of `min_count`
         self._passed_over = 0  # pairs popped but not merged; a new index holds them again
         self._build()
@@ -303,7 +319,8 @@ class PairIndex:
             return self.pop()
         self._popped = pair, start, stop
         self._passed_over += 1
-        return pair >> ID_BITS, pair & ID_MASK, count
+        left, right = pair >> ID_BITS, pair & ID_MASK
+        return left, right, count // (self._worths.item(left, LEFT) * self._worths.item(right, RIGHT))
 
     def merge(self, new: int) -> None:
         """Replace the pair that was popped last with the token `new`."""
@@ -327,7 +344,7 @@ class PairIndex:
         rows = 2 * self._kept + 2 * len(self._spans)
         self._heap = np.empty((rows, 4), np.int64)
         self._table = np.full((2 ** (rows * 3 // 2).bit_length(), 2), NO_PAIR, np.int64)
-        self._state = np.array([0, 0, 1, *self._lowest_floor], np.int64)
+        self._state = np.array([0, 0, 1, self._min_count, *self._lowest_floor], np.int64)
         self._queue = self._heap, self._table, self._state
         by_stretch = np.zeros((len(self._stretches), len(self._spans)), np.int64)
         self._sort_by_token(by_stretch, write=False)

@@ -1,6 +1,7 @@
 """Counts the words of a corpus within a limit on memory: for training, from the cache, or into a file."""
 
 import json
+import math
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -26,7 +27,7 @@ from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.training import memory
 from mmkit.training.counting import count_files
-from mmkit.training.counting.word_counts import Weighted, WordCounts, joined
+from mmkit.training.counting.word_counts import FULL_WEIGHT, Weighted, WordCounts, joined
 
 Chunks = Generator[WordCounts, None, None]
 
@@ -41,6 +42,7 @@ def count_words(
     *,
     splitter: tokenizers.Tokenizer | None = None,
     skip: Sequence[str] = (),
+    phrases: bool = False,
     memory_bytes: int | None = None,
     vocab_size: int = 0,
     may_drop: bool = False,
@@ -52,9 +54,10 @@ def count_words(
     `splitter`'s normaliser and pre-tokenizer cut the words (None is the lab's ByteLevel), after the strings in
     `skip` are taken out. Counting them and then learning `vocab_size` tokens stays within `memory_bytes`. If
     they do not all fit, the rarest are dropped where that is allowed, and the corpus is refused where not.
+    With `phrases`, they are the `korean` recipe's phrases, and an occurrence counts up to FULL_WEIGHT times.
     """
     plan = memory.budget(memory_bytes, vocab_size)
-    counter = _WordCounter(plan, workspace or Workspace(), progress, splitter, skip, may_drop)
+    counter = _WordCounter(plan, workspace or Workspace(), progress, splitter, skip, may_drop, phrases)
     return counter.count_mix(corpus, part) if corpus.mix and part != "val" else counter.count(corpus, part)
 
 
@@ -142,6 +145,7 @@ class _WordCounter:
     splitter: tokenizers.Tokenizer | None = None
     skip: Sequence[str] = ()
     may_drop: bool = False
+    phrases: bool = False
 
     def count(self, corpus: Corpus, part: Part) -> WordCounts:
         """The counts of a corpus without a mix, from the cache if they are there."""
@@ -172,8 +176,8 @@ class _WordCounter:
         """Each source is counted and cached by itself, so other shares need no more reading."""
         sources = corpus.mixed_sources().values()
         # Only one source's words are in memory at a time, so they are fetched again once the weights are known.
-        chars = tuple(self.count(source, part).source_chars[0] for source in sources)
-        weights = source_weights(list(corpus.shares.values()), chars)
+        chars, counted = zip(*(self._sizes(self.count(source, part)) for source in sources), strict=True)
+        weights = source_weights(list(corpus.shares.values()), counted)
         records, dropped_bytes, passed_over = TextSet(), 0, 0
 
         def chunks() -> Iterator[WordCounts]:
@@ -196,6 +200,13 @@ class _WordCounter:
             source_chars=chars,
         )
 
+    def _sizes(self, words: WordCounts) -> tuple[int, int]:
+        """A source's characters, and as how many they were counted: phrases in short records count for less."""
+        chars = words.source_chars[0]
+        if not (self.phrases and len(words)):
+            return chars, chars
+        return chars, math.ceil(words.text_chars / (1 - words.dropped_share) / FULL_WEIGHT)
+
     def mixed(self, corpus: Corpus, readings: Sequence[_Reading]) -> Iterator[WordCounts]:
         """The weighted words of each source in turn. Unlike `count_mix`, it keeps none of them in memory."""
         chars = []
@@ -211,10 +222,14 @@ class _WordCounter:
 
     def words_of(self, batches: Iterable[Weighted]) -> Chunks:
         """Every distinct word of the texts, in chunks, the most frequent first."""
-        from mmkit.training.counting.cutting import Cutter  # These load Numba.
+        from mmkit.training import compiled  # These load Numba.
+        from mmkit.training.counting.cutting import Cutter
         from mmkit.training.counting.table import cutting_tasks, tally
 
-        tasks = cutting_tasks(batches, Cutter(self.splitter, self.skip))
+        cutter = Cutter(self.splitter, self.skip, self.phrases)
+        if cutter.finder:
+            compiled.load(cutter.finder, progress=self.progress)
+        tasks = cutting_tasks(batches, cutter)
         return tally(tasks, self.plan.word_bytes, self.workspace.cache / "counts", self.progress)
 
     def added_up(self, chunks: Iterable[WordCounts]) -> Chunks:
@@ -232,6 +247,7 @@ class _WordCounter:
             tokenizers.__version__,
             spec and [spec["normalizer"], spec["pre_tokenizer"]],
             sorted(self.skip),
+            self.phrases,
         )
         return cache_entry(self.workspace, "counts", _CACHE_VERSION, content, corpus.keep_personal, cutting)
 

@@ -1,4 +1,4 @@
-"""Texts into words, as a tokenizer's normaliser and pre-tokenizer cut them."""
+"""Texts into words, as a tokenizer's normaliser and pre-tokenizer cut them, or into the `korean` recipe's phrases."""
 
 import json
 import re
@@ -12,8 +12,8 @@ from tokenizers import Regex, normalizers
 
 from mmkit.tokenizer.bytelevel import stored_bytes
 from mmkit.tokenizer.stretches import stretches
-from mmkit.training.compiled import Array, helper, kernel
-from mmkit.training.counting.word_counts import WordCounts, packed
+from mmkit.training.compiled import Array, Kernel, helper, kernel
+from mmkit.training.counting.word_counts import WordCounts, char_lengths, packed, record_weights
 
 _UNKNOWN, _LETTER, _NUMBER, _SPACE, _OTHER = 0, *b"LNSO"
 _WORDS_A_CALL = 2**18  # bounds the memory for one huge record
@@ -29,6 +29,13 @@ _CLASSIFIER = normalizers.Sequence(
     ]
 )
 _BLANK, _APOSTROPHE, _S, _T, _M, _D, _R, _V, _E, _L = b" 'stmdrvel"
+_LINE_END, _DIGIT = b"ED"  # two more classes, which only phrases tell apart
+
+_PHRASE_WORDS = 3
+# Bound nouns and auxiliaries begin with these syllables. Such a word leans on the one before: 할 수 있다, 에 대한.
+LEANING = "것수있없않때위대등같한할하했된되될말밝중및못싶따통"
+_FIRST_SYLLABLE, _LAST_SYLLABLE = map(ord, "가힣")
+_LEANS = np.isin(np.arange(_FIRST_SYLLABLE, _LAST_SYLLABLE + 1), list(map(ord, LEANING)))
 
 
 # These helpers take no array: Numba would count references to it for every character, which is most of the time.
@@ -87,12 +94,83 @@ def find_words(text: Array, records: Array, classes: Array, unknown_blocks: Arra
     return found
 
 
-def _word_offsets(text: NDArray[np.uint8], records: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+@helper
+def _is_digit(byte: int) -> bool:
+    return (byte >= 0x30) & (byte <= 0x39)
+
+
+@helper
+def _is_small_letter(byte: int) -> bool:
+    return (byte >= 0x61) & (byte <= 0x7A)
+
+
+@helper
+def _leans(first: int, second: int, third: int, fourth: int, room: int) -> bool:
+    """Whether a word that begins with these bytes joins the one before it. In English, "of" and "the" do."""
+    if _is_small_letter(first):
+        if not _is_small_letter(second):
+            return (second == _BLANK) & (room >= 2)
+        return ((third == _BLANK) & (room >= 3)) | (
+            _is_small_letter(third) & (fourth == _BLANK) & (room >= 4)
+        )
+    code = _code_point(first, second, third, fourth)[0]
+    return _FIRST_SYLLABLE <= code <= _LAST_SYLLABLE and _LEANS[code - _FIRST_SYLLABLE]
+
+
+@kernel("i8(u1[::1], i8[::1], u1[::1], b1[::1], i8[::1])")
+def find_phrases(text: Array, records: Array, classes: Array, unknown_blocks: Array, offsets: Array) -> int:
+    """As `find_words`, for phrases: a word with its punctuation, the blank after it, and the words that lean on it.
+
+    Digits stand apart in threes from the right, as do any other numeral, line breaks and other white space.
+    """
+    found, start = 0, offsets[0]
+    for record in range(1, len(records)):
+        stop = records[record]
+        while start < stop and found + 1 < len(offsets):
+            end, kind, words = start, _UNKNOWN, 1
+            while end < stop:
+                code, size = _code_point(text[end], text[end + 1], text[end + 2], text[end + 3])
+                next_kind = classes[code]
+                if next_kind == _UNKNOWN:
+                    unknown_blocks[code >> _BLOCK_BITS] = True
+                if (next_kind == _LETTER) | (next_kind == _OTHER):
+                    next_kind = _LETTER
+                elif code == _BLANK and kind == _LETTER:
+                    end, words = end + 1, words + 1
+                    if end == stop or words > _PHRASE_WORDS:
+                        break
+                    if _leans(text[end], text[end + 1], text[end + 2], text[end + 3], stop - end):
+                        continue
+                    break
+                elif code == 10 or code == 13:
+                    next_kind = _LINE_END
+                elif _is_digit(code):
+                    next_kind = _DIGIT
+                if end > start and (next_kind != kind or kind == _NUMBER):
+                    break
+                kind, end = next_kind, end + size
+                if (
+                    kind == _DIGIT
+                    and end == start + 3
+                    and start > records[record - 1]
+                    and _is_digit(text[start - 1])
+                ):
+                    break
+            if kind == _DIGIT:
+                end = start + (end - start - 1) % 3 + 1
+            found += 1
+            start = offsets[found] = end
+    return found
+
+
+def _word_offsets(
+    finder: Kernel, text: NDArray[np.uint8], records: NDArray[np.int64]
+) -> Iterator[NDArray[np.int64]]:
     start = 0
     while start < records[-1]:
         offsets = np.empty(min(len(text), _WORDS_A_CALL) + 1, np.int64)
         offsets[0], unknown_blocks = start, np.zeros(len(_CLASSES) >> _BLOCK_BITS, bool)
-        found = find_words.run(text, records, _CLASSES, unknown_blocks, offsets)
+        found = finder.run(text, records, _CLASSES, unknown_blocks, offsets)
         if not unknown_blocks.any():
             start = offsets[found]
             yield offsets[: found + 1]
@@ -109,14 +187,19 @@ def _stages(pre_tokenizer: dict[str, Any] | None) -> list[dict[str, Any]]:
 
 
 class Cutter:
-    """Runs a final ByteLevel stage in compiled code, and leaves whatever comes before it to `tokenizers`."""
+    """Runs a final ByteLevel stage in compiled code, and leaves whatever comes before it to `tokenizers`.
 
-    def __init__(self, splitter: tokenizers.Tokenizer | None, skip: Sequence[str] = ()) -> None:
+    With `phrases`, that last stage is `find_phrases`, and a short text weighs less than a long one.
+    """
+
+    def __init__(
+        self, splitter: tokenizers.Tokenizer | None, skip: Sequence[str] = (), phrases: bool = False
+    ) -> None:
         lab = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
         spec = json.loads(splitter.to_str()) if splitter else {"normalizer": None, "pre_tokenizer": lab}
         stages = _stages(spec["pre_tokenizer"])
         last = stages.pop() if stages and stages[-1]["type"] == "ByteLevel" else {}
-        self._uses_pattern = last.get("use_regex", False)
+        self.finder = find_phrases if phrases else find_words if last.get("use_regex") else None
         self._encode = stored_bytes if any(stage["type"] == "ByteLevel" for stage in stages) else str.encode
         self._adds_space = last.get("add_prefix_space", False)
         self._skip = re.compile("|".join(map(re.escape, sorted(skip, key=len)[::-1]))) if skip else None
@@ -159,7 +242,9 @@ class Cutter:
     def _last_stage(self, texts: Sequence[bytes], weights: NDArray[np.int64]) -> Iterator[WordCounts]:
         data, ends = packed([*texts, _PADDING])
         records = ends[:-1]
-        for offsets in _word_offsets(data, records) if self._uses_pattern else [np.unique(records)]:
+        if self.finder is find_phrases:
+            weights = weights * record_weights(char_lengths(data, records))
+        for offsets in _word_offsets(self.finder, data, records) if self.finder else [np.unique(records)]:
             words_by_record = np.diff(np.searchsorted(offsets[:-1], records))
             yield WordCounts(
                 data[offsets[0] : offsets[-1]], offsets - offsets[0], np.repeat(weights, words_by_record)

@@ -16,7 +16,7 @@ from mmkit.progress import Progress, Step
 from mmkit.training import compiled
 from mmkit.training.compiled import Array, eight_bytes, helper, kernel, prefetch
 from mmkit.training.cores import on_all_cores
-from mmkit.training.counting.cutting import Cutter, find_words
+from mmkit.training.counting.cutting import Cutter
 from mmkit.training.counting.word_counts import Weighted, WordCounts
 
 _INDEX_BITS = 32  # A slot holds a word's tag in its high bits and its index + 1 in these. 0 is empty.
@@ -216,7 +216,7 @@ def tally(
     tasks: Iterable[Task], word_bytes: int, spill_parent: Path, progress: Progress
 ) -> Generator[WordCounts, None, None]:
     """Every distinct word once, in chunks, the most frequent first."""
-    compiled.load(find_words, *KERNELS, progress=progress)
+    compiled.load(*KERNELS, progress=progress)
     threads = max(1, min(os.cpu_count() or 1, word_bytes // _BYTES_A_THREAD))
     tables = [WordTable() for _ in range(threads)]
     idle = list(tables)

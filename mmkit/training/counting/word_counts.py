@@ -11,6 +11,10 @@ from mmkit.store.textset import TextSet
 
 Weighted = tuple[Sequence[bytes], NDArray[np.int64]]  # texts in UTF-8, and how often each counts
 
+# A shorter record weighs less, because commands and chat repeat phrases that are rare in other text.
+FULL_WEIGHT_CHARS = 80
+FULL_WEIGHT = 32  # counts are whole numbers, so this stands for one occurrence in a long record
+
 
 @dataclass(frozen=True, eq=False)
 class WordCounts:
@@ -36,6 +40,10 @@ class WordCounts:
     def text_bytes(self) -> int:
         """The size of the text that these words make up."""
         return int(np.diff(self.offsets) @ self.counts)
+
+    @property
+    def text_chars(self) -> int:
+        return sum(int(char_lengths(chunk.data, chunk.offsets) @ chunk.counts) for chunk in self.chunks())
 
     @property
     def dropped_share(self) -> float:
@@ -71,6 +79,17 @@ def packed(pieces: Sequence[bytes]) -> tuple[NDArray[np.uint8], NDArray[np.int64
     offsets = np.zeros(len(pieces) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, pieces), np.int64, len(pieces)), out=offsets[1:])
     return np.frombuffer(bytearray().join(pieces), np.uint8), offsets
+
+
+def char_lengths(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How many characters each of these UTF-8 pieces has. The value for an empty piece means nothing."""
+    begins_char = np.append(data[: offsets[-1]].view(np.int8) >= -64, False)
+    return np.add.reduceat(begins_char, offsets[:-1], dtype=np.int32).astype(np.int64)
+
+
+def record_weights(chars: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How much a phrase counts in a record of so many characters."""
+    return np.ceil(FULL_WEIGHT * np.sqrt(np.minimum(chars / FULL_WEIGHT_CHARS, 1))).astype(np.int64)
 
 
 def joined(chunks: Iterable[WordCounts]) -> WordCounts:

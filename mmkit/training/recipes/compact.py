@@ -21,7 +21,6 @@ from mmkit.i18n import msg
 from mmkit.progress import Step
 from mmkit.store.textset import TextSet, hash_texts
 from mmkit.tokenizer.bytelevel import BYTES_IN_ID_ORDER, stored_form
-from mmkit.training.counting.count_files import separate
 from mmkit.training.counting.cutting import normalised
 from mmkit.training.patterns import ascii_digit_groups
 from mmkit.training.recipes.candidates import MAX_TOKEN_CHARS, Lines, find_candidates
@@ -44,8 +43,7 @@ class ChosenTexts:
 
 def train(request: Request) -> Trained:
     corpus, progress = request.corpus, request.progress
-    if separate(corpus, request.part)[1]:
-        raise InputError("recipes.needs_text")
+    request.refuse_count_files("compact")
     sources = [
         LearningText(each, request.part, progress) for each in corpus.mixed_sources().values() or [corpus]
     ]

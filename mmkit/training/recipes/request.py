@@ -11,6 +11,7 @@ from mmkit.errors import InputError
 from mmkit.progress import Progress
 from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
+from mmkit.training.counting.count_files import separate
 from mmkit.training.counting.counts import WordCounts, count_words
 from mmkit.training.memory import budget
 from mmkit.training.recipes.added import AddedTokens
@@ -47,11 +48,16 @@ class Request:
     def normalizer(self) -> tokenizers.normalizers.Normalizer | None:
         return NORMALIZERS[self.normalizer_name]()
 
-    def words(self, splitter: tokenizers.Tokenizer | None) -> WordCounts:
+    def refuse_count_files(self, recipe: str) -> None:
+        if separate(self.corpus, self.part)[1]:
+            raise InputError("recipes.needs_text", recipe=recipe)
+
+    def words(self, splitter: tokenizers.Tokenizer | None, *, phrases: bool = False) -> WordCounts:
         return count_words(
             self.corpus,
             self.part,
             splitter=splitter,
+            phrases=phrases,
             memory_bytes=self.memory_bytes,
             vocab_size=self.vocab_size,
             may_drop=self.may_drop,

@@ -15,6 +15,7 @@ from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 from mmkit.training import compiled
 from mmkit.training.compiled import Array, kernel
+from mmkit.training.counting.word_counts import FULL_WEIGHT_CHARS
 from mmkit.training.recipes.candidates import LOOSE, MAX_LINE_CHARS, MAX_TOKEN_CHARS, Candidates, Lines
 
 Floats = NDArray[np.float64]
@@ -23,8 +24,6 @@ ROUNDS = 32
 # Korean words end in few syllables and begin with many, so a space is cheaper to keep at a token's end.
 # A vocabulary keeps whichever side it starts with, so tokens with a leading space start with low odds.
 LEADING_SPACE_ODDS = 0.005
-# A shorter line weighs less, because commands and chat repeat phrases that are rare in other text.
-FULL_WEIGHT_CHARS = 80
 # A character that was rare here is likelier to come again than a phrase that was as rare.
 CHARACTER_BONUS_TOKENS = 2.0
 _IDLE_WORTH = 0.05  # candidates that save nothing keep the order of their counts, to fill a large vocabulary

@@ -55,6 +55,7 @@ RECIPES = {
     recipe.name: recipe
     for recipe in (
         Recipe("minimind", 6400, prefix_stable=True),
+        Recipe("korean", 32_000, prefix_stable=True, has_pattern=False),
         Recipe("compact", 6400, has_pattern=False),
         Recipe("morpheme", 32_000, prefix_stable=True, needs_package="kiwipiepy", extra_bytes=512 * MIB),
         Recipe("unigram", 32_000),

@@ -48,8 +48,8 @@ def test_a_pattern_gives_the_merges_of_bpe_trainer(pattern, digits, tmp_path):
     assert tokenizer.decode(tokenizer.encode(NUMBERS[0])) == NUMBERS[0]
 
 
-@pytest.mark.parametrize("recipe", ["compact", "unigram"])
-def test_the_unigram_models_cut_digits_too(recipe, tmp_path):
+@pytest.mark.parametrize("recipe", ["korean", "compact", "unigram"])
+def test_the_other_recipes_cut_digits_too(recipe, tmp_path):
     corpus = corpus_of(tmp_path, *NUMBERS, *(f"{text}!" for text in NUMBERS))
     assert longest_number(train(600, corpus, recipe=recipe, digits="single")) == 1
 
@@ -83,7 +83,7 @@ def test_added_and_spare_tokens_follow_the_recipes_own():
     assert (tokenizer.vocab_size, tokenizer.role_id("eos"), tokenizer.role_id("unk")) == (400, 2, 4)
 
 
-@pytest.mark.parametrize("recipe", ["minimind", "compact"])
+@pytest.mark.parametrize("recipe", ["minimind", "korean", "compact"])
 def test_like_minimind_drops_into_its_training_code(recipe, minimind, tmp_path):
     ours = auto(train(500, corpus_of(tmp_path, *KOREAN), recipe=recipe, like=minimind), tmp_path / "ours")
     theirs = auto(minimind, tmp_path / "theirs")

@@ -29,9 +29,9 @@ from mmkit.training.train import train
 SIZE = 2400
 needs_kiwi = pytest.mark.skipif(not find_spec("kiwipiepy"), reason="needs the morpheme extra")
 MORPHEME = pytest.param("morpheme", marks=needs_kiwi)
-LOSSLESS = ["minimind", "compact", "unigram", MORPHEME]
+LOSSLESS = ["minimind", "korean", "compact", "unigram", MORPHEME]
 EVERY = [*LOSSLESS, "roberta", "bert"]
-QUICK = ["minimind", "compact", "unigram", "roberta", "bert"]
+QUICK = ["minimind", "korean", "compact", "unigram", "roberta", "bert"]
 TEXT = "오늘 서울 날씨는 맑고 기온은 23도입니다. It's fine!"
 
 
@@ -237,14 +237,15 @@ def test_a_recipe_without_its_package_says_how_to_get_it(monkeypatch):
     assert "pip install kiwipiepy" in str(refusal(SIZE, recipe="morpheme"))
 
 
-@pytest.mark.parametrize("recipe", ["minimind", "roberta"])
+@pytest.mark.parametrize("recipe", ["minimind", "korean", "roberta"])
 def test_a_prefix_stable_recipe_is_so(recipe):
     assert RECIPES[recipe].prefix_stable
     assert truncated(trained(recipe), 600).spec["model"] == train(600, recipe=recipe).spec["model"]
 
 
 @pytest.mark.parametrize(
-    ("recipe", "floor"), [("minimind", 259), ("compact", 259), ("unigram", 259), ("roberta", 261)]
+    ("recipe", "floor"),
+    [("minimind", 259), ("korean", 259), ("compact", 259), ("unigram", 259), ("roberta", 261)],
 )
 def test_the_floor_is_named_and_can_be_had(recipe, floor, tmp_path):
     assert refusal(floor - 1, recipe=recipe).params["floor"] == floor
@@ -270,8 +271,8 @@ def test_a_training_without_a_merge_is_refused_with_its_cause(recipe, tmp_path):
     assert (nothing.key, rare.key) == ("recipes.nothing_to_join", "recipes.nothing_frequent")
 
 
-@pytest.mark.parametrize("recipe", ["compact", "unigram"])
-def test_options_reach_the_unigram_models(recipe, tmp_path):
+@pytest.mark.parametrize("recipe", ["korean", "compact", "unigram"])
+def test_options_reach_the_other_recipes(recipe, tmp_path):
     corpus = corpus_of(tmp_path, *(f"KOREA {number} Korea" for number in range(30)), "seldom 1", "seldom 2")
     tokenizer = train(
         400, corpus, recipe=recipe, special_tokens=["<eos>"], normalizer="lowercase", min_frequency=9
