@@ -156,7 +156,7 @@ class Grader:
                 redacted += inputs.is_redacted
                 if keys[0] and len(by_corpus[keys[0]]) == 1 and inputs.has_handouts_data:
                     as_handed_out.add(one)
-        if not (corpora or any(by_corpus) or self.usual_corpus):
+        if by_corpus and not (corpora or any(by_corpus) or self.usual_corpus):
             if self.found.is_class:
                 raise InputError("check.no_corpus")
             # A lone submission is its own source, and then says what it lacks.

@@ -125,6 +125,13 @@ def test_a_class_gets_one_row_a_student_however_it_was_packed(pinned_data, right
     assert "4 of 11 submissions passed all eight steps. Step 5 (own.json) failed most often" in shown
 
 
+def test_a_class_of_broken_zips_still_gets_its_rows(mm, tmp_path):
+    assert passed(mm("check", write(tmp_path, {"a.zip": "-", "b.zip": "-"}), "--json")) == {
+        "a.zip": 0,
+        "b.zip": 0,
+    }
+
+
 def test_several_paths_with_one_name_are_told_apart(pinned_data, right, mm, tmp_path, monkeypatch):
     monkeypatch.chdir(write(tmp_path, under("a/lab", right) | under("b/lab", right) | under("c", right)))
     ran = mm("check", "a/lab", "b/lab", "c", "--corpus", "sample", "--json")

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from mmkit.corpus.corpus import Corpus
 from mmkit.lab import export
 from mmkit.lab.steps import STEP_FILES, LabOptions
+from mmkit.size.study import size_study
 from mmkit.store.atomic import files_in
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
@@ -38,7 +39,11 @@ def tiny(tmp_path):
     return "--train", tmp_path / "train.txt", "--val", tmp_path / "val.txt"
 
 
-def test_the_lab_corpus_gives_the_expected_values(pinned_data, lab_corpus, expected, mm, tmp_path):
+def test_the_lab_corpus_gives_the_expected_values(
+    pinned_data, lab_corpus, expected, mm, tmp_path, monkeypatch
+):
+    # The eight files use the size curve only up to 6,400, and the rest of it would take most of the time.
+    monkeypatch.setattr(size_study, "__defaults__", (Corpus(), 6400))
     assert mm("lab", "--train", *lab_corpus.train, "--val", *lab_corpus.val, "--out", tmp_path).status == 0
     names = [name for name in STEP_FILES if name in expected]
     assert len(names) == 6

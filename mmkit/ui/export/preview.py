@@ -7,7 +7,8 @@ from mmkit.lab.export import Preview
 from mmkit.lab.steps import STEP_FILES
 from mmkit.report.shell import Section
 from mmkit.tokenizer.saved import OURS
-from mmkit.ui import controls, session, url
+from mmkit.ui import controls, session
+from mmkit.ui.folds import folded
 from mmkit.ui.text import Card, cards, escape, md, notice, safe, table
 
 _SHOWN_LINES = 60
@@ -21,12 +22,7 @@ def show_preview(preview: Preview) -> None:
             for (name, size, rate), colour in zip(preview.rates, colours, strict=True)
         ]
     )
-    label = md("export.look_inside")
-    is_named = bool(url.get_all("file"))  # A link that names a file opens on it.
-    is_open = url.get("inside", is_named, url.parse_switch)
-    if (folded := controls.tied(st.expander, "inside", is_open, None, label)).open:
-        with folded:
-            _files(preview)
+    folded(md("export.look_inside"), "inside", lambda: _files(preview), holds=("file",))
 
 
 def _files(preview: Preview) -> None:
