@@ -8,7 +8,7 @@ from mmkit.ui.text import md
 
 # In the order of the story. Each page is pages/NAME.py at the URL /NAME, except that Split is at /.
 PAGES = {
-    "start": {},
+    "start": {"lesson": "school"},
     "lab": {"split": "content_cut", "train": "model_training", "size": "show_chart", "export": "download"},
     "closer": {"languages": "translate", "vocabulary": "grid_on", "bpe": "merge"},
     "own": {"corpus": "library_books", "compare": "compare_arrows", "decide": "balance", "adapt": "tune"},

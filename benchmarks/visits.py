@@ -21,7 +21,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
-from websockets.typing import Subprotocol
+from websockets.typing import Origin, Subprotocol
 
 from mmkit.cli.output import print_table
 from tests.browser.driver import Server, launch, serve, settle
@@ -78,7 +78,7 @@ def _first_and_second(browser: Browser, name: str, repeats: int) -> list[str]:
 def _load(server: Server) -> None:
     """What a page load asks of the server: connect, run the first page, and leave."""
     address = server.url.replace("http", "ws") + "/_stcore/stream"
-    with connect(address, subprotocols=[Subprotocol("streamlit")]) as socket:
+    with connect(address, origin=Origin(server.url), subprotocols=[Subprotocol("streamlit")]) as socket:
         socket.send(BackMsg(rerun_script=ClientState()).SerializeToString())
         while not ForwardMsg.FromString(socket.recv(60, decode=False)).HasField("script_finished"):
             pass

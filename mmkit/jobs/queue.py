@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
@@ -136,16 +137,25 @@ class Worker:
                 pipe.close()
 
 
+@dataclass
+class _Lane:
+    """The workers and the waiting jobs of either the presenter or the guests. Neither ever waits for the other."""
+
+    size: int
+    low_priority: bool  # so that keystrokes and the presenter's work come before guests' jobs
+    waiting: list[Job] = field(default_factory=list)
+    idle: list[Worker] = field(default_factory=list)
+    busy: int = 0
+
+
 class JobQueue:
-    """Jobs by key. A job that nobody has watched for `patience_seconds` is dropped if others are waiting."""
+    """Jobs by key. A job that nobody has watched for `patience_seconds` is dropped if others wait in its lane."""
 
     def __init__(self, workers: int, *, patience_seconds: float | None = None) -> None:
-        self.low_priority = False  # set in a shared room, so that keystrokes are answered before jobs run
-        self._size, self._patience_seconds = workers, patience_seconds
+        self._patience_seconds = patience_seconds
         self._jobs: dict[Hashable, Job] = {}
-        self._waiting: list[Job] = []
-        self._idle: list[Worker] = []
-        self._busy = 0
+        # By `Job.goes_first`. The presenter has one more worker, so that a talk can go on beside a long job.
+        self._lanes = {True: _Lane(workers + 1, low_priority=False), False: _Lane(workers, low_priority=True)}
         self._lock = threading.RLock()
 
     def get(self, key: Hashable) -> Job | None:
@@ -156,19 +166,19 @@ class JobQueue:
             return self._jobs.get(key)
 
     def submit(self, key: Hashable, job: Job) -> Job:
-        """Queue `job` in place of any other under `key`. The presenter's go before guests'."""
+        """Queue `job` in place of any other under `key`."""
         with self._lock:
             self._make_way()
-            if not job.goes_first and len(self._waiting) >= limits.MAX_WAITING_JOBS:
+            lane = self._lanes[job.goes_first]
+            if not job.goes_first and len(lane.waiting) >= limits.MAX_WAITING_JOBS:
                 raise InputError("jobs.queue_full", limit=limits.MAX_WAITING_JOBS)
             self.forget(key)
             self._jobs[key] = job
-            self._waiting = sorted([*self._waiting, job], key=lambda waiting: not waiting.goes_first)
+            lane.waiting.append(job)
             self._trim(job.goes_first)
-            # The presenter has a worker in reserve, so that a talk never waits for the audience.
-            if self._busy < self._size + job.goes_first:
-                self._busy += 1
-                threading.Thread(target=self._serve, daemon=True).start()
+            if lane.busy < lane.size:
+                lane.busy += 1
+                threading.Thread(target=self._serve, args=(lane,), daemon=True).start()
         return job
 
     def forget(self, key: Hashable) -> None:
@@ -189,60 +199,68 @@ class JobQueue:
 
     def ahead_of(self, job: Job) -> int:
         with self._lock:
-            return self._waiting.index(job) if job in self._waiting else 0
+            waiting = self._lanes[job.goes_first].waiting
+            return waiting.index(job) if job in waiting else 0
 
-    def warm_up(self) -> None:
+    def warm_up(self, *, for_guests: bool = False) -> None:
         """Start a worker before its first job."""
         with self._lock:
-            self._idle.append(Worker(low_priority=self.low_priority))
+            lane = self._lanes[not for_guests]
+            lane.idle.append(Worker(low_priority=lane.low_priority))
 
     def close(self) -> None:
         with self._lock:
             self.forget_where(lambda job: True)
-            while self._idle:
-                self._idle.pop().close()
+            for lane in self._lanes.values():
+                while lane.idle:
+                    lane.idle.pop().close()
 
-    def _serve(self) -> None:
+    def _serve(self, lane: _Lane) -> None:
         while True:
             with self._lock:
-                if not self._waiting or (self._busy > self._size and not self._waiting[0].goes_first):
-                    self._busy -= 1
+                if not lane.waiting:
+                    lane.busy -= 1
                     return
-                job = self._waiting.pop(0)
+                job = lane.waiting.pop(0)
             try:
-                self._run(job)
+                self._run(job, lane)
             except Exception as error:  # the queue must outlive any one job
                 logging.getLogger(__name__).exception("A job could not be run")
                 job.cancel(msg("jobs.crashed", cause=type(error).__name__))
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: Job, lane: _Lane) -> None:
         with self._lock:
-            worker = self._idle.pop() if self._idle else None
+            worker = lane.idle.pop() if lane.idle else None
         if worker and not worker.is_reusable():
             worker.close()
             worker = None
-        worker = worker or Worker(low_priority=self.low_priority)
+        worker = worker or Worker(low_priority=lane.low_priority)
         job.run(worker)
         with self._lock:
             if worker.is_reusable():
-                self._idle.append(worker)
+                lane.idle.append(worker)
             else:
                 worker.close()
 
     def _make_way(self) -> None:
-        """While jobs are waiting, drop those that nobody watches, and stop a guest's that has run too long."""
+        """Where a lane is full, drop its jobs that nobody watches, and stop a guest's that has run too long."""
         now = time.monotonic()
-        self._waiting = [job for job in self._waiting if not job.finished.is_set()]
-        if not self._waiting:
+        for lane in self._lanes.values():
+            lane.waiting = [job for job in lane.waiting if not job.finished.is_set()]
+        if not any(lane.waiting for lane in self._lanes.values()):
             return
-        for key, job in list(self._jobs.items()):
-            if job.finished.is_set() or (job.goes_first and not self._waiting[0].goes_first):
-                continue
-            ran_seconds = now - job.started_at if job.state == "running" else -1
-            if self._patience_seconds and now - job.watched_at > self._patience_seconds:
-                self.forget(key)
-            elif not job.goes_first and ran_seconds > limits.GUEST_JOB_SECONDS:
-                job.cancel(msg("jobs.too_long", minutes=limits.GUEST_JOB_SECONDS // 60))
+        for goes_first, lane in self._lanes.items():
+            jobs = {
+                key: job
+                for key, job in self._jobs.items()
+                if job.goes_first == goes_first and not job.finished.is_set()
+            }
+            for key, job in jobs.items() if len(jobs) > lane.size else ():
+                ran_seconds = now - job.started_at if job.state == "running" else -1
+                if self._patience_seconds and now - job.watched_at > self._patience_seconds:
+                    self.forget(key)
+                elif not goes_first and ran_seconds > limits.GUEST_JOB_SECONDS:
+                    job.cancel(msg("jobs.too_long", minutes=limits.GUEST_JOB_SECONDS // 60))
 
     def _trim(self, goes_first: bool) -> None:
         """Drop the results that were looked at longest ago."""

@@ -18,6 +18,7 @@ from starlette.routing import Route
 # No quotation marks, so that a selector can also stand inside a JavaScript string.
 SELECTORS = {
     "app": "[data-testid=stApp]",
+    "connected": "[data-test-connection-state=CONNECTED]",
     "main": "[data-testid=stMain]",
     "page": "[data-testid=stMainBlockContainer]",
     "block": "[data-testid=stVerticalBlock]",

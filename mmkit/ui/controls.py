@@ -6,6 +6,8 @@ its label. Other keyword arguments go to Streamlit, and `on_change` is called on
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -17,6 +19,34 @@ Value = TypeVar("Value")
 Number = TypeVar("Number", int, float)
 
 _LARGEST_NUMBER = 2**53 - 1  # the largest whole number that a browser holds exactly
+_CHANGES = "controls/changes"
+
+
+@dataclass
+class _Change:
+    """A widget's callback, which remembers the value that it last saw through to the end."""
+
+    key: str
+    handled: object
+    on_change: Callable[[], None]
+
+    def __call__(self) -> None:
+        value = st.session_state.get(self.key, self.handled)
+        self.on_change()
+        self.handled = value
+
+
+def finish_changes() -> None:
+    """Start a run by handling the changes that the last run did not get to.
+
+    A second change stops the run of the first, even inside its callback, and Streamlit never calls that one again.
+    """
+    changes = st.session_state.get(_CHANGES, {})
+    for key, change in list(changes.items()):
+        if key not in st.session_state:
+            changes.pop(key, None)
+        elif st.session_state[key] != change.handled:
+            change()
 
 
 def tied(
@@ -42,6 +72,9 @@ def starting_at(widget: Callable[..., Any], value: object, /, *args: object, **m
     Streamlit sends the value from `session_state` only in the run that first draws the widget. If a rerun cuts that
     run short, the browser falls back on the widget's default, and reports that as the user's choice.
     """
+    if callable(on_change := more.get("on_change")):
+        change = _Change(more["key"], value, partial(on_change, *more.pop("args", ())))
+        more["on_change"] = st.session_state.setdefault(_CHANGES, {})[change.key] = change
     call = inspect.signature(widget).bind(*args, **more)
     takes = call.signature.parameters
     if "index" in takes:

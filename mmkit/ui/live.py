@@ -12,20 +12,46 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 import streamlit as st
+import xxhash
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from mmkit.errors import InputError
+from mmkit.store.workspace import Workspace
 
 MAX_LIVE_CHARS = 2_000  # for a longer text, drawing costs more than the rerun that this route saves
 _QUICK_SECONDS = 0.02
+_SHARED = "live/shared"
+
+
+def shared_now() -> str:
+    """A text that changes whenever the presenter shares something, or stops sharing it."""
+    folder = Workspace().shared
+    marks = [path.name for pattern in ("[!.]*", ".hub/*") for path in folder.glob(pattern)]
+    return xxhash.xxh3_64_hexdigest(ascii(sorted(marks)).encode())
+
+
+def start_run() -> None:
+    st.session_state[_SHARED] = shared_now()
+
+
+def shared_at_start() -> str:
+    """What was shared as this run started. The browser asks for a rerun when `_room` answers anything else."""
+    return st.session_state[_SHARED]
+
+
+def rerun_if_outdated() -> None:
+    """A fragment keeps the tokenizers of the last full run, which a guest may since have lost the right to."""
+    if _SHARED in st.session_state and st.session_state[_SHARED] != shared_now():
+        st.rerun()
 
 
 @dataclass
 class _Painter:
     paint: Callable[[str], bytes]
+    shared: str | None  # what the room shared when `paint` was made
     ticket: str = field(default_factory=secrets.token_urlsafe)  # known only to its own session's browser
     was_quick: bool = False  # of the last drawing; the first is slow, since it builds tables
 
@@ -42,14 +68,16 @@ _PAINTERS: WeakValueDictionary[str, _Painter] = WeakValueDictionary()  # an entr
 
 def offer(key: str, paint: Callable[[str], bytes]) -> str:
     """The relative URL at which `paint` answers this session. It runs outside the script, without `st`."""
-    painter = st.session_state.setdefault(f"{key}:painter", _Painter(paint))
+    painter, shared = st.session_state.get(f"{key}:painter"), st.session_state.get(_SHARED)
+    if painter is None or painter.shared != shared:
+        painter = st.session_state[f"{key}:painter"] = _Painter(paint, shared)
     painter.paint, painter.was_quick, _PAINTERS[painter.ticket] = paint, False, painter
     return f"_live/{painter.ticket}"
 
 
 async def _answer(request: Request) -> Response:
     painter = _PAINTERS.get(request.path_params["ticket"])
-    if painter is None:
+    if painter is None or painter.shared not in (None, shared_now()):
         return Response(status_code=404)
     body = b""
     try:
@@ -63,4 +91,11 @@ async def _answer(request: Request) -> Response:
     return Response(drawing, media_type="application/json")
 
 
-ROUTES = [Route("/{base_path:path}_live/{ticket}", _answer, methods=["POST"])]
+async def _room(request: Request) -> Response:
+    return Response(shared_now(), media_type="text/plain", headers={"cache-control": "no-store"})
+
+
+ROUTES = [
+    Route("/{base_path:path}_live/{ticket}", _answer, methods=["POST"]),
+    Route("/{base_path:path}_room", _room),
+]

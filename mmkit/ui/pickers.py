@@ -1,6 +1,6 @@
 """Choosing tokenizers, the same way on every page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -8,10 +8,12 @@ from streamlit.delta_generator import DeltaGenerator
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.saved import BYTES, MINIMIND
+from mmkit.tokenizer.saved import BUILT_IN, BYTES, MINIMIND
 from mmkit.ui import controls, session, url
-from mmkit.ui.adding import add_tokenizer
+from mmkit.ui.adding import add_form, finish_adding, pending_download
 from mmkit.ui.text import md, notice, t
+
+_DIGITS = 8
 
 
 def pick_tokenizers(
@@ -22,6 +24,7 @@ def pick_tokenizers(
     url_param: str | None = None,
     label: str | None = None,
     within: DeltaGenerator | None = None,
+    labelled: bool = True,
 ) -> list[Tokenizer]:
     """Up to `limit` tokenizers. The choice follows `default` until the user, or the URL, makes another.
 
@@ -38,14 +41,18 @@ def pick_tokenizers(
             max_selections=limit,
             select_all=False,
             wrap=True,
+            label_visibility="visible" if labelled else "collapsed",
+            on_change=lambda: _forget_link(name),
             placeholder=t("pickers.choose"),
         )
 
         def add(added: str) -> None:
             url.put(name, [*[ref for ref in refs if ref != added][: limit - 1], added], default_names)
+            _forget_link(name)
 
-        _add_button(key, refs, add)
-    return _loaded(refs, problems)
+        _add_button(key, refs)
+    finish_adding(key, add)
+    return _loaded(name, refs, problems)
 
 
 def pick_tokenizer(
@@ -56,9 +63,39 @@ def pick_tokenizer(
     chosen, problems = _choice(name, [default_names], names, 1)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = label or md("pickers.tokenizer")
-        ref = controls.tied(st.selectbox, name, (chosen or [default_names])[0], default_names, label, names)
-        _add_button(key, [ref], lambda added: url.put(name, added, default_names))
-    return (_loaded([ref], problems) or [session.borrowed()])[0]
+        ref = controls.tied(
+            st.selectbox,
+            *(name, (chosen or [default_names])[0], default_names, label, names),
+            on_change=lambda: _forget_link(name),
+        )
+
+        def add(added: str) -> None:
+            url.put(name, added, default_names)
+            _forget_link(name)
+
+        _add_button(key, [ref])
+    finish_adding(key, add)
+    return (_loaded(name, [ref], problems) or [session.borrowed()])[0]
+
+
+def name_in_url(name: str, tokenizers: Sequence[Tokenizer]) -> None:
+    """Name the tokenizers on screen in the URL, and warn of those that a link's sender had with another vocabulary.
+
+    Beside `tok=talk` stands `tok_vocab=talk:1a2b3c4d`, the start of the SHA-256 of its tokenizer.json. The built-in
+    ones are the same everywhere and need none.
+    """
+    sent = dict(text.rpartition(":")[::2] for text in url.get_all(f"{name}_vocab") or ())
+    here = {each.name: each.sha256[:_DIGITS] for each in tokenizers if each.name not in BUILT_IN}
+    for ref, digits in here.items():
+        if sent.get(ref, digits) != digits:
+            notice(msg("pickers.other_vocabulary", name=ref), "warning")
+    url.spell_out(name, [tokenizer.name for tokenizer in tokenizers] or [""])
+    url.spell_out(f"{name}_vocab", [f"{ref}:{digits}" for ref, digits in here.items()])
+
+
+def _forget_link(name: str) -> None:
+    """Once visitors choose for themselves, what a link's sender had no longer matters."""
+    url.put(f"{name}_vocab", None)
 
 
 def _present(refs: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -74,6 +111,10 @@ def _choice(
 
     A link picks only among `names`, so following one never reads a path or starts a download.
     """
+    if (
+        url.get_all(name) == default_names
+    ):  # a reload has spelt the default out, and it is to stay the default
+        url.put(name, None)
     if (given := url.get_all(name)) is None:
         return default_names, []
     asked = [ref for ref in dict.fromkeys(given) if ref]
@@ -85,13 +126,15 @@ def _choice(
     return present[:limit] if present or not asked else default_names, problems
 
 
-def _add_button(key: str, refs: Sequence[str], on_added: Callable[[str], None]) -> None:
-    # The choice is part of the key, so that adding a tokenizer closes the popover.
-    with st.popover(md("pickers.add"), icon=":material/add:", key=f"{key}/add/{hash(tuple(refs))}"):
-        add_tokenizer(key, on_added)
+def _add_button(key: str, refs: Sequence[str]) -> None:
+    # The popover closes when its key changes: once a tokenizer is added, or its download starts.
+    with st.popover(
+        md("pickers.add"), icon=":material/add:", key=f"{key}/add/{hash((*refs, pending_download(key)))}"
+    ):
+        add_form(key)
 
 
-def _loaded(refs: Sequence[str], problems: Sequence[Message]) -> list[Tokenizer]:
+def _loaded(name: str, refs: Sequence[str], problems: Sequence[Message]) -> list[Tokenizer]:
     for problem in problems:
         notice(problem, "warning")
     tokenizers = []
@@ -100,4 +143,5 @@ def _loaded(refs: Sequence[str], problems: Sequence[Message]) -> list[Tokenizer]
             tokenizers.append(session.tokenizer(ref))
         except InputError as error:
             notice(error.message, "error")
+    name_in_url(name, tokenizers)
     return tokenizers

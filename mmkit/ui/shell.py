@@ -10,8 +10,9 @@ from mmkit.errors import InputError, explained
 from mmkit.i18n import msg
 from mmkit.store.workspace import delete_upload, uploaded_files
 from mmkit.tokenizer.saved import BYTES
-from mmkit.ui import assets, controls, jobs, minimind, session, url
-from mmkit.ui.adding import add_tokenizer
+from mmkit.ui import assets, controls, jobs, live, minimind, session, url
+from mmkit.ui.adding import add_form, finish_adding
+from mmkit.ui.corpus.choice import follow_choice
 from mmkit.ui.room import server
 from mmkit.ui.room.panel import room_buttons
 from mmkit.ui.text import escape, md, notice, safe, said, t
@@ -26,7 +27,9 @@ def prepare() -> None:
     icon = assets.read(__file__, "static/icon.svg")
     st.set_page_config(page_icon=icon, layout="wide", initial_sidebar_state=250)
     server.close_loop_with_page()
+    live.start_run()
     session.refresh()
+    controls.finish_changes()
 
 
 def run(page: StreamlitPage) -> None:
@@ -38,6 +41,8 @@ def run(page: StreamlitPage) -> None:
     data = {
         "choices": {**choices, "borrowed": session.borrowed().name},
         "saveLabel": t("shell.save_figure", format="{format}"),
+        "offline": t("shell.offline"),
+        "shared": live.shared_at_start() if server.has_guests() else None,
     }
     _document(key="unseen-shell", data=data, on_outdated_change=lambda: None)
     url.show_early()
@@ -53,6 +58,8 @@ def run(page: StreamlitPage) -> None:
                     notice(msg("shell.damaged_preferences", cause=cause), "warning")
                 if session.borrowed().name == BYTES:
                     _stand_in_notice()
+                if name != "corpus":
+                    follow_choice()
             _header(name)
             page.run()
     except InputError as error:
@@ -98,7 +105,8 @@ def _stand_in_notice() -> None:
         if may_retry:
             st.button(md("shell.retry"), icon=":material/refresh:", on_click=minimind.retry)
         with st.popover(md("shell.upload_minimind"), icon=":material/upload:"):
-            add_tokenizer("stand-in", session.use_borrowed)
+            add_form("stand-in")
+    finish_adding("stand-in", session.use_borrowed)
 
 
 def _await_minimind() -> None:

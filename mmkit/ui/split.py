@@ -16,7 +16,7 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.ids import decoded, parse_ids, split_of_ids
 from mmkit.tokenizer.saved import OURS
 from mmkit.tokenizer.spans import Split, split
-from mmkit.ui import controls, session, url
+from mmkit.ui import assets, controls, live, session, url
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import lead, md, notice, t
 from mmkit.ui.token_view.view import draw, presenting_toolbar, set_text, text_box, token_view, view_json
@@ -57,6 +57,7 @@ class Display:
 
 
 def split_page() -> None:
+    assets.style(__file__, "split.css")
     tokenizers, mode, display = _controls()
     if tokenizers:
         {"text": _text_mode, "chat": _chat_mode, "ids": _ids_mode}[mode](tokenizers, display)
@@ -72,7 +73,7 @@ def _controls() -> tuple[list[Tokenizer], str, Display]:
             mode, display = _mode(), _display()
         tokenizers = _tokenizers(menu)
     else:
-        choosing, switching = st.columns([5, 3], vertical_alignment="bottom", gap="small")
+        choosing, switching = st.columns([5, 3], vertical_alignment="top", gap="small")
         with choosing:
             tokenizers = _tokenizers()
         with switching.container(
@@ -102,7 +103,7 @@ def _take_example() -> None:
 
 def _tokenizers(menu: DeltaGenerator | None = None) -> list[Tokenizer]:
     usual = [session.borrowed().name, OURS, session.ours()]
-    return pick_tokenizers("split-tokenizers", usual, url_param="tok", within=menu)
+    return pick_tokenizers("split-tokenizers", usual, url_param="tok", within=menu, labelled=False)
 
 
 def _mode() -> str:
@@ -128,6 +129,7 @@ def _text_mode(tokenizers: Sequence[Tokenizer], display: Display) -> None:
 
 @st.fragment
 def _typing(tokenizers: Sequence[Tokenizer], display: Display) -> None:
+    live.rerun_if_outdated()
     # live.py calls `paint` outside the script, where `session` is not available, so these are read first.
     language, presenting = session.language(), session.presenting()
     colours = [session.palette()(tokenizer.name) for tokenizer in tokenizers]
@@ -143,6 +145,7 @@ def _typing(tokenizers: Sequence[Tokenizer], display: Display) -> None:
             notices=point + notices(splits),
             show_ids=display.show_ids,
             whitespace=display.whitespace,
+            fit=True,
             stage=presenting,
             box=BOX,
         )

@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from mmkit.tokenizer.spans import well_formed
-from mmkit.ui import assets
+from mmkit.ui import assets, live
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
@@ -33,6 +33,8 @@ class _Page:
     values: Values = field(default_factory=dict)
     arrivals: int = 0
     refused: dict[str, str] = field(default_factory=dict)
+    spelt_out: Values = field(default_factory=dict)  # what the address bar says in place of `values`
+    not_drawn: set[str] = field(default_factory=set)  # names in `spelt_out` that this run has yet to confirm
 
 
 @dataclass
@@ -85,6 +87,16 @@ def put(name: str, value: object, default: object = None) -> None:
     _state().version += 1
 
 
+def spell_out(name: str, texts: Sequence[str]) -> None:
+    """Have the address bar say what is on screen, without making that the visitor's choice.
+
+    This is for a default that differs between workspaces. Call it on every run that shows the value.
+    """
+    _page().spelt_out[name] = list(texts)
+    _page().not_drawn.discard(name)
+    _state().version += 1
+
+
 def parse_switch(text: str) -> bool:
     return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
 
@@ -129,6 +141,7 @@ def fragment(draw: Callable[Arguments, None]) -> Callable[Arguments, None]:
 
     @wraps(draw)
     def drawing(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        live.rerun_if_outdated()
         draw(*args, **kwargs)
         _link(key=f"{_LINK_KEY}-{draw.__name__}", data=_for_browser())
 
@@ -141,6 +154,7 @@ def enter(path: str) -> None:
     if path != state.path and (query := _query()):
         _arrive(path, query)
     state.path, state.version = path, state.version + 1
+    _page().not_drawn = set(_page().spelt_out)
 
 
 def show_early() -> None:
@@ -150,6 +164,9 @@ def show_early() -> None:
 
 def show() -> None:
     """End a run: send the values to the address bar, and listen for the next arrival."""
+    for name in _page().not_drawn:
+        del _page().spelt_out[name]
+    _state().version += 1
     _link(key=_LINK_KEY, data={**_for_browser(), "listens": True}, on_arrived_change=_take_report)
 
 
@@ -158,6 +175,7 @@ def _for_browser() -> dict[str, object]:
     return {
         "path": state.path,
         "values": _page().values,
+        "speltOut": _page().spelt_out,
         "everywhere": state.everywhere,
         "arrivals": arrivals(),
         "session": state.session,

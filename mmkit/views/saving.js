@@ -6,6 +6,7 @@ const SLIDE_FONT_PX = 22;
 const PNG_WIDTH_PX = 2560;
 const MAX_PNG_SIDE_PX = 16_000; // browsers refuse a larger canvas
 const MARGIN_PX = 24;
+const SLACK_PX = 8; // a box that its panel cuts off by more is left out
 const [INK, GRID] = ["#1B2230", "#DDE2EB"];
 // A saved file cannot use the page's web fonts, so it names those that systems have for Hangul.
 const SANS = "Pretendard, 'Apple SD Gothic Neo', 'Malgun Gothic', 'Noto Sans CJK KR', 'Noto Sans KR', sans-serif";
@@ -14,9 +15,8 @@ const LEFT_OUT = ".mm-save, .tv-key-hint, .tv-score button, [role=tooltip], [dat
 
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(`
-  :has(> .mm-save) { position: relative; }
   .mm-save { position: absolute; z-index: 5; right: 0; top: calc(100% - 6px); display: flex; opacity: 0.6; }
-  :is(:hover, :focus-within) > .mm-save { opacity: 1; }
+  .mm-save:is(:hover, :focus-within) { opacity: 1; }
   .mm-save button { padding: 3px 6px; border: 0; border-radius: 6px; background: none; color: inherit; font: 600 11px/16px sans-serif; cursor: pointer; }
   .mm-save button::before { content: "↓ " attr(value) / ""; }
   .mm-save button:hover { background: color-mix(in srgb, currentColor 12%, transparent); }
@@ -28,6 +28,7 @@ document.adoptedStyleSheets.push(sheet);
 export function offerSaving(figure, name, label) {
   let bar = figure.querySelector(":scope > .mm-save");
   if (!bar) {
+    figure.style.position = "relative";
     bar = figure.appendChild(Object.assign(document.createElement("div"), { className: "mm-save" }));
     for (const value of ["PNG", "SVG"]) bar.append(Object.assign(document.createElement("button"), { type: "button", value }));
   }
@@ -74,6 +75,10 @@ async function plotted(plot) {
   };
   enlarge({ data, layout });
   Object.assign(layout, { font, paper_bgcolor: "#fff", plot_bgcolor: "#fff" });
+  if (typeof layout.meta === "string") {
+    layout.title = { text: layout.meta, x: 0, xanchor: "left", y: 0.98, yanchor: "top" };
+    layout.margin = { ...layout.margin, t: (layout.margin?.t ?? 0) + 4 * SLIDE_FONT_PX };
+  }
   const size = { ...SLIDE, height: Math.max(SLIDE.height, Math.round(1.4 * plot.offsetHeight)) };
   const source = await window.Plotly.toImage({ data, layout }, { format: "svg", imageDataOnly: true, ...size });
   return framed([new DOMParser().parseFromString(source, "image/svg+xml").documentElement], 0, 0, size.width, size.height);
@@ -116,6 +121,7 @@ function traced(figure) {
     const [red, green, blue, alpha] = isDark ? lighten(channels(colour)) : channels(colour);
     return alpha ? { [role]: `rgb(${red},${green},${blue})`, [`${role}-opacity`]: alpha / 255 } : null;
   }
+  figure.classList.add("mm-saving"); // a figure's style sheet may unfold it for this
   const [shapes, restore] = [[], showGeneratedContent(figure)];
   const frame = figure.getBoundingClientRect();
   let [right, bottom] = [frame.left, frame.top];
@@ -123,7 +129,8 @@ function traced(figure) {
   function trace(element, opacity, sight) {
     const [style, box] = [getComputedStyle(element), element.getBoundingClientRect()];
     if (element.matches(LEFT_OUT) || style.display === "none" || style.visibility === "hidden") return;
-    if (box.height && (box.top >= sight.bottom || box.bottom <= sight.top)) return; // it is scrolled out of its panel
+    const isScrolledOut = box.top < sight.top - SLACK_PX || box.bottom > sight.bottom + SLACK_PX;
+    if (isScrolledOut && box.height && box.height < sight.bottom - sight.top) return;
     opacity *= style.opacity;
     const add = (shape, reach) => {
       shapes.push(opacity < 1 ? node("g", { opacity }, shape) : shape);
@@ -144,6 +151,7 @@ function traced(figure) {
     trace(figure, 1, { top: -Infinity, bottom: Infinity });
   } finally {
     restore();
+    figure.classList.remove("mm-saving");
   }
   return framed(shapes, frame.left, frame.top, right, bottom);
 }
@@ -174,7 +182,7 @@ function showGeneratedContent(figure) {
     for (const [pseudo, insert] of [["::before", "prepend"], ["::after", "append"]]) {
       const style = getComputedStyle(parent, pseudo);
       if (["none", "normal"].includes(style.content)) continue;
-      const standIn = document.createElement("mm-generated");
+      const standIn = Object.assign(document.createElement("span"), { className: "mm-tracing" });
       for (const [, quoted, attribute] of style.content.matchAll(/"((?:\\.|[^"\\])*)"|attr\(([\w-]+)\)/g)) {
         standIn.append(attribute ? parent.getAttribute(attribute) : quoted.replace(/\\(.)/g, "$1"));
       }
@@ -198,8 +206,9 @@ function* boxShapes(place, style, paint) {
   const fill = paint("fill", style.backgroundColor);
   if (fill) yield node("rect", { ...place, rx, ...fill });
   // A gradient here is either a bar that ends at its first stop, or hatching, which becomes a wash.
+  // One with a size of its own only repeats the number beside it, and is left out.
   const [, colour, percent] = style.backgroundImage.match(/((?:rgba?|color)\([^)]*\))(?: ([\d.]+)%)?/) ?? [];
-  const wash = colour && paint("fill", percent ? colour : `color-mix(in srgb, ${colour} 50%, transparent)`);
+  const wash = colour && style.backgroundSize === "auto" && paint("fill", percent ? colour : `color-mix(in srgb, ${colour} 50%, transparent)`);
   if (wash) yield node("rect", { ...place, width: (width * (percent ?? 100)) / 100, rx, ...wash });
   const stroke = (edge) => {
     const thickness = style[`${edge}Style`] === "none" ? 0 : parseFloat(style[`${edge}Width`]);

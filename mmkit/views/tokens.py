@@ -28,6 +28,7 @@ def view_json(
     notices: Sequence[Message] = (),
     scores: bool = True,
     compact: bool = False,
+    fit: bool = False,
     stage: bool = False,
     show_ids: bool = False,
     whitespace: bool = True,
@@ -39,7 +40,8 @@ def view_json(
     """The drawing of `splits`, as compact JSON, since it is built on every keystroke.
 
     With `merges=False`, a token's card does not show the merges that built it.
-    `stage` is the layout for a projector, in which the rows grow or shrink to fill the rest of the screen.
+    With `fit`, the rows end on the first screen: they shrink a little, and past that they scroll with the caret.
+    `stage` is that layout for a projector, where they may also grow.
     `box` is the key of the text box that redraws this view by itself.
     """
     fewest = _fewest_tokens(splits)
@@ -56,6 +58,7 @@ def view_json(
     switches = {
         "scores": scores,
         "compact": compact,
+        "fit": fit or stage,
         "stage": stage,
         "ids": show_ids,
         "whitespace": whitespace,

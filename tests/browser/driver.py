@@ -69,17 +69,20 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def _listens(port: int) -> bool:
+def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
 def serve(
-    folder: Path, settings: Mapping[str, str], command: Sequence[str] = (sys.executable, "-m", "mmkit")
+    folder: Path,
+    settings: Mapping[str, str],
+    command: Sequence[str] = (sys.executable, "-m", "mmkit"),
+    port: int = 0,
 ) -> Iterator[Server]:
     """`mm app` with its workspace and cache in `folder`, and no MMKIT settings but these."""
-    port, log = free_port(), folder / "server.log"
+    port, log = port or free_port(), folder / "server.log"
     env = {name: value for name, value in os.environ.items() if not name.startswith("MMKIT_")}
     env |= {"MMKIT_HOME": str(folder / "home"), "MMKIT_CACHE": str(folder / "cache"), **settings}
     if "MMKIT_DATA" in env and Path(env["MMKIT_DATA"]).is_dir():
@@ -89,7 +92,7 @@ def serve(
         process = subprocess.Popen(arguments, cwd=folder, env=env, stdout=sink, stderr=sink)
     try:
         deadline = time.monotonic() + patience_ms() / 1000
-        while not _listens(port) or b"Workspace:" not in log.read_bytes():
+        while not listens(port) or b"Workspace:" not in log.read_bytes():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The app did not start:\n{log.read_text(encoding='utf-8')}")
             time.sleep(0.05)
@@ -121,3 +124,10 @@ def choose(page: Page, label: str, option: str) -> None:
             )
             return
     raise AssertionError(f"{label} never offered {option}")
+
+
+def open_link(page: Page, name: str) -> None:
+    """Go to a page by the sidebar."""
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+    page.locator(".mm-header h1", has_text=name).wait_for()
+    settle(page)

@@ -24,16 +24,36 @@ def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
         presenter, guest = new_page(), new_page()
         presenter.goto(re.search(r"http\S+presenter=\S+", room.log.read_text(encoding="utf-8"))[0])
         assert "presenter" not in presenter.url
-        presenter.get_by_role("button", name="Share tokenizers").click()
-        presenter.get_by_test_id("stPopoverBody").get_by_text("talk").click()
-        settle(presenter)
-        presenter.keyboard.press("Escape")
+        second_tab = presenter.context.new_page()
+        second_tab.goto(f"{room.url}/")
+        second_tab.get_by_role("button", name="Share tokenizers").click()
+        guest.goto(f"{room.url}/?tok=unshared&tok={room.home}/tokenizers/unshared&tok=talk")
+        expect(guest.locator(".mm-warning", has_text="“talk”")).to_be_visible()
+
+        def switch_sharing():
+            presenter.get_by_role("button", name="Share tokenizers").click()
+            presenter.get_by_test_id("stPopoverBody").get_by_text("talk").click()
+            settle(presenter)
+            presenter.keyboard.press("Escape")
+
+        # Open pages follow the switch, though nobody touches them.
+        switch_sharing()
+        expect(guest.locator('[data-tokenizer="talk"]')).to_be_visible()
+        expect(second_tab.get_by_label("talk")).to_be_checked()
+        second_tab.close()
+        guest.route("**/_room", lambda route: route.abort())  # so that the keystroke is the first to find out
+        switch_sharing()
+        guest.locator("textarea").fill("새 글")
+        expect(guest.locator(".tv")).to_have_attribute("data-chars", "3")
+        expect(guest.locator('[data-tokenizer="talk"]')).to_have_count(0)
+        guest.unroute("**/_room")
+        switch_sharing()
+
         presenter.get_by_role("button", name="Show join link").click()
         expect(presenter.locator(".mm-join")).to_have_text(f"{room.url}/")
         code = segno.make_qr(f"{room.url}/").svg_data_uri(border=4, light="white", omitsize=True)
         assert unquote(presenter.locator(".mm-join img").get_attribute("src")) == unquote(code)
 
-        guest.goto(f"{room.url}/?tok=unshared&tok={room.home}/tokenizers/unshared&tok=talk")
         expect(guest.locator("[data-tokenizer]")).to_have_attribute("data-tokenizer", "talk")
         for button in ("Retry", "Share tokenizers", "Show join link"):
             expect(guest.get_by_role("button", name=button)).to_have_count(0)

@@ -1,15 +1,17 @@
 """What all pages share: the URL, the sidebar, presenting, and the selectors of Streamlit's markup."""
 
 from urllib.parse import parse_qs, quote, urlsplit
+from xml.etree import ElementTree
 
 import psutil
+from PIL import Image, ImageStat
 from playwright.sync_api import expect
 
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.tokenizer.saved import save_named
+from mmkit.tokenizer.saved import delete_named, save_named
 from mmkit.ui.assets import SELECTORS, area
-from tests.browser.driver import settle
+from tests.browser.driver import open_link, settle
 
 LONG = "가나다 " * 200  # too long for the query
 KEEP_SOCKET = """window.WebSocket = class extends WebSocket {
@@ -35,12 +37,6 @@ def rows(page):
 def values(page, part="query"):
     settle(page)
     return parse_qs(getattr(urlsplit(page.url), part))
-
-
-def open_link(page, name):
-    page.get_by_role("link", name=name).click()
-    expect(page.locator(".mm-header h1")).to_contain_text(name)
-    settle(page)
 
 
 def test_the_url_is_the_state_of_the_page(server, visit):
@@ -69,7 +65,8 @@ def test_the_url_is_the_state_of_the_page(server, visit):
     expect(page.locator("textarea")).to_have_value(LONG)
 
     page.locator("textarea").fill("짧은 글")
-    state = {"lang": ["en"], "tok": ["t1"], "text": ["짧은 글"]}
+    vocabulary = f"t1:{load_tokenizer('t1', workspace=Workspace(server.home)).sha256[:8]}"
+    state = {"lang": ["en"], "tok": ["t1"], "tok_vocab": [vocabulary], "text": ["짧은 글"]}
     for come_back in (lambda: open_link(page, "Split"), page.go_back):
         open_link(page, "How BPE works")
         assert values(page) == {"lang": ["en"]}
@@ -77,12 +74,71 @@ def test_the_url_is_the_state_of_the_page(server, visit):
         expect(page.locator("textarea")).to_have_value("짧은 글")
         assert (rows(page), values(page), values(page, "fragment")) == (["t1"], state, {})
 
+    open_link(page, "How BPE works")
+    for _ in range(3):
+        page.get_by_role("button", name="Next").first.click()
+    open_link(page, "Split")
+    open_link(page, "How BPE works")
+    expect(page.locator(".bpe").first).to_have_attribute("data-step", "3")
+    assert values(page)["step"] == ["3"]
+
+
+def test_a_link_shows_what_its_sender_saw_or_says_why_not(server, visit):
+    page, workspace = visit("/"), Workspace(server.home)
+    usual = rows(page)
+    assert values(page) == {"lang": ["en"], "tok": usual}
+    page.reload()
+    settle(page)
+
+    # The defaults are only spelt out, so a tokenizer that is trained later still joins them.
+    ours = load_tokenizer("sample-1024")
+    save_named(ours, "talk", workspace)
+    open_link(page, "Vocabulary")
+    sent = {"tok": usual[:1], "with": ["talk"], "with_vocab": [f"talk:{ours.sha256[:8]}"]}
+    assert values(page) == {"lang": ["en"], **sent}
+    open_link(page, "Split")
+    assert rows(page) == values(page)["tok"] == [*usual, "talk"]
+    link, warning = urlsplit(page.url).query, page.locator(".mm-warning", has_text="“talk”")
+    expect(warning).to_have_count(0)
+
+    for instead, words in ((load_tokenizer("bytes"), "another vocabulary"), (None, "not here")):
+        delete_named("talk", workspace)
+        if instead:
+            save_named(instead, "talk", workspace)
+        page.evaluate("link => { history.replaceState(null, '', '?'); location.hash = link }", link)
+        expect(warning).to_contain_text(words)
+        assert rows(page) == values(page)["tok"] == usual + ["talk"] * bool(instead)
+        assert values(page).get("tok_vocab") != sent["with_vocab"]
+
+
+def saved(page, figure, format_):
+    with page.expect_download() as download:
+        page.locator(figure).first.get_by_role("button", name=format_).click()
+    return download.value.path()
+
+
+def test_a_split_and_a_figure_save_for_a_slide_from_a_dark_page(server, page, visit):
+    page.emulate_media(color_scheme="dark")
+    visit("/?tok=bytes&tok=sample-1024&text=" + quote("똠 <b>&\x01"))
+    for figure, words in ((".tv", ["똠", "EB", "<", "sample-1024"]), (".js-plotly-plot", ["한국어"])):
+        texts = ElementTree.parse(saved(page, figure, "SVG")).iter("{http://www.w3.org/2000/svg}text")
+        assert set(words) <= {"".join(text.itertext()) for text in texts}
+        picture = Image.open(saved(page, figure, "PNG")).convert("L")
+        darkest, _ = picture.getextrema()
+        assert (picture.width, ImageStat.Stat(picture).median, darkest < 60) == (2560, [255], True)
+        if figure == ".tv":
+            open_link(page, "Languages")
+            page.get_by_role("radio", name="한국어").click()
+            expect(page.locator(".js-plotly-plot").first).to_contain_text("한국어")
+
 
 def test_presenting_a_lost_connection_open_files_and_every_selector(server, page, visit):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.add_init_script(KEEP_SOCKET + WATCH_SELECTORS)
     visit("/")
-    expect(page.get_by_test_id("stNavSectionHeader")).to_contain_text(["The lab", "Look closer", "Your own"])
+    expect(page.get_by_test_id("stNavSectionHeader")).to_contain_text(
+        ["Start", "The lab", "Look closer", "Your own"]
+    )
     page.get_by_role("button", name="Add").click()
     expect(page.locator(SELECTORS["dropzone"])).to_be_visible()
     page.get_by_test_id("stPopoverBody").get_by_role("textbox").first.press_sequentially("a")
@@ -97,7 +153,7 @@ def test_presenting_a_lost_connection_open_files_and_every_selector(server, page
 
     page.get_by_text("큰 글씨").click()
     expect(page.locator(SELECTORS["close-sidebar"])).to_have_count(0)
-    assert values(page) == {"lang": ["ko"], "present": ["true"]}
+    assert values(page) == {"lang": ["ko"], "present": ["true"], "tok": rows(page)}
     page.wait_for_function("document.querySelector('.mm-header').getBoundingClientRect().x < 30")
     assert page.evaluate("[...missing]") == []
     expect(page.locator(area("notices"))).to_have_count(1)

@@ -13,6 +13,7 @@ from mmkit.tokenizer.saved import save_named
 from mmkit.ui.split import EXAMPLES, OPENING
 from tests.tokenizer.kinds import kind
 
+FIFTY = "오늘은 날씨가 좋아서 친구들과 함께 공원에 가서 김밥을 먹고 자전거를 타며 신나게 놀았어요."
 PAIR = ("bytes", "sample-1024")
 READ_ROWS = """() => Object.fromEntries([...document.querySelectorAll('[data-tokenizer]')].map((row) => [
     row.dataset.tokenizer,
@@ -221,6 +222,23 @@ def test_it_opens_on_a_result_that_fits_a_projector(page, visit, minimind):
     assert row(page, "minimind").locator(".tv-part").all_text_contents()[:3] == ["EC", "95", "88"]
 
     page.set_viewport_size({"width": 1280, "height": 720})
+    for sentence in (FIFTY, "똠" * 50):
+        box(page).fill(sentence)
+        expect(row(page, "minimind").locator(".tv-char")).to_have_text(list(sentence))
+        page.wait_for_function(ON_THE_FIRST_SCREEN, arg="textarea, .tv-score, [data-token-id]")
+    box(page).fill(FIFTY * 9)
+    for key, typed in (("Control+End", "끝"), ("Control+Home", "첫")):
+        box(page).press(key)
+        page.keyboard.insert_text(typed)
+        expect(page.locator(".tv-char", has_text=typed).last).to_be_in_viewport(ratio=1)
+        expect(box(page)).to_be_in_viewport(ratio=1)
+    page.set_viewport_size({"width": 390, "height": 844})
+    names = page.locator(".tv-score header span")
+    assert names.evaluate_all("all => all.map(name => name.scrollWidth <= name.clientWidth)") == [True] * 2
+    box(page).fill(OPENING)
+
+    page.set_viewport_size({"width": 1280, "height": 720})
+    wait_for_url(page, text=None)
     for language, word in (("ko", "토큰"), ("en", "tokens")):
         choices = {"tok": ["minimind", *PAIR], "present": "true", "lang": language}
         page.evaluate("(hash) => { location.hash = hash }", urlencode(choices, doseq=True))

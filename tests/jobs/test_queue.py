@@ -54,9 +54,9 @@ def test_priority_memory_and_cancel_reach_the_worker_behind_a_launcher(queue, tm
     monkeypatch.setattr(
         queue_module, "_RETIRE_ABOVE_BYTES", 15 * 2**20
     )  # more than a shell, less than Python
-    queue.low_priority = True
-    [retired] = finish(queue, tasks.echo, corpus=Corpus()).result
-    job = lingering(queue, "slow")
+    first = queue.submit("echo", Job(tasks.echo, {"corpus": Corpus()}, owner=GUEST))
+    assert first.finished.wait(120)
+    [retired], job = first.result, lingering(queue, "slow", owner=GUEST)
     worker = psutil.Process(job.step.detail)
     assert (job.state, str(job.amount)) == ("running", "1 of 4")
     assert (worker.pid != retired, worker.parent().pid != psutil.Process().pid) == (True, True)
@@ -82,7 +82,12 @@ def test_guests_wait_in_a_bounded_queue_and_the_presenter_does_not(queue, monkey
     waiting = [queue.submit(key, Job(tasks.linger, {}, owner=GUEST)) for key in "ab"]
     with pytest.raises(InputError, match="already waiting"):
         queue.submit("c", Job(tasks.linger, {}, owner=GUEST))
+    monkeypatch.setattr(queue, "_patience_seconds", 10)
+    left = lingering(queue, "left behind")
+    left.watched_at -= 60
     assert finish(queue, tasks.echo, corpus=Corpus()).state == "done"
+    assert queue.get("echo") and left.state == "running"
+    assert psutil.Process(left.step.detail).nice() == psutil.Process().nice()
     assert [(job.state, queue.ahead_of(job)) for job in waiting] == [("waiting", 0), ("waiting", 1)]
 
 

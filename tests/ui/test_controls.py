@@ -84,3 +84,20 @@ def test_a_browser_that_missed_the_first_run_starts_at_the_urls_values():
     app = opened(one="c", many=["b", "c"], on="false", count="7", words="말").run()
     widgets = (app.selectbox, app.multiselect, app.toggle, app.number_input, app.text_input)
     assert [kind[0].proto.default for kind in widgets] == [2, [1, 2], False, 7, "말"]
+
+
+def interrupted_page():
+    import streamlit as st
+
+    from mmkit.ui import controls, session, url
+
+    session.refresh()
+    controls.finish_changes()
+    url.enter("page")
+    st.session_state["on"] = controls.toggle("on", "on")
+
+
+def test_a_change_whose_callback_was_cut_short_is_not_lost():
+    app = AppTest.from_function(interrupted_page, default_timeout=60).run()
+    app.session_state[app.toggle[0].key] = True  # the widget has its new value, and no callback will come
+    assert app.run().session_state["on"] is True

@@ -4,19 +4,20 @@
 const url = await import(new URL("_shared/url.js", location.href));
 const { onStep } = await import(new URL("_shared/keys.js", location.href));
 
-const positions = (window.mmkitPlayers ??= new Map()); // by key, so that a step outlives a page or language switch
+const positions = (window.mmkitPlayers ??= new Map()); // by their names in the URL, so that a step outlives a page or language switch
 
-export default function ({ parentElement, data, key }) {
+export default function ({ parentElement, data }) {
   const source = new TextDecoder().decode(data);
   const old = parentElement.querySelector(".bpe");
   if (old?.source === source) return;
   const trace = JSON.parse(source);
   const subject = JSON.stringify([trace.replay.text, trace.merges]);
-  const [known, { name, step, arrivals }] = [positions.get(key), trace.start];
+  const { name, step, arrivals } = trace.start; // Streamlit's `key` would not do, as it is new at each visit to the page
+  const known = positions.get(name);
   // A new URL brings its own step. Otherwise the player stays where it was, unless its text has changed.
-  if (!known || arrivals > known.arrivals) positions.set(key, { step, speed: 1, onStep: (to) => url.put(name, to, 0) });
+  if (!known || arrivals > known.arrivals) positions.set(name, { step, speed: 1, onStep: (to) => url.put(name, to, 0) });
   else if (known.subject !== subject) known.step = 0;
-  const root = Object.assign(createPlayer(trace, Object.assign(positions.get(key), { subject, arrivals })), { source });
+  const root = Object.assign(createPlayer(trace, Object.assign(positions.get(name), { subject, arrivals })), { source });
   if (old) old.replaceWith(root);
   else parentElement.append(root);
   root.start();

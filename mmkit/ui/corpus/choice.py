@@ -5,6 +5,7 @@ import streamlit as st
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.report import Trial, try_corpus
+from mmkit.i18n import msg
 from mmkit.ui import jobs, session, url
 from mmkit.ui.corpus.files import FORM, Own, files_form, read_own, write_own
 from mmkit.ui.corpus.reading import reading_panel
@@ -29,21 +30,37 @@ def choose_corpus() -> Trial | None:
         if is_open:
             files_form(own.corpus)
     panel, state = st.container(), st.container()
-    choice = (own.corpus if own.is_pending else None) or st.session_state.get(_BUILT_IN_CHOICE)
+    choice = _choice(own)
     with state:
-        trial = jobs.computed(
-            try_corpus, corpus=choice or session.corpus(), download=session.workspace().rights.downloads
-        )
-        if choice and trial and trial.report:
-            _adopt(choice)
-        if choice:
-            st.caption(md("corpus_page.still_using", name=session.corpus().name))
+        trial = _tried(choice)
     with panel:
         if trial and trial.error:
             notice(trial.error, "warning")
         if own.corpus and own.corpus == (choice or session.corpus()):
             reading_panel(own.corpus, trial)
     return None if choice else trial
+
+
+def follow_choice() -> None:
+    """On any other page, go on reading a corpus that was chosen, and use it as soon as it has been read."""
+    if (choice := _choice(read_own())) and (trial := _tried(choice)) and trial.error:
+        notice(trial.error, "warning")
+
+
+def _choice(own: Own) -> Corpus | None:
+    """The corpus that is to replace the one in use."""
+    return (own.corpus if own.is_pending else None) or st.session_state.get(_BUILT_IN_CHOICE)
+
+
+def _tried(choice: Corpus | None) -> Trial | None:
+    trial = jobs.computed(
+        try_corpus, corpus=choice or session.corpus(), download=session.workspace().rights.downloads
+    )
+    if choice and trial and trial.report:
+        _adopt(choice)
+    if choice:
+        notice(msg("corpus_page.still_using", name=session.corpus().name))
+    return trial
 
 
 def _describe(title: str, blurb: str) -> None:

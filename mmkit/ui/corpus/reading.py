@@ -14,7 +14,7 @@ from mmkit.corpus.options import RECORD_KINDS
 from mmkit.corpus.report import Trial
 from mmkit.errors import InputError
 from mmkit.ui import controls, session
-from mmkit.ui.corpus.files import file_list, write_own
+from mmkit.ui.corpus.files import file_list, read_own, write_own
 from mmkit.ui.text import escape, md, notice, t
 
 _REFUSAL, _COLUMNS = "corpus/refusal", "corpus/columns"
@@ -50,17 +50,19 @@ def _control(
     corpus: Corpus,
     name: str,
     value: object,
-    changes: Callable[[Any], dict[str, Any]],
+    changes: Callable[[Corpus, Any], dict[str, Any]],
     /,
     *args: object,
     **more: Any,
 ) -> None:
-    """A widget that shows `value`. `changes` turns its new value into new fields of the corpus."""
+    """A widget that shows `value`. `changes` turns the corpus and the new value into new fields."""
     key = session.showing(f"corpus/{name}-{session.language()}", value)
 
     def changed() -> None:
         try:
-            write_own(replace(corpus, **changes(st.session_state[key])), is_pending=True)
+            # Another change may have been made since this widget was drawn, so the record is read again.
+            now = read_own().corpus or corpus
+            write_own(replace(now, **changes(now, st.session_state[key])), is_pending=True)
         except InputError as error:
             st.session_state[_REFUSAL] = error.message
 
@@ -69,14 +71,20 @@ def _control(
 
 def _column_checkboxes(corpus: Corpus, columns: Sequence[TextColumn], chosen: Sequence[str]) -> None:
     def tick(candidate: TextColumn) -> None:
-        others = [name for name in chosen if folded(name) != folded(candidate.name)]
+        def others(names: Sequence[str]) -> list[str]:
+            return [name for name in names if folded(name) != folded(candidate.name)]
+
+        def changes(now: Corpus, is_on: bool) -> dict[str, Any]:
+            kept = others(chosen if now.fields == corpus.fields else now.fields)
+            return {"field": [*kept, candidate.name] if is_on else kept}
+
         label = f"**{escape(candidate.name)}** · {candidate.share:.0%} · {escape(candidate.sample)}"
         _control(
             st.checkbox,
             corpus,
             f"tick/{candidate.name}",
-            len(others) < len(chosen),
-            lambda is_on: {"field": [*others, candidate.name] if is_on else others},
+            len(others(chosen)) < len(chosen),
+            changes,
             label,
         )
 
@@ -91,7 +99,7 @@ def _column_checkboxes(corpus: Corpus, columns: Sequence[TextColumn], chosen: Se
 def _options(corpus: Corpus, columns: Sequence[TextColumn]) -> None:
     def option(widget: Any, name: str, value: object, parse: Callable[[Any], object], **more: Any) -> None:
         label, more["help"] = md(f"corpus_page.{name}"), md(f"corpus_page.help_{name}")
-        _control(widget, corpus, name, value, lambda new: {name: parse(new)}, label, **more)
+        _control(widget, corpus, name, value, lambda _, new: {name: parse(new)}, label, **more)
 
     def typed(name: str, placeholder: str) -> None:
         value, more = getattr(corpus, name) or "", {"placeholder": placeholder, "max_chars": _MAX_NAME_CHARS}
@@ -127,8 +135,8 @@ def _options(corpus: Corpus, columns: Sequence[TextColumn]) -> None:
 
 def _shares(corpus: Corpus) -> None:
     def share(name: str, path: str, value: float) -> None:
-        def changes(new: float) -> dict[str, Any]:
-            return {"mix": dict(corpus.mix) | {path: new}}
+        def changes(now: Corpus, new: float) -> dict[str, Any]:
+            return {"mix": dict(now.mix) | {path: new}}
 
         label = md("corpus_page.share_of", name=name)
         _control(
@@ -141,7 +149,7 @@ def _shares(corpus: Corpus) -> None:
         corpus,
         "mix",
         bool(corpus.mix),
-        lambda is_on: {"mix": even if is_on else ()},
+        lambda _, is_on: {"mix": even if is_on else ()},
         md("corpus_page.mix"),
         help=md("corpus_page.help_mix"),
     )

@@ -61,7 +61,6 @@ def network_urls() -> list[str]:
 @cache
 def _open_room() -> None:
     """Runs once: at start if the address is known to be shared, else when the first guest comes."""
-    ASKED.low_priority = FOR_PAGES.low_priority = True
     print(f"  Shared room. Visitors open: {'  '.join(network_urls())}")
     print(f"  Presenter's link, keep it secret: {_own_url()}?presenter={visitors.SECRET}\n", flush=True)
 
@@ -95,6 +94,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     print(f"\n  Korean Tokenizer Lab: {_own_url()}\n  Workspace: {settings.home()}\n", flush=True)
     if is_shared():
         _open_room()
+        FOR_PAGES.warm_up(for_guests=True)
     if not st.get_option("server.headless"):
         url = _own_url() + (f"?presenter={visitors.SECRET}" if is_shared() else "")
         threading.Timer(0.3, webbrowser.open, [url]).start()

@@ -117,16 +117,27 @@ def _is_local(connection: HTTPConnection) -> bool:
     """Whether a browser on this machine asks directly. A proxy on this machine shows only in the headers."""
     sockets = [connection.scope.get(end) or (None,) for end in ("server", "client")]
     origin, host = connection.headers.get("origin"), connection.headers.get("host")
+    # A browser names the origin whenever it connects a page or uploads, so there a missing one was removed on the way.
+    may_lack_origin = connection.scope.get("method") in ("GET", "HEAD")
     return (
         all(is_loopback(name) for name in (sockets[0][0], sockets[1][0], connection.url.hostname))
         and not any(map(_FORWARDING.fullmatch, connection.headers))
-        and origin in (None, f"http://{host}", f"https://{host}")
+        and (origin in (f"http://{host}", f"https://{host}") or (origin is None and may_lack_origin))
     )
+
+
+def _is_from_page_elsewhere(connection: HTTPConnection) -> bool:
+    """Whether one of the app's own pages asks, and its address is not the one that the request came to."""
+    referer, host = connection.headers.get("referer"), connection.headers.get("host")
+    is_own_request = "/_stcore/" in connection.scope["path"]
+    return is_own_request and referer is not None and referer.split("/")[2:3] != [host]
 
 
 class IdentifyVisitor:
     def __init__(self, app: ASGIApp, is_shared: Callable[[], bool], on_guest: Callable[[], None]) -> None:
         self.app, self.is_shared, self.on_guest = app, is_shared, on_guest
+        # A proxy may forge the origin of a page's connection, but the page's earlier requests give it away.
+        self.behind_proxy: set[str] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -144,7 +155,10 @@ class IdentifyVisitor:
             visitor = secrets.token_hex(16)
             send = _with_cookie(send, visitor)
         is_presenter = _is_secret(connection.cookies.get(_PRESENTER_COOKIE, ""))
-        if is_presenter or (_is_local(connection) and not self.is_shared()):
+        seems_owner = _is_local(connection) and not self.is_shared()
+        if seems_owner and _is_from_page_elsewhere(connection):
+            self.behind_proxy.add(visitor)
+        if is_presenter or (seems_owner and visitor not in self.behind_proxy):
             MutableHeaders(scope=scope)[HEADER] = OWNER
             return await self.app(scope, receive, send)
         MutableHeaders(scope=scope)[HEADER] = visitor

@@ -6,6 +6,7 @@ import { offerSaving } from "./saving.js";
 const PHONE = matchMedia("(max-width: 768px)"); // the width at which the sidebar lies over the page
 const FIGURES = ".js-plotly-plot, .tv, .hm, .bpe-body, [data-figure]";
 const FIND_FIGURES_MS = 300;
+const ASK_ROOM_MS = 2500;
 const root = document.documentElement;
 let [page, rerun, finding] = [null, null, null];
 
@@ -30,8 +31,28 @@ function findFigures() {
   finding ??= setTimeout(() => {
     finding = null;
     const figures = document.querySelectorAll(FIGURES);
-    figures.forEach((figure, at) => offerSaving(figure, `${page.choices.page}-${at + 1}`, page.saveLabel));
+    figures.forEach((figure, at) => {
+      offerSaving(figure, `${page.choices.page}-${at + 1}`, page.saveLabel);
+      figure.closest(":streamlit(element)").style.overflow = "visible"; // the buttons hang below the figure
+    });
   }, FIND_FIGURES_MS);
 }
 
 new MutationObserver(() => page && findFigures()).observe(document.body, { subtree: true, childList: true });
+
+// A server that was restarted knows nothing of the page, and Streamlit connects to it without running the page again.
+const app = document.querySelector(":streamlit(app)");
+new MutationObserver(() => {
+  if (!app.matches(":streamlit(connected)")) return (document.body.dataset.offline = page.offline);
+  delete document.body.dataset.offline;
+  setTimeout(rerun);
+}).observe(app, { attributeFilter: [":streamlit(connected)".match(/[\w-]+/)[0]] });
+
+let askedFor = null; // so that one change causes one rerun, however long that takes
+setInterval(async () => {
+  if (!page?.shared || document.hidden) return;
+  const response = await fetch(new URL("../_room", import.meta.url)).catch(() => null);
+  const change = response?.ok && [page.shared, await response.text()];
+  if (!change || change[0] === change[1]) askedFor = null;
+  else if (askedFor !== (askedFor = change.join())) rerun();
+}, ASK_ROOM_MS);

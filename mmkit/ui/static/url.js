@@ -92,7 +92,7 @@ function write() {
   if (written === location.href || Date.now() < nextWriteAt) return;
   const [query, fragment, tooLong] = [[], [], []];
   const fits = (part, text, limit) => [...part, text].join("&").length <= limit;
-  for (const entry of Object.entries({ ...python.everywhere, ...python.values, ...page(python.path).own })) {
+  for (const entry of Object.entries({ ...python.everywhere, ...python.values, ...python.speltOut, ...page(python.path).own })) {
     const text = new URLSearchParams(pairsOf(Object.fromEntries([entry]))).toString();
     if (!text) continue;
     if (fits(query, text, python.maxQueryBytes)) query.push(text);

@@ -9,7 +9,7 @@ const CHARS_PER_REST_MS = 100; // a long text is sent less often, since the serv
 export default function ({ parentElement, data, setStateValue }) {
   const box = parentElement.querySelector(".tv-box") ?? build(parentElement);
   const [label, area, warning] = [box.querySelector("span"), box.querySelector("textarea"), box.querySelector("p")];
-  label.textContent = data.label;
+  label.textContent = area.placeholder = data.label;
   warning.textContent = data.tooLong;
   area.rows = data.rows;
   area.style.setProperty("--rows", data.rows);
@@ -35,6 +35,7 @@ export default function ({ parentElement, data, setStateValue }) {
     if (data.url) url.put(data.url.name, area.value.toWellFormed(), data.url.usual);
     const live = data.live && link.paint && box.failedUrl !== data.live.url && area.value.length <= data.live.maxChars;
     link.text = live ? area.value.toWellFormed() : null;
+    link.caret = document.activeElement === area ? area.selectionEnd : 0;
     if (!live) return send();
     warning.hidden = true;
     box.painted = false;

@@ -11,7 +11,7 @@ function refill(part, content, build) {
 
 function drawFrame(view) {
   const { rows, options, words, headline, notices } = view.data;
-  for (const name of ["compact", "stage", "ids", "whitespace"]) view.root.classList.toggle(`tv-${name}`, options[name]);
+  for (const name of ["compact", "fit", "stage", "ids", "whitespace"]) view.root.classList.toggle(`tv-${name}`, Boolean(options[name]));
   refill(view.headline, headline, (text) => (text ? [text] : []));
   refill(view.notices, notices, (texts) => texts.map((text) => element("p", "", text)));
   const most = Math.max(1, ...rows.map((row) => row.count));

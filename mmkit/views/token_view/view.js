@@ -6,11 +6,13 @@ const STRIP_HEIGHT_EM = 1.25; // byte tokens, or ids
 const ROW_GAP_EM = 0.3;
 const LINE_GAP_EM = 1.1;
 const GAP_PX = 3; // between two tokens: their margins in view.css
-const FIRST_LINES = 24; // drawn at once; the rest of a long text follows the first paint
-const REST_AFTER_MS = 120; // longer than the gap between quick keys, so that they are not kept waiting
-const LINES_PER_TASK = 200;
+const FIRST_LINES = 24; // no screen has room for more
+const REST_AFTER_MS = 300; // lines out of sight wait for a pause in the typing
+const TASK_MS = 12; // and are then drawn in tasks this short, so that the next key is not kept waiting
 const MAX_CACHED = 20_000;
 const LETTER_GUTTER_EM = 1.6;
+const FIT_SIZES_REM = [1, 0.92, 0.85, 0.78];
+const SCROLLING_SIZE_REM = 0.85; // of a text that fits at no size
 const STAGE_SIZES_REM = [1.4, 1.25, 1.1, 1, 0.92, 0.85, 0.78, 0.72, 0.66];
 const WIDE = matchMedia("(min-width: 769px)"); // where stage.css applies
 const views = new WeakMap();
@@ -41,20 +43,12 @@ export default function render({ parentElement, data, key }) {
   };
 }
 
-function show(view, data, firstLines = FIRST_LINES) {
+function show(view, data) {
   [view.data, view.chars] = [data, [...data.text]];
   if (view.known.size > MAX_CACHED) view.known.clear();
   for (const row of data.rows) unpack(row, view.chars, view.known);
   drawFrame(view);
-  drawLines(view, view.widthEm, firstLines);
-}
-
-/** How many lines begin above the bottom of the screen. A keystroke waits for no others. */
-function linesInSight({ layers, data }) {
-  if (!data?.text) return FIRST_LINES;
-  const pitchPx = rowHeights(data).pitch * parseFloat(getComputedStyle(layers).fontSize);
-  const roomPx = innerHeight - layers.getBoundingClientRect().top + layers.scrollTop;
-  return Math.min(Math.max(Math.ceil(roomPx / pitchPx), 1), FIRST_LINES);
+  drawLines(view);
 }
 
 function createView(parent, key) {
@@ -68,7 +62,7 @@ function createView(parent, key) {
   view.observer = new ResizeObserver(() => {
     if (view.data && widthInEm(view) !== view.widthEm) requestAnimationFrame(() => drawLines(view, widthInEm(view)));
   });
-  view.paint = (json) => show(view, JSON.parse(json), linesInSight(view));
+  view.paint = (json) => show(view, JSON.parse(json));
   listen(view);
   return view;
 }
@@ -77,19 +71,19 @@ const widthInEm = ({ root, probe }) => root.clientWidth / (probe.getBoundingClie
 const shortName = ({ title, name }) => title ?? name.split(/[\\/]/).at(-1); // without its Hub owner
 const letterOf = (rowIndex) => String.fromCharCode(65 + rowIndex);
 
-function drawLines(view, widthEm = view.widthEm ?? widthInEm(view), firstLines = FIRST_LINES) {
-  const { chars, root, layers } = view;
+function drawLines(view, widthEm = view.widthEm ?? widthInEm(view)) {
+  const { chars, root } = view;
   const { rows, options } = view.data;
   release(view);
-  const onStage = options.stage && WIDE.matches && root.isConnected;
-  const gutterEm = rows.length < 2 ? 0 : widthEm > 44 && !onStage ? 7 : LETTER_GUTTER_EM;
+  const fits = options.fit && root.isConnected;
+  const gutterEm = rows.length < 2 ? 0 : widthEm > 44 && !fits ? 7 : LETTER_GUTTER_EM;
   view.widthEm = widthEm;
   view.widths = columnWidths(chars, rows, options.ids);
   view.lefts = [0];
   for (const width of view.widths) view.lefts.push(view.lefts.at(-1) + width);
   const breakAt = (em) => lineStarts(chars, rows, view.lefts, Math.max(em - gutterEm - 1, 8), options.chat);
-  layers.style.removeProperty("--size");
-  view.starts = onStage ? fillScreen(view, breakAt) : breakAt(widthEm);
+  if (!fits) view.layers.style.removeProperty("--size");
+  view.starts = fits ? fillScreen(view, breakAt) : breakAt(widthEm);
   const lineCount = view.starts.length - 1;
   root.classList.toggle("tv-long", lineCount > FIRST_LINES);
   root.dataset.gutter = gutterEm > 2 ? "name" : gutterEm ? "letter" : "none";
@@ -100,34 +94,52 @@ function drawLines(view, widthEm = view.widthEm ?? widthInEm(view), firstLines =
   if (view.drawnSpans.size > MAX_CACHED) view.drawnSpans.clear();
   root.dataset.chars = chars.length;
   delete root.dataset.drawnChars;
-  const drawFrom = (from, count) => {
-    for (let line = from; line < Math.min(from + count, lineCount); line++) {
-      rows.forEach((_, rowIndex) => drawLine(view, rowIndex, line));
-    }
-    for (const layer of layers.children) {
+  const [from, to] = fits ? followCaret(view, lineCount) : [0, FIRST_LINES];
+  const lines = Array.from({ length: lineCount }, (_, line) => line);
+  const draw = (line) => rows.forEach((_, rowIndex) => drawLine(view, rowIndex, line));
+  const drawRest = (until, pauseMs) => {
+    while (lines.length && performance.now() < until) draw(lines.shift());
+    for (const layer of view.layers.children) {
       if (!layer.querySelector("[tabindex='0']")) layer.querySelector("[data-token-id]")?.setAttribute("tabindex", 0);
     }
-    if (from + count < lineCount) view.pending = setTimeout(drawFrom, from ? 0 : REST_AFTER_MS, from + count, LINES_PER_TASK);
+    if (lines.length) view.pending = setTimeout(() => drawRest(performance.now() + TASK_MS, 0), pauseMs);
     else root.dataset.drawnChars = chars.length;
   };
-  drawFrom(0, firstLines);
+  lines.splice(from, to - from).forEach(draw);
+  drawRest(0, REST_AFTER_MS);
 }
 
 /** Gives the rows the largest type at which they end on the first screen. Returns where their lines start. */
-function fillScreen({ root, layers, legend, notices, probe, data }, breakAt) {
+function fillScreen(view, breakAt) {
+  const { root, layers, legend, notices, data, lefts } = view;
   layers.style.display = "grid"; // it is hidden while empty, and would have no place to measure
-  const [{ top, width }, rem] = [layers.getBoundingClientRect(), probe.getBoundingClientRect().width];
-  const scrolled = root.closest(":streamlit(main)").scrollTop;
+  const [{ top, width }, rem] = [layers.getBoundingClientRect(), parseFloat(getComputedStyle(document.documentElement).fontSize)];
+  const scrolled = root.closest(":streamlit(main)")?.scrollTop ?? 0;
   const pointPx = notices.firstChild ? notices.firstChild.offsetHeight + rem / 2 : 0; // later notices may need a scroll
-  const roomPx = innerHeight - top - scrolled - legend.offsetHeight - pointPx - rem / 2;
+  const takenPx = Math.round(top + scrolled + legend.offsetHeight + pointPx + rem);
   const { pitch } = rowHeights(data);
-  for (const size of STAGE_SIZES_REM) {
-    const starts = breakAt(width / (size * rem));
-    const fits = ((starts.length - 1) * pitch - LINE_GAP_EM) * size * rem <= roomPx;
-    if (!fits && size !== STAGE_SIZES_REM.at(-1)) continue;
-    layers.style.setProperty("--size", `${size}rem`);
-    return starts;
-  }
+  const fits = (lineCount, size) => (lineCount * pitch - LINE_GAP_EM) * size * rem <= innerHeight - takenPx;
+  const sizes = !WIDE.matches ? [] : data.options.stage ? STAGE_SIZES_REM : FIT_SIZES_REM;
+  // The first test spares a long text the breaking of its lines at every size.
+  const mayFit = sizes.filter((size) => fits((lefts.at(-1) * size * rem) / width, size));
+  const size = mayFit.find((each) => fits(breakAt(width / (each * rem)).length - 1, each)) ?? SCROLLING_SIZE_REM;
+  view.pitchPx = pitch * size * rem;
+  view.roomPx = Math.max(innerHeight - takenPx, view.pitchPx) + (LINE_GAP_EM + ROW_GAP_EM) * size * rem; // no gap follows the last line
+  layers.style.setProperty("--size", `${size}rem`);
+  layers.style.maxHeight = `max(100vh - ${takenPx}px, ${pitch}em)`;
+  return breakAt(width / (size * rem));
+}
+
+/** Scrolls the line that is being typed into sight. Returns the range of the lines in sight. */
+function followCaret({ layers, link, data, starts, pitchPx, roomPx }, lineCount) {
+  const typed = [...data.text.slice(0, link?.caret ?? 0)].length;
+  const line = Math.min(Math.max(starts.findLastIndex((start) => start < typed), 0), lineCount - 1);
+  const whole = Math.max(Math.floor(roomPx / pitchPx), 1);
+  const first = Math.max(Math.min(Math.round(layers.scrollTop / pitchPx), line), line - whole + 1, 0);
+  layers.style.paddingBottom = `${lineCount > whole ? Math.max(roomPx - whole * pitchPx, 0) : 0}px`; // so that no line is cut at the top
+  layers.scrollTop = first * pitchPx;
+  const shown = Math.floor(layers.scrollTop / pitchPx + 0.01);
+  return [shown, shown + whole + 2];
 }
 
 /** The height of each row, and the distance from one line to the next, in em. */
@@ -149,6 +161,7 @@ function arrangeLayers({ layers, data, starts }, lineCount) {
     layer.style.paddingTop = `${sum(heights, 0, rowIndex) + ROW_GAP_EM * rowIndex}em`;
     layer.lines ??= []; // its children, which the DOM would count anew after every change
     for (const surplus of layer.lines.splice(lineCount)) surplus.remove();
+    while (layer.lines.length < lineCount) layer.lines.push(layer.appendChild(element("div", "tv-line")));
     row.lines = Array.from({ length: lineCount }, () => []);
     let line = 0;
     for (const span of row.spans) {
@@ -162,7 +175,7 @@ function arrangeLayers({ layers, data, starts }, lineCount) {
 function drawLine(view, rowIndex, line) {
   const [row, layer] = [view.data.rows[rowIndex], view.layers.children[rowIndex]];
   const spans = row.lines[line];
-  const drawn = (layer.lines[line] ??= element("div", "tv-line"));
+  const drawn = layer.lines[line];
   const indent = spans.length ? view.lefts[spans[0].start] - view.lefts[view.starts[line]] : 0;
   if (drawn.indent !== indent) drawn.style.setProperty("--indent", `${(drawn.indent = indent)}em`);
   const name = shortName(row);
@@ -187,7 +200,6 @@ function drawLine(view, rowIndex, line) {
   });
   while (next) removeNext();
   drawn.signatures = signatures;
-  if (!drawn.parentElement) layer.append(drawn);
 }
 
 /** Everything that a span's drawing depends on. */

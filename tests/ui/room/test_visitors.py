@@ -1,7 +1,7 @@
 """Who counts as the owner. The requests are built in memory; no socket is opened."""
 
-import asyncio
 import time
+from contextlib import suppress
 
 import pytest
 from starlette.datastructures import Headers
@@ -29,7 +29,10 @@ def knock(*, shared=False, server=LOCAL, client=LOCAL, query="", method="GET", p
     headers = {"host": "localhost:8501"} | {name.replace("_", "-"): value for name, value in headers.items()}
     scope = {"type": "http", "method": method, "path": path, "server": (server, 8501), "client": (client, 1)}
     scope |= {"query_string": query.encode(), "headers": Headers(headers).raw}
-    asyncio.run(visitors.IdentifyVisitor(app, lambda: shared, lambda: None)(scope, None, send))
+    with suppress(
+        StopIteration
+    ):  # nothing here waits, and after a browser test this thread has a running loop
+        visitors.IdentifyVisitor(app, lambda: shared, lambda: None)(scope, None, send).send(None)
     return seen[0], replies[0]
 
 
@@ -98,7 +101,10 @@ def test_uploads_are_capped_for_each_guest_and_for_the_room(monkeypatch):
     assert [ask(other, "/4"), ask(other, "/5")] == [200, 413]
     page.closed_at = time.monotonic() - 3600
     assert ask(other, "/5") == 200
-    assert knock(method="PUT", content_length=str(100 * size))[1]["status"] == 200
+    assert (
+        knock(method="PUT", origin="http://localhost:8501", content_length=str(100 * size))[1]["status"]
+        == 200
+    )
 
 
 def test_the_jobs_of_a_guest_who_has_left_are_stopped(workspace, monkeypatch):
