@@ -139,6 +139,11 @@ function traced(figure) {
     const place = { x: box.x, y: box.y, width: box.width, height: box.height };
     if (box.width && box.height) for (const shape of boxShapes(place, style, paint)) add(shape, box);
     if (element instanceof HTMLCanvasElement) return add(node("image", { ...place, href: canvasUrl(element, isDark), preserveAspectRatio: "none" }), box);
+    if (element.matches("input") && element.type === "text") {
+      const shape = textShape({ ...box.toJSON(), words: element.value }, style, paint);
+      shape.removeAttribute("textLength"); // The text is narrower than its box.
+      return add(shape, box);
+    }
     if (element instanceof SVGElement) return add(svgCopy(element, place, paint), box);
     if (style.overflowY !== "visible") sight = { top: Math.max(sight.top, box.top), bottom: Math.min(sight.bottom, box.bottom) };
     for (const child of element.childNodes) {

@@ -3,6 +3,9 @@
 
 const remPx = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
+// These are attributes and not styles, so that a saved picture keeps them.
+const PEN = { "stroke-linecap": "round", "stroke-linejoin": "round", "paint-order": "stroke" };
+
 function shape(name, attributes, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -17,7 +20,7 @@ function axes(box, { sizes, sizeTicks, top, ticks, format, bottom = 0, along = (
   const [left, right, ceiling, floor] = [2.4 * rem, width - 1.5 * rem, 0.5 * rem, height - 2.3 * rem];
   const x = (size) => left + ((right - left) * Math.log(size / sizes[0])) / Math.log(sizes[1] / sizes[0]);
   const y = (value) => floor - ((floor - ceiling) * (along(value) - along(bottom))) / (along(top) - along(bottom));
-  const picture = shape("svg", { width, height, role: "img", "aria-label": box.previousSibling?.textContent ?? "" });
+  const picture = shape("svg", { width, height, ...PEN, role: "img", "aria-label": box.previousSibling?.textContent ?? "" });
   for (const tick of ticks) {
     picture.append(shape("line.grid", { x1: left, x2: right, y1: y(tick), y2: y(tick) }));
     picture.append(shape("text.tick", { x: left - 0.4 * rem, y: y(tick) + 0.25 * rem, "text-anchor": "end" }, format(tick)));
@@ -97,6 +100,6 @@ function dotField(box, counts) {
   // A few dots would be missed from the back of a room, so they get a ring.
   const few = Math.ceil(counts.hangul / each);
   if (few && few < columns / 4) layers.push(shape("rect.ring.hangul", { x: -1.5 * pitch, y: -1.5 * pitch, width: (few + 3) * pitch, height: 4 * pitch, rx: 2 * pitch }));
-  box.replaceChildren(shape("svg", { width, height, "aria-hidden": true }, ...layers));
+  box.replaceChildren(shape("svg", { width, height, ...PEN, "aria-hidden": true }, ...layers));
   return each;
 }

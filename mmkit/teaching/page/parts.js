@@ -58,6 +58,7 @@ function choices(name, options) {
 /** A box for `state[name]`. It is written to only when it differs, since writing would break a Korean IME. */
 function textBox(name, label, tag = "textarea") {
   const box = Object.assign(h(`${tag}.typed`), { rows: 1, spellcheck: false, ariaLabel: label, placeholder: label });
+  if (tag === "textarea") box.dataset.unsaved = ""; // The tokens below it spell the same text.
   box.oninput = () => change({ [name]: box.value.toWellFormed() });
   box.refresh = () => box.value.toWellFormed() === state[name] || (box.value = state[name]);
   return box;
@@ -94,6 +95,7 @@ function drawTokens(box, rows, { scores = false, ids = false, fitted = rows } = 
     box.release = window.mmkitTokenView({ parentElement: box.firstChild, data: utf8.encode(JSON.stringify(view)), key: "tokens" });
     return box.firstChild.offsetHeight <= box.clientHeight;
   };
+  box.classList.remove("scrolls");
   const sizes = !isWide() ? [PHONE_TYPE_REM] : TYPE_SIZES_REM.slice(state.text.length > MAX_FITTED_CHARS ? -1 : 0);
   const rem = sizes.slice(0, -1).find((size) => draw(fitted, size)) ?? sizes.at(-1);
   box.classList.toggle("scrolls", !draw(rows, rem));

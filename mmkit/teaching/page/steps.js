@@ -148,7 +148,7 @@ function bpeStep(picture) {
         draw(resized) {
           if (player?.example === state.example && position.step === state.merge && !resized) return;
           position.step = state.merge;
-          player = Object.assign(window.mmkitPlayer({ ...recording, words: { ...texts().bpe, next: word("merge") } }, position), { example: state.example });
+          player = Object.assign(window.mmkitPlayer({ ...recording, words: { ...texts().bpe, next: word("merge"), once: word("no_repeats") } }, position), { example: state.example });
           holder.replaceChildren(player);
           player.start();
           if (isWide()) player.querySelector(".bpe-text").fit();
@@ -163,7 +163,7 @@ function sizeStep(picture) {
   const stops = [SMALLEST, ...SIZE_STOPS.filter((size) => size > SMALLEST && size < LARGEST), LARGEST];
   const slider = Object.assign(h("input"), { type: "range", min: 0, max: SLIDER_STEPS, ariaLabel: word("size") });
   const exact = Object.assign(h("input"), { inputMode: "numeric" });
-  slider.dataset.steps = "";
+  Object.assign(slider.dataset, { steps: "", unsaved: "" });
   slider.oninput = () => {
     const size = Math.round(SMALLEST * Math.exp((span * slider.value) / SLIDER_STEPS));
     change({ size: stops.find((stop) => Math.abs(Math.log(stop / size)) < span / 150) ?? size });
@@ -178,7 +178,7 @@ function sizeStep(picture) {
     panel("cost", [word("size_cost")], cost),
   );
   const { beside, ranOut } = DATA.curve;
-  const [last, level] = [beside.at(-1)?.[0] ?? Math.max(LARGEST, 2 * SMALLEST), DATA.borrowed.rate];
+  const [last, level] = [beside.at(-1)?.[0] ?? Math.max(LARGEST, 4096), DATA.borrowed.rate];
   const highest = Math.max(rateAt(LARGEST), level, beside.at(-1)?.[1] ?? 0);
   const gains = [
     { points: [[SMALLEST, level], [last, level]], tone: "borrowed", dashed: true, label: `${DATA.borrowed.title} ${level.toFixed(2)}`, below: true },
