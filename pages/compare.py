@@ -1,5 +1,7 @@
 """Compare: which tokenizer is cheapest on the user's own text, and whether it keeps that text whole."""
 
+from functools import partial
+
 import streamlit as st
 
 from mmkit import limits
@@ -40,7 +42,7 @@ if comparison:
         folds.folded(
             md("comparison.differences"),
             "differences",
-            lambda: view.differences(comparison),
+            partial(view.differences, comparison),
             holds=("one", "other"),
         )
 if source != "text":

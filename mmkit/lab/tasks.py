@@ -49,9 +49,11 @@ def grade_uploads(
 
     With `are_teachers`, `corpus` and `borrowed` judge everyone. Otherwise they serve if the uploads bring none.
     """
-    given = (corpus, borrowed) if are_teachers else (None, None)
+    teachers_corpus, teachers_borrowed = (corpus, borrowed) if are_teachers else (None, None)
     with find_submissions(uploads) as found:
-        return Grader(found, *given, workspace, progress, corpus, borrowed).grade()
+        return Grader(
+            found, teachers_corpus, teachers_borrowed, workspace, progress, corpus, borrowed
+        ).grade()
 
 
 def _set_aside_if_damaged(folder: Path, product: Product) -> Findings:
