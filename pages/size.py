@@ -36,11 +36,19 @@ def _page() -> None:
     with columns:
         if (loaded := panels.load_study(largest)) is None:
             return
-        study, reference, findings = loaded
-        scene = Scene(study, reference, model, context_tokens, session.language(), session.presenting())
+        study, prepared = loaded
+        scene = Scene(
+            study,
+            prepared.reference,
+            prepared.korean,
+            model,
+            context_tokens,
+            session.language(),
+            session.presenting(),
+        )
         stage(scene, headline, slider)
     with warnings:
-        show_findings(findings)
+        show_findings(prepared.findings)
     with saving:
         save_button(study)
     saved_notice(study)

@@ -30,7 +30,7 @@ def sentences(result: Decision) -> list[Message]:
 
 def runs_in(candidate: Candidate) -> Message:
     """Where this tokenizer can be used."""
-    return msg("decide.runs_compact" if candidate.compact else f"decide.runs_{candidate.option}")
+    return msg("decide.runs_compact" if candidate.recipe == "compact" else f"decide.runs_{candidate.option}")
 
 
 def in_flops(flops: float) -> str:
@@ -144,7 +144,8 @@ def rows(result: Decision) -> list[dict[str, Any]]:
             "chars_per_context": offer.chars_per_context,
             "bits_per_byte": offer.bits_per_byte,
             "spread": offer.spread,
-            "compact": offer.candidate.compact,
+            "compact": offer.candidate.recipe == "compact",
+            "recipe": offer.candidate.recipe if option == "retrain" else None,
             "runs_in": str(runs_in(offer.candidate)),
         }
         for option, offer in result.offers.items()

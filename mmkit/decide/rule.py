@@ -1,7 +1,7 @@
 """The rule that recommends keeping, extending or retraining, and at what size; see docs/decide.md."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mmkit import limits
 from mmkit.decide.survey import USUAL_OTHER_SHARE, Candidate, Option, Survey
@@ -25,7 +25,9 @@ FLAT = 0.02  # a larger vocabulary that saves less is not worth its parameters
 WORTH_A_CHANGE = 0.10  # a smaller saving does not pay for giving up a known tokenizer and its tools
 WORTH_NEW_ROWS = 0.20  # higher, because a pretrained model needs further training to learn new tokens
 RACE_MAY_COST = 0.25  # a race of tiny models is too weak a reason to spend more than this
-WORTH_COMPACT = 0.03  # a smaller saving does not pay for a format that fewer tools read
+WORTH_A_RECIPE = (
+    0.03  # a smaller saving does not pay for trailing spaces, or for a format that fewer tools read
+)
 
 # Less training text than this supports no extension of even a thousand tokens, so the options cannot differ.
 MIN_TRAINING_CHARS = 20_000
@@ -73,8 +75,9 @@ class Needs:
         return self.model.vocab_size if kept else candidate.vocab_size
 
     @property
-    def allows_compact(self) -> bool:
-        return not self.bpe_only and not self.keep_weights
+    def recipes(self) -> tuple[str, ...]:
+        """What retraining may use in place of `minimind`, the more usual first."""
+        return () if self.keep_weights else ("korean",) if self.bpe_only else ("korean", "compact")
 
     @property
     def worth_a_change(self) -> float:
@@ -200,13 +203,26 @@ def flops_per_char(candidate: Candidate, needs: Needs) -> float:
     return _token_flops(candidate, needs) * candidate.tokens_per_char(needs.other_share)
 
 
-def compact_saving(survey: Survey, size: int, needs: Needs) -> float | None:
-    """The share of compute that the compact recipe saves over the plain one, if it was tried at this size."""
-    compact = survey.trials.compact
-    if compact is None or compact.vocab_size != size or not needs.allows_compact:
-        return None
-    plain = next(each for each in survey.retrainings if each.vocab_size == size)
-    return 1 - flops_per_char(compact, needs) / flops_per_char(plain, needs)
+class RecipeStep(NamedTuple):
+    tried: Candidate
+    against: Candidate
+    saving: float  # a share of the compute
+
+    @property
+    def taken(self) -> bool:
+        return self.saving >= WORTH_A_RECIPE
+
+
+def recipe_steps(survey: Survey, size: int, needs: Needs) -> list[RecipeStep]:
+    """Each recipe that was tried at this size, against the last one that was taken, or else `minimind`."""
+    steps, best = [], next(each for each in survey.retrainings if each.vocab_size == size)
+    for tried in (survey.trials.korean, survey.trials.compact):
+        if tried and tried.vocab_size == size and tried.recipe in needs.recipes:
+            steps.append(
+                RecipeStep(tried, best, 1 - flops_per_char(tried, needs) / flops_per_char(best, needs))
+            )
+            best = tried if steps[-1].taken else best
+    return steps
 
 
 def _token_flops(candidate: Candidate, needs: Needs) -> int:
@@ -221,11 +237,9 @@ def _offer(survey: Survey, sizes: tuple[Candidate, ...], needs: Needs) -> Offer:
     limit: SizeLimit = "flat" if candidate != list(costs)[-1] else "corpus"
     if candidate == sizes[-1]:
         limit = "given" if candidate.option == "keep" else "largest"
-    if (
-        candidate.option == "retrain"
-        and (compact_saving(survey, candidate.vocab_size, needs) or 0) >= WORTH_COMPACT
-    ):
-        candidate = survey.trials.compact or candidate
+    if candidate.option == "retrain":
+        taken = (step.tried for step in recipe_steps(survey, candidate.vocab_size, needs) if step.taken)
+        candidate = [candidate, *taken][-1]
     barred: Bar | None = None
     if candidate.option == "retrain" and needs.keep_weights:
         barred = "weights"

@@ -86,7 +86,7 @@ def decide(
     if options.other_share is None:
         needs = replace(needs, other_share=survey.usual_share)
     size = recommend(survey, needs).offers["retrain"].candidate.vocab_size
-    survey = replace(survey, trials=run_trials(size, needs.allows_compact, corpus, workspace, progress))
+    survey = replace(survey, trials=run_trials(size, needs.recipes, corpus, workspace, progress))
     if racing:
         raced = race_decision(recommend(survey, needs), base, corpus, racing, workspace, progress)
     else:

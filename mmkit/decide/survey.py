@@ -1,7 +1,7 @@
 """How well keeping, extending and retraining a tokenizer compress a corpus, whatever the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from itertools import pairwise
 from typing import Literal
 
@@ -23,7 +23,7 @@ from mmkit.store.workspace import Workspace, safe_name
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.saved import BYTES
 from mmkit.training.extension import check_extendable, extend
-from mmkit.training.train import text_left_out, train
+from mmkit.training.train import TrainOptions, text_left_out, train
 
 Option = Literal["keep", "extend", "retrain"]
 OPTIONS: tuple[Option, ...] = ("keep", "extend", "retrain")
@@ -46,7 +46,12 @@ class Candidate:
     vocab_size: int
     korean_chars_per_token: float  # on the Korean of the corpus's held-out text
     english_chars_per_token: float
-    compact: bool = False  # whether it is retrained by the compact recipe, and so is no BPE
+    recipe: str = "minimind"  # for retraining
+    compact: InitVar[bool] = False  # Released versions stored this instead of the recipe.
+
+    def __post_init__(self, compact: bool) -> None:
+        if compact:
+            vars(self)["recipe"] = "compact"
 
     def tokens_per_char(self, other_share: float) -> float:
         """For text that has this share of its characters in other languages."""
@@ -55,11 +60,12 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Trials:
-    """The compact recipe and other shares of Korean, tried only at the size that retraining would take."""
+    """Other recipes and other shares of Korean, tried only at the size that retraining would take."""
 
     compact: Candidate | None = None
     shares: ShareStudy | None = None
-    notes: tuple[Message, ...] = ()  # why one of the two is missing
+    notes: tuple[Message, ...] = ()  # why one of the trials is missing
+    korean: Candidate | None = None
 
 
 @dataclass(frozen=True)
@@ -129,12 +135,12 @@ class _HeldOut:
     mixed: bool = False  # whether both are from the corpus
     has_korean: bool = True
 
-    def candidate(self, option: Option, tokenizer: Tokenizer, *, compact: bool = False) -> Candidate:
+    def candidate(self, option: Option, tokenizer: Tokenizer, recipe: str = "minimind") -> Candidate:
         korean, english = (
             sum(map(len, texts)) / max(tokenizer.count_tokens(texts), 1)
             for texts in (self.korean, self.english)
         )
-        return Candidate(option, tokenizer.name, tokenizer.vocab_size, korean, english, compact)
+        return Candidate(option, tokenizer.name, tokenizer.vocab_size, korean, english, recipe)
 
 
 def _held_out(corpus: Corpus, progress: Progress) -> _HeldOut:
@@ -163,7 +169,9 @@ def survey_of(base: Tokenizer, corpus: Corpus, workspace: Workspace, progress: P
     steps = [step for step in STEPS if step <= max(training.total_chars // _CHARS_PER_ID, 1024)]
 
     def ladder(option: Option, sizes: list[int]) -> tuple[Candidate, ...]:
-        largest = _train(option, sizes[-1], base, corpus, workspace, progress)
+        largest = _train(
+            "minimind" if option == "retrain" else option, sizes[-1], base, corpus, workspace, progress
+        )
         warnings.extend(text_left_out(largest))
         progress(Step(msg("decide.measuring")))
         return _at_sizes(option, largest, sizes, base, held_out)
@@ -197,28 +205,28 @@ def survey_of(base: Tokenizer, corpus: Corpus, workspace: Workspace, progress: P
 
 
 def run_trials(
-    size: int, with_compact: bool, corpus: Corpus, workspace: Workspace, progress: Progress = silent
+    size: int, recipes: tuple[str, ...], corpus: Corpus, workspace: Workspace, progress: Progress = silent
 ) -> Trials:
-    """Try the compact recipe and other shares of Korean. Each needs a whole training for every size."""
-    compact, shares, notes = None, None, []
-    if with_compact:
+    """Try these recipes and other shares of Korean. Each needs a training of its own."""
+    tried, shares, notes = {}, None, []
+    for recipe in recipes:
         try:
-            compact = _compact_candidate(size, corpus, workspace, progress)
+            tried[recipe] = _by_recipe(recipe, size, corpus, workspace, progress)
         except InputError as error:
-            notes.append(msg("decide.no_compact", cause=error.message))
+            notes.append(msg(f"decide.no_{recipe}", cause=error.message))
     try:
         shares = share_study(corpus, [size], workspace, progress)
     except InputError as error:
         notes.append(error.message)
-    return Trials(compact, shares, tuple(notes))
+    return Trials(tried.get("compact"), shares, tuple(notes), tried.get("korean"))
 
 
-def _compact_candidate(size: int, corpus: Corpus, workspace: Workspace, progress: Progress) -> Candidate:
-    tokenizer = train(size, corpus, recipe="compact", part="train", workspace=workspace, progress=progress)
+def _by_recipe(recipe: str, size: int, corpus: Corpus, workspace: Workspace, progress: Progress) -> Candidate:
+    tokenizer = train(size, corpus, TrainOptions(recipe), workspace=workspace, progress=progress)
     if tokenizer.vocab_size < size:
         raise InputError("decide.compact_ran_out", size=size)
     held_out = _held_out(corpus, progress)
-    return held_out.candidate("retrain", tokenizer.changed(name=f"compact-{size}"), compact=True)
+    return held_out.candidate("retrain", tokenizer.changed(name=f"{recipe}-{size}"), recipe)
 
 
 def build(
@@ -231,19 +239,19 @@ def build(
     """Train the candidate. It equals what was measured, since a smaller BPE stops earlier on the same merges."""
     if candidate.option == "keep":
         return base
-    how = "compact" if candidate.compact else candidate.option
+    how = candidate.recipe if candidate.option == "retrain" else candidate.option
     return _train(how, candidate.vocab_size, base, corpus, workspace, progress).changed(name=candidate.name)
 
 
 def _train(
     how: str, size: int, base: Tokenizer, corpus: Corpus, workspace: Workspace | None, progress: Progress
 ) -> Tokenizer:
+    """`how` is "extend" or the name of a recipe."""
     if how == "extend":
         return extend(
             base, size - base.vocab_size, corpus, part="train", workspace=workspace, progress=progress
         )
-    recipe = "compact" if how == "compact" else "minimind"
-    return train(size, corpus, recipe=recipe, part="train", workspace=workspace, progress=progress)
+    return train(size, corpus, TrainOptions(how), workspace=workspace, progress=progress)
 
 
 def short_name(base: Tokenizer) -> str:

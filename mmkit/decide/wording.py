@@ -24,7 +24,8 @@ def headline(result: Decision) -> Message:
         return msg("decide.withheld", option=option, share=share)
     sizes = {"size": chosen.vocab_size, "added": result.added_tokens}
     return msg(
-        "decide.choose_compact" if chosen.compact else f"decide.choose_{result.choice}",
+        f"decide.choose_{result.choice}" if chosen.recipe == "minimind" else "decide.choose_recipe",
+        recipe=chosen.recipe,
         base=base.name,
         **sizes,
     )
@@ -69,13 +70,19 @@ def reasons(result: Decision) -> list[Message]:
 
 
 def notes(result: Decision) -> list[Message]:
-    """What the table does not show: why an option or a trial is missing, and how the two recipes compare."""
+    """What the table does not show: why an option or a trial is missing, and how the recipes compare."""
     survey, retrained = result.survey, result.offers["retrain"].candidate
     found = [*filter(None, [survey.not_extendable]), *survey.trials.notes]
-    if (gain := rule.compact_saving(survey, retrained.vocab_size, result.needs)) is not None:
-        key = "decide.compact_taken" if retrained.compact else "decide.compact_passed_over"
-        effect = msg("decide.effect_saves" if gain >= 0 else "decide.effect_costs", share=abs(gain))
-        found.append(msg(key, size=retrained.vocab_size, effect=effect, needed=rule.WORTH_COMPACT))
+    for step in rule.recipe_steps(survey, retrained.vocab_size, result.needs):
+        effect = msg(
+            "decide.effect_saves" if step.saving >= 0 else "decide.effect_costs", share=abs(step.saving)
+        )
+        against = msg("decide.plain_bpe") if step.against.recipe == "minimind" else step.against.recipe
+        names = {"recipe": step.tried.recipe, "against": against}
+        key = "decide.recipe_enough" if step.taken else "decide.recipe_not_enough"
+        found.append(msg(key, size=retrained.vocab_size, effect=effect, needed=rule.WORTH_A_RECIPE, **names))
+    if retrained.recipe != "minimind":
+        found.append(msg(f"decide.{retrained.recipe}_taken"))
     return found
 
 
@@ -110,7 +117,7 @@ def caveats(result: Decision) -> list[Message]:
 def rule_steps() -> list[Message]:
     return [
         msg("decide.rule_size", flat=FLAT, uses=MIN_RECURRENCES),
-        msg("decide.rule_recipe", needed=rule.WORTH_COMPACT),
+        msg("decide.rule_recipe", needed=rule.WORTH_A_RECIPE),
         msg("decide.rule_allowed"),
         msg("decide.rule_cheapest", change=rule.WORTH_A_CHANGE, rows=rule.WORTH_NEW_ROWS),
         msg("decide.rule_race", most=RACE_MAY_COST),

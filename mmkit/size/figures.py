@@ -29,6 +29,7 @@ _SHARE_UP_TO = 65_536  # the embedding's share needs no training, so it is drawn
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "hexagon", "triangle-down")
 _WASH = "rgba(138, 144, 156, 0.13)"
+_KOREAN_COLOUR = COLOURS[3]
 _CHEAPEST = COLOURS[0]
 _RECIPE_COLOURS = ("#8FB5F5", *COLOURS)  # the first line is wide and pale, since others lie on it
 COST_COLOUR = COLOURS[1]
@@ -37,7 +38,13 @@ BAND_COLOUR = "rgba(199, 154, 0, 0.26)"
 
 
 def curve_figure(
-    curve: SizeCurve, reference: Point, language: Language, palette: Palette, *, cheapest: int | None = None
+    curve: SizeCurve,
+    reference: Point,
+    language: Language,
+    palette: Palette,
+    *,
+    cheapest: int | None = None,
+    korean: Sequence[tuple[int, float]] = (),
 ) -> Figure:
     """Chars/token on held-out and training text, beside a borrowed tokenizer."""
     overtaken, rate = curve.overtakes(reference), curve.held_out.chars_per_token
@@ -76,6 +83,7 @@ def curve_figure(
         corner = {"x": math.log10(curve.largest), "xanchor": side, "y": 1, "yref": "paper", "borderpad": 4}
         figure.add_annotation(text=text, showarrow=False, **corner)
     highest = max(training[-1], rate[-1], level, _add_beside(figure, curve, language))
+    highest = max(highest, _add_korean(figure, korean, language))
     over_size(figure, *span, msg("size.chars_per_token"), language, height=460)
     return figure.update_yaxes(range=[0, 1.12 * highest])
 
@@ -232,13 +240,23 @@ _HEADROOM = 1.12  # above the highest point, for the moving marker
 _BAND_INK = "#A67C00"
 
 
-def gain_figure(curve: SizeCurve, reference: Point, language: Language, palette: Palette) -> Figure:
-    """Held-out chars/token, with the borrowed tokenizer's as a level."""
+def gain_figure(
+    curve: SizeCurve,
+    reference: Point,
+    language: Language,
+    palette: Palette,
+    korean: Sequence[tuple[int, float]] = (),
+) -> Figure:
+    """Held-out chars/token, with the `korean` recipe's beside it and the borrowed tokenizer's as a level."""
     sizes = plotted_sizes(curve.smallest, curve.largest, count=120)
     level, colour = reference.chars_per_token, palette(reference.name)
     rates = curve.held_out.chars_per_token[sizes]
     further, last = beside(curve), _last_size(curve)
-    figure = _area(sizes, rates.tolist(), BLUE, max(rates[-1], level, *further.values()), last, language)
+    highest = max(rates[-1], level, *further.values(), *dict(korean).values())
+    figure = _area(sizes, rates.tolist(), BLUE, highest, last, language)
+    if _add_korean(figure, korean, language):
+        text = msg("size.recipe", name="korean").render(language)
+        _label(figure, text, _KOREAN_COLOUR, *korean[2 * len(korean) // 3], xanchor="right", yanchor="bottom")
     add_line(figure, [sizes[0], last], [level, level], "", colour, dash="dot", width=4)
     if end := _add_beside(figure, curve, language):
         text = f"{open_korean.NAME} {end:.2f}"
@@ -274,6 +292,14 @@ def _add_beside(figure: Figure, curve: SizeCurve, language: Language) -> float:
         name = msg("size.beside_line").render(language)
         add_line(figure, list(further), further.values(), name, BESIDE_COLOUR, dash="dash")
     return max(further.values(), default=0)
+
+
+def _add_korean(figure: Figure, korean: Sequence[tuple[int, float]], language: Language) -> float:
+    """Draw the `korean` recipe's curve if there is one. Returns its highest point, or else 0."""
+    if rates := dict(korean):
+        name = msg("size.recipe", name="korean").render(language)
+        add_line(figure, list(rates), rates.values(), name, _KOREAN_COLOUR)
+    return max(rates.values(), default=0)
 
 
 def _area(

@@ -1,10 +1,11 @@
 """A corpus's size curve and the tokenizer behind it, computed once and cached by the corpus's content.
 
-`python -m mmkit.size.study` writes the sample's study, which ships with the package.
+`python -m mmkit.size.study` writes the sample's study and its `korean` curve, which ship with the package.
 """
 
 import io
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,27 +16,32 @@ import numpy as np
 from mmkit import __version__
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.run import corpus_run
+from mmkit.errors import InputError
 from mmkit.findings import Findings, joined
 from mmkit.i18n import msg
+from mmkit.measure.curve import usage
 from mmkit.measure.metrics import Measurement, measure
 from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.progress import Progress, silent
 from mmkit.size.sweep import checked_sizes, curve_findings
-from mmkit.size.tradeoff import Point, Series, SizeCurve, size_curve
+from mmkit.size.tradeoff import Point, Series, SizeCurve, plotted_sizes, series, size_curve
 from mmkit.store import settings
 from mmkit.store.atomic import json_bytes
 from mmkit.store.cache import CacheEntry, cache_entry, lasting_entry
 from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.tokenizer.prefix import truncated
-from mmkit.training.train import train
+from mmkit.tokenizer.prefix import ladder, truncated
+from mmkit.training.train import TrainOptions, train
 
 LARGEST_SIZE = 65_536  # twice the usual Korean vocabulary, so that the flattening shows
 FORMAT_VERSION = 2  # part of every cache key: raise it when the same corpus gives another curve
 # The sample's study is shipped, so that the first visit to Size waits for no training.
 SHIPPED = Path(__file__).with_name("sample-study.zip")
+SHIPPED_KOREAN = Path(__file__).with_name("sample-korean.json")
 _SAMPLE = Corpus()
+
+Rates = list[tuple[int, float]]  # sizes, each with its held-out chars/token
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +101,29 @@ def cached_study(corpus: Corpus, largest: int, workspace: Workspace) -> SizeStud
     return _study_entry(corpus, largest, workspace).load(lambda stream: _parsed_study(stream.read()))
 
 
+def korean_rates(corpus: Corpus, largest: int, workspace: Workspace, progress: Progress = silent) -> Rates:
+    """The `korean` recipe's curve, to draw beside the lab's. It is empty where that recipe cannot be trained."""
+    if (corpus, largest) == (_SAMPLE, LARGEST_SIZE):
+        return [(size, rate) for size, rate in json.loads(SHIPPED_KOREAN.read_bytes())]
+    entry = curve_entry(corpus, workspace, "korean", largest, shared=largest == LARGEST_SIZE)
+    if (rates := entry.load_value(Rates)) is None:
+        rates = []
+        with suppress(InputError):  # It cannot use count files, and its phrases may not fit in memory.
+            rates = compute_korean_rates(corpus, largest, workspace, progress)
+            entry.save_value(rates)
+    return rates
+
+
+def compute_korean_rates(
+    corpus: Corpus, largest: int, workspace: Workspace, progress: Progress = silent
+) -> Rates:
+    options = TrainOptions(recipe="korean")
+    tokenizer = train(largest, corpus, options, may_drop=False, workspace=workspace, progress=progress)
+    rates = series(tokenizer, usage(tokenizer, corpus, "val", progress)).chars_per_token
+    sizes = plotted_sizes(ladder(tokenizer).smallest, tokenizer.vocab_size, count=60)
+    return [(size, float(rates[size])) for size in sizes]
+
+
 def reference_point(
     tokenizer: Tokenizer, corpus: Corpus, *, workspace: Workspace | None = None, progress: Progress = silent
 ) -> Point:
@@ -118,6 +147,7 @@ def point_of(tokenizer: Tokenizer, found: Measurement) -> Point:
 @dataclass(frozen=True)
 class PreparedStudy:
     reference: Point
+    korean: Rates
     findings: Findings
 
 
@@ -128,10 +158,11 @@ def prepare_study(
     with corpus_run() as read:
         study = size_study(corpus, largest, workspace=workspace, progress=progress)
         reference = reference_point(borrowed, corpus, workspace=workspace, progress=progress)
+        korean = korean_rates(corpus, largest, workspace, progress)
         findings = joined(read.findings(), curve_findings(study.tokenizer, study.curve.training_share))
     if (share := reference.training_share) > MAX_OVERLAP:
         findings += (msg("size.reference_overlap", name=reference.name, share=share),)
-    return PreparedStudy(reference, findings)
+    return PreparedStudy(reference, korean, findings)
 
 
 def study_bytes(study: SizeStudy) -> bytes:
@@ -179,3 +210,4 @@ def _study_entry(corpus: Corpus, largest: int, workspace: Workspace) -> CacheEnt
 
 if __name__ == "__main__":
     SHIPPED.write_bytes(study_bytes(compute_study(_SAMPLE, LARGEST_SIZE, Workspace())))
+    SHIPPED_KOREAN.write_bytes(json.dumps(compute_korean_rates(_SAMPLE, LARGEST_SIZE, Workspace())).encode())

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from mmkit.decide import figures, wording
 from mmkit.decide.rule import Needs, recommend
@@ -138,12 +139,34 @@ def test_a_race_that_was_too_short_says_what_budget_would_do():
 
 
 @pytest.mark.parametrize(
-    ("rate", "needs", "compact"),
-    [(2.4, KOREAN_ONLY, True), (2.23, KOREAN_ONLY, False), (2.4, Needs(other_share=0, bpe_only=True), False)],
+    ("korean", "compact", "bpe_only", "recipe"),
+    [
+        (2.23, 2.23, False, "minimind"),
+        (2.23, 2.4, False, "compact"),
+        (2.23, 2.4, True, "minimind"),
+        (2.35, 2.4, False, "korean"),
+        (2.35, 2.5, False, "compact"),
+        (2.35, 2.5, True, "korean"),
+    ],
 )
-def test_the_compact_recipe_must_be_allowed_and_save_enough(rate, needs, compact):
-    trials = Trials(Candidate("retrain", "compact-8192", 8192, rate, 1.0, compact=True))
-    assert recommend(survey_with(trials=trials), needs).chosen.candidate.compact is compact
+def test_another_recipe_must_be_allowed_and_save_enough_over_the_best_so_far(
+    korean, compact, bpe_only, recipe
+):
+    rates = {"korean": korean, "compact": compact}
+    trials = Trials(
+        **{name: Candidate("retrain", name, 8192, rate, 1.0, name) for name, rate in rates.items()}
+    )
+    decision = recommend(survey_with(trials=trials), Needs(other_share=0, bpe_only=bpe_only))
+    assert decision.chosen.candidate.recipe == recipe
+
+
+def test_a_compact_candidate_that_a_release_stored_keeps_its_recipe():
+    stored = {"option": "retrain", "name": "compact-8192", "vocab_size": 8192, "compact": True}
+    stored |= {"korean_chars_per_token": 2.4, "english_chars_per_token": 1.0}
+    adapter = TypeAdapter(Candidate)
+    candidate = adapter.validate_python(stored)
+    assert candidate.recipe == "compact"
+    assert adapter.validate_json(adapter.dump_json(candidate)) == candidate
 
 
 def test_a_lossy_base_is_named_as_the_reason_even_if_it_cannot_be_extended():

@@ -193,13 +193,15 @@ def test_a_file_of_the_users_is_refused_before_the_work(mm, tmp_path, monkeypatc
     assert (ran.status, (tmp_path / name).read_text()) == (2, "mine")
 
 
-def test_retraining_takes_the_compact_recipe_and_builds_what_it_measured():
-    decision = decided("bytes", Corpus(), other_share=0)
-    candidate, korean = decision.offers["retrain"].candidate, list(Corpus().texts("val"))
-    built = build(candidate, load_tokenizer("bytes"), Corpus())
-    assert (candidate.compact, built.info["recipe"]) == (True, "compact")
-    assert candidate.korean_chars_per_token == sum(map(len, korean)) / built.count_tokens(korean)
-    assert "not llama.cpp" in figures.rows(decision)[2]["runs_in"]
+def test_retraining_tries_other_recipes_and_builds_what_it_measured():
+    decision, korean = decided("bytes", Corpus(), other_share=0), list(Corpus().texts("val"))
+    assert figures.rows(decision)[2]["recipe"] == "korean"
+    for recipe in ("korean", "compact"):
+        candidate = getattr(decision.survey.trials, recipe)
+        built = build(candidate, load_tokenizer("bytes"), Corpus())
+        assert candidate.recipe == built.info["recipe"] == recipe
+        assert candidate.korean_chars_per_token == sum(map(len, korean)) / built.count_tokens(korean)
+        assert ("not llama.cpp" in str(figures.runs_in(candidate))) == (recipe == "compact")
 
 
 def test_a_mix_sets_the_share_of_other_languages(mm, corpus, tmp_path):

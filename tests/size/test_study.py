@@ -20,7 +20,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import bytes_tokenizer
 from mmkit.tokenizer.formats.files import folder_files
 from mmkit.training.recipes.table import RECIPES
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 
 def written(folder, train_text, val_text):
@@ -99,6 +99,10 @@ def test_the_study_that_ships_is_what_training_gives(workspace):
     shipped = cached_study(Corpus(), lab.LARGEST_SIZE, workspace)
     trained = lab.compute_study(Corpus(), lab.LARGEST_SIZE, workspace)
     assert unzipped(lab.study_bytes(shipped)) == unzipped(lab.study_bytes(trained))
+    korean = lab.korean_rates(Corpus(), lab.LARGEST_SIZE, workspace)
+    assert korean == lab.compute_korean_rates(Corpus(), lab.LARGEST_SIZE, workspace)
+    size, rate = korean[20]
+    assert rate == measure(train(size, options=TrainOptions(recipe="korean"))).chars_per_token
 
 
 def test_the_reference_keeps_the_name_it_is_asked_under(tmp_path):

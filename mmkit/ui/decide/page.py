@@ -71,11 +71,11 @@ def _trials(surveyed: Survey, needs: Needs) -> Trials | None:
     trials = jobs.computed(
         run_trials,
         size=size,
-        with_compact=needs.allows_compact,
+        recipes=needs.recipes,
         corpus=session.corpus(),
         workspace=session.workspace(),
     )
-    if trials is None and needs.allows_compact:
+    if trials is None and needs.recipes:
         notice(msg("decide.provisional"))
     return trials
 

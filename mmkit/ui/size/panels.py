@@ -5,7 +5,6 @@ from typing import Any
 import streamlit as st
 from pydantic import TypeAdapter
 
-from mmkit.findings import Findings
 from mmkit.i18n import Message, msg, words
 from mmkit.model.config import MODELS, count_parameters, flops_per_token
 from mmkit.model.pretrained import model_name
@@ -15,6 +14,7 @@ from mmkit.size.korean_share import SHARES, share_study
 from mmkit.size.recipes import COMPARED_SIZE, SIZES, best_recipe, cached_comparison, compare_recipes
 from mmkit.size.study import (
     LARGEST_SIZE,
+    PreparedStudy,
     SizeStudy,
     prepare_study,
     size_study,
@@ -27,8 +27,8 @@ from mmkit.ui.text import escape, lead, md, notice, said, show_findings, t, tabl
 _SHARE_SIZES = (512, 1024, 2048, 4096, 6400, 16_000, 32_000)
 
 
-def load_study(largest: int) -> tuple[SizeStudy, Point, Findings] | None:
-    """The curve, the borrowed tokenizer's point and their findings, or None while a job's progress is drawn."""
+def load_study(largest: int) -> tuple[SizeStudy, PreparedStudy] | None:
+    """The curve and what is shown beside it, or None while a job's progress is drawn."""
     corpus, workspace = session.corpus(), session.workspace()
     prepared = jobs.computed(
         prepare_study,
@@ -42,7 +42,7 @@ def load_study(largest: int) -> tuple[SizeStudy, Point, Findings] | None:
         return None
     # The spinner shows only if the job could not leave the curve in the cache.
     with st.spinner(md("size.recomputing")):
-        return size_study(corpus, largest, workspace=workspace), prepared.reference, prepared.findings
+        return size_study(corpus, largest, workspace=workspace), prepared
 
 
 def cost_panel(scene: Scene) -> None:
@@ -77,7 +77,7 @@ def text_panel(scene: Scene) -> None:
     first, *more = figures.curve_sentences(curve, scene.reference)
     lead(first)
     figure = figures.curve_figure(
-        curve, scene.reference, language, session.palette(), cheapest=scene.cheapest
+        curve, scene.reference, language, session.palette(), cheapest=scene.cheapest, korean=scene.korean
     )
     charts.show(figure, key=CURVE)
     corpus = session.corpus()

@@ -10,7 +10,7 @@ from mmkit.figure_style import BLUE
 from mmkit.i18n import Language, Message, msg, words
 from mmkit.model.pretrained import Model, model_name
 from mmkit.size.figures import COST_COLOUR, MEGA, cost_figure, gain_figure, marked
-from mmkit.size.study import SizeStudy
+from mmkit.size.study import Rates, SizeStudy
 from mmkit.size.tradeoff import Point, SizeFigures
 from mmkit.tokenizer.ids import split_of_ids
 from mmkit.tokenizer.prefix import ladder
@@ -32,6 +32,7 @@ class Scene:
 
     study: SizeStudy
     reference: Point
+    korean: Rates
     model: Model
     context_tokens: int
     language: Language
@@ -54,7 +55,7 @@ def stage(scene: Scene, headline: DeltaGenerator, slider: DeltaGenerator) -> Non
         _moving(scene, headline, readings, sentence)
     curve, height = scene.study.curve, _PRESENTED_FIGURE_PX if scene.presenting else _FIGURE_PX
     with gain:
-        figure = gain_figure(curve, scene.reference, scene.language, session.palette())
+        figure = gain_figure(curve, scene.reference, scene.language, session.palette(), scene.korean)
         charts.show(figure.update_layout(height=height), key=GAIN)
     with cost:
         charts.show(cost_figure(curve, scene.model, scene.language).update_layout(height=height), key=COST)

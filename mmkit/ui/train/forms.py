@@ -34,7 +34,7 @@ def new_vocabulary() -> jobs.Action[SavedTraining]:
             controls.selectbox(md("train.recipe"), "recipe", RECIPES, help=md("train.recipe_help"))
         ]
         button = st.container(width="content")
-    st.caption(escape(said(recipe.about)))
+    st.caption(f"{escape(said(recipe.about))}  \n{md('train.which_recipe')}")
     if not recipe.available():
         notice(msg("recipes.not_installed", recipe=recipe.name, package=recipe.needs_package), "warning")
     errors: list[Message] = []
