@@ -1,6 +1,7 @@
 """One app and one Chromium for the browser tests. Each test gets a new visitor and an empty workspace."""
 
 import json
+import re
 import shutil
 from contextlib import suppress
 from functools import cache
@@ -90,7 +91,7 @@ def new_page(profile):
     expect.set_options(timeout=patience_ms())
 
     def note(request):
-        if request.url.startswith("http") and "//127.0.0.1:" not in request.url:
+        if request.url.startswith("http") and not re.match(r"\w+://(127.0.0.1|lab.localhost):", request.url):
             outside.append(request.url)
 
     def open_page(**options):

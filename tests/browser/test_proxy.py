@@ -10,10 +10,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import SHARED_DATA
-from tests.browser.driver import free_port, listens, serve
+from tests.browser.driver import free_port, listens, serve, settle
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 pytestmark = pytest.mark.skipif(not NGINX and not SHARED_DATA.is_dir(), reason="needs nginx")
+# Streamlit refuses a page of another origin than the request's host, unless it is told the public name.
+SETTINGS = {"MMKIT_OFFLINE": "1", "STREAMLIT_BROWSER_SERVER_ADDRESS": "lab.localhost"}
 SET_UPS = {
     "passes Host on": "proxy_set_header Host $http_host;",
     "adds a header": "proxy_set_header X-Forwarded-For $remote_addr;",
@@ -25,27 +27,22 @@ LEAVES_NO_TRACE = SET_UPS["rewrites Origin"] + 'proxy_set_header Referer "";'
 
 
 @contextmanager
-def nginx(folder, app_url, set_ups):
-    """Yields a URL for each set-up. Every file of nginx stays in `folder`."""
-    ports = {name: free_port() for name in set_ups}
-    servers = "".join(
-        f"""server {{ listen 127.0.0.1:{ports[name]}; location / {{
-            proxy_pass {app_url}; proxy_http_version 1.1; proxy_buffering off;
-            proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection "upgrade"; {lines} }} }}"""
-        for name, lines in set_ups.items()
-    )
+def nginx(folder, port, app_url, lines):
+    """Yields the public URL. Chromium finds its name on loopback, while to the app it is another machine's."""
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
     (config := folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
-        f"http {{ access_log off; {temporary} {servers} }}"
+        f"""daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
+        http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port}; location / {{
+            proxy_pass {app_url}; proxy_http_version 1.1; proxy_buffering off;
+            proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection "upgrade"; {lines} }} }} }}"""
     )
     process = subprocess.Popen([NGINX, "-p", folder, "-e", "stderr", "-c", config])
     try:
-        while not all(map(listens, ports.values())):
+        while not listens(port):
             assert process.poll() is None
             time.sleep(0.02)
-        yield {name: f"http://127.0.0.1:{port}" for name, port in ports.items()}
+        yield f"http://lab.localhost:{port}"
     finally:
         process.kill()
         process.wait()
@@ -59,24 +56,30 @@ def is_owner(page, url):
 
 
 def test_no_guest_is_the_owner_by_default_and_a_restart_is_survived(page, tmp_path):
-    port = free_port()
-    with nginx(tmp_path, f"http://127.0.0.1:{port}", SET_UPS | {"no trace": LEAVES_NO_TRACE}) as urls:
-        with serve(tmp_path, {"MMKIT_OFFLINE": "1"}, port=port) as app:
-            assert [name for name in SET_UPS if is_owner(page, urls[name])] == []
-            with page.expect_response("**/_live/*") as keystroke:
-                page.locator("textarea").fill("프록시")
-            assert keystroke.value.ok
-            assert is_owner(page, app.url)
+    port, public_port = (
+        free_port(),
+        free_port(),
+    )  # one public port, so that the browser keeps the app's scripts
+    with serve(tmp_path, SETTINGS, port=port) as app:
+        for name, lines in SET_UPS.items():
+            with nginx(tmp_path, public_port, app.url, lines) as url:
+                assert not is_owner(page, url), name
+                with page.expect_response("**/_live/*") as keystroke:
+                    page.locator("textarea").fill("프록시")
+                assert keystroke.value.ok, name
+                page.goto("about:blank")
+        assert is_owner(page, app.url)
+        settle(page)
 
-        # The open tab says that the server is gone, and works again when it is back.
-        expect(page.locator("body")).to_have_attribute("data-offline", re.compile("out of date"))
-        with serve(tmp_path, {"MMKIT_OFFLINE": "1", "MMKIT_SHARED": "1"}, port=port) as room:
-            expect(page.locator("body[data-offline]")).to_have_count(0)
-            page.locator("textarea").fill("다시")
-            expect(page.locator("[data-tokenizer]").first.locator(".tv-char")).to_have_text(["다", "시"])
+    # The open tab says that the server is gone, and works again when it is back.
+    expect(page.locator("body")).to_have_attribute("data-offline", re.compile("out of date"))
+    with serve(tmp_path, SETTINGS | {"MMKIT_SHARED": "1"}, port=port) as room:
+        expect(page.locator("body[data-offline]")).to_have_count(0)
+        page.locator("textarea").fill("다시")
+        expect(page.locator("[data-tokenizer]").first.locator(".tv-char")).to_have_text(["다", "시"])
 
-            # Through a TCP tunnel, a guest's requests are those of a browser on this machine, as here.
-            expect(page.get_by_text("You are a guest")).to_be_attached()
-            assert not is_owner(page, urls["no trace"])
-            secret = re.search(r"\?presenter=\S+", room.log.read_text(encoding="utf-8"))[0]
-            assert is_owner(page, f"{urls['no trace']}/{secret}")
+        # Through a TCP tunnel, a guest's requests are those of a browser on this machine, as here.
+        expect(page.get_by_text("You are a guest")).to_be_attached()
+        secret = re.search(r"\?presenter=\S+", room.log.read_text(encoding="utf-8"))[0]
+        with nginx(tmp_path, public_port, room.url, LEAVES_NO_TRACE) as url:
+            assert (is_owner(page, url), is_owner(page, f"{url}/{secret}")) == (False, True)

@@ -116,7 +116,7 @@ function fillScreen(view, breakAt) {
   const [{ top, width }, rem] = [layers.getBoundingClientRect(), parseFloat(getComputedStyle(document.documentElement).fontSize)];
   const scrolled = root.closest(":streamlit(main)")?.scrollTop ?? 0;
   const pointPx = notices.firstChild ? notices.firstChild.offsetHeight + rem / 2 : 0; // later notices may need a scroll
-  const takenPx = Math.round(top + scrolled + legend.offsetHeight + pointPx + rem);
+  const takenPx = Math.round(top + scrolled + legend.offsetHeight + pointPx + (data.options.stage ? rem / 2 : rem));
   const { pitch } = rowHeights(data);
   const fits = (lineCount, size) => (lineCount * pitch - LINE_GAP_EM) * size * rem <= innerHeight - takenPx;
   const sizes = !WIDE.matches ? [] : data.options.stage ? STAGE_SIZES_REM : FIT_SIZES_REM;
