@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # PyPI's Linux torch brings gigabytes of CUDA. `make run TORCH_INDEX=` takes that build all the same.
 TORCH_INDEX ?= $(if $(filter Linux,$(shell uname -s)),https://download.pytorch.org/whl/cpu)
-TORCH := $(shell grep ^torch== requirements.txt)
+TORCH := $(shell grep -o '^torch==[0-9.]*' requirements.txt)
 PIP := $(BIN)/pip install --no-compile
 # uv installs in a fraction of pip's time, but does not read pip's settings, so pip stays as the fallback.
 install = ($(PIP) -q "uv>=0.11" && $(BIN)/uv pip install --system-certs --python $(BIN)/python -r $(1)) || $(PIP) -r $(1)
@@ -30,7 +30,7 @@ example: .venv/installed
 	$(BIN)/python -m mmkit.size.open_korean_curve
 	MMKIT_HOME=.venv/empty $(BIN)/mm lab --borrowed minimind --no-lesson --out artifacts/example
 
-# Where an exact version has no build, as on a newer Python or an Intel Mac, the ranges in pyproject.toml are
+# Where an exact version has no build, as on a newer Python, the ranges in pyproject.toml are
 # used. torch is then installed only if it has a build, since the app opens without it.
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'

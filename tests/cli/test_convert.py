@@ -2,6 +2,7 @@
 
 import base64
 import json
+from pathlib import Path
 
 import gguf
 import pytest
@@ -11,9 +12,12 @@ from tokenizers import Regex, normalizers, pre_tokenizers
 
 from mmkit.corpus.corpus import Corpus
 from mmkit.store.outputs import guard_file
-from mmkit.tokenizer.bytelevel import bytes_tokenizer, lab_tokenizer
+from mmkit.tokenizer.bytelevel import byte_level_backend, bytes_tokenizer, lab_tokenizer
+from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.convert import convert
 from mmkit.tokenizer.formats.files import save_tokenizer
-from mmkit.tokenizer.formats.patterns import PATTERNS
+from mmkit.tokenizer.formats.gguf_vocabulary import GgufHeader
+from mmkit.tokenizer.formats.patterns import PATTERNS, word_cutter
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import extend
 from tests.model.conftest import one_thread  # noqa: F401
@@ -159,3 +163,21 @@ def test_weights_that_do_not_fit_are_refused(mm, tmp_path):
 def test_a_config_stands_for_its_folder(mm, tmp_path):
     folder = save_tokenizer(bytes_tokenizer(), tmp_path / "source")
     assert mm("convert", folder / "tokenizer_config.json", tmp_path / "a.json").status == 0
+
+
+def test_the_manuals_tiktoken_program_reads_the_latest_conversion(mm, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "tokenizers.md").read_text(encoding="utf-8")
+    program = manual.split("```python\n")[1].split("```")[0]
+    monkeypatch.chdir(tmp_path)
+    for name in ("bytes", "sample-1024"):
+        mm("convert", name, "ko.tiktoken")
+        exec(program, made := {})
+        assert made["encoding"].encode("창문을 열었다.") == load_tokenizer(name).encode("창문을 열었다.")
+
+
+def test_a_pattern_that_llama_cpp_lacks_is_written_as_superbpe_if_the_ids_stay(tmp_path):
+    backend = byte_level_backend([(b"a", b" "), (b"b", b"a ")])
+    backend.pre_tokenizer = word_cutter([r"\S+ ?"])
+    convert(Tokenizer("trailing", backend.to_str()), tmp_path / "x.gguf")
+    with (tmp_path / "x.gguf").open("rb") as file:
+        assert GgufHeader(file, "x").metadata["tokenizer.ggml.pre"] == "superbpe"

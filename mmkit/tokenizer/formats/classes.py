@@ -14,6 +14,7 @@ import tokenizers
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.gguf_pre import GGUF_PRE
 from mmkit.tokenizer.formats.patterns import PATTERNS, word_cutter
+from mmkit.tokenizer.formats.reading import added_ends
 
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 
@@ -96,6 +97,11 @@ def is_plain(tokenizer_class: str | None) -> bool:
     )
 
 
+def is_like_llama(tokenizer_class: str | None) -> bool:
+    """Whether the class is one of the two that rebuild parts of tokenizer.json from the config's switches."""
+    return family_of(tokenizer_class, None) in (FAMILY["llama"], FAMILY["gemma"])
+
+
 def family_of(tokenizer_class: str | None, model_type: str | None) -> ClassFamily | None:
     """As in AutoTokenizer, a named class comes before the model's type."""
     if tokenizer_class is None:
@@ -122,17 +128,12 @@ def config_to_save(tokenizer: Tokenizer) -> dict[str, Any]:
     """
     config = _in_keys_of_both_versions(tokenizer.config)
     named = config.get("tokenizer_class")
-    rebuilds = family_of(named, None) in (FAMILY["llama"], FAMILY["gemma"])
+    rebuilds = is_like_llama(named)
     if not (rebuilds or is_plain(named)):
         return config
     if rebuilds:
         # Each version has its own way to mark the first word, and its own default for what surrounds a text.
-        ids = tokenizer.backend.encode("a").ids
-        ends = {
-            "add_bos_token": ids[:1] == [tokenizer.role_id("bos")],
-            "add_eos_token": ids[-1:] == [tokenizer.role_id("eos")],
-        }
-        config = {"padding_side": "left", **config, **ends}
+        config = {"padding_side": "left", **config, **added_ends(tokenizer)}
     if named not in (None, PLAIN_CLASS):
         # In 4.57 the plain class would also return token_type_ids, which `generate` refuses.
         config = {"model_input_names": ["input_ids", "attention_mask"], **config}

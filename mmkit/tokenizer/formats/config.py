@@ -12,8 +12,8 @@ from tokenizers import AddedToken
 
 from mmkit.store.json_files import parse_json, validated
 from mmkit.tokenizer.core import Tokenizer, token_text
-from mmkit.tokenizer.formats.classes import ClassFamily, family_of
-from mmkit.tokenizer.formats.reading import read_bytes, read_text
+from mmkit.tokenizer.formats.classes import ClassFamily, family_of, is_like_llama
+from mmkit.tokenizer.formats.reading import add_ends, added_ends, read_bytes, read_text
 
 CONFIG, ROLES_MAP, ADDED = "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"
 TEMPLATE, MODEL_CONFIG = "chat_template.jinja", "config.json"
@@ -151,7 +151,11 @@ def with_model_roles(tokenizer: Tokenizer, config: Config) -> Tokenizer:
 
 
 def with_declared_tokens(tokenizer: Tokenizer) -> Tokenizer:
-    """Add the tokens that the config declares and tokenizer.json lacks, as AutoTokenizer does."""
+    """Add the tokens that the config declares and tokenizer.json lacks, as AutoTokenizer does.
+
+    DeepSeek's files also ask for a bos only in the config. transformers 4.57 adds it and 5 does not, so it is
+    written into tokenizer.json, which both follow.
+    """
     config = tokenizer.config
     present = {token.content: token for token in tokenizer.backend.get_added_tokens_decoder().values()}
     listed = sorted(config.get("added_tokens_decoder", {}).items(), key=lambda item: int(item[0]))
@@ -165,10 +169,14 @@ def with_declared_tokens(tokenizer: Tokenizer) -> Tokenizer:
             new[text] = _added_token(
                 (entry if isinstance(entry, dict) else {"content": text}) | {"special": True}
             )
-    if not new:
+    ends = added_ends(tokenizer) if is_like_llama(config.get("tokenizer_class")) else {}
+    lacking = {key: True for key, is_added in ends.items() if config.get(key) and not is_added}
+    if not (new or lacking):
         return tokenizer
     backend = tokenizers.Tokenizer.from_str(tokenizer.source)
     backend.add_tokens(list(new.values()))
+    if lacking:
+        add_ends(backend, {**config, **ends, **lacking})
     return tokenizer.changed(source=backend.to_str(pretty=True), sentencepiece=tokenizer.sentencepiece)
 
 

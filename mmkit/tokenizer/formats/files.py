@@ -29,7 +29,7 @@ from mmkit.tokenizer.formats.config import (
     with_model_roles,
 )
 from mmkit.tokenizer.formats.reading import as_text, check_bytes, check_vocab_size, parsing, read_bytes
-from mmkit.tokenizer.formats.sentencepiece_copy import sentencepiece_copy
+from mmkit.tokenizer.formats.sentencepiece_copy import adds_word_mark, sentencepiece_copy
 from mmkit.tokenizer.formats.sentencepiece_model import without_training_files
 from mmkit.tokenizer.formats.table import (
     GGUF,
@@ -148,11 +148,13 @@ def save_tokenizer(tokenizer: Tokenizer, out: str | PathLike[str] | FileOutput |
 def folder_files(tokenizer: Tokenizer) -> dict[str, bytes]:
     """The files of a saved folder, by name. They hold no path of this machine and no hash of the training text."""
     tokenizer = _without_paths(tokenizer)
-    files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(config_to_save(tokenizer))}
-    files |= tokenizer.extra_files
-    earlier = files.pop(SENTENCEPIECE, None)
+    config, others = config_to_save(tokenizer), dict(tokenizer.extra_files)
+    earlier = others.pop(SENTENCEPIECE, None)
     if model := tokenizer.sentencepiece or sentencepiece_copy(tokenizer, earlier):
-        files[SENTENCEPIECE] = without_training_files(model)
+        others[SENTENCEPIECE] = without_training_files(model)
+        if not adds_word_mark(tokenizer):
+            config["add_prefix_space"] = False  # llama.cpp's converter looks for this here, not in the model
+    files = {"tokenizer.json": tokenizer.source.encode(), CONFIG: json_bytes(config), **others}
     record = {
         "format_version": FORMAT_VERSION,
         "vocab_size": tokenizer.vocab_size,

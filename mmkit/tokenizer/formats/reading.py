@@ -12,7 +12,7 @@ from tokenizers import decoders, models, pre_tokenizers, processors
 
 from mmkit import limits
 from mmkit.errors import InputError
-from mmkit.tokenizer.core import token_text
+from mmkit.tokenizer.core import Tokenizer, token_text
 
 
 def check_bytes(name: str, size_bytes: int) -> None:
@@ -111,3 +111,10 @@ def add_ends(backend: tokenizers.Tokenizer, config: Mapping[str, Any]) -> None:
         pair = single + [f"{part.replace('$A', '$B')}:1" for part in single]
         tokens = [{"id": role, "ids": [ids[role]], "tokens": [roles[role]]} for role in ends]
         backend.post_processor = processors.TemplateProcessing(single, pair, tokens)
+
+
+def added_ends(tokenizer: Tokenizer) -> dict[str, bool]:
+    """Whether tokenizer.json puts bos and eos around a text, under the config's keys for that."""
+    ids = tokenizer.backend.encode("").ids
+    has_bos = ids[:1] == [tokenizer.role_id("bos")]
+    return {"add_bos_token": has_bos, "add_eos_token": ids[has_bos:][-1:] == [tokenizer.role_id("eos")]}

@@ -55,6 +55,7 @@ def sentencepiece_copy(tokenizer: Tokenizer, earlier: bytes | None) -> bytes | N
     for token in tokens:
         model.pieces.add(piece=token, score=scores.get(token, 0.0), type=types[token])
     model.trainer_spec.vocab_size = len(tokens)
+    model.normalizer_spec.add_dummy_prefix = adds_word_mark(tokenizer)
     content = model.SerializeToString()
     try:
         SentencePieceProcessor(model_proto=content)
@@ -91,7 +92,6 @@ def _with_settings(model: Any, tokenizer: Tokenizer) -> Any:
             setattr(trainer, f"{role}_id", id_)
             setattr(trainer, f"{role}_piece", tokenizer.role(role))
     normalizer.name, normalizer.remove_extra_whitespaces = "identity", False
-    normalizer.add_dummy_prefix = adds_word_mark(tokenizer)
     return model
 
 
