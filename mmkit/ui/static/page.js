@@ -33,7 +33,7 @@ function findFigures() {
     const figures = document.querySelectorAll(FIGURES);
     figures.forEach((figure, at) => {
       offerSaving(figure, `${page.choices.page}-${at + 1}`, page.saveLabel);
-      figure.closest(":streamlit(element)").style.overflow = "visible"; // the buttons hang below the figure
+      figure.closest(":streamlit(element)")?.style.setProperty("overflow", "visible"); // the buttons hang below the figure
     });
   }, FIND_FIGURES_MS);
 }

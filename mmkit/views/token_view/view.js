@@ -12,7 +12,7 @@ const TASK_MS = 12; // and are then drawn in tasks this short, so that the next 
 const MAX_CACHED = 20_000;
 const LETTER_GUTTER_EM = 1.6;
 const FIT_SIZES_REM = [1, 0.92, 0.85, 0.78];
-const SCROLLING_SIZE_REM = 0.85; // of a text that fits at no size
+const SCROLLING_SIZES_REM = [0.85, 0.82, 0.78]; // for a text that fits at no size
 const STAGE_SIZES_REM = [1.4, 1.25, 1.1, 1, 0.92, 0.85, 0.78, 0.72, 0.66];
 const WIDE = matchMedia("(min-width: 769px)"); // where stage.css applies
 const views = new WeakMap();
@@ -116,13 +116,16 @@ function fillScreen(view, breakAt) {
   const [{ top, width }, rem] = [layers.getBoundingClientRect(), parseFloat(getComputedStyle(document.documentElement).fontSize)];
   const scrolled = root.closest(":streamlit(main)")?.scrollTop ?? 0;
   const pointPx = notices.firstChild ? notices.firstChild.offsetHeight + rem / 2 : 0; // later notices may need a scroll
-  const takenPx = Math.round(top + scrolled + legend.offsetHeight + pointPx + (data.options.stage ? rem / 2 : rem));
+  const takenPx = Math.round(top + scrolled + legend.offsetHeight + pointPx + (data.options.stage ? rem / 2 : 1.2 * rem));
   const { pitch } = rowHeights(data);
-  const fits = (lineCount, size) => (lineCount * pitch - LINE_GAP_EM) * size * rem <= innerHeight - takenPx;
+  const linesAt = (size) => ((innerHeight - takenPx) / (size * rem) + LINE_GAP_EM) / pitch;
+  const fits = (lineCount, size) => lineCount <= linesAt(size);
   const sizes = !WIDE.matches ? [] : data.options.stage ? STAGE_SIZES_REM : FIT_SIZES_REM;
   // The first test spares a long text the breaking of its lines at every size.
   const mayFit = sizes.filter((size) => fits((lefts.at(-1) * size * rem) / width, size));
-  const size = mayFit.find((each) => fits(breakAt(width / (each * rem)).length - 1, each)) ?? SCROLLING_SIZE_REM;
+  const wholeLines = (size) => Math.floor(linesAt(size));
+  const scrolling = SCROLLING_SIZES_REM.find((each) => wholeLines(each) === wholeLines(SCROLLING_SIZES_REM.at(-1)));
+  const size = mayFit.find((each) => fits(breakAt(width / (each * rem)).length - 1, each)) ?? scrolling;
   view.pitchPx = pitch * size * rem;
   view.roomPx = Math.max(innerHeight - takenPx, view.pitchPx) + (LINE_GAP_EM + ROW_GAP_EM) * size * rem; // no gap follows the last line
   layers.style.setProperty("--size", `${size}rem`);
