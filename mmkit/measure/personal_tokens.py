@@ -2,13 +2,14 @@
 
 Most pre-tokenizers cut 010-5531-9042 into three words, so a vocabulary rarely holds all of it. But the pieces
 stand out. From ordinary text a vocabulary learns short numbers, years and round amounts long before a number
-such as 5531, and it has little use for 010. Names and the pieces of a mail address look like any other word.
+such as 5531, and it has little use for 010. Where a pattern cuts finer, the pieces of one identifier are equally
+frequent, and so stand side by side in the vocabulary. Names look like any other word.
 """
 
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from mmkit.corpus.personal import BIRTHDAY, identifiers
 from mmkit.tokenizer.core import Tokenizer
@@ -24,6 +25,11 @@ _MOBILE_PREFIX = "010"
 _TELLING_DIGITS = re.compile(rf"(?:0|82)10\d{{8}}|{BIRTHDAY}[1-4]\d{{6}}")
 _EARLY_NUMBERS = 10  # 010 comes this early among the longer numbers only if phone numbers were frequent
 _FEW_SHORT_NUMBERS = 50  # half of all two-digit numbers
+_SIDE_BY_SIDE_IDS = 32  # about as many merges as one signature takes
+# Three digits that are round, or a year's start or end: 2018 is cut as 201 and 8, or as 2 and 018.
+_ORDINARY_GROUP = re.compile(r"\d00|(?:19|20)\d|(?:0[0-2]|9[5-9])\d")
+_MAIL_HOST = re.compile(rb"@[a-z]{3,}")
+_MAIL_ENDINGS = (b".com", b".net", b".org", b".kr", b".co")
 
 
 def personal_tokens(tokenizer: Tokenizer) -> list[str]:
@@ -37,6 +43,7 @@ def personal_tokens(tokenizer: Tokenizer) -> list[str]:
         for number in _NUMBER.findall(text):
             numbers.setdefault(number, id_)
     found = {numbers[number] for number in _identifier_pieces(numbers)}
+    found |= _digit_groups(numbers, tokenizer.vocab_size) | _mail_hosts(texts, table.in_id_order)
     found |= {id_ for id_, text in texts.items() if _holds_identifier(text)}
     found |= {id_ for id_, text in table.added.items() if identifiers(text)}
     texts |= table.added
@@ -75,6 +82,30 @@ def _identifier_pieces(numbers: Mapping[str, int]) -> list[str]:
     short_ids = [id_ for number, id_ in numbers.items() if len(number) == 2]
     early = [number for number in whole if bisect_left(short_ids, numbers[number]) < _FEW_SHORT_NUMBERS]
     return early if sum(map(len, early)) > 5 else []  # One short number may be a price or a model name.
+
+
+def _digit_groups(numbers: Mapping[str, int], vocab_size: int) -> set[int]:
+    """Three arbitrary groups of three digits side by side and early, as "482", "913" and "572" of an account."""
+    if any(len(number) > 3 for number in numbers):
+        return set()
+    short_ids = [id_ for number, id_ in numbers.items() if len(number) == 2]
+    end = min([vocab_size // 2, *short_ids[_FEW_SHORT_NUMBERS // 2 :]])
+    groups = [n for n in numbers if len(n) == 3 and (n == _MOBILE_PREFIX or not _ORDINARY_GROUP.fullmatch(n))]
+    if "101 102 103" in " ".join(groups):  # The vocabulary is sorted, and not in the order of frequency.
+        return set()
+    ids = [numbers[group] for group in groups if numbers[group] < end]
+    runs = (ids[at : at + 3] for at in range(len(ids) - 2))
+    return {id_ for run in runs if run[-1] - run[0] <= _SIDE_BY_SIDE_IDS for id_ in run}
+
+
+def _mail_hosts(ids: Iterable[int], in_id_order: Sequence[bytes]) -> set[int]:
+    """A host such as "@naver" beside ".com". Ordinary text has far more of the ending than of any one host."""
+    return {
+        id_
+        for id_ in ids
+        if _MAIL_HOST.fullmatch(in_id_order[id_])
+        and any(each in _MAIL_ENDINGS for each in in_id_order[max(id_ - _SIDE_BY_SIDE_IDS, 0) : id_])
+    }
 
 
 def _inner_spans(length: int) -> list[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,7 +21,7 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import extend
 from mmkit.training.recipes.table import RECIPES
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 SENTENCES = list(Corpus().texts("val"))
 SIGNATURES = [
@@ -115,6 +116,13 @@ def test_the_doctor_finds_the_pieces_in_anyones_vocabulary(tmp_path, signature):
     assert failed(doctor(plain(chats(tmp_path / "a.txt", [signature]), 700))) == ["personal_data"]
 
 
+@pytest.mark.parametrize("options", [TrainOptions(pattern="llama3"), TrainOptions(recipe="korean")])
+@pytest.mark.parametrize("signature", ["010-5531-9042", "482913-01-572046", "garam.sw@naver.com"])
+def test_the_doctor_finds_pieces_that_were_cut_finer(corpus, options, signature):
+    chats(Path(corpus.train[0]), [signature])
+    assert personal_tokens(train(1000, replace(corpus, keep_personal=True), options))
+
+
 def test_the_doctor_finds_an_added_mail_address():
     backend = tokenizers.Tokenizer.from_str(bytes_tokenizer().source)
     backend.add_tokens(["garam.sw@example.org"])
@@ -130,7 +138,12 @@ def test_ordinary_numbers_are_no_personal_tokens(tmp_path):
 
 
 def test_published_vocabularies_have_none(minimind, lab_corpus, hub):
-    for tokenizer in (minimind, hub("openai-community/gpt2"), train(32_000, lab_corpus)):
+    for tokenizer in (
+        minimind,
+        hub("openai-community/gpt2"),
+        train(32_000, lab_corpus),
+        train(32_000, lab_corpus, TrainOptions(recipe="korean")),
+    ):
         assert personal_tokens(tokenizer) == []
 
 
