@@ -1,59 +1,84 @@
-"""`mm adapt` on a real model: bits per byte as ratios to the original's, on held-out text, news and English.
+"""`mm adapt` on a real model: its curve, and its final scores as ratios to the original's.
 
-python -m benchmarks.adapt [--model ID] [--minutes M] [--out DIR] [--reference DIR]
+python -m benchmarks.adapt [--model ID] [--minutes M] [--add N] [--control] [--out DIR] [--reference DIR]
+
+The curve's own Korean and English are the text that chooses the checkpoint. Its news is every third piece of
+the news that is reported. That is scored here, outside the run, so it cannot steer the run.
 """
 
 import argparse
+import os
 import tempfile
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import mmkit
 from benchmarks.harness import ROOT
-from mmkit.adaptation import scoring
-from mmkit.adaptation.texts import pieces_to_score
+from mmkit.adaptation import figures, scoring
+from mmkit.adaptation.outcome import Adaptation, AdaptOptions
+from mmkit.adaptation.running import adapt
+from mmkit.adaptation.texts import read_texts
 from mmkit.model.checkpoints import load_model
-
-NTREX = "data/MicrosoftTranslator/NTREX/NTREX-128"
-# Neither is seen in training, nor in choosing a checkpoint.
-NEWS = {"korean_news": "newstest2019-ref.kor.txt", "english_news": "newstest2019-src.eng.txt"}
-NEWS_SENTENCES = 100  # taken at even steps, so that they come from many articles
+from mmkit.progress import Step, silent
 
 
-def news_bits_per_byte(model: str, news: Path) -> float:
-    sentences = news.read_text(encoding="utf-8").splitlines()
-    pieces = pieces_to_score(sentences[:: len(sentences) // NEWS_SENTENCES], 1024)
-    return scoring.bits_per_byte(
-        load_model(model, causal=True), mmkit.load_tokenizer(model), pieces, lambda: None
-    )
+def bits_per_byte(model: str, pieces: list[str]) -> float:
+    network = load_model(model, causal=True, dtype="float32")
+    return scoring.bits_per_byte(network, mmkit.load_tokenizer(model), pieces, lambda: None)
+
+
+@dataclass
+class Curve:
+    """Prints a row for each checkpoint. Only the best so far is in the folder, so the others have no news."""
+
+    out: Path
+    news: list[str]
+    original_news: float
+    shown: int = field(default=0, init=False)
+
+    def __call__(self, step: Step) -> None:
+        if isinstance(step.detail, Adaptation):
+            self.show(step.detail)
+
+    def show(self, run: Adaptation) -> None:
+        if len(run.checkpoints) == self.shown:
+            return
+        if not self.shown:
+            print("| Minutes | Tokens read | News | Own Korean | English |\n|--:|--:|--:|--:|--:|")
+        self.shown, last = len(run.checkpoints), run.checkpoints[-1]
+        news = (
+            f"{bits_per_byte(str(self.out), self.news) / self.original_news:.3f}" if run.best is last else ""
+        )
+        korean = last.korean_bits_per_byte / run.original.korean_bits_per_byte
+        english = last.english_bits_per_byte / run.original.english_bits_per_byte
+        print(
+            f"| {last.seconds / 60:.1f} | {last.tokens:,} | {news} | {korean:.3f} | {english:.3f} |",
+            flush=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M")
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--add", type=int)
+    parser.add_argument("--control", action="store_true")
     parser.add_argument("--out", type=Path, help="keeps the model; a run with more minutes goes on from it")
     parser.add_argument("--reference", type=Path, default=ROOT.parent / "shared")
-    options = parser.parse_args()
-    lab = options.reference / "data" / "lab"
-    corpus = mmkit.Corpus(train=lab / "pretrain.jsonl", val=lab / "pretrain_val.jsonl")
+    given = parser.parse_args()
+    data = given.reference / "data"
+    os.environ["MMKIT_DATA"] = str(data)
+    corpus = mmkit.Corpus(train=data / "lab" / "pretrain.jsonl", val=data / "lab" / "pretrain_val.jsonl")
+    news = list(read_texts(corpus, mmkit.load_tokenizer(given.model), 1024, silent).report.other_korean[::3])
     with tempfile.TemporaryDirectory() as scratch:
-        out, started = options.out or Path(scratch), time.monotonic()
-        result = mmkit.adapt(options.model, out, corpus, minutes=options.minutes)
-        print(f"{time.monotonic() - started:.0f} s in all, on the {result.device}")
-        news = {
-            name: [
-                news_bits_per_byte(str(model), options.reference / NTREX / file)
-                for model in (options.model, out)
-            ]
-            for name, file in NEWS.items()
-        }
-    print(*result.checkpoints, sep="\n")
-    rows = {name: (value, vars(result.after)[name]) for name, value in vars(result.before).items()}
-    print(*rows.pop("continuation"), sep="\n---\n")
-    print("| Measure | Original | Adapted | Ratio |\n|---|--:|--:|--:|")
-    for name, (before, after) in (rows | news).items():
-        print(f"| {name} | {before:,.3f} | {after:,.3f} | {after / before:.3f} |")
+        curve = Curve(given.out or Path(scratch), news, bits_per_byte(given.model, news))
+        options, started = AdaptOptions(given.add, given.minutes, control=given.control), time.monotonic()
+        result = adapt(given.model, curve.out, corpus, options, progress=curve)
+        curve.show(result)
+    print(f"\n{time.monotonic() - started:.0f} s in all, {time.process_time():.0f} s of them on the CPU\n")
+    print(figures.model_card(result))
+    print(result.before, result.after, sep="\n")
 
 
 if __name__ == "__main__":

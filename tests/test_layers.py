@@ -28,6 +28,7 @@ LAYERS = [
     ["ui", "cli", "api"],
 ]
 USES = {
+    "adaptation": {"languages"},
     "size": {"languages"},
     "decide": {"languages", "race", "size"},
     "teaching": {"languages", "size"},

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation
+from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation, Scores
 from mmkit.figure_style import BLUE, ORANGE, styled
 from mmkit.i18n import Language, Message, msg
 from mmkit.measure.verdict import MAX_OVERLAP
@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 _FORMATS = {
     "korean_tokens": ",",
     "korean_bits_per_byte": ".3f",
+    "other_korean_tokens": ",",
+    "other_korean_bits_per_byte": ".3f",
     "english_bits_per_byte": ".3f",
+    "chat_bits_per_byte": ".3f",
+    "replies_ended": ",",
     "parameters": ",",
     "korean_chars_per_second": ",.1f",
 }
@@ -25,37 +29,60 @@ _FORMATS = {
 
 def table(adaptation: Adaptation, say: Callable[[Message], str] = str) -> list[dict[str, str]]:
     """The rows, each as {heading: cell}. A figure that is measured only at the end is left out until then."""
-    rows = []
+    columns = {"before": adaptation.before, "control": adaptation.control, "after": adaptation.after}
+    kind, rows = msg(f"adaptation.kind_{adaptation.other_kind or 'own'}"), []
     for name, spec in _FORMATS.items():
-        before, after = getattr(adaptation.before, name), getattr(adaptation.after, name)
-        if after is not None:
+        values = {column: getattr(scores, name) for column, scores in columns.items() if scores}
+        if None not in values.values():
+            change = f"{values['after'] / values['before'] - 1:+.1%}" if values["before"] else ""
+            label = msg(f"adaptation.row_{name}", **({"kind": kind} if name.startswith("other") else {}))
             cells = {
-                "measure": say(msg(f"adaptation.row_{name}")),
-                "before": format(before, spec),
-                "after": format(after, spec),
-                "change": f"{after / before - 1:+.1%}".replace("-", "−"),
+                "measure": say(label),
+                **{column: format(value, spec) for column, value in values.items()},
+                "change": change.replace("-", "−"),
             }
             rows.append({say(msg(f"adaptation.column_{column}")): cell for column, cell in cells.items()})
     return rows
 
 
 def verdict(adaptation: Adaptation) -> Message:
-    judged, change = adaptation.verdict, adaptation.korean_ratio - 1
+    """The tokens saved, the quality on the worse kind of Korean, and whether the new tokens are its cause."""
+    before, after = adaptation.before, adaptation.after
+    outcome, details = _outcome(adaptation, before)
+    quality = msg(f"adaptation.quality_{outcome}", **details)
+    if len(adaptation.kinds) > 1 and outcome != "unknown":
+        other = next(kind for kind in adaptation.kinds if kind != adaptation.worse_kind(before))
+        change, kind = adaptation.ratio(other, before) - 1, msg(f"adaptation.kind_{other}")
+        quality = msg("adaptation.worse_of_two", quality=quality, kind=kind, change=change)
+    if adaptation.control:
+        outcome, details = _outcome(adaptation, adaptation.control)
+        quality = msg("adaptation.two", first=quality, second=msg(f"adaptation.control_{outcome}", **details))
+    elif outcome == "better":
+        quality = msg("adaptation.two", first=quality, second=msg("adaptation.no_control"))
+    return msg("adaptation.verdict", saved=1 - after.korean_tokens / before.korean_tokens, quality=quality)
+
+
+def _outcome(adaptation: Adaptation, rival: Scores) -> tuple[str, dict[str, Any]]:
+    """How the adapted model stands against a rival, and the values for the sentence that says so."""
+    judged, worse = adaptation.verdict_against(rival), adaptation.worse_kind(rival)
+    change, kind = adaptation.ratio(worse, rival) - 1, msg(f"adaptation.kind_{worse}")
     if judged.withheld:
-        quality = msg("adaptation.quality_unknown")
-    elif judged.winner is None:
-        quality = msg("adaptation.quality_same")
-    else:
-        key = "adaptation.quality_worse" if change > 0 else "adaptation.quality_better"
-        quality = msg(key, share=abs(change))
-    saved = 1 - adaptation.after.korean_tokens / adaptation.before.korean_tokens
-    return msg("adaptation.verdict", saved=saved, quality=quality)
+        return "unknown", {}
+    if judged.winner is None:
+        return "same", {"kind": kind}
+    return "worse" if change > 0 else "better", {"kind": kind, "share": abs(change)}
 
 
 def warnings(adaptation: Adaptation) -> list[Message]:
     found, judged = [], adaptation.verdict
     if judged.withheld and judged.reason and judged.outcome != "overlap":
         found.append(judged.reason)
+    if adaptation.lost_chat and adaptation.lost_chat not in found:
+        found.append(adaptation.lost_chat)
+    if adaptation.finished and not adaptation.other_kind:
+        found.append(msg("adaptation.one_kind"))
+    if adaptation.format_version < 3:
+        found.append(msg("adaptation.chosen_on_report"))
     if adaptation.seen_share > MAX_OVERLAP:
         found.append(msg("adaptation.held_out_seen", share=adaptation.seen_share))
     if adaptation.english_ratio > 1 + ENGLISH_TOLERANCE:
@@ -75,7 +102,7 @@ def terms(adaptation: Adaptation) -> Message:
         "adaptation.terms",
         model=adaptation.model,
         added=adaptation.new_tokens,
-        minutes=last.seconds / 60,
+        minutes=adaptation.trained_minutes,
         tokens=last.tokens,
         corpus=adaptation.corpus,
         device=adaptation.device.upper(),
@@ -126,7 +153,7 @@ def curve(adaptation: Adaptation, language: Language) -> "Figure":
     minutes = [each.seconds / 60 for each in adaptation.checkpoints]
     original = Scatter(
         x=[0, max(adaptation.minutes, minutes[-1])],
-        y=[adaptation.before.korean_bits_per_byte] * 2,
+        y=[adaptation.original.korean_bits_per_byte] * 2,
         name=say("column_before"),
         mode="lines",
         line={"color": ORANGE, "dash": "dash"},

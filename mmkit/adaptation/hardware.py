@@ -33,9 +33,18 @@ def choose_hardware(config: Any) -> Hardware:
     """Use a GPU if there is one, and the weights' own precision unless float32 is faster on this CPU."""
     device = best_device()
     stored = config.dtype if config.dtype in (torch.float16, torch.bfloat16) else torch.float32
+    if device == "mps" and not _mps_trains_in(stored):
+        return Hardware(device, torch.float32)
     if device == "cpu" and stored != torch.float32:
         return Hardware(device, min((stored, torch.float32), key=_seconds_to_multiply))
     return Hardware(device, stored)
+
+
+def _mps_trains_in(dtype: torch.dtype) -> bool:
+    """On Apple's GPUs, bfloat16 needs macOS 14, and the gradient scaler that float16 uses needs torch 2.8."""
+    if dtype == torch.bfloat16:
+        return bool(torch.backends.mps.is_macos_or_newer(14, 0))
+    return dtype != torch.float16 or torch.__version__ >= "2.8"  # torch compares its version by number
 
 
 def _seconds_to_multiply(dtype: torch.dtype) -> float:

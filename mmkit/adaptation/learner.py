@@ -18,7 +18,9 @@ from torch.func import functional_call
 from torch.nn.functional import cross_entropy, kl_div, linear
 from transformers.pytorch_utils import Conv1D
 
+from mmkit.adaptation.chats import Exchange, Rehearsal
 from mmkit.model.inference import seeded
+from mmkit.model.tables import embeddings, token_tables
 
 RANK = 16
 
@@ -32,17 +34,14 @@ ROW_RATE = (
 CORRECTION_RATE = 2e-3
 _WARM_UP_STEPS, _COOL_DOWN_SHARE = 10, 0.7
 _REHEARSE_EVERY = 3  # steps
+_CHAT_EVERY = 6  # steps, for each of the two languages
 REHEARSAL_WEIGHT, _LARGEST_REHEARSAL_WEIGHT = 4.0, 64.0
+_ENDING_WEIGHT = 0.1  # The Korean loss is a mean over many tokens, and this loss is about a single one.
 _COMMON_TOKENS = 1500  # a vocabulary starts with its commonest tokens, and training always predicts these too
+_LONG_SHARE = 0.8  # of the windows, which come from the text that favours long sentences
 _TRIGRAM_WEIGHT = 0.9
 # The trigrams' weight fades as the model's bits per byte come within this share of theirs.
 _FADE_WITHIN = 0.15
-
-
-def token_tables(model: Any) -> dict[str, Tensor]:
-    """The embedding's and output layer's weights, by name. If the two are tied, they are listed once."""
-    by_token = {*model.get_input_embeddings().parameters(), *model.get_output_embeddings().parameters()}
-    return {name: weight for name, weight in model.named_parameters() if weight in by_token}
 
 
 def _matrix(layer: Any) -> Tensor:
@@ -116,8 +115,9 @@ class SmallVocabulary:
     def __init__(self, model: Any, changes: Changes, ids: Tensor) -> None:
         self._model, self._changes = model, changes
         self._tables = {name: table[ids] for name, table in token_tables(model).items()}
-        self._trained_places = torch.searchsorted(ids, changes.ids)
-        model.get_input_embeddings().padding_idx = None  # it may lie beyond the small table
+        self._trained_places = torch.searchsorted(ids.cpu(), changes.ids.cpu()).to(ids.device)
+        for embedding in embeddings(model):
+            embedding.padding_idx = None  # it may lie beyond the small table
 
     def typical_sizes(self) -> list[float]:
         """The root mean square of each table's values."""
@@ -128,8 +128,9 @@ class SmallVocabulary:
             return self._logits(self._tables, places)
 
     def logits(self, places: Tensor) -> Tensor:
+        # On Apple's GPUs, index_copy is very slow in many releases of torch, so index_put is used.
         tables = {
-            name: table.index_copy(0, self._trained_places, rows.to(table.dtype))
+            name: table.index_put((self._trained_places,), rows.to(table.dtype))
             for (name, table), rows in zip(self._tables.items(), self._changes.rows, strict=True)
         }
         with self._changes.correcting(self._model):
@@ -165,11 +166,6 @@ class Trigrams:
                 chances[keys[start:end] % size] += (seen - given_up) / seen.sum()
         return chances
 
-    def bits(self, ids: Ids) -> float:
-        """The total bits needed to predict each id from the two before it."""
-        triples = zip(ids[:-2].tolist(), ids[1:-1].tolist(), ids[2:].tolist(), strict=True)
-        return -sum(math.log2(self.after(first, second)[third]) for first, second, third in triples)
-
 
 class Learner:
     def __init__(
@@ -177,17 +173,29 @@ class Learner:
         model: Any,
         changes: Changes,
         korean: Ids,
+        long_korean: Ids,
         own_windows: Tensor,
+        chats: Rehearsal,
         old_size: int,
         batch_windows: int,
     ) -> None:
-        """`korean` is the training text in the extended ids, and `own_windows` the model's own text."""
+        """`korean` is the training text in the extended ids, `long_korean` the part of it that favours long
+        sentences, and `own_windows` the model's own text."""
         common = np.arange(min(_COMMON_TOKENS, old_size))
-        used = (common, np.unique(korean), own_windows.flatten().numpy(), changes.ids.cpu().numpy())
-        self._ids = np.unique(np.concatenate(used))
-        self._korean, self._own = self._places(korean), self._places(own_windows.numpy())
+        used = (
+            common,
+            np.union1d(korean, long_korean),
+            own_windows.flatten().numpy(),
+            changes.ids.cpu().numpy(),
+        )
+        self._ids = np.unique(
+            np.concatenate([*used, *(each.ids for each in (*chats.english, *chats.korean))])
+        )
+        self._chats = chats
+        self._korean, self._long = self._places(korean), self._places(long_korean)
+        self._own = self._places(own_windows.numpy())
         self._old_places = int(np.searchsorted(self._ids, old_size))
-        self._trigrams = Trigrams(self._korean, len(self._ids))
+        self._trigrams = [Trigrams(text, len(self._ids)) for text in (self._korean, self._long)]
         self._device, self._batch_windows, self._changes = model.device, batch_windows, changes
         self._network = SmallVocabulary(model, changes, self._tensor(self._ids))
         self._peak_rates = [ROW_RATE * size for size in self._network.typical_sizes()] + [CORRECTION_RATE]
@@ -204,8 +212,14 @@ class Learner:
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self._device)
 
+    def _after(self, first: int, second: int) -> NDArray[np.float32]:
+        return np.mean([each.after(first, second) for each in self._trigrams], axis=0)
+
     def trigram_bits(self, ids: Ids) -> float:
-        return self._trigrams.bits(self._places(ids))
+        """The total bits that the trigrams need to predict each id from the two before it."""
+        places = self._places(ids).tolist()
+        triples = zip(places, places[1:], places[2:], strict=False)
+        return -sum(math.log2(self._after(first, second)[third]) for first, second, third in triples)
 
     def compare_with_trigrams(self, model_bits: float, trigram_bits: float) -> None:
         """The trigrams teach only while they predict held-out text better than the model does."""
@@ -225,17 +239,35 @@ class Learner:
         loss = cross_entropy(logits[: len(inputs), 1:].flatten(0, 1), targets)
         if rehearsed:
             loss = loss + self._rehearsal_weight * self._drift(own, logits[len(inputs) :])
+        if self._chats.english and number % _CHAT_EVERY == 1:
+            chat = self._drawn(self._chats.english, random)[0]
+            loss = loss + self._rehearsal_weight * self._drift(chat, self._network.logits(chat))
+        if self._chats.korean and number % _CHAT_EVERY == 4:
+            loss = loss + self._ending_loss(*self._drawn(self._chats.korean, random))
         self._descend(loss, min(1, (number + 1) / _WARM_UP_STEPS, (1 - share_done) / _COOL_DOWN_SHARE))
 
     def _korean_batch(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Windows of Korean that begin with the start token, and the target distribution at each later position."""
-        starts = random.integers(len(self._korean), size=self._batch_windows)
-        windows = self._korean.take(starts[:, None] + np.arange(WINDOW_TOKENS + 1), mode="wrap")
+        text = self._long if random.random() < _LONG_SHARE else self._korean
+        starts = random.integers(len(text), size=self._batch_windows)
+        windows = text.take(starts[:, None] + np.arange(WINDOW_TOKENS + 1), mode="wrap")
         pairs = zip(windows[:, :-2].flatten().tolist(), windows[:, 1:-1].flatten().tolist(), strict=True)
-        targets = np.stack([self._trigrams.after(*pair) for pair in pairs]) * np.float32(self._trigram_weight)
+        targets = np.stack([self._after(*pair) for pair in pairs]) * np.float32(self._trigram_weight)
         targets[np.arange(len(targets)), windows[:, 2:].flatten()] += 1 - self._trigram_weight
         windows[:, 0] = self._own[0, 0]
         return self._tensor(windows[:, :-1]), self._tensor(targets)
+
+    def _drawn(self, chats: Sequence[Exchange], random: np.random.Generator) -> tuple[Tensor, int]:
+        """One of the chats as a batch, and the length of its reply."""
+        chat = chats[random.integers(len(chats))]
+        return self._tensor(self._places(np.array([chat.ids]))), len(chat.reply)
+
+    def _ending_loss(self, chat: Tensor, reply_tokens: int) -> Tensor:
+        """The end token should come at the end of the reply and not before. Its words are not taught."""
+        logits = self._network.logits(chat[:, :-1])[0, -reply_tokens:]
+        log_ends = logits.log_softmax(-1)[:, int(chat[0, -1])]
+        too_early = -torch.log1p(-log_ends[:-1].exp().clamp(max=0.999)).sum()
+        return _ENDING_WEIGHT * (too_early - log_ends[-1])
 
     def _drift(self, own: Tensor, logits: Tensor) -> Tensor:
         """The KL divergence from the original's predictions on the model's own text, in nats per token."""

@@ -14,18 +14,18 @@ from mmkit.adaptation.outcome import (
     USUAL_ADD,
     Adaptation,
     AdaptOptions,
+    Checkpoint,
     Scores,
     model_label,
     read_adaptation,
 )
-from mmkit.adaptation.texts import keeps_other_text, korean_extension, read_texts, scored_text
+from mmkit.adaptation.texts import keeps_other_text, korean_extension, read_texts
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.passages import count_chars, without_quotes
 from mmkit.errors import InputError
 from mmkit.findings import joined
 from mmkit.i18n import msg
 from mmkit.model.checkpoints import fetch_safetensors, guard_model, load_config, load_model, model_source
-from mmkit.model.config import has_rows_for
 from mmkit.progress import Progress, Step, silent
 from mmkit.store.paths import user_path
 from mmkit.tokenizer.core import Tokenizer
@@ -55,7 +55,8 @@ def adapt(
     config = _causal_config(model)
     # These need torch, and loading the configuration has checked that it is installed.
     from mmkit.adaptation import hardware, scoring
-    from mmkit.adaptation.training import Folder, Training
+    from mmkit.adaptation.training import Control, Folder, Training
+    from mmkit.model.grow import grow_for
 
     machine = hardware.choose_hardware(config)
     hardware.check_memory(model, config, machine)
@@ -70,16 +71,21 @@ def adapt(
     if earlier and earlier.is_done(options):
         return replace(earlier, findings=joined(figures.warnings(earlier)))
     version = earlier.format_version if earlier else Adaptation.format_version
-    texts = read_texts(corpus, progress, version)
-    scored = scored_text(texts.held_out.texts, scoring.context_tokens(network))
+    texts = read_texts(corpus, extended, scoring.context_tokens(network), progress, version)
+
+    def tick(which: str) -> scoring.Tick:
+        return lambda: progress(Step(msg(f"adaptation.stage_measuring_{which}")))
 
     def measure(which: str, network: Any, tokenizer: Tokenizer) -> Scores:
-        step = Step(msg(f"adaptation.stage_measuring_{which}"))
-        return scoring.all_scores(
-            network, tokenizer, scored, options.prompt, corpus.seed, lambda: progress(step)
+        scores = scoring.all_scores(
+            network, tokenizer, texts.report, options.prompt, corpus.seed, tick(which)
         )
+        if which == "original" or corpus.is_built_in:
+            return scores
+        # The model card is made to be published.
+        return replace(scores, continuation=without_quotes(scores.continuation or "", texts.training.texts))
 
-    before = measure("original", network, base)
+    start = scoring.choice_scores(network, base, texts.choice, tick("original"))
     adaptation = Adaptation(
         model=model_label(model),
         corpus=corpus.name,
@@ -88,31 +94,57 @@ def adapt(
         minutes=max(options.minutes, earlier.minutes) if earlier and earlier.finished else options.minutes,
         device=machine.device,
         prompt=options.prompt,
-        held_out_bytes=sum(len(piece.encode()) for piece in scored.korean),
-        held_out_chars=count_chars(scored.korean) if version > 1 else None,
-        seen_share=texts.seen_share(extended),
+        held_out_bytes=len("".join(texts.report.korean).encode()),
+        held_out_chars=count_chars(texts.report.korean) if version > 1 else None,
+        seen_share=texts.seen.share_of(texts.held_out.records),
         hangul_share=texts.hangul_share(),
         keeps_other_text=keeps_other_text(extended, base),
-        before=before,
-        after=earlier.after if earlier else before,
+        before=start,
+        after=start,
         checkpoints=earlier.checkpoints if earlier else (),
         format_version=version,
+        start=Checkpoint(0, 0, start.korean_bits_per_byte, start.english_bits_per_byte),
+        other_kind=texts.other_kind,
+        other_chars=count_chars(texts.report.other_korean),
     )
     folder = Folder(output, model, base, extended)
-    if not earlier or earlier.checkpoints[-1].seconds < adaptation.minutes * 60:
-        training = Training(adaptation, network, folder, scored, progress)
+    untrained = replace(adaptation, checkpoints=())
+    if earlier:
+        tokens, best = extended.count_tokens(texts.choice.korean), adaptation.best
+        so_far = Scores(
+            tokens, best.korean_bits_per_byte, best.english_bits_per_byte, earlier.after.parameters
+        )
+        adaptation = replace(adaptation, after=so_far)
+    if earlier and earlier.checkpoints[-1].seconds >= adaptation.minutes * 60:
+        adaptation = replace(adaptation, control=earlier.control)
+    else:
+        training = Training(adaptation, network, folder, texts.choice, progress)
         adaptation = training.run(texts.training.texts, machine.batch_windows, corpus.seed)
         del training
-    del network  # a GPU need not hold both models
+    del network  # a GPU need not hold two models
 
     # What is reported is measured on the files that were written, loaded as anyone would load them.
+    before = measure("original", _loaded(model, machine), base)
     after = measure("adapted", _loaded(str(output.path), machine), load_tokenizer(output.path))
-    if not corpus.is_built_in:  # the model card is made to be published
-        after = replace(after, continuation=without_quotes(after.continuation or "", texts.training.texts))
-    adaptation = replace(adaptation, after=after, finished=True)
+    adaptation = replace(adaptation, before=before, after=after, finished=True)
     folder.save_record(adaptation)
+    if options.control and not adaptation.control:
+        control = Control(output, model, base, base)
+        training = Training(untrained, _loaded(model, machine), control, texts.choice, _as_control(progress))
+        training.run(texts.training.texts, machine.batch_windows, corpus.seed)
+        del training
+        control.best.apply_to(network := grow_for(_loaded(model, machine), base, base))
+        adaptation = replace(adaptation, control=measure("control", network, base))
+        folder.save_record(adaptation)
     findings = joined(texts.training.findings, output.findings, figures.warnings(adaptation))
     return replace(adaptation, findings=findings)
+
+
+def _as_control(progress: Progress) -> Progress:
+    """The control's steps are named as such, and its checkpoints are not drawn as the adapted model's."""
+    return lambda step: progress(
+        replace(step, stage=msg("adaptation.stage_control", stage=step.stage), detail=None)
+    )
 
 
 def _causal_config(model: str) -> Any:
@@ -140,14 +172,14 @@ def _tokenizers(
     progress: Progress,
 ) -> tuple[Tokenizer, Tokenizer]:
     """The model's own tokenizer and its extension. What can be refused is refused before the corpus is read."""
-    from mmkit.model.grow import old_ids_of_new_tokens
+    from mmkit.model.grow import covers, old_ids_of_new_tokens
 
     base = load_tokenizer(
         Path(model_source(model)) if user_path(model).is_dir() else model, progress=progress
     )
     if given is None:
         check_extendable(base)
-    if not has_rows_for(rows := config.get_text_config().vocab_size, base.vocab_size):
+    if not covers(rows := config.get_text_config().vocab_size, base, base.vocab_size):
         raise InputError("adaptation.other_tokenizer", model=model, rows=rows, size=base.vocab_size)
     if given is not None:
         old_ids_of_new_tokens(given, base)  # this refuses a tokenizer that is no extension of the model's

@@ -3,24 +3,31 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain, compress
 from pathlib import Path
 
 import numpy as np
 
+from mmkit.adaptation.outcome import OtherKind
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.passages import Passages, sample_for_learning, sample_passages
 from mmkit.corpus.scripts import ScriptCounter
 from mmkit.errors import InputError
+from mmkit.languages.parallel_text import ENGLISH, KOREAN, usual_text
+from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.progress import Progress
+from mmkit.store.textset import TextSet
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import token_bytes
 from mmkit.training.extension import extend
 
 _TRAINING_BYTES = 30_000_000  # more than a GPU reads in an hour, and its trigrams take about 1 GiB to count
-# Every checkpoint is scored on these, which takes a CPU some seconds. Even at three bytes a character, they are
-# enough for a verdict.
-HELD_OUT_BYTES = 16_000
+HELD_OUT_BYTES = 16_000  # of each kind of Korean; even at three bytes a character, enough for a verdict
+_CHOICE_SHARE = (
+    0.25  # of the held-out sample; every checkpoint is scored on it, which takes a CPU some seconds
+)
+_ENGLISH_SHARE = 0.6  # of HELD_OUT_BYTES, which gives about as many tokens as the adapted model's Korean
+_FULL_SENTENCE_CHARS = 60
 _PIECE_BYTES = 1000  # both models get the same context in bytes, and it fits GPT-2's 1,024 positions
 _PASSAGES_AT_ONCE = 64
 
@@ -28,14 +35,22 @@ _FIRST_BYTE_OF_A_SYLLABLE = re.compile(b"[\xea-\xed]")
 
 
 @dataclass(frozen=True)
+class ScoredText:
+    """Text in pieces that fit the model's context."""
+
+    korean: list[str]
+    english: list[str]
+    other_korean: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Texts:
     training: Passages
     held_out: Passages  # only Korean
-
-    def seen_share(self, tokenizer: Tokenizer) -> float:
-        """The share of the held-out records that the model or its new tokens learn from."""
-        seen = self.training.records.union(*([tokenizer.trained_on] if tokenizer.trained_on else []))
-        return seen.share_of(self.held_out.records)
+    seen: TextSet  # the records that the model or its new tokens learn from
+    choice: ScoredText  # steers the training and chooses the checkpoint
+    report: ScoredText  # is scored once, when the checkpoint has been chosen
+    other_kind: OtherKind | None
 
     def hangul_share(self) -> float:
         counter = ScriptCounter()
@@ -44,27 +59,63 @@ class Texts:
         return letters.get("hangul", 0) / max(sum(letters.values()), 1)
 
 
-def read_texts(corpus: Corpus, progress: Progress, format_version: int = 2) -> Texts:
-    """A run that began in format 1 keeps its smaller, unfiltered sample, so that its scores stay comparable."""
-    is_new = format_version > 1
-    held_out = sample_passages(
-        corpus, "val", HELD_OUT_BYTES if is_new else 12_000, progress, korean_only=is_new
-    )
+def read_texts(
+    corpus: Corpus, extended: Tokenizer, context_tokens: int, progress: Progress, format_version: int = 3
+) -> Texts:
+    """A run that began in an earlier format keeps its one held-out sample, so that its scores stay comparable."""
+    most_bytes = {1: 12_000, 2: HELD_OUT_BYTES}.get(format_version, int(HELD_OUT_BYTES / (1 - _CHOICE_SHARE)))
+    held_out = sample_passages(corpus, "val", most_bytes, progress, korean_only=format_version > 1)
     if not held_out.texts:
         raise InputError("adaptation.no_korean", corpus=corpus.name)
-    return Texts(sample_for_learning(corpus, _TRAINING_BYTES, progress), held_out)
+    choice, report = _two_parts(held_out.texts) if format_version > 2 else (held_out.texts, held_out.texts)
+    training = sample_for_learning(corpus, _TRAINING_BYTES, progress)
+    seen = training.records.union(*([extended.trained_on] if extended.trained_on else []))
+    parallel = usual_text(progress=progress)
+    kinds: dict[OtherKind, list[str]] = {"sample": list(Corpus("sample").texts("val"))}
+    if parallel.kind == "ntrex":
+        kinds = {"news": parallel.sentences[KOREAN], **kinds}
+    other_kind, other = _first_unseen(kinds, seen.union(held_out.records))
+    paragraphs = Path(__file__).with_name("english.txt").read_text(encoding="utf-8").splitlines()
+    english = _spread(parallel.sentences[ENGLISH], HELD_OUT_BYTES * _ENGLISH_SHARE)
+
+    def scored(*texts: Sequence[str]) -> ScoredText:
+        return ScoredText(*(pieces_to_score(each, context_tokens) for each in texts if each))
+
+    return Texts(
+        training, held_out, seen, scored(choice, paragraphs), scored(report, english, other), other_kind
+    )
 
 
-@dataclass(frozen=True)
-class ScoredText:
-    korean: list[str]
-    english: list[str]
+def _two_parts(passages: list[str]) -> tuple[list[str], list[str]]:
+    """The passages that choose the checkpoint, and the others. A single passage is too short for any verdict."""
+    distinct = list(dict.fromkeys(passages))
+    ends = list(accumulate(map(len, distinct)))
+    count = max(sum(end <= ends[-1] * _CHOICE_SHARE for end in ends), 1)
+    return distinct[:count], distinct[count:] or distinct
 
 
-def scored_text(held_out: Sequence[str], context_tokens: int) -> ScoredText:
-    """The held-out passages, and twelve model-written English paragraphs of different kinds."""
-    english = Path(__file__).with_name("english.txt").read_text(encoding="utf-8").splitlines()
-    return ScoredText(pieces_to_score(held_out, context_tokens), pieces_to_score(english, context_tokens))
+def _first_unseen(kinds: dict[OtherKind, list[str]], own: TextSet) -> tuple[OtherKind | None, list[str]]:
+    """A sample of the first kind of Korean that is no part of the user's own text."""
+    for kind, sentences in kinds.items():
+        if own.share_of(TextSet.of(sample := _spread(sentences, HELD_OUT_BYTES))) <= MAX_OVERLAP:
+            return kind, sample
+    return None, []
+
+
+def _spread(sentences: list[str], about_bytes: float) -> list[str]:
+    """Sentences at even steps, so that they come from many articles."""
+    step = max(int(len("".join(sentences).encode()) / about_bytes), 1)
+    return [sentence.strip() for sentence in sentences[::step]]
+
+
+def favouring_long(passages: Sequence[str]) -> list[str]:
+    """Every passage as long as a full sentence, and a share of the others that falls with their length.
+
+    Short lines repeat a few patterns, which a model soon knows. Most of the language is in the long ones.
+    """
+    chances = (np.fromiter(map(len, passages), float) / _FULL_SENTENCE_CHARS) ** 1.5
+    is_kept = np.random.default_rng(0).random(len(passages)) < chances
+    return list(compress(passages, is_kept)) or list(passages)
 
 
 def pieces_to_score(passages: Sequence[str], context_tokens: int) -> list[str]:

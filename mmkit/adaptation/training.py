@@ -1,5 +1,6 @@
 """Train for the minutes that were given, and now and then score the model and save a checkpoint."""
 
+import copy
 import io
 import math
 import time
@@ -13,10 +14,11 @@ import torch
 from torch import Tensor
 
 from mmkit.adaptation import scoring
+from mmkit.adaptation.chats import rehearsal
 from mmkit.adaptation.figures import model_card
 from mmkit.adaptation.learner import WINDOW_TOKENS, Changes, Learner
 from mmkit.adaptation.outcome import CARD, ENGLISH_TOLERANCE, RECORD, STATE, Adaptation, Checkpoint, Scores
-from mmkit.adaptation.texts import ScoredText, korean_ids, token_ids
+from mmkit.adaptation.texts import ScoredText, favouring_long, korean_ids, token_ids
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.model.checkpoints import load_model, save_model
@@ -26,6 +28,7 @@ from mmkit.progress import Progress, Step
 from mmkit.store.atomic import json_bytes
 from mmkit.store.outputs import FolderOutput
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.pieces import token_bytes
 
 _STATE_VERSION = 1
 
@@ -35,7 +38,7 @@ _LONGEST_GAP_SECONDS = 120  # between checkpoints, so a killed run loses no more
 _WINDOWS_AT_ONCE = 64
 
 
-@dataclass(frozen=True)
+@dataclass
 class Folder:
     """The folder that an adaptation writes: the best model so far, its card, and the state to go on from."""
 
@@ -80,6 +83,18 @@ class Folder:
             raise
         except Exception as error:  # torch raises many kinds for a missing or damaged file
             raise InputError("adaptation.cannot_go_on", path=self.path / STATE) from error
+
+
+class Control(Folder):
+    """Stands in for the folder while the control trains. It writes nothing, and remembers the best checkpoint."""
+
+    best: Changes
+
+    def save_checkpoint(
+        self, adaptation: Adaptation, steps: int, changes: Changes, optimiser: torch.optim.Optimizer
+    ) -> None:
+        if adaptation.best is adaptation.checkpoints[-1]:
+            self.best = copy.deepcopy(changes)
 
 
 def _reports(adaptation: Adaptation) -> dict[str, bytes]:
@@ -134,13 +149,20 @@ class Training:
         grow_for(self.model.requires_grad_(False), extended, base)
         # The old Korean tokens that are still in use now follow and precede other tokens, so they learn too.
         trained = np.union1d(np.intersect1d(old_korean, korean), range(base.vocab_size, extended.vocab_size))
+        if extended is base:  # The control spells syllables with bytes, so the rows of all those bytes learn.
+            spelling = token_bytes(base)
+            trained = np.array([id_ for id_ in np.unique(korean) if not spelling[id_].isascii()])
         changes = Changes(self.model, trained.astype(int).tolist(), seed)
-        return changes, Learner(self.model, changes, korean, own, base.vocab_size, batch_windows)
+        long_korean = token_ids(extended, favouring_long(passages))
+        chats = rehearsal(extended, passages, scoring.context_tokens(self.model))
+        return changes, Learner(
+            self.model, changes, korean, long_korean, own, chats, base.vocab_size, batch_windows
+        )
 
     def _adjust(self, learner: Learner, trigram_bits: float) -> None:
         """Fade the trigrams as the model catches up, and rehearse harder for each checkpoint that lost English."""
-        checkpoints, before = self.adaptation.checkpoints, self.adaptation.before
-        model_bits = checkpoints[-1].korean_bits_per_byte * self.adaptation.held_out_bytes
+        checkpoints, before = self.adaptation.checkpoints, self.adaptation.original
+        model_bits = checkpoints[-1].korean_bits_per_byte * len("".join(self.scored.korean).encode())
         learner.compare_with_trigrams(model_bits, trigram_bits)
         worrying = before.english_bits_per_byte * (1 + ENGLISH_TOLERANCE)
         learner.rehearse_harder(sum(each.english_bits_per_byte > worrying for each in checkpoints))
@@ -184,7 +206,7 @@ class Training:
         if not self.adaptation.checkpoints:
             return False
         untrained = self.adaptation.checkpoints[0].english_bits_per_byte
-        allowed = self.adaptation.before.english_bits_per_byte * (1 + _ENGLISH_AIM) - untrained
+        allowed = self.adaptation.original.english_bits_per_byte * (1 + _ENGLISH_AIM) - untrained
         if is_too_much := 0 < allowed < english_bits_per_byte - untrained:
             changes.scale_corrections(allowed / (english_bits_per_byte - untrained))
         return is_too_much
@@ -198,7 +220,10 @@ class Training:
         so_far, total = self.adaptation, self.adaptation.minutes * 60
         stage = msg(key)
         if so_far.checkpoints:
-            latest, original = so_far.checkpoints[-1].korean_bits_per_byte, so_far.before.korean_bits_per_byte
+            latest, original = (
+                so_far.checkpoints[-1].korean_bits_per_byte,
+                so_far.original.korean_bits_per_byte,
+            )
             stage = msg("adaptation.stage_with_score", stage=stage, latest=latest, original=original)
         self.progress(
             Step(stage, min(self.seconds, total), total, "seconds", so_far if so_far.checkpoints else None)
@@ -225,7 +250,8 @@ def write_windows(
     while not batches or time.monotonic() < deadline:
         columns, reader = [torch.full((_WINDOWS_AT_ONCE, 1), start_id)], scoring.Reader(model)
         while len(columns) < tokens:
-            logits = reader.next_logits(columns[-1]).index_fill(1, banned, -torch.inf)
+            logits = reader.next_logits(columns[-1])
+            logits[:, banned] = -torch.inf
             columns.append(sample_tokens(logits, generator, temperature=1, min_p=0))
             tick()
         batches.append(torch.cat(columns, 1))

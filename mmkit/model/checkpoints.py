@@ -1,13 +1,14 @@
 """A pretrained transformers model, loaded safely, and saved together with its tokenizer."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mmkit.errors import InputError, needs
 from mmkit.findings import Findings
+from mmkit.model.portable import portable_config
 from mmkit.store import settings
 from mmkit.store.outputs import FolderOutput, Input, guard_folder
 from mmkit.store.ownership import FolderKind
@@ -105,13 +106,32 @@ def guard_model(
 def save_model(
     model: Any, tokenizer: Tokenizer, output: FolderOutput, more_files: dict[str, bytes] | None = None
 ) -> None:
-    """Write a folder that transformers loads, whole or not at all."""
+    """Write a folder that transformers 4.57 and 5 load alike, whole or not at all."""
     model.config.name_or_path = ""  # transformers 4 would write the source's path into config.json
     with output.staged() as staged:
         model.save_pretrained(staged)
-        for name, content in (folder_files(tokenizer) | (more_files or {})).items():
+        config = {"config.json": portable_config((staged / "config.json").read_bytes())}
+        for name, content in (config | folder_files(tokenizer) | (more_files or {})).items():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(content)
+        _run_last_id(staged, tokenizer, output.path)
     remember_training(tokenizer)
+
+
+def _run_last_id(folder: Path, tokenizer: Tokenizer, out: Path) -> None:
+    """Refuse a written model that fails on its last token, as one does if a table that ids index was missed."""
+    import torch
+
+    try:
+        model = load_model(str(folder))
+        last = min(tokenizer.vocab_size, len(model.get_input_embeddings().weight)) - 1
+        ids = torch.tensor([[last, tokenizer.role_id("eos") or 0]])
+        inputs = {"input_ids": ids} | ({"decoder_input_ids": ids} if model.config.is_encoder_decoder else {})
+        # These errors come from a model that also needs sound or a picture, and so cannot be tried here.
+        with torch.no_grad(), suppress(TypeError, ValueError, AttributeError):
+            model(**inputs)
+    except (InputError, IndexError, RuntimeError) as error:
+        raise InputError("model.does_not_run", path=out, cause=str(error).strip().split("\n")[0]) from error
 
 
 def save_grown(ref: str, extended: Tokenizer, out: Path, *, force: bool = False) -> Findings:

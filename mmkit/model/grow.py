@@ -1,16 +1,15 @@
 """Give a trained model rows for the tokens that an extension added."""
 
 import json
-from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from mmkit.errors import InputError
-from mmkit.model.config import has_rows_for
-from mmkit.model.network import MiniMind
+from mmkit.model.config import MAX_SPARE_ROWS
+from mmkit.model.tables import change_rows
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import MAP_FILE, MAP_FORMAT_VERSION
@@ -21,20 +20,30 @@ Model = TypeVar("Model", bound=nn.Module)
 def grow_embedding(model: Model, extended: Tokenizer | str | PathLike[str]) -> Model:
     """Grow one of our models, or one of transformers', in place for an extended tokenizer or its folder.
 
-    A new token starts as the mean of the old tokens it replaces, in the embedding and in the output layer.
+    A new token starts as the mean of the old tokens it replaces, in every table that ids index.
     Old rows are untouched and what was tied stays tied. Spare rows beyond the old vocabulary are used first.
     Make the optimiser afterwards, since the parameters are new.
     """
-    base, old_size, parts = _read_map(load_tokenizer(extended))
+    tokenizer = load_tokenizer(extended)
+    base, old_size, parts = _read_map(tokenizer)
     network: Any = model
-    if (rows := len(network.get_input_embeddings().weight)) == old_size + len(parts):  # grown already
+    rows = len(network.get_input_embeddings().weight)
+    # Only its size says whether the model was trained with the base, so very many spare rows mean that it was not.
+    is_grown, is_too_large = rows == old_size + len(parts), rows - old_size > max(MAX_SPARE_ROWS, rows // 10)
+    if is_grown or is_too_large:
         raise InputError("model.other_base", rows=rows, base=base, size=old_size)
-    return _grow(model, base, old_size, parts)
+    return _grow(model, tokenizer, base, old_size, parts)
 
 
 def grow_for(model: Model, extended: Tokenizer, base: Tokenizer) -> Model:
-    """As `grow_embedding`, but it compares the two tokenizers, so the extension needs no extension.json."""
-    return _grow(model, base.name, base.vocab_size, old_ids_of_new_tokens(extended, base))
+    """As `grow_embedding`, where `base` is the model's own tokenizer. The extension needs no extension.json."""
+    parts = [] if extended is base else old_ids_of_new_tokens(extended, base)
+    return _grow(model, extended, base.name, base.vocab_size, parts)
+
+
+def covers(rows: int, tokenizer: Tokenizer, size: int) -> bool:
+    """Whether the first `size` tokens have rows. Added ones may lack them, as Gemma 3 1B's image token does."""
+    return set(range(rows, size)) <= tokenizer.backend.get_added_tokens_decoder().keys()
 
 
 def old_ids_of_new_tokens(extended: Tokenizer, base: Tokenizer) -> list[list[int]]:
@@ -57,27 +66,11 @@ def old_ids_of_new_tokens(extended: Tokenizer, base: Tokenizer) -> list[list[int
     ]
 
 
-def _grow(model: Model, base: str, old_size: int, parts: list[list[int]]) -> Model:
+def _grow(model: Model, extended: Tokenizer, base: str, old_size: int, parts: list[list[int]]) -> Model:
     network: Any = model
-    embedding, output = network.get_input_embeddings(), network.get_output_embeddings()
-    rows, size = len(embedding.weight), old_size + len(parts)
-    if not has_rows_for(rows, old_size):
+    if not covers(rows := len(network.get_input_embeddings().weight), extended, old_size):
         raise InputError("model.other_base", rows=rows, base=base, size=old_size)
-
-    by_token = [embedding.weight, *(output.parameters(recurse=False) if output is not None else ())]
-    grown = {weight: _with_rows(weight, old_size, parts) for weight in dict.fromkeys(by_token)}
-    for name, weight in list(model.named_parameters(remove_duplicate=False)):
-        if weight in grown:
-            owner, _, attribute = name.rpartition(".")
-            setattr(model.get_submodule(owner), attribute, grown[weight])
-
-    embedding.num_embeddings = size = max(size, rows)
-    if output is not None:
-        output.out_features = size
-    if isinstance(model, MiniMind):
-        model.model.config = replace(model.config, vocab_size=size)
-    else:
-        network.config.get_text_config().vocab_size = size
+    change_rows(model, lambda table: _with_rows(table, max(rows, old_size), old_size, parts))
     return model
 
 
@@ -97,8 +90,10 @@ def _read_map(tokenizer: Tokenizer) -> tuple[str, int, list[list[int]]]:
     raise InputError("model.damaged_map", name=tokenizer.name)
 
 
-@torch.no_grad()
-def _with_rows(weight: nn.Parameter, old_size: int, parts: list[list[int]]) -> nn.Parameter:
-    means = [weight[old].float().mean(0, keepdim=True).to(weight.dtype) for old in parts]
-    rows = torch.cat([weight[:old_size], *means, weight[old_size + len(parts) :]])
-    return nn.Parameter(rows, weight.requires_grad)
+def _with_rows(table: Tensor, least_rows: int, old_size: int, parts: list[list[int]]) -> Tensor:
+    """An old token that had no row gets the mean of all rows, which makes it no likelier than the average token."""
+    if (missing := least_rows - len(table)) > 0:
+        mean = table.mean(0, keepdim=True, dtype=torch.float32).to(table.dtype)
+        table = torch.cat([table, mean.expand(missing, *table.shape[1:])])
+    means = [table[old].float().mean(0, keepdim=True).to(table.dtype) for old in parts]
+    return torch.cat([table[:old_size], *means, table[old_size + len(parts) :]])

@@ -60,7 +60,7 @@ def findings(result: Race) -> Findings:
     passes = max(run.points[-1].text_bytes for run in runs) / result.training_bytes
     if passes > MANY_PASSES:
         found.append(msg("race.many_passes", passes=passes, kilobytes=result.training_bytes / 1e3))
-    return tuple(found)
+    return (*found, *result.notes)
 
 
 def loss_lesson(result: Race) -> Message:

@@ -126,6 +126,7 @@ class Race:
     entrants: tuple[Entrant, ...]
     survey: str = ""  # set when the entrants are the options of a decision: the key of its survey
     held_out_chars: int | None = None  # None in the races that released versions stored
+    notes: tuple[Message, ...] = ()  # what was left out of the training text
 
     @property
     def ranking(self) -> list[Entrant]:

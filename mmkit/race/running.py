@@ -64,6 +64,7 @@ def race(
         overlap_share=training.records.share_of(held_out.records),
         entrants=entrants,
         held_out_chars=count_chars(held_out.texts),
+        notes=training.findings,
     )
     warm_up(SMALL, result.device)
     for seed in range(corpus.seed, corpus.seed + seeds):

@@ -21,6 +21,8 @@ def short_texts(monkeypatch):
     monkeypatch.setattr("mmkit.adaptation.texts.HELD_OUT_BYTES", 2500)
     monkeypatch.setattr("mmkit.adaptation.scoring._TIMED_CHARS", 3)
     monkeypatch.setattr("mmkit.adaptation.scoring._CONTINUED_CHARS", 3)
+    monkeypatch.setattr("mmkit.adaptation.scoring._REPLY_BYTES", 2)
+    monkeypatch.setattr("mmkit.adaptation.chats._KOREAN_CHATS", 8)
     monkeypatch.setattr("mmkit.adaptation.training._WINDOWS_AT_ONCE", 4)
 
 

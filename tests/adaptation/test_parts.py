@@ -10,16 +10,19 @@ from hypothesis import strategies as st
 from mmkit.adaptation import figures
 from mmkit.adaptation.learner import Trigrams
 from mmkit.adaptation.outcome import Adaptation, Checkpoint, Scores
-from mmkit.adaptation.texts import pieces_to_score
+from mmkit.adaptation.texts import favouring_long, pieces_to_score
 
 
-def outcome(*scores, **changes):
+def outcome(*scores, news=None, **changes):
     """The original has 2 bits per byte on Korean and 1 on English. Each checkpoint gives both."""
     checkpoints = tuple(Checkpoint(n, n, *each) for n, each in enumerate(((4, 1), *scores)))
-    before = Scores(1000, 2, 1, 10)
+    before = Scores(1000, 2, 1, 10, other_korean_bits_per_byte=2)
     made = Adaptation("m", "c", "", 8, 1, "cpu", "가", 12_000, 0, 1, True, before, before, checkpoints)
-    after = Scores(400, made.best.korean_bits_per_byte, made.best.english_bits_per_byte, 11)
-    return replace(made, after=after, **changes)
+    korean, english = made.best.korean_bits_per_byte, made.best.english_bits_per_byte
+    after = Scores(400, korean, english, 11, other_korean_bits_per_byte=news or korean)
+    return replace(
+        made, **{"after": after, "finished": True, "other_kind": "news", "other_chars": 6000} | changes
+    )
 
 
 @pytest.mark.parametrize(
@@ -31,10 +34,54 @@ def test_the_verdict_says_how_much_worse_or_better(bits, says):
     assert "60% fewer tokens" in verdict
 
 
-@pytest.mark.parametrize("doubt", [{"held_out_chars": 500}, {"seen_share": 0.5}, {"hangul_share": 0.1}])
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        {"held_out_chars": 500},
+        {"seen_share": 0.5},
+        {"hangul_share": 0.1},
+        {"finished": False},
+        {"other_chars": 500},
+    ],
+)
 def test_a_doubt_withholds_praise(doubt):
     assert "cannot show" in str(figures.verdict(outcome((1.5, 1), **doubt)))
     assert len(figures.warnings(outcome((1.5, 1), **doubt))) == 1
+
+
+def test_the_verdict_names_the_worse_kind_of_korean():
+    on_news, on_own = (
+        str(figures.verdict(outcome((own, 1), news=news))) for own, news in ((1.8, 2.18), (2.1, 1.9))
+    )
+    assert "9.0% more bits per byte for Korean news" in on_news
+    assert "-10.0%" in on_news
+    assert "5.0% more bits per byte for your held-out Korean" in on_own
+    assert "better" not in on_news + on_own
+    assert "still worse" in str(figures.verdict(outcome((1.8, 1), news=2.18, held_out_chars=500)))
+
+
+@pytest.mark.parametrize(
+    ("control", "says"),
+    [(None, "A control would tell"), ((1.9, 1.9), "because of the tokens"), ((1.9, 1.5), "20.0% more bits")],
+)
+def test_only_a_control_credits_the_tokens(control, says):
+    scores = control and Scores(1000, control[0], 1, 10, other_korean_bits_per_byte=control[1])
+    verdict = str(figures.verdict(outcome((1.8, 1), control=scores)))
+    assert says in verdict
+    assert ("because of the tokens" in verdict) == (control == (1.9, 1.9))
+
+
+@pytest.mark.parametrize("lost", [{"replies_ended": 5}, {"chat_bits_per_byte": 1.2}])
+def test_a_model_that_lost_its_chat_is_not_praised(lost):
+    run, chat = outcome((1.8, 1)), {"replies_ended": 6, "chat_bits_per_byte": 1}
+    run = replace(run, before=replace(run.before, **chat), after=replace(run.after, **chat | lost))
+    assert "cannot show" in str(figures.verdict(run))
+    assert "Try it in a chat" in str(*figures.warnings(run))
+
+
+def test_short_lines_are_thinned_and_full_sentences_all_kept():
+    kept = favouring_long(["가" * 15] * 1000 + ["나" * 60] * 10)
+    assert (kept.count("가" * 15), kept.count("나" * 60)) == (pytest.approx(125, abs=30), 10)
 
 
 def test_a_model_that_loses_on_text_it_has_seen_is_still_worse():

@@ -8,9 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 import mmkit
+from mmkit.adaptation import hardware, scoring
+from mmkit.adaptation.chats import chat_frame
 from mmkit.adaptation.outcome import Adaptation, AdaptOptions, read_adaptation
 from mmkit.adaptation.running import adapt
-from mmkit.adaptation.texts import read_texts, scored_text, token_ids
+from mmkit.adaptation.texts import read_texts, token_ids
 from mmkit.progress import silent
 from tests.adaptation.models import write_model
 
@@ -20,6 +22,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::mmkit.findings.FindingWarning")
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def texts_of(corpus=SAMPLE):
+    return read_texts(corpus, mmkit.load_tokenizer("bytes"), 1024, silent)
 
 
 def plain_figures(folder, pieces):
@@ -37,7 +43,8 @@ def plain_figures(folder, pieces):
 
 
 @pytest.mark.parametrize(
-    ("kind", "dtype"), [("untied", "float32"), ("tied", "bfloat16"), ("gpt2", "float32")]
+    ("kind", "dtype"),
+    [("untied", "float32"), ("tied", "bfloat16"), ("gpt2", "float32"), ("gemma4", "float32")],
 )
 def test_the_folder_loads_in_transformers_and_scores_as_reported(tmp_path, kind, dtype):
     model, out = write_model(tmp_path / "model", kind, dtype), tmp_path / "out"
@@ -45,15 +52,18 @@ def test_the_folder_loads_in_transformers_and_scores_as_reported(tmp_path, kind,
     result = mmkit.adapt(model, out, add=64, minutes=0.5)
     assert contents(model) == untouched
 
-    text = scored_text(read_texts(SAMPLE, silent).held_out.texts, 1024)
+    text = texts_of().report
     for folder, scores in ((model, result.before), (out, result.after)):
         reported = scores.korean_tokens, scores.korean_bits_per_byte, scores.parameters
         assert reported == pytest.approx(plain_figures(folder, text.korean), rel=1e-3)
     assert result.after.english_bits_per_byte == pytest.approx(plain_figures(out, text.english)[1], rel=1e-3)
-    assert result.after.parameters - result.before.parameters == 64 * 32 * (2 if kind == "untied" else 1)
+    assert result.after.parameters - result.before.parameters == 64 * {"untied": 64, "gemma4": 40}.get(
+        kind, 32
+    )
     assert result.after.korean_tokens < 0.8 * result.before.korean_tokens
-    assert result.after.korean_bits_per_byte < result.checkpoints[0].korean_bits_per_byte - 0.01
-    assert result.after.korean_bits_per_byte == pytest.approx(result.best.korean_bits_per_byte, rel=2e-3)
+    assert result.best.korean_bits_per_byte < result.checkpoints[0].korean_bits_per_byte - 0.01
+    chosen_on = plain_figures(out, texts_of().choice.korean)[1]
+    assert chosen_on == pytest.approx(result.best.korean_bits_per_byte, rel=2e-3)
     assert json.loads((out / "config.json").read_bytes())["dtype"] == dtype
     old, new = mmkit.load_tokenizer(model), mmkit.load_tokenizer(out)
     assert old.encode_batch(text.english) == new.encode_batch(text.english)
@@ -72,13 +82,13 @@ def test_a_stopped_run_keeps_its_best_and_goes_on_and_so_does_a_longer_one(model
     stopped = read_adaptation(out)
     assert (stopped.finished, len(stopped.checkpoints)) == (False, 3)
     assert "stopped before its end" in (out / "README.md").read_text(encoding="utf-8")
-    korean = scored_text(read_texts(SAMPLE, silent).held_out.texts, 1024).korean
+    korean = texts_of().choice.korean
     assert plain_figures(out, korean)[1] == pytest.approx(stopped.best.korean_bits_per_byte, rel=1e-3)
 
     done = mmkit.adapt(model, out, add=64, minutes=0.25)
     assert (done.finished, done.checkpoints[:3]) == (True, stopped.checkpoints)
     assert done.checkpoints[-1].seconds == pytest.approx(15, abs=1)
-    assert done.after.korean_bits_per_byte < stopped.after.korean_bits_per_byte
+    assert done.best.korean_bits_per_byte < stopped.after.korean_bits_per_byte
 
     assert done.looks_like(str(model), "sample", 64)
     assert not done.looks_like("another/model", "sample", 64)
@@ -97,6 +107,88 @@ def test_a_stopped_run_keeps_its_best_and_goes_on_and_so_does_a_longer_one(model
     (out / "adaptation_state.pt").write_bytes(b"cut short")
     with pytest.raises(mmkit.InputError, match="still whole"):
         mmkit.adapt(model, out, add=64, minutes=1)
+
+
+def test_the_reported_text_is_never_chosen_on_or_learnt(pinned_data):
+    texts = texts_of()
+    lines = [
+        set("".join(pieces).splitlines()) for pieces in (*vars(texts.report).values(), texts.choice.korean)
+    ]
+    lines += [set("".join(texts.choice.english).splitlines()), set(texts.training.texts)]
+    assert all(lines)
+    assert sum(map(len, lines)) == len(set().union(*lines))
+    assert texts.other_kind == "news"
+    news = next(pinned_data.rglob("*ref.kor.txt"))
+    assert texts_of(mmkit.Corpus(train=news)).other_kind == "sample"
+
+
+def test_a_control_is_added_to_a_finished_run_and_leaves_its_model_alone(mm, model, tmp_path):
+    lines = list(SAMPLE.texts("train"))
+    (tmp_path / "own.txt").write_text("\n".join(lines[::4]), encoding="utf-8")
+    command = "adapt", model, tmp_path / "out", "--train", tmp_path / "own.txt", "--add", 16, "--minutes", 0.2
+    first, weights = mm(*command, "--json").json, contents(tmp_path / "out")["model.safetensors"]
+    second = mm(*command, "--control", "--json").json
+    assert contents(tmp_path / "out")["model.safetensors"] == weights
+    assert (first["control"], first["other_kind"], second["checkpoints"]) == (
+        None,
+        "sample",
+        first["checkpoints"],
+    )
+    control, before = second["control"], second["before"]
+    assert (control["korean_tokens"], control["parameters"]) == (
+        before["korean_tokens"],
+        before["parameters"],
+    )
+    assert control["korean_bits_per_byte"] < before["korean_bits_per_byte"] - 0.01
+    other = texts_of(mmkit.Corpus(train=tmp_path / "own.txt")).report.other_korean
+    assert before["other_korean_bits_per_byte"] == pytest.approx(plain_figures(model, other)[1], rel=1e-3)
+    assert "Control" in (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
+
+
+def test_chats_are_laid_out_as_transformers_does_and_their_ends_are_counted(model):
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    frame, network = chat_frame(mmkit.load_tokenizer(model)), AutoModelForCausalLM.from_pretrained(model)
+    theirs, chat = AutoTokenizer.from_pretrained(model), frame.exchange("안녕?", "Hello.")
+    text = theirs.apply_chat_template(
+        [{"role": "user", "content": "안녕?"}], tokenize=False, add_generation_prompt=True
+    )
+    assert chat.prompt == theirs.encode(text, add_special_tokens=False)
+    assert theirs.decode(chat.reply) == "Hello.<|im_end|>"
+    network.lm_head = torch.nn.Linear(32, 400)
+    for bias, ended in ((100, 8), (-100, 0)):
+        network.lm_head.bias.data[chat.reply[-1]] = bias
+        assert scoring.replies_ended(network, frame, lambda: None) == ended
+
+
+def test_spare_rows_are_taken_by_the_new_tokens(tmp_path):
+    result = mmkit.adapt(
+        write_model(tmp_path / "model", spare_rows=2000), tmp_path / "out", add=8, minutes=0.02
+    )
+    assert (result.new_tokens, result.after.parameters) == (8, result.before.parameters)
+
+
+@pytest.mark.parametrize(
+    ("stored", "version", "macos_14", "used"),
+    [
+        ("float16", "2.7.1", True, "float32"),
+        ("float16", "2.10.0", False, "float16"),
+        ("bfloat16", "2.10.0", False, "float32"),
+        ("bfloat16", "2.6.0", True, "bfloat16"),
+    ],
+)
+def test_an_apple_gpu_gets_only_a_precision_that_it_can_train_in(
+    monkeypatch, stored, version, macos_14, used
+):
+    import torch
+
+    monkeypatch.setattr(hardware, "best_device", lambda: "mps")
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion(version))
+    monkeypatch.setattr(torch.backends.mps, "is_macos_or_newer", lambda *_: macos_14)
+    assert hardware.choose_hardware(SimpleNamespace(dtype=getattr(torch, stored))).dtype == getattr(
+        torch, used
+    )
 
 
 def test_the_command_takes_an_earlier_extension_and_reports_in_json_and_the_card(mm, model, tmp_path):

@@ -35,7 +35,7 @@ def command(
             extended = None if tokenizer is None else load_tokenizer(tokenizer, progress=progress)
             adaptation = adapt(model, out, corpus, options, extended, force=force, progress=progress)
     except KeyboardInterrupt:
-        if kept := read_adaptation(out):
+        if (kept := read_adaptation(out)) and not kept.finished:
             note(msg("adaptation.stopped", path=out, bits=kept.after.korean_bits_per_byte))
         raise
     show_findings(adaptation.findings)
