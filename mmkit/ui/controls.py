@@ -187,8 +187,3 @@ def tabs(name: str, labels: Mapping[str, str]) -> Sequence[Any]:
         url.put(name, value_of[st.session_state[key]], first)
 
     return starting_at(st.tabs, label, list(value_of), key=key, on_change=changed)
-
-
-def expander(label: str, name: str, default: bool = False, **more: Any) -> Any:
-    """An expander that stays open. Use it where opening shows a result, and a plain one for options."""
-    return toggle(label, name, default, widget=st.expander, **more)

@@ -77,6 +77,7 @@ def test_everything_follows_the_drag_is_saved_and_is_in_the_url(visit, server):
     shown(page, 2048)
     expect(page.locator(".mm-success")).to_be_hidden()
     assert {path.name for path in server.home.glob("tokenizers/*")} == {f"size-{size}", "size-512"}
+    expect(page.locator(".st-key-size-stage .mm-save")).to_have_count(4)  # each column, and all three
     with page.expect_download() as download:
         page.locator(".st-key-size-stage > .mm-save [value=SVG]").click()
     picture = download.value.path().read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ DEFAULTS = {"one": "a", "mode": 1, "many": ["a"], "on": True, "count": 5, "share
 def page():
     import streamlit as st
 
-    from mmkit.ui import controls, session, url
+    from mmkit.ui import controls, folds, session, url
 
     session.refresh()
     url.enter("page")
@@ -24,7 +24,7 @@ def page():
     }
     st.session_state["open"] = [
         controls.tabs("tab", {"first": "First", "second": "Second"})[1].open,
-        controls.expander("more", "more").open,
+        folds.fold("more", "more", holds=["tab"]).open,
     ]
     st.session_state["address bar"] = {name: url.get_all(name) for name in st.session_state["shown"]}
     st.session_state["refused"] = dict(url.refusals())
@@ -101,3 +101,8 @@ def test_a_change_whose_callback_was_cut_short_is_not_lost():
     app = AppTest.from_function(interrupted_page, default_timeout=60).run()
     app.session_state[app.toggle[0].key] = True  # the widget has its new value, and no callback will come
     assert app.run().session_state["on"] is True
+
+
+def test_a_link_opens_the_fold_that_holds_its_value_unless_it_was_closed():
+    assert opened(tab="second").session_state["open"] == [True, True]
+    assert opened(tab="second", more="false").session_state["open"] == [True, False]

@@ -13,7 +13,7 @@ from mmkit.corpus.log import TextColumn
 from mmkit.corpus.options import RECORD_KINDS
 from mmkit.corpus.report import Trial
 from mmkit.errors import InputError
-from mmkit.ui import controls, session
+from mmkit.ui import controls, folds, session
 from mmkit.ui.corpus.files import file_list, read_own, write_own
 from mmkit.ui.text import escape, md, notice, t
 
@@ -38,7 +38,7 @@ def reading_panel(corpus: Corpus, trial: Trial | None) -> None:
         _column_checkboxes(
             corpus, columns, corpus.fields or [c.name for c in columns if c.name in {f.column for f in files}]
         )
-        with controls.expander(md("corpus_page.options"), "options"):
+        with folds.fold(md("corpus_page.options"), "options"):
             _options(corpus, columns)
         if len(corpus.train) > 1:
             _shares(corpus)

@@ -56,9 +56,13 @@ def stage(scene: Scene, headline: DeltaGenerator, slider: DeltaGenerator) -> Non
     curve, height = scene.study.curve, _PRESENTED_FIGURE_PX if scene.presenting else _FIGURE_PX
     with gain:
         figure = gain_figure(curve, scene.reference, scene.language, session.palette(), scene.korean)
-        charts.show(figure.update_layout(height=height), key=GAIN)
+        charts.show(figure.update_layout(height=height), key=GAIN, title=t("size.card_gain"))
     with cost:
-        charts.show(cost_figure(curve, scene.model, scene.language).update_layout(height=height), key=COST)
+        charts.show(
+            cost_figure(curve, scene.model, scene.language).update_layout(height=height),
+            key=COST,
+            title=t("size.card_cost"),
+        )
 
 
 @url.fragment
