@@ -14,7 +14,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.figure_style import FONT
 from mmkit.findings import Findings, joined
-from mmkit.i18n import LANGUAGES, Language, Message, msg
+from mmkit.i18n import LANGUAGES, Language, Message, msg, words
 from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.model.config import MODELS, count_parameters
 from mmkit.progress import Progress, silent
@@ -41,8 +41,8 @@ from mmkit.tokenizer.saved import MINIMIND
 from mmkit.views.walkthrough import EXAMPLES, player_data, record_training
 
 LESSON_FILE = "lesson.html"
-# The file is to stay under 3 MB. The rest of it takes about 1.1 MB when our vocabulary has its largest size.
-_MAX_BORROWED_CHARS = 1_700_000
+# The file is to stay under 3 MB. The rest of it takes 1 to 1.3 MB when our vocabulary has its largest size.
+_MAX_BORROWED_CHARS = 1_600_000
 _SAMPLE = Corpus()
 # The first text is shorter than in the app, so that its bytes can be read from the back of a room.
 _BPE_TEXTS = {name: text for name, (text, _) in EXAMPLES.items()} | {
@@ -157,7 +157,7 @@ def _texts(
 ) -> dict[str, Any]:
     """Every sentence of one language. A user's corpus is not named, since a file's name can be private."""
     own = "lesson.credit_minimind" if is_minimind(borrowed) or stand_in else "lesson.credit_borrowed"
-    credits = [
+    credits: list[Message | str] = [
         msg(own, name=title),
         msg("lesson.credit_ntrex", sentences=costs.NTREX_SENTENCES),
         *([msg("lab.credit_sample")] if corpus.is_built_in and corpus.name != open_korean.NAME else []),
@@ -175,7 +175,7 @@ def _texts(
         "languages": {code: msg(f"parity.language_{code}").render(language) for code in costs.LANGUAGES},
         "standIn": "".join(message.render(language) for message in stand_in),
         "overlap": "".join(message.render(language) for message in overlap),
-        "credits": [line if isinstance(line, str) else line.render(language) for line in credits],
+        "credits": [words(line, language) for line in credits],
     }
 
 

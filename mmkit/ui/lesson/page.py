@@ -23,7 +23,7 @@ def lesson_page() -> None:
         "html": lesson.html,
         "title": t("shell.page_lesson"),
         "language": session.language(),
-        "state": {name: (url.get_all(name) or [None])[-1] for name in _STATE},
+        "state": {name: values[-1] if (values := url.get_all(name)) else None for name in _STATE},
         "arrivals": url.arrivals(),
         "lab": url.link("train"),
     }
