@@ -199,7 +199,9 @@ def _buttons(decision: Decision, base: Tokenizer, race: Race | None, *, ready: b
             icon=":material/check:" if stored else ":material/inventory_2:",
             disabled=stored or not ready,
         )
-    if (name := saving.result()) and name in session.tokenizer_names():
+    name, size = saving.result(), decision.chosen.candidate.vocab_size
+    # Since then it may have been deleted, and another saved under its name.
+    if name and name in session.tokenizer_names() and session.tokenizer(name).vocab_size == size:
         notice(msg("decide.saved", name=name), "success")
         tokenizer_download(session.tokenizer(name), "decide-saved")
     if decision.choice == "extend" and decision.trusted and workspace.rights.adapts_models:

@@ -80,6 +80,7 @@ class Slider {
     // The three columns also save as one picture, with the markers in it.
     const stage = document.querySelector(":area(size-stage)");
     stage?.toggleAttribute("data-figure", true);
+    stage?.querySelector(".tv-box")?.toggleAttribute("data-unsaved", true);
     stage?.style.setProperty("--all-three", JSON.stringify(data.labels.stage));
     this.scale = scale;
     if (isNew || data.frame.size === this.size) this.show(data.frame);

@@ -116,7 +116,11 @@ def _headline(reading: SizeFigures, reference: Point) -> Message:
 def _cards(scene: Scene, reading: SizeFigures, text: str) -> list[Card]:
     parameters, tokens = reading.parameters, len(_ids(scene, text, reading.vocab_size))
     return [
-        Card(msg("size.card_sentence"), f"{tokens:,}", msg("size.sentence_note", chars=len(text))),
+        Card(
+            msg("size.card_sentence"),
+            f"{tokens:,}",
+            msg("size.sentence_note", chars=len(text), size=reading.vocab_size),
+        ),
         Card(
             msg("size.card_gain"),
             f"{reading.chars_per_token:.2f}",
