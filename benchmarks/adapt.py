@@ -1,6 +1,7 @@
 """`mm adapt` on a real model: its curve, and its final scores as ratios to the original's.
 
-python -m benchmarks.adapt [--model ID] [--minutes M] [--add N] [--control] [--out DIR] [--reference DIR]
+python -m benchmarks.adapt [--model ID] [--minutes M] [--add N] [--control] [--swap] [--cpu-time]
+                           [--out DIR] [--reference DIR]
 
 The curve's own Korean and English are the text that chooses the checkpoint. Its news is every third piece of
 the news that is reported. That is scored here, outside the run, so it cannot steer the run.
@@ -12,10 +13,11 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 
 import mmkit
 from benchmarks.harness import ROOT
-from mmkit.adaptation import figures, scoring
+from mmkit.adaptation import figures, scoring, training
 from mmkit.adaptation.outcome import Adaptation, AdaptOptions
 from mmkit.adaptation.running import adapt
 from mmkit.adaptation.texts import read_texts
@@ -64,16 +66,25 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--add", type=int)
     parser.add_argument("--control", action="store_true")
+    parser.add_argument("--swap", action="store_true")
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="counts the minutes in CPU time, on a busy machine"
+    )
     parser.add_argument("--out", type=Path, help="keeps the model; a run with more minutes goes on from it")
     parser.add_argument("--reference", type=Path, default=ROOT.parent / "shared")
     given = parser.parse_args()
+    if given.cpu_time:
+        vars(training)["time"] = SimpleNamespace(monotonic=time.process_time)
     data = given.reference / "data"
     os.environ["MMKIT_DATA"] = str(data)
     corpus = mmkit.Corpus(train=data / "lab" / "pretrain.jsonl", val=data / "lab" / "pretrain_val.jsonl")
     news = list(read_texts(corpus, mmkit.load_tokenizer(given.model), 1024, silent).report.other_korean[::3])
     with tempfile.TemporaryDirectory() as scratch:
         curve = Curve(given.out or Path(scratch), news, bits_per_byte(given.model, news))
-        options, started = AdaptOptions(given.add, given.minutes, control=given.control), time.monotonic()
+        options, started = (
+            AdaptOptions(given.add, given.minutes, control=given.control, swap=given.swap),
+            time.monotonic(),
+        )
         result = adapt(given.model, curve.out, corpus, options, progress=curve)
         curve.show(result)
     print(f"\n{time.monotonic() - started:.0f} s in all, {time.process_time():.0f} s of them on the CPU\n")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         split,
         sweep,
         train,
+        trim,
     )
     from mmkit.corpus.corpus import Corpus
     from mmkit.errors import InputError
@@ -54,6 +55,7 @@ __all__ = [
     "split",
     "sweep",
     "train",
+    "trim",
 ]
 
 # Each name is imported at its first use, so that `import mmkit` is instant and torch waits for a network.

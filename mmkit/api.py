@@ -36,6 +36,7 @@ from mmkit.training.sizes import parse_tokens
 if TYPE_CHECKING:
     from mmkit.comparison.results import Result
     from mmkit.lab.check import StepCheck
+    from mmkit.trimming.outcome import Trimming
 
 CorpusLike = Corpus | str
 P = ParamSpec("P")
@@ -236,16 +237,34 @@ def adapt(
     tokenizer: TokenizerLike | None = None,
     minutes: float = AdaptOptions.minutes,
     prompt: str = AdaptOptions.prompt,
+    swap: bool = False,
     keep_personal: bool = False,
     force: bool = False,
 ) -> Adaptation:
     """Teach a pretrained model new Korean tokens and write it to the folder `out`, as `mm adapt` does."""
     from mmkit.adaptation import running
 
-    options = AdaptOptions(None if add is None else index(add), minutes, prompt)
+    options = AdaptOptions(None if add is None else index(add), minutes, prompt, swap=swap)
     extended = None if tokenizer is None else load_tokenizer(tokenizer)
     text = _corpus(corpus, is_seeded=True, keep_personal=keep_personal)
     return running.adapt(fspath(model), out, text, options, extended, force=force)
+
+
+@public
+def trim(
+    model: str | PathLike[str],
+    out: str | PathLike[str],
+    corpus: CorpusLike = "sample",
+    *,
+    size: int | str | None = None,
+    keep_personal: bool = False,
+    force: bool = False,
+) -> "Trimming":
+    """Write to the folder `out` the model without the tokens that your languages do not need, as `mm trim` does."""
+    from mmkit.trimming import running
+
+    tokens, text = None if size is None else parse_tokens(size), _corpus(corpus, keep_personal=keep_personal)
+    return running.trim(fspath(model), out, text, tokens, force=force, planned=lambda found: _warn(found, 6))
 
 
 @public

@@ -12,7 +12,7 @@ MANUAL = (Path(__file__).resolve().parent.parent / "docs" / "api.md").read_text(
 PUBLIC = """SMALL Corpus InputError MiniMindConfig Tokenizer adapt check compare count_parameters doctor encode
     export extend grow_embedding handout lesson load_tokenizer
     measure_tokenizer new_model save_tokenizer split sweep
-    train"""
+    train trim"""
 
 
 def test_the_public_names_are_all_there_and_documented():

@@ -11,7 +11,18 @@ from pathlib import Path
 import mmkit
 
 PACKAGE = Path(mmkit.__file__).parent
-FEATURES = ["lab", "size", "languages", "comparison", "race", "decide", "adaptation", "shards", "teaching"]
+FEATURES = [
+    "lab",
+    "size",
+    "languages",
+    "comparison",
+    "race",
+    "decide",
+    "adaptation",
+    "trimming",
+    "shards",
+    "teaching",
+]
 # From the bottom up. A part may import itself and the layers below its own, and a feature those in USES.
 LAYERS = [
     ["limits", "i18n"],
@@ -28,7 +39,8 @@ LAYERS = [
     ["ui", "cli", "api"],
 ]
 USES = {
-    "adaptation": {"languages"},
+    "adaptation": {"languages", "trimming"},
+    "trimming": {"languages"},
     "size": {"languages"},
     "decide": {"languages", "race", "size"},
     "teaching": {"languages", "size"},

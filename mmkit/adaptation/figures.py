@@ -98,7 +98,7 @@ def warnings(adaptation: Adaptation) -> list[Message]:
 def terms(adaptation: Adaptation) -> Message:
     """What was trained and measured, and how far the figures reach."""
     last = adaptation.checkpoints[-1]
-    return msg(
+    trained = msg(
         "adaptation.terms",
         model=adaptation.model,
         added=adaptation.new_tokens,
@@ -107,6 +107,11 @@ def terms(adaptation: Adaptation) -> Message:
         corpus=adaptation.corpus,
         device=adaptation.device.upper(),
         bytes=adaptation.held_out_bytes,
+    )
+    return (
+        msg("adaptation.two", first=trained, second=msg("adaptation.swapped"))
+        if adaptation.swapped
+        else trained
     )
 
 

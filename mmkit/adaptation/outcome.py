@@ -1,7 +1,6 @@
 """What an adaptation was asked to do and what it measured. The model's folder keeps it as adaptation.json."""
 
 import math
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -14,7 +13,6 @@ from mmkit.measure.verdict import MIN_CHARS, MIN_MARGIN, Contender, Verdict, jud
 from mmkit.options import option
 from mmkit.store.atomic import recover
 from mmkit.store.json_files import read_json
-from mmkit.store.paths import user_path, without_path
 from mmkit.training.sizes import parse_tokens
 
 RECORD, CARD, STATE = "adaptation.json", "README.md", "adaptation_state.pt"
@@ -38,6 +36,7 @@ class AdaptOptions:
     control: bool = option(
         False, "Also train the model with its original tokens for the same time, and compare the two."
     )
+    swap: bool = option(False, "Remove as many unused tokens as are added, so the model keeps its size.")
 
     def __post_init__(self) -> None:
         if not 0 < self.minutes <= limits.MAX_ADAPT_MINUTES:
@@ -101,6 +100,8 @@ class Adaptation:
     other_kind: OtherKind | None = None
     other_chars: int = 0
     control: Scores | None = None  # the original tokenizer, trained in the same way for the same time
+    swapped: bool = False  # whether as many unused tokens were removed as were added
+    choices: str = ""  # a checksum of what was asked for, by which a page finds the run again
     findings: Findings = field(
         default=(), compare=False
     )  # of the run that returned this; they are not stored
@@ -189,18 +190,8 @@ class Adaptation:
         is_measured = self.finished and self.prompt == options.prompt
         return is_measured and self.minutes >= options.minutes and bool(self.control or not options.control)
 
-    def looks_like(self, model: str, corpus: str, add: int | None) -> bool:
-        """Whether the names and the number of new tokens match. The contents may still differ."""
-        return (self.model, self.corpus) == (model_label(model), corpus) and add in (None, self.new_tokens)
-
     def as_json(self) -> dict[str, object]:
         return {name: value for name, value in asdict(self).items() if name != "findings"}
-
-
-def model_label(model: str) -> str:
-    """A Hub id, or a folder's name without its path, since the record is passed on with the model."""
-    is_folder = os.path.isdir(user_path(model))  # noqa: PTH112 (Path.is_dir raises for too long a name)
-    return user_path(model).resolve().name if is_folder else without_path(model)
 
 
 def read_adaptation(folder: Path) -> Adaptation | None:

@@ -16,7 +16,6 @@ from mmkit.adaptation.outcome import (
     AdaptOptions,
     Checkpoint,
     Scores,
-    model_label,
     read_adaptation,
 )
 from mmkit.adaptation.texts import keeps_other_text, korean_extension, read_texts
@@ -25,12 +24,22 @@ from mmkit.corpus.passages import count_chars, without_quotes
 from mmkit.errors import InputError
 from mmkit.findings import joined
 from mmkit.i18n import msg
-from mmkit.model.checkpoints import fetch_safetensors, guard_model, load_config, load_model, model_source
+from mmkit.model.checkpoints import (
+    choices_checksum,
+    fetch_safetensors,
+    guard_model,
+    load_config,
+    load_model,
+    model_label,
+    own_tokenizer,
+)
 from mmkit.progress import Progress, Step, silent
-from mmkit.store.paths import user_path
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.tokenizer.formats.files import read_record
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import check_extendable
+from mmkit.trimming.planning import plan_trim
+from mmkit.trimming.running import remove_rows
 
 
 def adapt(
@@ -49,6 +58,8 @@ def adapt(
     """
     if options.add is not None and tokenizer is not None:
         raise InputError("adaptation.add_and_tokenizer")
+    if options.swap and tokenizer is not None:
+        raise InputError("adaptation.swap_and_tokenizer")
     output = guard_model(Path(out), "adaptation", model, (RECORD, CARD, STATE), (corpus, tokenizer), force)
     earlier = read_adaptation(output.path)
     progress(Step(msg("adaptation.stage_checking")))
@@ -61,6 +72,11 @@ def adapt(
     machine = hardware.choose_hardware(config)
     hardware.check_memory(model, config, machine)
     base, extended = _tokenizers(model, config, tokenizer, options, corpus, progress)
+    added, swap = extended.vocab_size - base.vocab_size, None
+    if options.swap:
+        swap = plan_trim(model, corpus, base.vocab_size - added, progress)
+        extended = korean_extension(swap.trimmed, added, corpus, progress)
+    kept = swap.trimmed if swap else base
     progress(Step(msg("adaptation.stage_loading")))
     network = _loaded(model, machine)
     inputs = _checksum(network, extended, corpus)
@@ -90,7 +106,7 @@ def adapt(
         model=model_label(model),
         corpus=corpus.name,
         inputs=inputs,
-        new_tokens=extended.vocab_size - base.vocab_size,
+        new_tokens=extended.vocab_size - kept.vocab_size,
         minutes=max(options.minutes, earlier.minutes) if earlier and earlier.finished else options.minutes,
         device=machine.device,
         prompt=options.prompt,
@@ -98,7 +114,7 @@ def adapt(
         held_out_chars=count_chars(texts.report.korean) if version > 1 else None,
         seen_share=texts.seen.share_of(texts.held_out.records),
         hangul_share=texts.hangul_share(),
-        keeps_other_text=keeps_other_text(extended, base),
+        keeps_other_text=keeps_other_text(extended, kept),
         before=start,
         after=start,
         checkpoints=earlier.checkpoints if earlier else (),
@@ -106,8 +122,10 @@ def adapt(
         start=Checkpoint(0, 0, start.korean_bits_per_byte, start.english_bits_per_byte),
         other_kind=texts.other_kind,
         other_chars=count_chars(texts.report.other_korean),
+        swapped=options.swap,
+        choices=_choices(model, corpus, options, tokenizer),
     )
-    folder = Folder(output, model, base, extended)
+    folder = Folder(output, model, kept, extended, swap)
     untrained = replace(adaptation, checkpoints=())
     if earlier:
         tokens, best = extended.count_tokens(texts.choice.korean), adaptation.best
@@ -118,6 +136,8 @@ def adapt(
     if earlier and earlier.checkpoints[-1].seconds >= adaptation.minutes * 60:
         adaptation = replace(adaptation, control=earlier.control)
     else:
+        if swap:
+            remove_rows(network, swap)
         training = Training(adaptation, network, folder, texts.choice, progress)
         adaptation = training.run(texts.training.texts, machine.batch_windows, corpus.seed)
         del training
@@ -136,8 +156,33 @@ def adapt(
         control.best.apply_to(network := grow_for(_loaded(model, machine), base, base))
         adaptation = replace(adaptation, control=measure("control", network, base))
         folder.save_record(adaptation)
-    findings = joined(texts.training.findings, output.findings, figures.warnings(adaptation))
+    findings = joined(
+        texts.training.findings, swap.findings if swap else (), output.findings, figures.warnings(adaptation)
+    )
     return replace(adaptation, findings=findings)
+
+
+def was_chosen(
+    run: Adaptation,
+    folder: Path,
+    model: str,
+    corpus: Corpus,
+    options: AdaptOptions,
+    tokenizer: Tokenizer | None,
+) -> bool:
+    """Whether these choices made the run in `folder`. A record of an earlier release has only names to go by."""
+    if run.choices:
+        return run.choices == _choices(model, corpus, options, tokenizer)
+    if (run.model, run.corpus, run.swapped) != (model_label(model), corpus.name, options.swap):
+        return False
+    return (
+        read_record(folder).get("sha256") == tokenizer.sha256 if tokenizer else run.new_tokens == options.add
+    )
+
+
+def _choices(model: str, corpus: Corpus, options: AdaptOptions, tokenizer: Tokenizer | None) -> str:
+    tokens = tokenizer.sha256 if tokenizer else options.add or USUAL_ADD
+    return choices_checksum(model, corpus, tokens, options.swap)
 
 
 def _as_control(progress: Progress) -> Progress:
@@ -174,9 +219,7 @@ def _tokenizers(
     """The model's own tokenizer and its extension. What can be refused is refused before the corpus is read."""
     from mmkit.model.grow import covers, old_ids_of_new_tokens
 
-    base = load_tokenizer(
-        Path(model_source(model)) if user_path(model).is_dir() else model, progress=progress
-    )
+    base = own_tokenizer(model, progress)
     if given is None:
         check_extendable(base)
     if not covers(rows := config.get_text_config().vocab_size, base, base.vocab_size):

@@ -29,6 +29,8 @@ from mmkit.store.atomic import json_bytes
 from mmkit.store.outputs import FolderOutput
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import token_bytes
+from mmkit.trimming.planning import TrimPlan
+from mmkit.trimming.running import remove_rows
 
 _STATE_VERSION = 1
 
@@ -46,6 +48,7 @@ class Folder:
     model: str
     base: Tokenizer
     extended: Tokenizer
+    swap: TrimPlan | None = None  # If there is one, `base` is its trimmed tokenizer.
 
     @property
     def path(self) -> Path:
@@ -61,7 +64,8 @@ class Folder:
             self.output.write({STATE: buffer.getvalue(), **_reports(adaptation)}, partial=True)
             return
         # A fresh copy is in the precision that the model came in, whatever precision it is trained in.
-        fresh = grow_for(load_model(self.model, causal=True), self.extended, self.base)
+        fresh = load_model(self.model, causal=True)
+        grow_for(remove_rows(fresh, self.swap) if self.swap else fresh, self.extended, self.base)
         changes.apply_to(fresh)
         save_model(fresh, self.extended, self.output, {STATE: buffer.getvalue(), **_reports(adaptation)})
 

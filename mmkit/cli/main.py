@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 COMMANDS = (
     *("app", "lesson", "lab", "check", "split", "train", "extend", "measure", "compare", "encode", "sweep"),
-    *("corpus", "count", "parity", "doctor", "convert", "race", "decide", "adapt", "fetch", "info"),
+    *("corpus", "count", "parity", "doctor", "convert", "race", "decide", "adapt", "trim", "fetch", "info"),
 )
 INTERRUPTED_STATUS = 130  # what shells, and Typer, report after Ctrl-C
 _INTERRUPTED = "Error: Interrupted. Saved tokenizers and earlier exports are unchanged.\n"

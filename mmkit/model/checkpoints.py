@@ -1,24 +1,29 @@
 """A pretrained transformers model, loaded safely, and saved together with its tokenizer."""
 
+import hashlib
+import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError, needs
 from mmkit.findings import Findings
 from mmkit.model.portable import portable_config
+from mmkit.progress import Progress, silent
 from mmkit.store import settings
 from mmkit.store.outputs import FolderOutput, Input, guard_folder
 from mmkit.store.ownership import FolderKind
-from mmkit.store.paths import user_path
+from mmkit.store.paths import user_path, without_path
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import folder_files
 from mmkit.tokenizer.hub import is_hub_id
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.training_record import remember_training
 
+_WEIGHTS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
 # Every saved model has these files, so they can be checked before the work begins.
 MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 
@@ -27,6 +32,23 @@ def model_source(ref: str) -> str:
     """A folder's full path, or else the Hub id as it was given."""
     path = user_path(ref)
     return str(path.resolve()) if path.is_dir() else ref
+
+
+def model_label(model: str) -> str:
+    """A Hub id, or a folder's name without its path, since the record is passed on with the model."""
+    is_folder = os.path.isdir(user_path(model))  # noqa: PTH112 (Path.is_dir raises for too long a name)
+    return user_path(model).resolve().name if is_folder else without_path(model)
+
+
+def choices_checksum(model: str, corpus: Corpus, *options: object) -> str:
+    """Kept with a result, so that a page can tell without loading a model whether its choices made that result."""
+    text = corpus.fingerprint("train"), corpus.fingerprint("val"), corpus.keep_personal
+    return hashlib.sha256(repr((model_label(model), text, options)).encode()).hexdigest()
+
+
+def own_tokenizer(ref: str, progress: Progress = silent) -> Tokenizer:
+    """The tokenizer in the model's folder or repository, even if a saved tokenizer has the same name."""
+    return load_tokenizer(Path(model_source(ref)) if user_path(ref).is_dir() else ref, progress=progress)
 
 
 @contextmanager
@@ -58,24 +80,37 @@ def load_config(ref: str) -> Any:
         return transformers.AutoConfig.from_pretrained(**options)
 
 
+def _found(ref: str, name: str) -> Path | None:
+    """Where one of the model's files lies, if it has that file. A Hub model's is downloaded."""
+    with _loading(ref) as (transformers, options):
+        found = transformers.utils.cached_file(
+            options["pretrained_model_name_or_path"],
+            name,
+            revision=options["revision"],
+            local_files_only=options["local_files_only"],
+            _raise_exceptions_for_missing_entries=False,
+        )
+    return Path(found) if found else None
+
+
+def model_file(ref: str, name: str) -> bytes | None:
+    return path.read_bytes() if (path := _found(ref, name)) else None
+
+
+def weight_files(ref: str) -> list[Path]:
+    if whole := _found(ref, _WEIGHTS):
+        return [whole]
+    shards = set(json.loads(model_file(ref, _SHARD_INDEX) or b"")["weight_map"].values())
+    return [path for name in sorted(shards) if (path := _found(ref, name))]
+
+
 def fetch_safetensors(ref: str) -> None:
     """Download a Hub model's safetensors weights, or the index of their shards. Refuse a model with neither.
 
     Told to use safetensors where a repository has none, transformers asks the Hub's converter to open a
     pull request on that repository. Nobody who loads a model means to do that.
     """
-    if user_path(ref).is_dir():
-        return
-    with _loading(ref) as (transformers, options):
-        look_up = partial(
-            transformers.utils.cached_file,
-            options["pretrained_model_name_or_path"],
-            revision=options["revision"],
-            local_files_only=options["local_files_only"],
-            _raise_exceptions_for_missing_entries=False,
-        )
-        found = look_up("model.safetensors") or look_up("model.safetensors.index.json")
-    if not found:
+    if not (user_path(ref).is_dir() or _found(ref, _WEIGHTS) or _found(ref, _SHARD_INDEX)):
         raise InputError("model.no_safetensors", model=ref)
 
 
@@ -143,7 +178,7 @@ def save_grown(ref: str, extended: Tokenizer, out: Path, *, force: bool = False)
     folder = Path(model_source(ref))
     has_tokenizer = not folder.is_dir() or any(folder.glob("tokenizer*")) or any(folder.glob("vocab.*"))
     if has_tokenizer:
-        grow_for(model, extended, load_tokenizer(folder if folder.is_dir() else ref))
+        grow_for(model, extended, own_tokenizer(ref))
     else:
         grow_embedding(model, extended)
     save_model(model, extended, output)

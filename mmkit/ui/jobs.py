@@ -11,7 +11,7 @@ import orjson
 import streamlit as st
 
 from mmkit.errors import InputError
-from mmkit.i18n import msg
+from mmkit.i18n import Message, msg
 from mmkit.jobs.inputs import are_small, key_of
 from mmkit.jobs.queue import ASKED, FOR_PAGES, Job, JobQueue
 from mmkit.store.workspace import check_room
@@ -104,17 +104,20 @@ class Action(Generic[Result]):
         if not self.running or self.is_outdated:
             _submit(ASKED, self._key, self._task, self._arguments, self._inputs_key)
 
-    def result(self, live: Live | None = None, *, or_outdated: bool = False) -> Result | None:
+    def result(
+        self, live: Live | None = None, *, or_outdated: bool = False, cancelled: Message | None = None
+    ) -> Result | None:
         """Draw the job's progress or error, and return its result if these inputs made it.
 
         With `or_outdated`, the result of other inputs is returned too, below a notice that it is out of date.
+        `cancelled` is what to say after a cancel, for work that has saved something by then.
         """
         if (job := ASKED.get(self._key)) is None:
             return None
         if self._seen_running and job.finished.is_set():
             st.rerun()  # the job ended during this run, after its button was drawn disabled
         if job.inputs_key == self._inputs_key:
-            return _draw(ASKED, self._key, job, self._slot, live)
+            return _draw(ASKED, self._key, job, self._slot, live, cancelled)
         if not job.finished.is_set():
             _progress(ASKED, self._key, self._slot, live)
         elif job.state == "done" and or_outdated:
@@ -142,14 +145,16 @@ def _submit(
     return job
 
 
-def _draw(queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None) -> Any:
+def _draw(
+    queue: JobQueue, key: Hashable, job: Job, name: str, live: Live | None, cancelled: Message | None = None
+) -> Any:
     if not job.finished.is_set():
         _progress(queue, key, name, live)
         return None
     if job.error:
         notice(job.error, "error")
     elif job.state == "cancelled":
-        notice(msg("jobs.cancelled"))
+        notice(cancelled or msg("jobs.cancelled"))
     session.add_findings(job.findings)
     return job.result if job.state == "done" else None
 

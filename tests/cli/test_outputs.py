@@ -42,6 +42,7 @@ WRITERS = {
     "decide": Writer(f"decide --borrowed tok --from-scratch --out out {TEXT}", "out/tokenizer.json"),
     "decide report": Writer(f"decide --borrowed tok --report out.html {TEXT}", "out.html"),
     "adapt": Writer("adapt model out --add 4 --minutes 0.005", "out/README.md", "model/config.json"),
+    "trim": Writer(f"trim model out --size 280 {TEXT}", "out/trimming.json", "model/config.json"),
     "fetch": Writer("fetch --to out", "out/jingyaogong/minimind/model/tokenizer.json", None),
 }
 

@@ -1,0 +1,1 @@
+"""Removing from a pretrained model the tokens that its user's languages do not need."""
