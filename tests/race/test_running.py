@@ -142,7 +142,9 @@ def test_a_stored_race_holds_no_path_and_nothing_that_a_model_copied(mm, workspa
     batches = text.training_batches
     monkeypatch.setattr(text, "training_batches", lambda *given: read.extend(given[1]) or batches(*given))
     corpus = "--train", tmp_path / "train.txt", "--val", tmp_path / "val.txt"
-    rows = mm("race", *folders, *corpus, "--megabytes", 0.0001, "--json").json
+    ran = mm("race", *folders, *corpus, "--megabytes", 0.0001, "--json")
+    rows, (note,) = ran.json, load_result(workspace, "race", Race).notes
+    assert (note.params, str(note) in " ".join(ran.err.split())) == ({"count": 1}, True)
     assert ([row["tokenizer"] for row in rows], set(read)) == (list(map(str, folders)), {secret})
     stored = load_result(workspace, "race", Race).entrants
     assert [(each.tokenizer, each.sample) for each in stored] == [("tok (1)", "네. …"), ("tok (2)", "네. …")]
