@@ -237,6 +237,7 @@ def adapt(
     tokenizer: TokenizerLike | None = None,
     minutes: float = AdaptOptions.minutes,
     prompt: str = AdaptOptions.prompt,
+    control: bool = False,
     swap: bool = False,
     keep_personal: bool = False,
     force: bool = False,
@@ -244,7 +245,7 @@ def adapt(
     """Teach a pretrained model new Korean tokens and write it to the folder `out`, as `mm adapt` does."""
     from mmkit.adaptation import running
 
-    options = AdaptOptions(None if add is None else index(add), minutes, prompt, swap=swap)
+    options = AdaptOptions(None if add is None else index(add), minutes, prompt, control, swap)
     extended = None if tokenizer is None else load_tokenizer(tokenizer)
     text = _corpus(corpus, is_seeded=True, keep_personal=keep_personal)
     return running.adapt(fspath(model), out, text, options, extended, force=force)

@@ -31,7 +31,7 @@ def test_every_command_and_option_exists(mm, monkeypatch):
     options = {}
     for command, rest in re.findall(r"(?m)(?:^|`)mm ([a-z]+)([^`\n]*)", "\n".join(PAGES.values())):
         options.setdefault(command, set()).update(re.findall(r"--[a-z-]+", rest))
-    assert len(options) == 21
+    assert len(options) == 22
     for command, names in options.items():
         ran = mm(command, "--help")
         assert (command, ran.status, [name for name in names if name not in ran.out]) == (command, 0, [])

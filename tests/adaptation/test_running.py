@@ -11,7 +11,7 @@ import mmkit
 from mmkit.adaptation import hardware, scoring
 from mmkit.adaptation.chats import chat_frame
 from mmkit.adaptation.outcome import Adaptation, AdaptOptions, read_adaptation
-from mmkit.adaptation.running import adapt
+from mmkit.adaptation.running import adapt, was_chosen
 from mmkit.adaptation.texts import read_texts, token_ids
 from mmkit.progress import silent
 from tests.adaptation.models import write_model
@@ -90,9 +90,9 @@ def test_a_stopped_run_keeps_its_best_and_goes_on_and_so_does_a_longer_one(model
     assert done.checkpoints[-1].seconds == pytest.approx(15, abs=1)
     assert done.best.korean_bits_per_byte < stopped.after.korean_bits_per_byte
 
-    assert done.looks_like(str(model), "sample", 64)
-    assert not done.looks_like("another/model", "sample", 64)
-    assert not done.looks_like(str(model), "sample", 32)
+    assert was_chosen(done, out, str(model), SAMPLE, AdaptOptions(64), None)
+    assert not was_chosen(done, out, "another/model", SAMPLE, AdaptOptions(64), None)
+    assert not was_chosen(done, out, str(model), SAMPLE, AdaptOptions(32), None)
 
     stored = contents(out)
     assert mmkit.adapt(model, out, add=64, minutes=0.25) == done
