@@ -112,8 +112,10 @@ def test_a_link_shows_what_its_sender_saw_or_says_why_not(server, visit):
 
 
 def saved(page, figure, format_):
+    button = page.locator(figure).first.get_by_role("button", name=format_)
+    expect(button).to_be_in_viewport(ratio=0.9)  # a click would scroll even a clipped button into reach
     with page.expect_download() as download:
-        page.locator(figure).first.get_by_role("button", name=format_).click()
+        button.click()
     return download.value.path()
 
 

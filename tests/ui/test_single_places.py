@@ -20,7 +20,10 @@ CODE = {
         (r"(?<!shell)\.guest\b", {"mmkit/store/workspace.py"}),  # it chooses the rights, which all others ask
         (r"data-testid|st-key-|data-baseweb|data-stale|\.st[A-Z]", {"mmkit/ui/assets.py"}),
         (r"query_params|query-params", {"mmkit/ui/url.py", "mmkit/ui/room/visitors.py"}),
-        (r"replaceState|pushState", {"mmkit/ui/static/url.js"}),
+        (
+            r"replaceState|pushState",
+            {"mmkit/ui/static/url.js", "mmkit/teaching/page/frame.js"},
+        ),  # app, lesson file
         (
             r"st\.cache_|JobQueue\(",
             {"mmkit/ui/room/server.py", "mmkit/jobs/queue.py"},

@@ -33,7 +33,11 @@ function findFigures() {
     const figures = document.querySelectorAll(FIGURES);
     figures.forEach((figure, at) => {
       offerSaving(figure, `${page.choices.page}-${at + 1}`, page.saveLabel);
-      figure.closest(":streamlit(element)")?.style.setProperty("overflow", "visible"); // the buttons hang below the figure
+      // The buttons hang below the figure, where Streamlit's boxes around a chart would cut them off.
+      const isChart = figure.matches(".js-plotly-plot");
+      for (let box = figure; isChart && box.closest(":streamlit(element)"); box = box.parentElement) {
+        box.style.setProperty("overflow", "visible", "important");
+      }
     });
   }, FIND_FIGURES_MS);
 }
