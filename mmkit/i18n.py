@@ -52,6 +52,18 @@ def words(text: Message | str, language: Language) -> str:
     return text if isinstance(text, str) else text.render(language)
 
 
+def percent(share: float, decimals: int = 1) -> str:
+    """Gives 0% or 100% only if the share is exactly that, so that one lost record in a million shows."""
+    least = 10 ** -(decimals + 2)
+    if share in (0, 1):
+        return f"{share:.0%}"
+    if share < least:
+        return f"<{least:.{decimals}%}"
+    if share > 1 - least:
+        return f">{1 - least:.{decimals}%}"
+    return f"{share:.{decimals}%}"
+
+
 @cache
 def catalogue(area: str) -> dict[str, dict[str, str]]:
     return tomllib.loads((LOCALES / f"{area}.toml").read_text(encoding="utf-8"))

@@ -96,13 +96,18 @@ def _shard_name(part: str, number: int) -> str:
     return f"{part}-{number:05d}.bin"
 
 
-def _read_manifest(folder: Path) -> ShardManifest | None:
-    """None if the folder has no manifest of shards."""
+def _read_manifest(folder: Path, force: bool) -> ShardManifest | None:
+    """None if the folder has no manifest of shards. With `force`, a damaged one counts as none."""
     if "shards" not in folder_outputs(folder):
         return None
     from mmkit.store.json_files import read_json  # pydantic is slow to import, and a first run needs none
 
-    return read_json(folder / FILE, ShardManifest, versions=[FORMAT_VERSION])
+    try:
+        return read_json(folder / FILE, ShardManifest, versions=[FORMAT_VERSION])
+    except InputError:
+        if force:
+            return None
+        raise
 
 
 def _whole_shards(folder: Path, part: str, shards: list[Shard]) -> list[Shard]:
@@ -151,7 +156,7 @@ def write_shards(
     manifest, findings = _planned(tokenizer, cut, options), []
     with explained(folder), _alone_in(folder):
         output = guard_folder(folder, "shards", _shard_files(folder), inputs=[corpus, tokenizer], force=force)
-        earlier = _read_manifest(folder)
+        earlier = _read_manifest(folder, force)
         # A manifest without `record` is of a run that read plain text by lines, and it must go on in that way.
         if earlier and not earlier.record and cut != corpus and not force:
             cut, manifest = corpus, _planned(tokenizer, corpus, options)
@@ -248,7 +253,7 @@ def _write(
     scratch: Path,
     progress: Progress,
 ) -> None:
-    folder, earlier = output.path, _read_manifest(output.path)
+    folder, earlier = output.path, _read_manifest(output.path, output.force)
     kept = {shard.file for part in PARTS for shard in manifest.shards(part)}
     replaced = [name for name in _shard_files(folder) if name not in kept]
     for finished in () if manifest.complete else _encoded(tokenizer, corpus, manifest, scratch, progress):
@@ -263,7 +268,7 @@ def _write(
         for path in finished:
             output.put(path)
     manifest.complete = True
-    if manifest != _read_manifest(folder):
+    if manifest != _read_manifest(folder, output.force):
         manifest.save(folder)
 
 

@@ -24,8 +24,8 @@ from mmkit.comparison.results import (
 )
 from mmkit.corpus.corpus import Corpus
 from mmkit.figure_style import Palette
-from mmkit.i18n import Language, Message, msg
-from mmkit.measure.metrics import percent, shareable_names
+from mmkit.i18n import Language, Message, msg, percent
+from mmkit.measure.metrics import shareable_names
 from mmkit.report.shell import Block, Chart, Content, Section, Text, report_page
 
 _QUOTED_CHARS = 200

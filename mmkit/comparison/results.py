@@ -7,8 +7,8 @@ from typing import cast
 
 from mmkit.comparison.counting import CompareOptions, Comparison, GroupCounts
 from mmkit.findings import Findings
-from mmkit.i18n import Message, msg
-from mmkit.measure.metrics import percent, shareable_names
+from mmkit.i18n import Message, msg, percent
+from mmkit.measure.metrics import shareable_names
 from mmkit.measure.verdict import Contender, Verdict, judge
 
 

@@ -25,8 +25,8 @@ _WORD = re.compile(rb"(?:[A-Za-z]{0,20}+[\x80-\xfe][0-\xfe]?)+[A-Za-z]{0,20}")
 _MARKED_OR_WIDE = re.compile(rb"\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)|\0")
 _SAMPLE_WORDS = 48
 # chardet's confidence grows with the text: one sound Korean word gets about 0.1, and a line about 0.3. Damaged CP949
-# passes for Chinese with up to 0.13, and for a code page with 0.02.
-_MIN_CONFIDENCE, _MIN_CONFIDENCE_OF_SHORT, _SHORT_BYTES = 0.14, 0.04, 48
+# passes for Chinese with up to 0.13, and for a code page with 0.02. French or German in CP1252 gets about 0.08.
+_MIN_CONFIDENCE, _MIN_CONFIDENCE_OF_LITTLE, _SHORT_BYTES = 0.14, 0.04, 48
 # This error handler leaves a byte that is invalid in UTF-8 too, so that its line is reported later.
 _KEEP_INVALID = "mmkit-keep-invalid"
 codecs.register_error(_KEEP_INVALID, lambda error: ("\udcff", error.end))
@@ -47,7 +47,8 @@ def detect_encoding(data: bytes, file: str) -> str:
         compat_names=False,
         no_match_encoding=None,
     )
-    threshold = _MIN_CONFIDENCE if len(evidence) > _SHORT_BYTES else _MIN_CONFIDENCE_OF_SHORT
+    is_little = len(evidence) <= _SHORT_BYTES or found["encoding"] in ("cp1252", "iso8859-1", "iso8859-15")
+    threshold = _MIN_CONFIDENCE_OF_LITTLE if is_little else _MIN_CONFIDENCE
     if found["encoding"] and found["confidence"] >= threshold:
         return found["encoding"]
     raise InputError("corpus.not_text", file=file)

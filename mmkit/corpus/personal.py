@@ -22,14 +22,14 @@ NEAR_WORDS = 8  # on each side; enough for "선우가람 고객님의 환불 계
 _WORD_CHARS = 24  # text without spaces counts as one word for every so many characters
 _NEAR = re.compile(rf"(?:[^\w\r\n]{{0,{_WORD_CHARS}}}+\w\S{{0,{_WORD_CHARS - 1}}}+){{0,{NEAR_WORDS}}}")
 _NEAR_CHARS = 2 * _WORD_CHARS * NEAR_WORDS
-_MIN_DIGITS = 9  # the shortest identifier is a Seoul landline, 02-123-4567
+_MIN_DIGITS = 9  # a Seoul landline, 02-123-4567; only a phone number without its area code is shorter
 _MAX_SPREAD_BYTES = 20  # of those nine digits, with " – " between the groups
 
 # Each of these characters becomes one plain character, so positions in the text stay the same.
 _PLAIN = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width forms
 _PLAIN |= (
     dict.fromkeys("‐‑‒–—―−ㅡ", "-")
-    | dict.fromkeys("\t\xa0\u2009\u202f\u3000", " ")
+    | dict.fromkeys("\t\xa0\u2009\u200b\u202f\u3000", " ")
     | dict.fromkeys("·ㆍ", ".")
 )
 _UNUSUAL = re.compile(f"[{''.join(_PLAIN)}]")
@@ -55,6 +55,8 @@ _PHONE = _number(
     r"|010[/_]\d{3,4}[/_]\d{4}"
     r"|(?<=\+)[1-9]\d{0,2}[ -]\(?\d{1,4}\)?(?:[ -]\d{2,4}){1,2}[ -]\d{4}"
 )
+# Without an area code, as in 531-9042, or a nationwide number such as 1588-3820.
+_SHORT_PHONE = _number(r"(?<!\d[-.])([2-9]\d{2,3}|1[568]\d\d)(?: ?- ?|[. ])(\d{4})(?![-.]\d)")
 _RESIDENT = _number(rf"{BIRTHDAY}{_GAP}[1-8][\d*]{{6}}")
 _GROUPS = _number(r"\d+( ?[-.] ?)[\d*]+(?:\1[\d*]+)*+|\d+")
 _SPACED_GROUPS = _number(r"\d{2,7}(?: [\d*]{2,8}){1,5}")
@@ -76,8 +78,14 @@ _PERSONAL_LABEL = re.compile(
     r"계좌|은행|뱅크|입금|송금|이체|예금주|카드|주민|신한|농협|수협|신협|새마을|우체국|(?i:account|card)"
     r"|(?:국민|우리|하나|기업)[ :]*\Z"  # These name a bank only directly before the number.
 )
+_PHONE_LABEL = re.compile(
+    r"(?:전화|연락처?|휴대폰|핸드폰|직통|문의|센터|대표|팩스|[☎☏📞]|(?<![A-Za-z])(?:tel|phone|fax|h\.?p))"
+    r" ?(?:번호)?[은는]?[ :.()\]]*\Z",
+    re.IGNORECASE,
+)
 _ORDINARY_LABEL = re.compile(
-    r"(?:주문|송장|배송|등기|접수|예약|승인|거래|상품|제품|일련|문서|사건|특허|모델|바코드|ISBN(?:-1[03])?|order|invoice|tracking)"
+    r"(?:(?:접수|예약|승인|거래|문서|사건)(?= ?(?:번호|코드))"  # Alone, these also stand before a customer's number.
+    r"|주문|송장|배송|등기|상품|제품|일련|특허|모델|바코드|ISBN(?:-1[03])?|order|invoice|tracking)"
     r" ?(?:번호|코드|no\.?|number|id)?[은는이가]?[ :#(\[\"']*(?:[A-Z]+-?)?(?:\d+-)*\Z",
     re.IGNORECASE,
 )
@@ -85,6 +93,7 @@ _UNITS = r"(?:[원명건개회톤엔년초%]|달러|위안|유로|바이트|k?[m
 _UNIT = re.compile(rf"{_UNITS}| {_UNITS}(?![가-힣])|\.\d")
 _INSIDE_CODE = re.compile(r"(?:[A-Za-z_=#$₩]|[A-Za-z][-/]|\d\.)\Z")  # also the decimals of a fraction
 _LABEL_CHARS = 30
+_LAST_YEAR = 2100
 
 
 class LearningText:
@@ -151,14 +160,15 @@ def without_identifiers(text: str) -> tuple[list[str], int]:
 
 
 def suspects(texts: Sequence[bytes]) -> list[int]:
-    """Which of these UTF-8 texts have an @, or nine digits close together. No other can hold an identifier.
+    """Which of these UTF-8 texts have an @, nine digits close together, or digits like 531-9042.
 
-    This is many times faster than a regular expression, and spares `identifiers` nearly all ordinary text.
+    No other can hold an identifier. This is many times faster than a regular expression, and spares
+    `identifiers` nearly all ordinary text.
     """
     joined = b"".join(texts)
     data = np.frombuffer(joined, np.uint8)
     digits = np.flatnonzero((data - np.uint8(ord("0")) < 10) | (data == ord("*")))
-    marks = [_crowded(digits, _MAX_SPREAD_BYTES)]
+    marks = [_crowded(digits, _MAX_SPREAD_BYTES), _three_and_four(digits)]
     if b"@" in joined:
         marks.append(np.flatnonzero(data == ord("@")))
     if b"\xef" in joined:  # full-width digits are EF BC 90 to EF BC 99, and ＠ is EF BC A0
@@ -176,11 +186,19 @@ def _crowded(places: np.ndarray, spread: int) -> np.ndarray:
     return first[last - first <= spread]
 
 
+def _three_and_four(places: np.ndarray) -> np.ndarray:
+    """Where three digits in a row are followed by a separator of up to five bytes and by four more."""
+    first, third, fourth, last = places[:-6], places[2:-4], places[3:-3], places[6:]
+    return first[(third - first == 2) & (last - fourth == 3) & (fourth - third > 1) & (fourth - third <= 6)]
+
+
 def _numbers(text: str, start: int, stop: int) -> Iterator[Span]:
     """The identifiers in one run of digits and separators."""
-    if _DATE_AND_MORE.fullmatch(text, start, stop) or len(_digits(text[start:stop])) < _MIN_DIGITS:
+    if _DATE_AND_MORE.fullmatch(text, start, stop):
         return
-    for pattern in (_PHONE, _RESIDENT, _GROUPS, _USUAL_GROUPS, _SPACED_GROUPS):
+    is_long = len(_digits(text[start:stop])) >= _MIN_DIGITS
+    long_patterns = (_PHONE, _RESIDENT, _GROUPS, _USUAL_GROUPS, _SPACED_GROUPS) if is_long else ()
+    for pattern in (*long_patterns, _SHORT_PHONE):
         for found in pattern.finditer(text, start, stop):
             if _is_personal(found):
                 yield found.span()
@@ -191,20 +209,38 @@ def _numbers(text: str, start: int, stop: int) -> Iterator[Span]:
 def _is_personal(found: re.Match[str]) -> bool:
     """Whether a number of the right shape is an identifier, and not a date, a price or an order number."""
     number, digits = found[0], _digits(found[0])
-    if len(digits) < _MIN_DIGITS:
+    if len(digits) < _MIN_DIGITS and found.re is not _SHORT_PHONE:
         return False
     before = found.string[max(found.start() - _LABEL_CHARS, 0) : found.start()]
     after = found.string[found.end() : found.end() + _LABEL_CHARS]
     if found.re is _PHONE and (digits.startswith("010") or not number.isdigit()):
         return not (before.endswith("-") and _ISBN_START.search(before))
-    if (number.isdigit() and _UNIT.match(after)) or _ORDINARY_LABEL.search(before):
+    if _ORDINARY_LABEL.search(before):
         return False
-    is_labelled = bool(_PERSONAL_LABEL.search(before) or _PERSONAL_LABEL.search(after))
+    if found.re is _SHORT_PHONE:
+        return _is_short_phone(found, before, after)
+    if number.isdigit() and _UNIT.match(after) and not number.startswith("0"):
+        return False
+    is_labelled = bool(
+        _PERSONAL_LABEL.search(before) or _PERSONAL_LABEL.search(after) or _PHONE_LABEL.search(before)
+    )
     if number.isdigit() and not is_labelled and _INSIDE_CODE.search(before[-2:]):
         return False
     if found.re in (_PHONE, _RESIDENT):
         return True
     return _is_account_or_card(number, digits, is_labelled, found.re is _USUAL_GROUPS)
+
+
+def _is_short_phone(found: re.Match[str], before: str, after: str) -> bool:
+    """Without a label it needs a hyphen, and must not be a range such as 1592-1598 or 3500-4200."""
+    first, second = int(found[1]), int(found[2])
+    if _UNIT.match(after) or (2000 <= first <= _LAST_YEAR and second <= _LAST_YEAR):
+        return False
+    if _PHONE_LABEL.search(before):
+        return True
+    is_range = first < second and (second <= _LAST_YEAR or first % 10 == second % 10 == 0)
+    is_code = _INSIDE_CODE.search(before[-2:]) or after.startswith("호")
+    return "-" in found[0] and not is_range and not is_code
 
 
 def _is_account_or_card(number: str, digits: str, is_labelled: bool, has_usual_groups: bool) -> bool:

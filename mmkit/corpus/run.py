@@ -16,7 +16,7 @@ import xxhash
 from mmkit.corpus.log import Log, notes
 from mmkit.errors import InputError, explained
 from mmkit.findings import Findings, joined
-from mmkit.i18n import Message, msg
+from mmkit.i18n import Message, msg, percent
 from mmkit.store.cache import CacheEntry, cache_entry
 from mmkit.store.textset import TextSet, TextSetBuilder
 from mmkit.store.workspace import Workspace
@@ -182,11 +182,6 @@ def _load(stream: BinaryIO) -> Any:
     return json.load(
         stream, object_hook=lambda one: Message(**one) if one.keys() == {"key", "params"} else one
     )
-
-
-def percent(share: float) -> str:
-    """A share in words. One that is above zero is never shown as 0.0%."""
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def overlap_warning(share: float) -> list[Message]:

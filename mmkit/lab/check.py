@@ -297,7 +297,7 @@ Say = Callable[[Message], str]  # a message in the reader's language
 MARKS = {True: "✓", False: "✗", None: "?"}
 VERDICTS = {
     True: msg("check.verdict_ok"),
-    False: msg("check.verdict_fault"),
+    False: msg("check.verdict_failed"),
     None: msg("check.verdict_unchecked"),
 }
 

@@ -1,7 +1,7 @@
 """An export's manifest.json: what went in, what came out, and with which libraries.
 
 An export is handed on, so its manifest names none of the user's files. It has one checksum for the whole
-corpus instead, and the workspace keeps the paths under that checksum for `mm check`.
+corpus instead, and this machine keeps the paths under that checksum for `mm check`.
 """
 
 import hashlib
@@ -63,7 +63,7 @@ class ExportManifest:
 
 
 def build_manifest(lab: Lab, workspace: Workspace) -> dict[str, Any]:
-    """The manifest, to which the output guard adds "outputs". The inputs' paths are noted in the workspace."""
+    """The manifest, to which the output guard adds "outputs". The inputs' paths are noted on this machine."""
     corpus, borrowed = lab.corpus, lab.borrowed
     inputs: dict[str, Any] = {
         part: {file.name: sha256_of(file) for file in files if corpus.is_built_in}
@@ -71,9 +71,11 @@ def build_manifest(lab: Lab, workspace: Workspace) -> dict[str, Any]:
     }
     if not corpus.is_built_in:
         inputs["corpus"] = corpus_checksum(corpus)
-        _note(workspace, inputs["corpus"]).save_value(_with_full_paths(corpus))
+        for note in _notes(workspace, inputs["corpus"]):
+            note.save_value(_with_full_paths(corpus))
     if lab.borrowed_path:
-        _note(workspace, borrowed.sha256).save_value(lab.borrowed_path)
+        for note in _notes(workspace, borrowed.sha256):
+            note.save_value(lab.borrowed_path)
     name = MINIMIND if is_minimind(borrowed) else borrowed.name
     return {
         "format": FORMAT,
@@ -114,16 +116,20 @@ def corpus_checksum(corpus: Corpus) -> str:
 
 
 def noted_corpus(workspace: Workspace, checksum: str) -> Corpus | None:
-    """The corpus with this checksum, if it was exported from this workspace. Its files may have changed since."""
-    return _note(workspace, checksum).load_value(Corpus)
+    """The corpus with this checksum, if it was exported on this machine. Its files may have changed since."""
+    return next(filter(None, (note.load_value(Corpus) for note in _notes(workspace, checksum))), None)
 
 
 def noted_tokenizer_path(workspace: Workspace, sha256: str) -> str | None:
-    return _note(workspace, sha256).load_value(str)
+    return next(filter(None, (note.load_value(str) for note in _notes(workspace, sha256))), None)
 
 
-def _note(workspace: Workspace, checksum: str) -> CacheEntry:
-    return lasting_entry(workspace.root / "export-inputs", checksum)
+def _notes(workspace: Workspace, checksum: str) -> list[CacheEntry]:
+    """The cache's note is found from any working directory, and the workspace's outlives the cache.
+
+    The cache's comes first, because the latest export of these files wrote it, from whichever workspace.
+    """
+    return [lasting_entry(root / "export-inputs", checksum) for root in (workspace.cache, workspace.root)]
 
 
 def _files(corpus: Corpus) -> dict[Part, list[Path]]:

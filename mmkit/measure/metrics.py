@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mmkit.corpus.corpus import Batch, Corpus, Part
 from mmkit.findings import Findings
-from mmkit.i18n import Message, msg
+from mmkit.i18n import Message, msg, percent
 from mmkit.measure.tally import (
     Detail,
     MeasuredTexts,
@@ -142,18 +142,6 @@ def label(name: str) -> Message:
 
 def about(name: str) -> Message:
     return msg(f"measure.about_{name}")
-
-
-def percent(share: float, decimals: int = 1) -> str:
-    """Gives 0% or 100% only if the share is exactly that, so that one lost record in a million shows."""
-    least = 10 ** -(decimals + 2)
-    if share in (0, 1):
-        return f"{share:.0%}"
-    if share < least:
-        return f"<{least:.{decimals}%}"
-    if share > 1 - least:
-        return f">{1 - least:.{decimals}%}"
-    return f"{share:.{decimals}%}"
 
 
 def shareable_names(names: Iterable[str]) -> list[str]:

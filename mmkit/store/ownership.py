@@ -95,8 +95,10 @@ def outputs_among(files: Iterable[Path], root: Path) -> set[Path]:
 
 
 def _is_single_output(path: Path, written: str | None) -> bool:
-    """An edited output still begins like one. A corpus that the user saved over an output does not."""
-    if written and (written == sha256_of(path) or re.match(_LIBRARY_TOKENIZER, _head(path))):
+    """An edited or copied output still begins like one. A corpus that the user saved over an output does not."""
+    if written and written == sha256_of(path):
+        return True
+    if path.suffix.lower() == ".json" and re.match(_LIBRARY_TOKENIZER, _head(path)):
         return True
     return _checksum_by_content(path) is not None
 

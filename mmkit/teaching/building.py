@@ -1,6 +1,6 @@
 """Builds the lesson's file from two vocabularies, their figures, and the scripts in page/."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from mmkit.measure.verdict import MAX_OVERLAP
 from mmkit.model.config import MODELS, count_parameters
 from mmkit.progress import Progress, silent
 from mmkit.size.open_korean_curve import beside
-from mmkit.size.study import reference_point, size_study
+from mmkit.size.study import SizeStudy, reference_point, size_study
 from mmkit.size.sweep import curve_findings
 from mmkit.store import pinned
 from mmkit.store.outputs import guard_file
@@ -37,6 +37,7 @@ from mmkit.tokenizer.load import (
     is_stand_in,
     load_tokenizer,
 )
+from mmkit.tokenizer.prefix import truncated
 from mmkit.tokenizer.saved import MINIMIND
 from mmkit.views.walkthrough import EXAMPLES, player_data, record_training
 
@@ -68,12 +69,11 @@ def write_lesson(
     workspace = Workspace()
     tokenizer, why_not = borrowed_or_stand_in(borrowed, workspace, progress)
     output = guard_file(out, inputs=[corpus, tokenizer], force=force)
-    lesson = _build(corpus, tokenizer, _runnable(tokenizer), workspace, progress)
-    output.write(lesson.html.encode())
+    output.write(_build(corpus, tokenizer, _runnable(tokenizer), workspace, progress).encode())
     study = size_study(corpus, workspace=workspace)
     stand_in = [why_not, msg("lesson.stand_in")] if why_not else []
     learnt = curve_findings(study.tokenizer, study.curve.training_share)
-    return output.path, joined(stand_in, learnt, lesson.findings, output.findings)
+    return output.path, joined(stand_in, learnt, output.findings)
 
 
 def lesson_of(
@@ -88,11 +88,11 @@ def lesson_of(
     except InputError as error:
         at_hand = pinned.on_disk(MINIMIND_FILES)
         other = load_tokenizer(MINIMIND, workspace=workspace) if at_hand else bytes_tokenizer()
-        lesson = _build(corpus, other, portable(other), workspace, progress)
+        html = _build(corpus, other, portable(other), workspace, progress)
         reason = error.message.params["reason"]
         replaced = msg("lesson.replaced", name=without_path(borrowed.name), reason=reason, other=other.name)
-        return Lesson(lesson.html, (replaced, *lesson.findings))
-    return _build(corpus, borrowed, bpe, workspace, progress)
+        return Lesson(html, (replaced,))
+    return Lesson(_build(corpus, borrowed, bpe, workspace, progress), ())
 
 
 def _runnable(tokenizer: Tokenizer) -> dict[str, Any]:
@@ -104,8 +104,11 @@ def _runnable(tokenizer: Tokenizer) -> dict[str, Any]:
 
 def _build(
     corpus: Corpus, borrowed: Tokenizer, bpe: dict[str, Any], workspace: Workspace, progress: Progress
-) -> Lesson:
+) -> str:
     study = size_study(corpus, workspace=workspace, progress=progress)
+    whole_size = study.curve.largest
+    if not corpus.is_built_in and not corpus.keep_personal:
+        study = _without_single_uses(study)
     curve, point = study.curve, reference_point(borrowed, corpus, workspace=workspace, progress=progress)
     stand_in = (msg("lesson.stand_in"),) if is_stand_in(borrowed) else ()
     name = MINIMIND if is_minimind(borrowed) else without_path(borrowed.name)
@@ -124,6 +127,7 @@ def _build(
             # Each size's tokens as the change from the size before, which is mostly a single digit.
             "changes": np.diff(curve.held_out.tokens[curve.smallest :], prepend=0).tolist(),
             "ranOut": curve.ran_out,
+            "isCut": curve.largest < whole_size,
             "beside": list(beside(curve).items()),
         },
         "networks": {
@@ -134,8 +138,19 @@ def _build(
             language: _texts(language, corpus, borrowed, title, stand_in, overlap) for language in LANGUAGES
         },
     }
-    holds_every_word = curve.ran_out and not corpus.is_built_in
-    return Lesson(_page(data), (msg("lesson.every_word"),) if holds_every_word else ())
+    return _page(data)
+
+
+def _without_single_uses(study: SizeStudy) -> SizeStudy:
+    """The study up to the first merge whose pair occurs only once in the training text.
+
+    The merges from there on spell out every word of the corpus, names too, and the lesson is handed on.
+    """
+    curve = study.curve
+    uses = -np.diff(curve.training.tokens[curve.smallest :])  # Each use of a merge saves one token.
+    size = curve.smallest + int(np.argmax(np.append(uses, 0) < 2))
+    held_out = replace(curve.held_out, tokens=curve.held_out.tokens[: size + 1])
+    return SizeStudy(truncated(study.tokenizer, size), replace(curve, held_out=held_out))
 
 
 def _why(borrowed: Tokenizer, title: str) -> dict[str, Any]:

@@ -227,3 +227,8 @@ def test_the_function_gives_the_commands_figures(mm):
     assert mmkit.compare("bytes", text="가")[0].tokens == 3
     with pytest.raises(InputError, match="only one"):
         mmkit.compare(["bytes"], "sample", text="가")
+
+
+def test_a_sample_of_the_training_text_is_refused_where_none_is_counted(mm):
+    assert "only validation text is read" in " ".join(mm("compare", "bytes", "--sample", 0.5).err.split())
+    assert mm("compare", "bytes", "--sample", 0.1, "--part", "train").status == 0

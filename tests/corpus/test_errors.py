@@ -98,6 +98,10 @@ def test_a_broken_record_stops_the_run_or_is_counted(saved, name):
         ("euc-jp", "今日は学校で勉強しました。"),
         ("shift-jis", "今日は学校で日本語と歴史を勉強しました。"),
         ("gbk", "我们今天在学校里学习中文和历史，老师说明天要考试。"),
+        (
+            "cp1252",
+            "Le café était fermé. Nous sommes allés à l'hôtel près de la forêt. Où est la clé ? Ça coûte cher.",
+        ),
         ("johab", "오늘은 학교에서 공부했습니다."),
         ("iso2022-kr", "오늘은 학교에서 공부했습니다."),
         ("cp949", "안녕"),

@@ -108,7 +108,7 @@ def test_a_class_gets_one_row_a_student_however_it_was_packed(pinned_data, right
     assert (tmp_path / "grades.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     with (tmp_path / "grades.csv").open(encoding="utf-8-sig", newline="") as sheet:
         rows = {row["Submission"]: row for row in csv.DictReader(sheet)}
-    assert [rows["'=1+1"][column] for column in ("Passed", "own.json", "sweep.json")] == ["7", "FAULT", "ok"]
+    assert [rows["'=1+1"][column] for column in ("Passed", "own.json", "sweep.json")] == ["7", "FAIL", "ok"]
     for name, words in {
         "'0012": "larger than",
         "large.zip": "unpacks to",

@@ -81,12 +81,14 @@ def test_elsewhere_the_check_says_what_to_give(workspace, chats, mm, tmp_path, m
 
     assert passed_on_page(Corpus(), workspace) == 8
     elsewhere = Workspace(tmp_path / "elsewhere")
-    with pytest.raises(InputError, match="does not include its corpus"):
-        passed_on_page(Corpus(), elsewhere)
-    assert passed_on_page(corpus, elsewhere) == 5  # Three steps need the borrowed tokenizer.
-
     with monkeypatch.context() as patch:
-        patch.setenv("MMKIT_HOME", str(elsewhere.root))
+        patch.setenv("MMKIT_HOME", str(elsewhere.root))  # as in another working directory
+        assert failed(mm("check", out, "--json")) == []
+
+        patch.setenv("MMKIT_CACHE", str(tmp_path / "another machine"))
+        with pytest.raises(InputError, match="does not include its corpus"):
+            passed_on_page(Corpus(), elsewhere)
+        assert passed_on_page(corpus, elsewhere) == 5  # Three steps need the borrowed tokenizer.
         ran = mm("check", out)
         assert (ran.status, "--train" in ran.err) == (2, True)
         moved = shutil.copytree(chats, tmp_path / "moved")

@@ -262,3 +262,18 @@ def test_the_manuals_lines_train_the_small_model(tmp_path, monkeypatch):
     ):
         exec(code, names)
     assert names["losses"][-1] < names["losses"][0] - 0.3
+
+
+@pytest.mark.parametrize(
+    "damaged", ['{"format_version": 1, "dt', '{"format_version": 1, "shard_tokens": 5, "splits": {}}']
+)
+def test_force_replaces_a_damaged_manifest(mm, tmp_path, damaged):
+    (tmp_path / "a.txt").write_text("가나다\n", encoding="utf-8")
+    command, manifest = (
+        ("encode", "bytes", tmp_path / "out", "--val", tmp_path / "a.txt"),
+        tmp_path / "out/manifest.json",
+    )
+    assert mm(*command).status == 0
+    whole = manifest.read_bytes()
+    manifest.write_text(damaged)
+    assert (mm(*command).status, mm(*command, "--force").status, manifest.read_bytes()) == (2, 0, whole)

@@ -142,3 +142,9 @@ def test_the_api_refuses_forces_and_warns_as_the_command_does(tmp_path):
     path.write_bytes(b"{}")
     with pytest.warns(UserWarning, match="edited copy"):
         mmkit.save_tokenizer("bytes", path)
+
+
+def test_a_tokenizer_file_is_no_corpus_after_its_folder_was_copied(tmp_path):
+    (tmp_path / "a.txt").write_text("가나다\n", encoding="utf-8")
+    (tmp_path / "t.json").write_text(mmkit.load_tokenizer("bytes").source, encoding="utf-8")
+    assert mmkit.Corpus(train=tmp_path).files("train") == [tmp_path / "a.txt"]

@@ -64,11 +64,12 @@ def test_a_foreign_file_is_replaced_only_by_force(mm, tmp_path):
 
 def test_it_holds_no_sentence_name_or_identifier_of_a_corpus(tmp_path):
     lines = [f"비밀 회의는 {word} 아침에 열립니다" for word in ("월요일", "화요일", "수요일")]
+    lines.append("독고누리")
     train, val = tmp_path / "김가람과의 대화.txt", tmp_path / "val.txt"
     train.write_text("\n".join([*lines, *["번호는 010-5531-9042 입니다"] * 30]), encoding="utf-8")
     val.write_text("다른 문장입니다\n", encoding="utf-8")
     borrowed = mmkit.save_tokenizer("sample-1024", tmp_path / "secret" / "<b>theirs")
-    with pytest.warns(Warning) as warned:
+    with pytest.warns(Warning):
         out = mmkit.lesson(
             tmp_path / "lesson.html", Corpus(train=str(train), val=str(val)), borrowed=borrowed
         )
@@ -76,7 +77,7 @@ def test_it_holds_no_sentence_name_or_identifier_of_a_corpus(tmp_path):
     assert [text for text in (*lines, "김가람", "secret", "<b>theirs") if text in html] == []
     tokens = tokens_in(data_in(html)["ours"])
     assert " 회의는".encode() in tokens and not any(re.search(rb"\d\d", token) for token in tokens)
-    assert any("each of its words" in str(warning.message) for warning in warned)
+    assert not any("누리".encode() in token for token in tokens)
 
 
 @pytest.mark.parametrize(

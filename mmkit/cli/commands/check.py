@@ -16,7 +16,7 @@ from mmkit.store.workspace import Workspace
 if TYPE_CHECKING:
     from mmkit.lab.check import Graded
 
-_MARKS = {True: "ok", False: "FAULT", None: "unchecked"}
+_MARKS = {True: "ok", False: "FAIL", None: "unchecked"}
 
 
 def command(

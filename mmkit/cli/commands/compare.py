@@ -47,6 +47,8 @@ def command(
 ) -> None:
     """Compare tokenizers on your text: tokens, losses, records over a context length, and cost."""
     options.check(len(refs), corpus)
+    if corpus and corpus.fraction < 1 and options.part in (None, "val"):
+        raise InputError("corpus.sample_unused")
     if force and not (csv or report):
         raise InputError("comparison.force_without_file")
     if quote and not report:

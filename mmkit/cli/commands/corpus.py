@@ -7,8 +7,7 @@ from mmkit.cli.output import note, print_json, print_table, progress_bar, say, s
 from mmkit.corpus import open_korean
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.report import CorpusReport, describe
-from mmkit.corpus.run import percent
-from mmkit.i18n import msg
+from mmkit.i18n import msg, percent
 
 
 def command(corpus: Corpus, as_json: AsJson = False) -> None:

@@ -100,7 +100,7 @@ def _as_json(decision: Decision, base: Tokenizer, findings: Findings) -> dict[st
     band, shares = optimal_band(decision.needs.model), decision.survey.trials.shares
     kept, *changes = figures.rows(decision)
     return {
-        "recommendation": decision.choice,
+        "recommendation": decision.choice if decision.trusted else None,
         "vocab_size": decision.chosen.candidate.vocab_size,
         "trusted": decision.trusted,
         "verdict": str(wording.headline(decision)),

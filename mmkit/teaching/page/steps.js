@@ -177,7 +177,7 @@ function sizeStep(picture) {
     panel("gain", [word("size_gain"), rate], gain),
     panel("cost", [word("size_cost")], cost),
   );
-  const { beside, ranOut } = DATA.curve;
+  const { beside, ranOut, isCut } = DATA.curve;
   const [last, level] = [beside.at(-1)?.[0] ?? Math.max(LARGEST, 4096), DATA.borrowed.rate];
   const highest = Math.max(rateAt(LARGEST), level, beside.at(-1)?.[1] ?? 0);
   const gains = [
@@ -207,7 +207,7 @@ function sizeStep(picture) {
       count.replaceChildren(bold(row.count, "ours"));
       rate.replaceChildren(figures().rate);
       shares.replaceChildren(figures().small, figures().large);
-      const stopped = ranOut ? [...say("size_ran_out", { size: LARGEST }), " ", beside.length ? word("size_further") : "", " "] : [];
+      const stopped = ranOut ? [...say(isCut ? "size_cut" : "size_ran_out", { size: LARGEST }), " ", beside.length ? word("size_further") : "", " "] : [];
       const millions = (network) => (network.body / 1e6).toFixed(1);
       return {
         lead: say("size_lead", { size, ...figures() }),

@@ -5,9 +5,8 @@ import streamlit as st
 
 from mmkit.corpus import open_korean
 from mmkit.corpus.report import CorpusReport
-from mmkit.corpus.run import percent
 from mmkit.figure_style import BLUE, styled
-from mmkit.i18n import Language, Message, msg
+from mmkit.i18n import Language, Message, msg, percent
 from mmkit.ui import charts, controls, folds, session
 from mmkit.ui.text import Card, cards, escape, lead, md, notice, show_findings, t, table
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import streamlit as st
 
-from mmkit.i18n import Message, msg
+from mmkit.i18n import Message, msg, percent
 from mmkit.measure.hangul import LOST, MANY, WHOLE, Coverage, coverage, syllable_costs
-from mmkit.measure.metrics import percent
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.ui import assets, controls, session
 from mmkit.ui.text import lead, md, t
