@@ -1,6 +1,6 @@
 """Tokens that each recipe needs, beside `minimind` at the same size: on held-out text, news and unseen sources.
 
-python -m benchmarks.recipes [--train FILE --val FILE] [--sizes 6400 32000] [--recipes compact bert]
+python -m benchmarks.recipes [--train FILE --val FILE] [--also FILE...] [--sizes 6400 32000] [--recipes compact bert]
 
 Without --train the corpus is open-korean. For the unseen sources, each of open-korean's collections is left out
 of training in turn and then measured.
@@ -19,21 +19,25 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.languages.parallel_text import ntrex
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.recipes.table import RECIPES
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 
 def change(tokenizer: Tokenizer, baseline: Tokenizer, texts: Sequence[str]) -> float:
     return tokenizer.count_tokens(texts) / baseline.count_tokens(texts) - 1
 
 
-def compare_recipes(corpus: Corpus, sizes: Sequence[int], recipes: Sequence[str]) -> None:
+def compare_recipes(
+    corpus: Corpus, sizes: Sequence[int], recipes: Sequence[str], also: Sequence[Path]
+) -> None:
     tests = {"Validation": list(corpus.texts("val")), "NTREX Korean": list(ntrex().sentences["ko"])}
+    for path in also:  # Text from a PDF is laid out with runs of spaces, which are no Korean.
+        tests[path.name] = [" ".join(text.split()) for text in Corpus(train=(str(path),)).texts("all")]
     rows = []
     for size in sizes:
         trained: dict[str, Tokenizer] = {}
         for recipe in dict.fromkeys(["minimind", *recipes]):
             started, started_cpu = time.perf_counter(), time.process_time()
-            ours = trained[recipe] = train(size, corpus, recipe=recipe, part="train")
+            ours = trained[recipe] = train(size, corpus, TrainOptions(recipe=recipe), part="train")
             seconds = f"{time.perf_counter() - started:.1f}", f"{time.process_time() - started_cpu:.1f}"
             counts = [
                 f"{ours.count_tokens(texts):,} ({change(ours, trained['minimind'], texts):+.1%})"
@@ -43,7 +47,7 @@ def compare_recipes(corpus: Corpus, sizes: Sequence[int], recipes: Sequence[str]
     print_table(["Recipe", "Size", *tests, "Seconds", "CPU seconds"], rows)
 
 
-def compare_unseen_sources(size: int) -> None:
+def compare_unseen_sources(size: int, recipes: Sequence[str]) -> None:
     sources: dict[str, list[str]] = {}
     for batch in Corpus("open-korean").batches("all"):
         sources.setdefault(batch.source, []).extend(batch.texts)
@@ -54,11 +58,13 @@ def compare_unseen_sources(size: int) -> None:
             others = (text for source in sources if source != unseen for text in sources[source])
             path.write_bytes("".join(json.dumps({"text": text}) + "\n" for text in others).encode())
             corpus = Corpus(train=(str(path),))
-            changes[unseen] = change(train(size, corpus, recipe="compact"), train(size, corpus), texts)
-    changes["Mean"] = mean(changes.values())
-    print_table(
-        ["Unseen source", f"compact at {size:,}"], [[name, f"{x:+.1%}"] for name, x in changes.items()]
-    )
+            plain = train(size, corpus)
+            changes[unseen] = [
+                change(train(size, corpus, TrainOptions(name)), plain, texts) for name in recipes
+            ]
+    changes["Mean"] = list(map(mean, zip(*changes.values(), strict=True)))
+    rows = [[name, *(f"{each:+.1%}" for each in row)] for name, row in changes.items()]
+    print_table([f"Unseen source at {size:,}", *recipes], rows)
 
 
 def main() -> None:
@@ -67,15 +73,20 @@ def main() -> None:
     )
     parser.add_argument("--train", nargs="+", default=[])
     parser.add_argument("--val", nargs="+", default=[])
+    parser.add_argument(
+        "--also", nargs="+", type=Path, default=[], help="More files or folders to measure on."
+    )
     parser.add_argument("--sizes", nargs="+", type=int, default=[6400, 32_000])
     parser.add_argument(
         "--recipes", nargs="+", choices=RECIPES, default=[n for n in RECIPES if RECIPES[n].available()]
     )
     args = parser.parse_args()
-    compare_recipes(Corpus("open-korean", tuple(args.train), tuple(args.val)), args.sizes, args.recipes)
-    if "compact" in args.recipes:
+    compare_recipes(
+        Corpus("open-korean", tuple(args.train), tuple(args.val)), args.sizes, args.recipes, args.also
+    )
+    for size in args.sizes if (chosen := [n for n in args.recipes if n in ("korean", "compact")]) else ():
         print()
-        compare_unseen_sources(args.sizes[0])
+        compare_unseen_sources(size, chosen)
 
 
 if __name__ == "__main__":

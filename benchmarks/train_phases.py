@@ -12,7 +12,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.progress import Step
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.training.memory import parse_size
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 PHASES = {
     "corpus.reading": "reading, cutting and counting",
@@ -28,7 +28,9 @@ def main(size: str, corpus: str, memory: str, out: str) -> None:
     def note(step: Step) -> None:
         began.setdefault(PHASES[step.stage.key], time.perf_counter())
 
-    tokenizer = train(int(size), Corpus(train=(corpus,)), memory_bytes=parse_size(memory), progress=note)
+    tokenizer = train(
+        int(size), Corpus(train=(corpus,)), TrainOptions(memory_bytes=parse_size(memory)), progress=note
+    )
     save_tokenizer(tokenizer, out)
     spans = pairwise([*began.values(), time.perf_counter()])
     seconds = {phase: end - start for phase, (start, end) in zip(began, spans, strict=True)}

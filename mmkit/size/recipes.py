@@ -16,7 +16,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.prefix import ladder
 from mmkit.training.recipes.table import RECIPES, Recipe
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 SIZES = (1_024, 2_560, 6_400, 16_000, 32_000)  # evenly spaced on the logarithmic axis
 COMPARED_SIZE = 6_400  # MiniMind's, and above WordPiece's floor on most corpora
@@ -104,7 +104,7 @@ def _growing(
             tokenizer = train(
                 size,
                 corpus,
-                recipe=recipe.name,
+                TrainOptions(recipe=recipe.name),
                 part="train",
                 may_drop=False,
                 workspace=workspace,

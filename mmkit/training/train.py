@@ -1,6 +1,5 @@
 """Train a tokenizer by any recipe."""
 
-from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -33,14 +32,11 @@ def train(
     may_drop: bool = True,
     workspace: Workspace | None = None,
     progress: Progress = silent,
-    **changes: Any,
 ) -> Tokenizer:
     """A tokenizer of `vocab_size` ids, or fewer if the corpus runs out of things to learn.
 
-    `changes` replace fields of `options`, as in `train(512, recipe="compact")`. Without `may_drop`, a corpus that
-    does not fit in memory is refused instead of losing its rarest words.
+    Without `may_drop`, a corpus that does not fit in memory is refused instead of losing its rarest words.
     """
-    options = replace(options, **changes)
     row = find_recipe(options.recipe)
     like = (
         None if options.like is None else load_tokenizer(options.like, workspace=workspace, progress=progress)

@@ -19,7 +19,7 @@ from mmkit.race.outcome import Race
 from mmkit.store.results import load_result, load_stored, origin_of
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 from tests.model.conftest import SMOLLM2
 
 
@@ -91,7 +91,7 @@ def test_the_choice_is_saved_under_a_free_name(corpus, workspace):
 
 
 def test_a_base_that_is_lossy_and_cannot_be_extended(corpus):
-    base = train(2000, corpus, recipe="bert")
+    base = train(2000, corpus, TrainOptions(recipe="bert"))
     fresh, pretrained = (decided(base, corpus, keep_weights=keep, bpe_only=True) for keep in (False, True))
     assert (fresh.choice, pretrained.choice, list(fresh.offers)) == ("retrain", "keep", ["keep", "retrain"])
     assert fresh.survey.not_extendable.key == "extend.not_bpe"

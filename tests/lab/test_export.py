@@ -17,7 +17,7 @@ from mmkit.store.atomic import files_in
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import save_named
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "artifacts" / "example"
 
@@ -141,7 +141,7 @@ def test_the_report_follows_the_data_when_ours_does_not_win(mm, tmp_path, size, 
 
 def test_users_text_stays_text_in_both_reports(mm, tmp_path):
     token, name = "<b>**x**|`$y$~~z~~", "<img src=x>&.txt"
-    theirs = train(300, special_tokens=[token]).changed(config={"bos_token": token})
+    theirs = train(300, options=TrainOptions(special_tokens=[token])).changed(config={"bos_token": token})
     (tmp_path / name.replace("<", "(").replace(">", ")")).write_text("안녕 세상\n" * 9, encoding="utf-8")
     corpus = Corpus(name, train=list(tmp_path.iterdir()), val=list(tmp_path.iterdir()))
     options = LabOptions(str(save_tokenizer(theirs, tmp_path / "t")), data=True)

@@ -13,7 +13,7 @@ from mmkit.tokenizer.bytelevel import LAB_CONFIG, byte_level_backend, bytes_toke
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 
 def altered(added=(), config=None, **parts):
@@ -139,6 +139,6 @@ def test_command_exits_1_with_a_before_and_after(mm, tmp_path):
 
 @pytest.mark.parametrize(("recipe", "flagged"), [("minimind", False), ("compact", False), ("roberta", True)])
 def test_our_recipes(recipe, flagged):
-    found = faults(train(600, Corpus(train=Corpus().files("val")[0]), recipe=recipe))
+    found = faults(train(600, Corpus(train=Corpus().files("val")[0]), TrainOptions(recipe=recipe)))
     assert bool(found) == flagged
     assert not flagged or "NFKC" in str(found["compatibility"].cause)

@@ -5,7 +5,7 @@ import pytest
 from mmkit.corpus.corpus import Corpus
 from mmkit.i18n import LANGUAGES
 from mmkit.measure.training_report import training_findings
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 BERT = {"recipe": "bert", "min_frequency": 1}
 
@@ -16,7 +16,7 @@ def warned(tmp_path):
         (tmp_path / "train.txt").write_text(text, encoding="utf-8")
         (tmp_path / "val.txt").write_text(val or "", encoding="utf-8")
         corpus = Corpus(train=tmp_path / "train.txt", val=tmp_path / "val.txt" if val else ())
-        found = training_findings(train(size, corpus, **options), corpus)
+        found = training_findings(train(size, corpus, TrainOptions(**options)), corpus)
         assert all(message.render(language) for message in found for language in LANGUAGES)
         return {message.key.removeprefix("recipes."): str(message) for message in found}
 

@@ -124,7 +124,7 @@ def test_recipes_are_drawn_at_their_actual_sizes(tmp_path, monkeypatch):
         "bert": False,
     }
     for curve in comparison.curves:
-        trained = train(270, corpus, recipe=curve.recipe)
+        trained = train(270, corpus, TrainOptions(recipe=curve.recipe))
         point = curve.nearest(270)
         assert (point.vocab_size, point.chars_per_token) == (
             trained.vocab_size,

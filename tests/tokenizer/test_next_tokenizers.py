@@ -12,7 +12,7 @@ from mmkit.tokenizer.formats.files import save_tokenizer
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.training.extension import extend
 from mmkit.training.recipes.table import RECIPES
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 from tests.tokenizer.oracles import CASES, real_texts
 
 IN_THE_NEXT = """
@@ -23,9 +23,11 @@ ids = [list(map(int, theirs.encode(text, add_special_tokens=False).ids)) for tex
 print(json.dumps([ids, [theirs.decode(each, skip_special_tokens=False) for each in ids]]))
 """
 WRITTEN = {
-    **{recipe: lambda recipe=recipe: train(2400, recipe=recipe) for recipe in RECIPES},
-    "pattern": lambda: train(600, pattern="o200k", digits="single", normalizer="nfc", reserve=2),
-    "normalised unigram": lambda: train(600, recipe="unigram", normalizer="nfkc"),
+    **{recipe: lambda recipe=recipe: train(2400, options=TrainOptions(recipe=recipe)) for recipe in RECIPES},
+    "pattern": lambda: train(
+        600, options=TrainOptions(pattern="o200k", digits="single", normalizer="nfc", reserve=2)
+    ),
+    "normalised unigram": lambda: train(600, options=TrainOptions(recipe="unigram", normalizer="nfkc")),
     "extension": lambda: extend(load_tokenizer(CASES / "roles-in-map"), 50, Corpus()),
     "metaspace extension": lambda: extend(load_tokenizer(CASES / "metaspace-bpe"), 50, Corpus()),
     **{

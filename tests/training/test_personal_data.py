@@ -69,7 +69,7 @@ def failed(findings):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_no_recipe_learns_a_signature(corpus, recipe):
-    tokenizer = train(1500, corpus, recipe=recipe)
+    tokenizer = train(1500, corpus, TrainOptions(recipe=recipe))
     assert (leaked(tokenizer), personal_tokens(tokenizer)) == ([], [])
     assert tokenizer.info["personal_passed_over"] == len(SENTENCES) + len(SENTENCES[::3])
 

@@ -1,5 +1,6 @@
 """`mm train`: learn a vocabulary by a recipe, and save it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +33,7 @@ def command(
     with progress_bar() as progress:
         like = None if options.like is None else load_tokenizer(options.like, progress=progress)
         output = guard_tokenizer(out, inputs=[corpus, like], force=force)
-        tokenizer = train(parse_tokens(vocab), corpus, options, like=like, progress=progress)
+        tokenizer = train(parse_tokens(vocab), corpus, replace(options, like=like), progress=progress)
         path = save_tokenizer(tokenizer, output)
         findings = (*training_findings(tokenizer, corpus), *output.findings)
         sources, rates = source_rows(tokenizer, corpus), validation_rates(tokenizer, corpus, progress)

@@ -12,7 +12,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.tokenizer.bytelevel import SPECIAL_TOKENS, lab_tokenizer
 from mmkit.training.counting.counts import count_words
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 from tests.training.recipes.test_recipes import auto, corpus_of, refusal
 
 NUMBERS = [f"It's {year}년, HTTPServer  {year * 37}원\n\n(끝) ２０２４" for year in range(1990, 2030)]
@@ -41,7 +41,9 @@ def longest_number(tokenizer):
 @pytest.mark.parametrize("digits", [None, "single", "three", "any"])
 @pytest.mark.parametrize("pattern", [None, "cl100k", "O200K_base", "qwen2", r" ?\S+|\s+"])
 def test_a_pattern_gives_the_merges_of_bpe_trainer(pattern, digits, tmp_path):
-    tokenizer = train(900, corpus_of(tmp_path, *NUMBERS, *KOREAN[:3]), pattern=pattern, digits=digits)
+    tokenizer = train(
+        900, corpus_of(tmp_path, *NUMBERS, *KOREAN[:3]), TrainOptions(pattern=pattern, digits=digits)
+    )
     assert tokenizer.spec["model"]["merges"] == merges_of_bpe_trainer(tokenizer, NUMBERS + KOREAN[:3])
     usual = {"cl100k": "three", "O200K_base": "three", "qwen2": "single"}.get(pattern, "any")
     assert longest_number(tokenizer) == {"single": 1, "three": 3, "any": 5}[digits or usual]
@@ -51,7 +53,7 @@ def test_a_pattern_gives_the_merges_of_bpe_trainer(pattern, digits, tmp_path):
 @pytest.mark.parametrize("recipe", ["korean", "compact", "unigram"])
 def test_the_other_recipes_cut_digits_too(recipe, tmp_path):
     corpus = corpus_of(tmp_path, *NUMBERS, *(f"{text}!" for text in NUMBERS))
-    assert longest_number(train(600, corpus, recipe=recipe, digits="single")) == 1
+    assert longest_number(train(600, corpus, TrainOptions(recipe=recipe, digits="single"))) == 1
 
 
 def test_a_pattern_that_drops_characters_is_refused_with_an_example():
@@ -85,7 +87,10 @@ def test_added_and_spare_tokens_follow_the_recipes_own():
 
 @pytest.mark.parametrize("recipe", ["minimind", "korean", "compact"])
 def test_like_minimind_drops_into_its_training_code(recipe, minimind, tmp_path):
-    ours = auto(train(500, corpus_of(tmp_path, *KOREAN), recipe=recipe, like=minimind), tmp_path / "ours")
+    ours = auto(
+        train(500, corpus_of(tmp_path, *KOREAN), TrainOptions(recipe=recipe, like=minimind)),
+        tmp_path / "ours",
+    )
     theirs = auto(minimind, tmp_path / "theirs")
     assert len(theirs.added_tokens_decoder) == 36
     assert ours.added_tokens_decoder == theirs.added_tokens_decoder
@@ -100,7 +105,7 @@ def test_like_keeps_ids_at_the_end_of_a_vocabulary_or_refuses(tmp_path):
     backend = tokenizers.Tokenizer.from_str(train(400).source)
     backend.add_special_tokens(["<|eot|>"])
     like = mmkit.Tokenizer("late", backend.to_str(), {"eos_token": "<|eot|>"})
-    ours = train(450, like=like)
+    ours = train(450, options=TrainOptions(like=like))
     assert sorted(ours.backend.get_vocab().values()) == list(range(450))
     assert auto(ours, tmp_path).eos_token_id == 400
     assert ours.decode(ours.encode(f"{KOREAN[0]}<|eot|>")) == f"{KOREAN[0]}<|eot|>"
@@ -132,7 +137,7 @@ def test_shares_are_relative_and_no_word_is_lost(mix):
 
 
 def test_compact_reaches_the_shares_by_sampling(mix):
-    korean, english = train(400, mix(1, 1), recipe="compact").info["sources"]
+    korean, english = train(400, mix(1, 1), TrainOptions(recipe="compact")).info["sources"]
     assert english["weight"] == 1
     assert korean["weight"] * korean["chars"] == pytest.approx(english["chars"])
 

@@ -19,7 +19,7 @@ from mmkit.training.recipes import compact
 from mmkit.training.recipes.candidates import LOOSE, MAX_LINE_CHARS, MAX_TOKEN_CHARS, Lines, find_candidates
 from mmkit.training.recipes.compact import sample
 from mmkit.training.recipes.savings import add_savings, savings, topics_of
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 TEXTS = st.lists(st.text("가각나 aé😀", min_size=1, max_size=16), min_size=1, max_size=4)
 
@@ -110,14 +110,16 @@ def test_repeats_do_not_make_a_corpus_too_large():
 def test_a_large_corpus_is_sampled_only_if_it_may(monkeypatch):
     monkeypatch.setattr(compact, "MAX_CHARS", 5000)
     chars = sum(map(len, Corpus().texts("all")))
-    assert train(500, recipe="compact").info["used_share"] == pytest.approx(5000 / chars)
+    assert train(500, options=TrainOptions(recipe="compact")).info["used_share"] == pytest.approx(
+        5000 / chars
+    )
     with pytest.raises(InputError, match="so large a corpus"):
-        train(500, recipe="compact", may_drop=False)
+        train(500, options=TrainOptions(recipe="compact"), may_drop=False)
 
 
 def test_the_file_is_repeatable_and_takes_the_shortest_path():
-    tokenizer = train(1024, recipe="compact")
-    assert tokenizer.source == train(1024, recipe="compact").source
+    tokenizer = train(1024, options=TrainOptions(recipe="compact"))
+    assert tokenizer.source == train(1024, options=TrainOptions(recipe="compact")).source
     vocabulary = set(map(stored_bytes, tokenizer.backend.get_vocab()))
     for text in list(Corpus().texts("val"))[::10]:
         assert len(tokenizer.encode(text)) == fewest_tokens(text, vocabulary)
@@ -127,13 +129,13 @@ def test_the_file_is_repeatable_and_takes_the_shortest_path():
 @pytest.mark.parametrize("size", [384, 1024, 6400])
 def test_fewer_tokens_than_minimind_on_the_sample(size):
     texts = list(Corpus().texts("val"))
-    ours = train(size, recipe="compact")
+    ours = train(size, options=TrainOptions(recipe="compact"))
     assert ours.vocab_size == size
     assert ours.count_tokens(texts) < 0.97 * train(size).count_tokens(texts)
 
 
 def test_fewer_tokens_than_minimind_on_real_text(lab_corpus, pinned_data, expected):
-    ours, minimind = train(6400, lab_corpus, recipe="compact"), train(6400, lab_corpus)
+    ours, minimind = train(6400, lab_corpus, TrainOptions(recipe="compact")), train(6400, lab_corpus)
     news = ntrex().sentences["ko"]
     assert ours.count_tokens(news) < 0.96 * minimind.count_tokens(news)
     assert (

@@ -24,7 +24,7 @@ from mmkit.tokenizer.prefix import truncated
 from mmkit.training.counting.word_counts import WordCounts
 from mmkit.training.recipes import bert, unigram
 from mmkit.training.recipes.table import BERT_TOKENS, RECIPES, ROBERTA_TOKENS
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 
 SIZE = 2400
 needs_kiwi = pytest.mark.skipif(not find_spec("kiwipiepy"), reason="needs the morpheme extra")
@@ -37,7 +37,7 @@ TEXT = "오늘 서울 날씨는 맑고 기온은 23도입니다. It's fine!"
 
 @cache
 def trained(recipe):
-    return train(SIZE, recipe=recipe)
+    return train(SIZE, options=TrainOptions(recipe=recipe))
 
 
 def auto(tokenizer, folder):
@@ -50,9 +50,9 @@ def corpus_of(folder, *texts):
     return Corpus(train=path, holdout=0)
 
 
-def refusal(*args, **options):
+def refusal(size, corpus=Corpus(), **options):  # noqa: B008 (a Corpus is frozen)
     with pytest.raises(InputError) as caught:
-        train(*args, **options)
+        train(size, corpus, TrainOptions(**options))
     assert all(caught.value.message.render(language) for language in LANGUAGES)
     return caught.value.message
 
@@ -81,7 +81,7 @@ def test_minimind_is_the_file_that_bpe_trainer_saves(tmp_path):
 
 def test_changed_options_give_what_bpe_trainer_gives():
     special = ["<pad>", "<bos>", "<eos>", "<도구>"]
-    ours = train(9000, special_tokens=special, normalizer="NFD", min_frequency=7)
+    ours = train(9000, options=TrainOptions(special_tokens=special, normalizer="NFD", min_frequency=7))
     assert ours.source == plain_bpe(9000, special, normalizers.NFD(), 7).to_str(pretty=True)
     assert [ours.role_id(role) for role in ("pad", "bos", "eos")] == [0, 1, 2]
     assert "chat_template" not in ours.config
@@ -186,14 +186,14 @@ def plain_wordpiece(size):
 
 
 def test_bert_learns_what_wordpiece_trainer_learns_but_for_ties():
-    ours, plain = train(32_000, recipe="bert"), plain_wordpiece(32_000)
+    ours, plain = train(32_000, options=TrainOptions(recipe="bert")), plain_wordpiece(32_000)
     assert len(ours.backend.get_vocab().keys() ^ plain.get_vocab().keys()) < 0.03 * ours.vocab_size
 
 
 def test_the_wordpiece_floor_is_that_of_the_corpus():
     floor = plain_wordpiece(1).get_vocab_size()
     assert refusal(floor - 1, recipe="bert").params["floor"] == floor
-    assert train(floor, recipe="bert").vocab_size == floor
+    assert train(floor, options=TrainOptions(recipe="bert")).vocab_size == floor
 
 
 def test_the_wordpiece_floor_of_the_lab_corpus(lab_corpus):
@@ -202,7 +202,7 @@ def test_the_wordpiece_floor_of_the_lab_corpus(lab_corpus):
 
 def test_bert_keeps_the_most_frequent_characters(tmp_path, monkeypatch):
     monkeypatch.setattr(bert, "LIMIT_ALPHABET", 2)
-    tokenizer = train(300, corpus_of(tmp_path, "가나 " * 5 + "가똠"), recipe="bert")
+    tokenizer = train(300, corpus_of(tmp_path, "가나 " * 5 + "가똠"), TrainOptions(recipe="bert"))
     assert tokenizer.decode(tokenizer.encode("가나 나나 가똠")) == "가나 나나 [UNK]"
 
 
@@ -240,7 +240,10 @@ def test_a_recipe_without_its_package_says_how_to_get_it(monkeypatch):
 @pytest.mark.parametrize("recipe", ["minimind", "korean", "roberta"])
 def test_a_prefix_stable_recipe_is_so(recipe):
     assert RECIPES[recipe].prefix_stable
-    assert truncated(trained(recipe), 600).spec["model"] == train(600, recipe=recipe).spec["model"]
+    assert (
+        truncated(trained(recipe), 600).spec["model"]
+        == train(600, options=TrainOptions(recipe=recipe)).spec["model"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -250,7 +253,7 @@ def test_a_prefix_stable_recipe_is_so(recipe):
 def test_the_floor_is_named_and_can_be_had(recipe, floor, tmp_path):
     assert refusal(floor - 1, recipe=recipe).params["floor"] == floor
     corpus = corpus_of(tmp_path, TEXT, TEXT + "!")
-    assert [train(size, corpus, recipe=recipe).vocab_size for size in (floor, floor + 1)] == [
+    assert [train(size, corpus, TrainOptions(recipe=recipe)).vocab_size for size in (floor, floor + 1)] == [
         floor,
         floor + 1,
     ]
@@ -259,7 +262,7 @@ def test_the_floor_is_named_and_can_be_had(recipe, floor, tmp_path):
 @pytest.mark.parametrize("recipe", QUICK)
 def test_a_poor_corpus_gives_a_smaller_vocabulary(recipe, tmp_path):
     text = "가" * 40_000
-    tokenizer = train(1024, corpus_of(tmp_path, text), recipe=recipe)
+    tokenizer = train(1024, corpus_of(tmp_path, text), TrainOptions(recipe=recipe))
     assert tokenizer.vocab_size < 1024
     assert recipe == "bert" or tokenizer.decode(tokenizer.encode(text + "똠")) == text + "똠"
 
@@ -275,7 +278,9 @@ def test_a_training_without_a_merge_is_refused_with_its_cause(recipe, tmp_path):
 def test_options_reach_the_other_recipes(recipe, tmp_path):
     corpus = corpus_of(tmp_path, *(f"KOREA {number} Korea" for number in range(30)), "seldom 1", "seldom 2")
     tokenizer = train(
-        400, corpus, recipe=recipe, special_tokens=["<eos>"], normalizer="lowercase", min_frequency=9
+        400,
+        corpus,
+        TrainOptions(recipe=recipe, special_tokens=["<eos>"], normalizer="lowercase", min_frequency=9),
     )
     learnt = "|".join(tokenizer.backend.get_vocab())
     assert "orea" in learnt
@@ -285,7 +290,7 @@ def test_options_reach_the_other_recipes(recipe, tmp_path):
 
 def test_unigram_drops_the_rarest_words_only_if_it_may(monkeypatch):
     monkeypatch.setattr(unigram, "MAX_WORD_BYTES", 5000)
-    assert 0.3 < train(400, recipe="unigram").info["dropped_share"] < 0.9
+    assert 0.3 < train(400, options=TrainOptions(recipe="unigram")).info["dropped_share"] < 0.9
     assert refusal(400, recipe="unigram", may_drop=False).key == "recipes.too_much_text"
 
 
@@ -298,7 +303,7 @@ def test_training_can_be_cancelled(recipe, stage, tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(300, corpus_of(tmp_path, TEXT), recipe=recipe, progress=cancel)
+        train(300, corpus_of(tmp_path, TEXT), TrainOptions(recipe=recipe), progress=cancel)
 
 
 @pytest.mark.parametrize(
@@ -334,4 +339,4 @@ def test_unigram_is_repeatable_and_as_good_as_unigram_trainer():
     ours, texts = trained("unigram"), list(Corpus().texts("val"))
     assert ours.count_tokens(texts) <= sum(map(len, plain.encode_batch(texts)))
     assert sum(exp(score) for _, score in ours.spec["model"]["vocab"]) == pytest.approx(1, abs=1e-4)
-    assert ours.source == train(SIZE, recipe="unigram").source
+    assert ours.source == train(SIZE, options=TrainOptions(recipe="unigram")).source

@@ -8,7 +8,7 @@ from streamlit.testing.v1 import AppTest
 from mmkit.corpus.corpus import SAMPLE, Corpus
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import delete_named, save_named, saved_tokenizers
-from mmkit.training.train import train
+from mmkit.training.train import TrainOptions, train
 from mmkit.ui import jobs
 from mmkit.ui.preferences import Preferences, write_preferences
 
@@ -72,13 +72,15 @@ def test_a_url_trains_what_the_library_does(query, options):
     app = opened(size="0.5k", name="mine", **query)
     assert any("Set under More options" in caption.value for caption in app.caption)
     click(app, "Train")
-    assert load_tokenizer("mine").source == train(500, **options).source
+    assert load_tokenizer("mine").source == train(500, options=TrainOptions(**options)).source
 
 
 def test_like_takes_the_place_of_the_special_tokens(workspace):
-    save_named(other := train(300, special_tokens=["<pad>", "<eos>"]), "other", workspace)
+    save_named(
+        other := train(300, options=TrainOptions(special_tokens=["<pad>", "<eos>"])), "other", workspace
+    )
     click(opened(size="400", like="other", special="<unused>"), "Train")
-    assert load_tokenizer("ours-400").source == train(400, like=other).source
+    assert load_tokenizer("ours-400").source == train(400, options=TrainOptions(like=other)).source
 
 
 def test_a_mix_is_trained_with_its_shares_and_reported_by_source(workspace):
