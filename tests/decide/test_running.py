@@ -59,7 +59,7 @@ def test_the_decide_command_races_saves_and_records(mm, options, workspace, tmp_
         out,
         "--json",
     ).json
-    assert (answer["recommendation"], len(answer["reasons"])) == ("extend", 3)
+    assert (answer["trusted"], answer["recommendation"], len(answer["reasons"])) == (False, None, 3)
     assert load_tokenizer(out).vocab_size == answer["vocab_size"]
     race_result, decision = load_result(workspace, "race", Race), load_result(workspace, "decision", Decision)
     assert [row["bits_per_byte"] for row in answer["options"]] == [
