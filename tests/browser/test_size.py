@@ -73,7 +73,7 @@ def test_everything_follows_the_drag_is_saved_and_is_in_the_url(visit, server):
     expect(page.locator(".mm-success")).to_be_hidden()
     # The slider moves on before the click on Save can reach the server.
     page.evaluate(SAVE_512_AND_MOVE_ON)
-    expect(page.get_by_test_id("stToast")).to_contain_text("Saved as size-512")
+    expect(page.locator(".mm-success")).to_contain_text("Saved as size-512")
     shown(page, 2048)
     expect(page.locator(".mm-success")).to_be_hidden()
     assert {path.name for path in server.home.glob("tokenizers/*")} == {f"size-{size}", "size-512"}
