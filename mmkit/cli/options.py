@@ -43,6 +43,7 @@ _LEARNING = (
     "count",
     "sweep",
     "lesson",
+    "trim",
     "lab",
     "check",
     *_SEEDED,
