@@ -14,7 +14,7 @@ RELEASED = Path(__file__).parents[1] / "released/b30d5fc"
 
 
 def test_a_result_shows_only_with_its_choices_and_a_trim_draws_its_share(visit, server):
-    for name in ("models/adapted", "tokenizers/extended"):
+    for name in ("models/adapted", "tokenizers/mixed"):
         shutil.copytree(RELEASED / "workspace" / name, server.home / name, dirs_exist_ok=True)
     model = quote(str(RELEASED / "model"))
     page = visit(f"/adapt?model={model}&name=adapted&add=16&minutes=100")
@@ -26,7 +26,7 @@ def test_a_result_shows_only_with_its_choices_and_a_trim_draws_its_share(visit, 
     expect(page.get_by_text("folder keeps the best checkpoint so far")).to_be_visible()
 
     unfold(page, "More options")
-    choose(page, "Where the new tokens come from", "extended")
+    choose(page, "Where the new tokens come from", "mixed")
     expect(page.get_by_text("These choices use the name adapted-2")).to_be_visible()
     expect(page.get_by_role("button", name="Adapt the model")).to_be_enabled()
     expect(result).to_have_count(0)
