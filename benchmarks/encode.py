@@ -18,7 +18,7 @@ COMPARED = (
 )
 
 
-def _trained(bench: Bench) -> Path:
+def trained(bench: Bench) -> Path:
     """A folder with 32,000 tokens, learnt from real text and not from the corpus that is encoded."""
     folder = bench.scratch / "trained"
     if not folder.exists():
@@ -27,7 +27,7 @@ def _trained(bench: Bench) -> Path:
 
 
 def measure(bench: Bench) -> Iterator[Line]:
-    folder, text = _trained(bench), bench.corpus(100)
+    folder, text = trained(bench), bench.corpus(100)
     ours = bench.timed("mmkit", "measure", folder, "--val", text, "--json")
     peer = bench.timed("benchmarks.encode_peers", "tokenizers", text, folder / "tokenizer.json")
     same = [json.loads(ours.out)["tokens"]] == json.loads(peer.out)
@@ -35,7 +35,7 @@ def measure(bench: Bench) -> Iterator[Line]:
 
 
 def compare(bench: Bench) -> Iterator[Line]:
-    files, text = [_trained(bench) / "tokenizer.json"], bench.corpus(100)
+    files, text = [trained(bench) / "tokenizer.json"], bench.corpus(100)
     for number, name in enumerate(COMPARED):
         files.append(bench.scratch / f"compared-{number}.json")
         # Loading it here would raise the peak memory of every later process, which starts from this one's.
@@ -49,8 +49,16 @@ def compare(bench: Bench) -> Iterator[Line]:
 
 
 def encode(bench: Bench) -> Iterator[Line]:
+    yield _encoding(bench, "1 GB", 1000, 1.5)
+
+
+def encode200(bench: Bench) -> Iterator[Line]:
+    yield _encoding(bench, "200 MB", 200, 1.3)
+
+
+def _encoding(bench: Bench, size: str, megabytes: int, target: float) -> Line:
     """It runs once whatever the number of repeats, since a second `mm encode` would find its shards finished."""
-    folder, text = _trained(bench), bench.corpus(1000)
+    folder, text = trained(bench), bench.corpus(megabytes)
     with tempfile.TemporaryDirectory(dir=bench.scratch) as out:
         ours = bench.once("mmkit", "encode", folder, Path(out, "shards"), "--train", text, "--json")
         peer = bench.once(
@@ -59,8 +67,8 @@ def encode(bench: Bench) -> Iterator[Line]:
     splits = json.loads(ours.out)["splits"].values()
     same = [sum(split["tokens"] - split["records"] for split in splits)] == json.loads(peer.out)
     ratio = ours.seconds / peer.seconds
-    outcome = f"{ratio:.2f}x the time (at most 1.5x, under 1,024 MiB)" + (
+    outcome = f"{ratio:.2f}x the time (at most {target}x, under 1,024 MiB)" + (
         "" if same else ", BUT THE RESULTS DIFFER"
     )
-    met = same and ratio <= 1.5 and ours.peak_bytes < 1024 * MIB
-    yield "`mm encode` on 1 GB", str(ours), f"gigatoken: {peer}", outcome, met
+    met = same and ratio <= target and ours.peak_bytes < 1024 * MIB
+    return f"`mm encode` on {size}", str(ours), f"gigatoken: {peer}", outcome, met

@@ -6,7 +6,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,9 +42,19 @@ def _peak_bytes_at_exit(process: subprocess.Popen[bytes]) -> int:
             time.sleep(0.02)
         process.wait()
         return peak
+    together, watched, ended = [0], psutil.Process(process.pid), threading.Event()
+
+    def watch() -> None:
+        """The system tells the peak of one process, and a command may have workers."""
+        while not ended.wait(0.2):
+            with suppress(psutil.Error):
+                together.append(sum(each.memory_info().rss for each in [watched, *watched.children()]))
+
+    threading.Thread(target=watch, daemon=True).start()
     _, status, usage = os.wait4(process.pid, 0)
+    ended.set()
     process.returncode = os.waitstatus_to_exitcode(status)
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return max(*together, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import encode, keystrokes, room, train
+from benchmarks import cores, encode, keystrokes, room, train
 from benchmarks.harness import ROOT, Bench, Line
 
 Row = Callable[[Bench], Iterator[Line]]
@@ -28,6 +28,9 @@ MORE_ROWS: tuple[Row, ...] = (
     train.dropping,
     train.sweep,
     train.first,
+    encode.encode200,
+    cores.cores,
+    cores.files,
 )
 
 

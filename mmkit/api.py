@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from mmkit.adaptation.outcome import Adaptation, AdaptOptions
+from mmkit.corpus.cluster import on_cluster
 from mmkit.corpus.corpus import Corpus, Part
 from mmkit.corpus.run import corpus_run
 from mmkit.errors import InputError, explained
@@ -61,8 +62,8 @@ def _corpus(corpus: CorpusLike, *, is_seeded: bool = False, keep_personal: bool 
 def public(function: Callable[P, R]) -> Callable[P, R]:
     """What every function of the API does around its work.
 
-    Before it, "~" is expanded in each path. After it, the result's findings and those of reading the corpus
-    become Python warnings, and a result that has a field `findings` gets them all.
+    Before it, "~" is expanded in each path, and a `scheduler` is connected. After it, the result's findings and
+    those of reading the corpus become Python warnings, and a result with a field `findings` gets them all.
     """
     signature = inspect.signature(function)
 
@@ -72,7 +73,7 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
         for name, value in bound.arguments.items():
             if name in _PATH_PARAMETERS and value:
                 bound.arguments[name] = user_path(value)
-        with explained(), corpus_run() as read:
+        with explained(), on_cluster(bound.arguments.get("scheduler")), corpus_run() as read:
             result: Any = function(*bound.args, **bound.kwargs)
             findings = joined(read.findings(), getattr(result, "findings", ()))
         _warn(findings)
@@ -120,6 +121,7 @@ def train(
     min_frequency: int | None = None,
     memory: str | int | None = None,
     keep_personal: bool = False,
+    scheduler: str | None = None,
 ) -> Tokenizer:
     """Train on the corpus's training part. What it holds out stays unseen, for `measure_tokenizer`."""
     text = _corpus(corpus, keep_personal=keep_personal)
@@ -148,6 +150,7 @@ def extend(
     *,
     memory: str | int | None = None,
     keep_personal: bool = False,
+    scheduler: str | None = None,
 ) -> Tokenizer:
     """A BPE with `add` more tokens, learnt on the corpus's training part."""
     text = _corpus(corpus, keep_personal=keep_personal)
@@ -156,7 +159,9 @@ def extend(
 
 
 @public
-def measure_tokenizer(tokenizer: TokenizerLike, corpus: CorpusLike = "sample") -> metrics.Measurement:
+def measure_tokenizer(
+    tokenizer: TokenizerLike, corpus: CorpusLike = "sample", *, scheduler: str | None = None
+) -> metrics.Measurement:
     """Compression and the other measures on the validation part, overall and in `.by_source`."""
     text = _corpus(corpus)
     return metrics.measure(load_tokenizer(tokenizer), text)
@@ -216,6 +221,7 @@ def encode(
     eos: str | None = None,
     bos: bool | str = False,
     force: bool = False,
+    scheduler: str | None = None,
 ) -> Path:
     """Write the corpus to the folder `out` as shards of token ids. `bos` is True or a token."""
     from mmkit.shards import ShardOptions, write_shards

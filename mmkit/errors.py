@@ -49,7 +49,7 @@ def explained(path: str | PathLike[str] | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def needs(package: Literal["torch", "transformers"]) -> Iterator[None]:
+def needs(package: Literal["torch", "transformers", "distributed"]) -> Iterator[None]:
     """Around an import: if this optional package is not installed, say how to get it."""
     try:
         yield

@@ -3,24 +3,27 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.mapping import CorpusPass, PieceWork
 from mmkit.corpus.options import DOCUMENTS
 from mmkit.corpus.selection import is_held_out
+from mmkit.corpus.sources import Batch
 from mmkit.errors import InputError, explained
 from mmkit.findings import Findings
 from mmkit.i18n import msg
 from mmkit.measure.chunks import Rows
-from mmkit.measure.encoding import map_encoded
+from mmkit.measure.encoding import Encoders
 from mmkit.options import option
 from mmkit.progress import Progress, silent
 from mmkit.store.atomic import json_bytes, scratch_folder, sha256_of, write_bytes
@@ -276,38 +279,59 @@ def _encoded(
     tokenizer: Tokenizer, corpus: Corpus, manifest: ShardManifest, scratch: Path, progress: Progress
 ) -> Iterator[list[Path]]:
     """Writes the shards that `manifest` lacks into `scratch` and adds them to it. Yields them as they are finished."""
-    finished: list[Path] = []
     writers = {part: _ShardWriter(manifest, part, scratch) for part in map(str, PARTS)}
-    unwritten = _unwritten(corpus, {part: manifest.splits[part].records for part in PARTS}, progress)
-    for chunk, (ids,) in map_encoded(lambda _, __, ids: ids, [tokenizer], unwritten):
-        for part, start, end in chunk.runs:
-            finished += writers[part].write(ids.part(start, end))
-        if finished:
-            yield finished
-            finished = []
+    encoders, stage = Encoders([tokenizer]), msg("shards.encoding")
+    # Each file is read once, so records that are held out go to their split in the same pass.
+    passes: Sequence[Part] = ["all"] if corpus.holds_out else corpus.parts
+    for read in passes:
+        written = {part: manifest.splits[part].records for part in PARTS if read in (part, "all")}
+        whole = replace(corpus, fraction=1.0) if corpus.holds_out else corpus
+        text = CorpusPass(whole, read, lambda step: progress(replace(step, stage=stage)), by_source=False)
+        for part, ids in text.map(_encoding(encoders, partial(_by_split, corpus, read), written)):
+            if finished := writers[part].write(ids):
+                yield finished
     yield [path for writer in writers.values() for path in writer.close()]
 
 
-def _unwritten(
-    corpus: Corpus, written: dict[str, int], progress: Progress
-) -> Iterator[tuple[list[str], str]]:
-    """The records of each split after those that are written already, which are read but not encoded again."""
-    stage = msg("shards.encoding")
-    for part, texts in _in_order(corpus, lambda step: progress(replace(step, stage=stage))):
-        yield texts[written[part] :], part
-        written[part] = max(written[part] - len(texts), 0)
+def _encoding(
+    encoders: Encoders, by_split: Callable[[Iterable[Batch]], Iterator[Batch]], written: dict[Any, int]
+) -> PieceWork[Batch, tuple[str, Rows], Any]:
+    """The records of each split that are `written` already are read in this process, and not encoded again."""
+
+    def unwritten(batches: Iterable[Batch]) -> Iterator[Batch]:
+        for texts, part in by_split(batches):
+            skipped, written[part] = written[part], max(written[part] - len(texts), 0)
+            yield Batch(texts[skipped:], part)
+
+    return PieceWork(
+        here=lambda batches: _ids(encoders, unwritten(batches)),
+        there=partial(_ids_of_piece, encoders, by_split),
+        back=iter,
+        max_workers=encoders.max_workers,
+        can_send=lambda: not any(written.values()),
+    )
 
 
-def _in_order(corpus: Corpus, progress: Progress) -> Iterator[tuple[Part, list[str]]]:
-    """Runs of records with their split, in the files' order. Each file is read once."""
-    if corpus.holds_out:
-        for batch in replace(corpus, fraction=1.0).batches("all", progress, in_order=True):
-            held_out = is_held_out(batch.texts, corpus.holdout)
-            yield "train", corpus.select("all", list(compress(batch.texts, (~held_out).tolist())))
-            yield "val", list(compress(batch.texts, held_out.tolist()))
-    else:
-        for part in corpus.parts:
-            yield from ((part, batch.texts) for batch in corpus.batches(part, progress, in_order=True))
+def _by_split(corpus: Corpus, read: Part, batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Runs of records in the files' order, each with its split as its source."""
+    for texts, _ in batches:
+        if read == "all":
+            held_out = is_held_out(texts, corpus.holdout)
+            yield Batch(corpus.select("all", list(compress(texts, (~held_out).tolist()))), "train")
+            yield Batch(list(compress(texts, held_out.tolist())), "val")
+        else:
+            yield Batch(texts, read)
+
+
+def _ids(encoders: Encoders, batches: Iterable[Batch]) -> Iterator[tuple[str, Rows]]:
+    for chunk, (ids,) in encoders.map(lambda _, __, ids: ids, batches):
+        yield from ((part, ids.part(start, end)) for part, start, end in chunk.runs)
+
+
+def _ids_of_piece(
+    encoders: Encoders, by_split: Callable[[Iterable[Batch]], Iterator[Batch]], batches: Iterable[Batch]
+) -> list[tuple[str, Rows]]:
+    return list(_ids(encoders, by_split(batches)))
 
 
 class _ShardWriter:

@@ -12,6 +12,7 @@ import typer
 
 from mmkit.cli.output import note, progress_bar, show_findings
 from mmkit.corpus import open_korean
+from mmkit.corpus.cluster import on_cluster
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.run import corpus_run
 from mmkit.errors import InputError
@@ -29,6 +30,12 @@ Force = Annotated[
     bool, typer.Option("--force", help="Replace a file that mm did not write. An input is never replaced.")
 ]
 
+_Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Read the corpus on this Dask cluster.", rich_help_panel="Corpus"),
+]
+
+_ON_CLUSTER = ("count", "train", "extend", "measure", "encode")  # the commands that take --scheduler
 _SEEDED = ("race", "decide", "adapt")  # the commands that train a model, and so have a use for --seed
 _BY_SOURCE = (
     "corpus",
@@ -62,6 +69,7 @@ def with_flags(command: Callable[..., None], command_name: str) -> Callable[...,
     @wraps(command)
     def run(**typed: Any) -> None:
         arguments = {name: _expanded(value) for name, value in typed.items()}
+        scheduler = arguments.pop("scheduler", None)
         for name, kind in groups.items():
             given = dict(_given(name, kind, arguments))
             if not given and own[name].default is not inspect.Parameter.empty:
@@ -69,11 +77,17 @@ def with_flags(command: Callable[..., None], command_name: str) -> Callable[...,
             else:
                 arguments[name] = _corpus(given, command_name) if kind is Corpus else kind(**given)
         has_corpus = any(isinstance(value, Corpus) for value in arguments.values())
-        with _showing_findings() if has_corpus else nullcontext():
+        with on_cluster(scheduler), _showing_findings() if has_corpus else nullcontext():
             command(**arguments)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own.values() if p.name not in groups]
     parameters += [_parameter(name, kind, field) for name, kind in groups.items() for field in _flags(kind)]
+    if command_name in _ON_CLUSTER:
+        parameters.append(
+            inspect.Parameter(
+                "scheduler", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_Scheduler
+            )
+        )
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run

@@ -1,7 +1,7 @@
 """Encodes a text with several tokenizers in one pass, and keeps the counts that a comparison needs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import permutations
 from typing import get_args
@@ -123,16 +123,10 @@ class Differences:
 
     records: list[DifferingRecord] = field(default_factory=list)
 
-    def add(self, chunk: Chunk, lengths: NDArray[np.int64], first_number: int) -> None:
-        """`lengths` has a row for each tokenizer, and a column for each record of the chunk."""
-        pairs = list(permutations(range(len(lengths)), 2))
-        ends = np.array([run.end for run in chunk.runs])
-        for at in sorted({at for one, other in pairs for at in _largest(lengths[one] - lengths[other])}):
-            text, group = chunk.texts[at], chunk.runs[ends.searchsorted(at, "right")].source
-            tokens = lengths[:, at].tolist()
-            self.records.append(
-                DifferingRecord(first_number + at, group, text[:EXCERPT_CHARS], len(text), tokens)
-            )
+    def add(self, found: Sequence[DifferingRecord], first_number: int) -> None:
+        """Add the records that were picked from the next chunk."""
+        self.records += [replace(record, number=first_number + record.number) for record in found]
+        pairs = permutations(range(len(self.records[0].tokens)), 2) if self.records else ()
         kept = {record.number for pair in pairs for record in self.longer_with(*pair)}
         self.records = [record for record in self.records if record.number in kept]
 
@@ -186,12 +180,12 @@ def compare(
     """Counts on `options.text` if there is one, and otherwise on the corpus, which is the sample by default."""
     options.check(len(tokenizers), corpus)
     texts = MeasuredTexts(*tokenizers)
-    batches = texts.passing(_batches(corpus or Corpus(), options, progress))
+    batches, details = _batches(corpus or Corpus(), options, progress), Detail.LENGTHS | Detail.FIRST_LOSS
     tallies, differences, records = [dict[str, Tally]() for _ in tokenizers], Differences(), 0
-    for chunk, counted in tally_chunks(tokenizers, batches, Detail.LENGTHS | Detail.FIRST_LOSS):
-        tallies = [join([so_far, each.by_source]) for so_far, each in zip(tallies, counted, strict=True)]
-        differences.add(chunk, np.array([each.lengths for each in counted]), records)
-        records += len(chunk.texts)
+    for counted, found in tally_chunks(tokenizers, batches, details, _most_differing, texts):
+        tallies = [join(both) for both in zip(tallies, counted, strict=True)]
+        differences.add(found, records)
+        records += sum(each.records for each in counted[0].values())
     chars = sum(each.chars for each in tallies[0].values())
     return Comparison(list(map(partial(_counted, texts), tokenizers, tallies)), differences, records, chars)
 
@@ -223,6 +217,15 @@ def _batches(corpus: Corpus, options: CompareOptions, progress: Progress) -> Ite
     if not any(texts):
         raise InputError("comparison.no_text")
     return [Batch(texts, "text")]
+
+
+def _most_differing(chunk: Chunk, lengths: NDArray[np.int64]) -> list[DifferingRecord]:
+    """`lengths` has a row for each tokenizer, and a column for each record. They are numbered within the chunk."""
+    pairs, ends, found = permutations(range(len(lengths)), 2), np.array([run.end for run in chunk.runs]), []
+    for at in sorted({at for one, other in pairs for at in _largest(lengths[one] - lengths[other])}):
+        text, group = chunk.texts[at], chunk.runs[ends.searchsorted(at, "right")].source
+        found.append(DifferingRecord(at, group, text[:EXCERPT_CHARS], len(text), lengths[:, at].tolist()))
+    return found
 
 
 def _largest(gaps: NDArray[np.int64]) -> list[int]:

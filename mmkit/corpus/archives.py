@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import sys
@@ -27,6 +28,7 @@ else:
     from backports import zstd
 
 BLOCK_BYTES = 2**19  # a block and its records stay in the processor's cache
+_HELD_BYTES = 2**14  # a file up to this size is opened once and kept in memory
 _SUSPECT_RATIO = 20  # prose packs about 5:1, so a file that packs this well is measured before it is read
 _MAX_LAYERS = 4  # a zip of gzip files has two layers, and an archive that holds itself has no last one
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a zip entry
@@ -62,6 +64,7 @@ class DiskFile:
 
     def __init__(self, entry: Entry) -> None:
         self.name, self.size_bytes, self._open = entry.name, entry.size_bytes, entry.open
+        self.entry, self.place = entry, entry.place
         self._allowance_bytes = max(
             limits.MIN_UNPACK_ALLOWANCE_BYTES, limits.MAX_UNPACK_RATIO * self.size_bytes
         )
@@ -70,7 +73,10 @@ class DiskFile:
 
     @property
     def member(self) -> "Member":
-        return Member(self.name, self, self.open)
+        if self.size_bytes > _HELD_BYTES:
+            return Member(self.name, self, self.open)
+        with self._open() as stream:
+            return Member(self.name, self, partial(io.BytesIO, stream.read()))
 
     def open(self) -> IO[bytes]:
         self._streams = [*(stream for stream in self._streams if not stream.closed), self._open()]
@@ -115,6 +121,13 @@ class Member:
                 done += len(block)
                 if self._count(done) and done > max(_SUSPECT_RATIO * self.disk.position(), BLOCK_BYTES):
                     self._count_all()
+                yield block
+
+    def blocks_between(self, start: int, stop: int) -> Iterator[bytes]:
+        """Some of the bytes of a file that is not packed."""
+        with self.open() as stream:
+            stream.seek(start)
+            while block := stream.read(min(BLOCK_BYTES, stop - stream.tell())):
                 yield block
 
     def _count(self, done_bytes: int) -> bool:
@@ -182,6 +195,12 @@ def members(member: Member, suffixes: Sequence[str]) -> Iterator[Member]:
             yield from (_zip_members if kind == "zip" else _tar_members)(member, stream, suffixes)
     else:
         yield member
+
+
+def is_container(disk: DiskFile) -> bool:
+    """Whether a file is compressed or an archive, whatever its name says."""
+    with disk.open() as stream:
+        return bool(_matching(_SIGNATURES, stream.read(512)))
 
 
 def _matching(signatures: dict[str, bytes], head: bytes) -> str | None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from mmkit.corpus.log import Log, TextColumn
 from mmkit.corpus.names import nfc
@@ -30,6 +31,10 @@ class ColumnError(InputError):
         self.columns = tuple(candidate.name for candidate in self.candidates)
         samples = "".join(f"\n  {shown(c.name)} ({c.share:.0%}): {c.sample}" for c in self.candidates)
         super().__init__(key, columns=quoted(self.columns), samples=samples, **params)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A log that holds this error comes back from a worker process."""
+        return InputError.__new__, (ColumnError, *self.args), vars(self)
 
 
 def shown(text: str) -> str:

@@ -1,6 +1,6 @@
 """Which text to use, and its training and validation parts as a stream of batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -15,10 +15,10 @@ from mmkit.corpus.log import Log
 from mmkit.corpus.names import inner_name, nfc
 from mmkit.corpus.options import ReadOptions
 from mmkit.corpus.paths import CorpusFile, find_files
-from mmkit.corpus.reader import read_files, refuse_unused_options
+from mmkit.corpus.reader import FileReader, refuse_unused_options
 from mmkit.corpus.run import CorpusRun, FileWatch, checksum, current_run
 from mmkit.corpus.selection import USUAL_HOLDOUT, is_held_out, is_sampled
-from mmkit.corpus.sources import Batch, Mix, checked_mix, grouped, parse_mix, source_names, ungrouped
+from mmkit.corpus.sources import Batch, Mix, NamedSources, checked_mix, parse_mix, source_names, ungrouped
 from mmkit.errors import InputError, explained
 from mmkit.options import option
 from mmkit.progress import Progress, silent
@@ -181,7 +181,13 @@ class Corpus:
         """
         log = Log(self.skip_bad)
         batches = self.read(part, log, progress, in_order=in_order, by_source=by_source)
-        return self._selected(part, log, batches, current_run())
+        selection = Selection(self, part, current_run())
+
+        def selected() -> Iterator[Batch]:
+            yield from selection.of(batches)
+            selection.finish(log)
+
+        return selected()
 
     def texts(self, part: Part) -> Iterator[str]:
         return (text for batch in self.batches(part, by_source=False) for text in batch.texts)
@@ -225,18 +231,26 @@ class Corpus:
         by_source: bool = True,
     ) -> Iterator[Batch]:
         """Every record of the part's files, before any is held out or sampled. Repairs go into `log`."""
+        read = self.readers(part, progress)
+        if in_order:
+            return (Batch(records.texts, source) for records, source in read(log) if records.texts)
+        if by_source:
+            return NamedSources().grouped(read(log), lambda: read(Log(self.skip_bad)))
+        return ungrouped(read(log))
+
+    def readers(self, part: Part, progress: Progress = silent) -> Callable[[Log], FileReader]:
+        """Makes a reader of the part's files, as they are now, for each log that it is given."""
         watch, options = current_run().watch, self.options
         files = self._found(part, watch, progress)
         if self.mix and any(file.source for file in files):
             options = replace(options, group_by=None)
 
-        # Finding the files again at the end raises if one changed while it was being read.
-        read = partial(
-            read_files, files, options, progress=progress, at_end=partial(self._found, part, watch)
-        )
-        if in_order:
-            return (Batch(records.texts, source) for records, source in read(log) if records.texts)
-        return grouped(read(log), lambda: read(Log(self.skip_bad))) if by_source else ungrouped(read(log))
+        def check_files() -> None:
+            """Finding the files again raises if one changed while it was being read."""
+            watch.forget_searches()
+            self._found(part, watch)
+
+        return partial(FileReader, files, options, progress=progress, check_files=check_files)
 
     def read_through(self, part: Part) -> Log:
         """Reads the part's files only to learn what that finds."""
@@ -267,19 +281,6 @@ class Corpus:
             return InputError("corpus.empty_sample", fraction=str(self.fraction), records=records)
         return InputError("corpus.too_small_to_split", records=records)
 
-    def _selected(self, part: Part, log: Log, batches: Iterator[Batch], run: CorpusRun) -> Iterator[Batch]:
-        is_empty, gathered = True, TextSetBuilder() if run.wants_texts(self, part) else None
-        for batch in batches:
-            if texts := self.select(part, batch.texts):
-                is_empty = False
-                if gathered:
-                    gathered.add(texts)
-                yield Batch(texts, batch.source)
-        if is_empty:
-            raise self.why_empty(part, log)
-        if not self.is_built_in:
-            run.passed(self, part, _paths(self._found(part, run.watch)), log, gathered)
-
     def _patterns(self, part: Part) -> tuple[str, ...]:
         if part != "val" and not self.train:
             raise InputError("corpus.no_training_text")
@@ -296,18 +297,42 @@ class Corpus:
         patterns, is_val = self._patterns(part), part == "val" and bool(self.val)
         # A validation file in a training folder is only validation, and a training file in a validation folder
         # is only training.
-        others = find_files(self.val) if self.train and self.val else []
+        others = watch.find(self.val) if self.train and self.val else []
         if is_val and others:
-            others = _without(find_files(self.train), others)
+            others = _without(watch.find(self.train), others)
         # Beside a mix, several validation paths are one source each too, unless a column says otherwise.
         is_named = self.mix and (not is_val or (len(patterns) > 1 and not self.group_by))
         groups = zip(source_names(patterns), zip(patterns), strict=True) if is_named else [("", patterns)]
         found = []
         for source, group in groups:
-            files = _without(find_files(group), others) if others else find_files(group)
+            files = _without(watch.find(group), others) if others else watch.find(group)
             watch.check((group, self.val, is_val), _paths(files))
             found += [file._replace(source=source) for file in files] if source else files
         return found
+
+
+class Selection:
+    """Keeps a part's own records in one pass over its files, and tells the run about the pass at its end."""
+
+    def __init__(self, corpus: Corpus, part: Part, run: CorpusRun) -> None:
+        self._corpus, self._part, self._run = corpus, part, run
+        self.is_empty = True
+        self.gathered = TextSetBuilder() if run.wants_texts(corpus, part) else None
+
+    def of(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            if texts := self._corpus.select(self._part, batch.texts):
+                self.is_empty = False
+                if self.gathered:
+                    self.gathered.add(texts)
+                yield Batch(texts, batch.source)
+
+    def finish(self, log: Log) -> None:
+        corpus, part, run = self._corpus, self._part, self._run
+        if self.is_empty:
+            raise corpus.why_empty(part, log)
+        if not corpus.is_built_in:
+            run.passed(corpus, part, _paths(corpus._found(part, run.watch)), log, self.gathered)
 
 
 def label(paths: Sequence[str]) -> str:

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, dropwhile, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from mmkit import limits
+from mmkit.corpus import archives
 from mmkit.corpus.archives import Member
 from mmkit.corpus.log import Log
 from mmkit.corpus.names import inner_name
@@ -24,6 +26,8 @@ _BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
 _WORD = re.compile(rb"(?:[A-Za-z]{0,20}+[\x80-\xfe][0-\xfe]?)+[A-Za-z]{0,20}")
 _MARKED_OR_WIDE = re.compile(rb"\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)|\0")
 _SAMPLE_WORDS = 48
+# In these encodings the byte of a line end is never part of a character, and no line depends on the ones before.
+_CUTTABLE = ("UTF-8", "CP949")
 # chardet's confidence grows with the text: one sound Korean word gets about 0.1, and a line about 0.3. Damaged CP949
 # passes for Chinese with up to 0.13, and for a code page with 0.02. French or German in CP1252 gets about 0.08.
 _MIN_CONFIDENCE, _MIN_CONFIDENCE_OF_LITTLE, _SHORT_BYTES = 0.14, 0.04, 48
@@ -68,17 +72,39 @@ def _evidence(data: bytes) -> bytes:
     return b" %b " % b" ".join(islice(dict.fromkeys(words), _SAMPLE_WORDS))
 
 
+class FileRange(NamedTuple):
+    """Whole records of a file that can be read without the others: bytes of a text file, or Parquet's row groups."""
+
+    start: int
+    stop: int
+    size_bytes: int
+    codec: str | None = None  # of the whole file, since a range may be too poor to tell
+
+
 class OpenFile:
     """A file as a format's reader gets it. Text formats read it as UTF-8 with LF line ends, whatever it was."""
 
     def __init__(self, member: Member, log: Log, encoding: str | None = None) -> None:
         self.member, self.log, self._named_encoding = member, log, encoding
         self.name, self.suffix = member.name, inner_name(member.name).suffix.lower()
+        self.within: FileRange | None = None  # if it is set, `sections` gives only this range
+
+    @property
+    def is_continued(self) -> bool:
+        """Whether an earlier range of the file is read by another reader."""
+        return bool(self.within and self.within.start)
+
+    def aside(self) -> "OpenFile":
+        """The whole file, to be looked at without leaving anything in the log."""
+        return OpenFile(self.member, self.log.aside(), self._codec)
+
+    @cached_property
+    def _codec(self) -> str:
+        return self._named_encoding or detect_encoding(_first_blocks_beyond_ascii(self.member), self.name)
 
     @cached_property
     def encoding(self) -> str:
-        found = self._named_encoding or detect_encoding(_first_blocks_beyond_ascii(self.member), self.name)
-        name = codecs.lookup(found).name.upper().replace("ASCII", "UTF-8")
+        name = codecs.lookup(self._codec).name.upper().replace("ASCII", "UTF-8")
         self.log.file.encoding = name.replace("-SIG", " (BOM)")
         return name.removesuffix("-SIG")
 
@@ -97,10 +123,11 @@ class OpenFile:
         """`head` without spaces at the ends of its first lines, which would hide a format."""
         return "\n".join(line.rstrip(" \t") for line in self.head.split("\n", 40))
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, within: FileRange | None = None) -> Iterator[bytes]:
         """Blocks that may end anywhere. Bytes that were invalid in the file's encoding are invalid UTF-8 here."""
-        held, is_first = b"", True
-        for block in self.member.blocks() if self.encoding == "UTF-8" else self._recoded():
+        stored = self.member.blocks_between(within.start, within.stop) if within else self.member.blocks()
+        held, is_first = b"", not (within and within.start)
+        for block in stored if self.encoding == "UTF-8" else self._recoded(stored):
             block = block.removeprefix(codecs.BOM_UTF8) if is_first else held + block
             held, is_first = b"", False
             if b"\r" in block:
@@ -110,14 +137,31 @@ class OpenFile:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield block
 
+    def line_ranges(self, size_bytes: int) -> Iterator[FileRange]:
+        """The file in ranges of whole lines, each of about `size_bytes`, or none if it cannot be cut.
+
+        The first range holds all of the first block, from which a reader makes its choices.
+        """
+        if self.encoding not in _CUTTABLE or b"\n" not in next(self.blocks(), b""):
+            return
+        start, end = 0, self.member.disk.size_bytes
+        with self.member.open() as stream:
+            for near in range(max(size_bytes, archives.BLOCK_BYTES), end, size_bytes):
+                stream.seek(near)
+                line = stream.readline(min(size_bytes, limits.MAX_RECORD_BYTES))
+                if line.endswith(b"\n") and (stop := near + len(line)) < end:
+                    yield FileRange(start, stop, stop - start, self._codec)
+                    start = stop
+        yield FileRange(start, end, end - start, self._codec)
+
     def sections(self, boundary: bytes) -> Iterator[tuple[int, bytes]]:
         """Runs of whole records, each with the number of its first line.
 
         A run ends where a match of the pattern `boundary` ends. A record above the limit is broken.
         """
         first_end, last_end = re.compile(boundary), re.compile(rb"(?s:.*)(?:%b)" % boundary)
-        number, pending, is_too_long = 1, b"", False
-        for block in self.blocks():
+        number, pending, is_too_long = 1 + self.log.lines_read * self.is_continued, b"", False
+        for block in self.blocks(self.within):
             start, pending = max(len(pending) - 256, 0), pending + block  # a boundary may span two blocks
             if is_too_long or len(pending) > limits.MAX_RECORD_BYTES:
                 found = first_end.search(pending, start or int(not is_too_long))
@@ -132,6 +176,8 @@ class OpenFile:
                 section, pending = pending[: found.end()], pending[found.end() :]
                 yield number, _without_marks(section)
                 number += int(np.count_nonzero(np.frombuffer(section, np.uint8) == ord("\n")))
+        if self.within:
+            self.log.lines_read = number - 1
         if pending and not is_too_long:
             yield number, _without_marks(pending)
 
@@ -149,10 +195,10 @@ class OpenFile:
     def texts(self, boundary: bytes) -> Iterator[str]:
         return (self.decoded(first, section) for first, section in self.sections(boundary))
 
-    def _recoded(self) -> Iterator[bytes]:
+    def _recoded(self, stored: Iterator[bytes]) -> Iterator[bytes]:
         decoder = codecs.getincrementaldecoder(self.encoding)(_KEEP_INVALID)
         try:
-            for block in self.member.blocks():
+            for block in stored:
                 yield decoder.decode(block).encode(errors="surrogateescape")
             yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
         except UnicodeError as error:  # UTF-16 was asked for, and the file has no byte order mark

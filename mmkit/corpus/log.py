@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Literal, NamedTuple
 
@@ -71,11 +71,55 @@ class Log:
     is_grouped: bool = False  # whether some file had the column to group by
     without_text: list[InputError] = field(default_factory=list)  # why each such file was left out
     last_document: tuple[object, Any] | None = None  # the previous JSON file's keys, and its reader
+    lines_read: int = 0  # of a file that is read in ranges: the lines of the ranges so far
+    has_looked_back: bool = False  # whether the second file's reading depended on the first
 
     @property
     def file(self) -> FileLog:
         """The file that is being read."""
         return self.files[-1]
+
+    def previous_column(self) -> str | None:
+        """What was read of the file before this one."""
+        self.has_looked_back |= len(self.files) == 2
+        return self.files[-2].column if len(self.files) > 1 else None
+
+    def aside(self) -> "Log":
+        """A log for looking at the start of this file again, whose findings are thrown away."""
+        return Log(self.skip_bad, [replace(file) for file in self.files[-2:]])
+
+    def can_append(self, piece: "Log", *, continues: bool) -> bool:
+        """Whether a piece that was read with a log of its own gave just what it would have given with this one.
+
+        That log begins with a stand-in for the previous file. If the piece `continues` that file, its line numbers
+        are too low. So a piece with a sentence to tell is refused for as long as there is room for the sentence.
+        """
+        sentences = zip(
+            (self.skipped, self.guesses, self.warnings),
+            (piece.skipped, piece.guesses, piece.warnings),
+            strict=True,
+        )
+        if any(theirs and len(ours) < _MAX_EXAMPLES for ours, theirs in sentences):
+            return False
+        if continues:
+            return piece.file.column == self.file.column
+        return not piece.has_looked_back or piece.files[0].column == (self.file.column if self.files else "")
+
+    def append(self, piece: "Log", *, continues: bool) -> None:
+        """Take over the log of the next piece, which `can_append` has passed."""
+        if continues:
+            self.file.records += piece.file.records
+            self.file.crlf |= piece.file.crlf
+            self.lines_read += piece.lines_read
+        else:
+            self.files += piece.files[1:]
+            self.lines_read = piece.lines_read
+        self.repairs.update(piece.repairs)
+        self.ignored = (self.ignored + piece.ignored)[:_MAX_EXAMPLES]
+        self.candidates = self.candidates or piece.candidates
+        self.is_grouped |= piece.is_grouped
+        for name, error in piece.missing.items():
+            self.missing[name] = error and self.missing.get(name, error)
 
     def broken(self, number: int, reason: Message, unit: Literal["line", "row"] = "line") -> None:
         """Raise for a record that cannot be read, or count it if broken records are to be skipped."""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 
 _PACKED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
@@ -28,6 +29,7 @@ def whole_name(name: str) -> str:
     return part["whole"] if (part := PART.fullmatch(name)) else name
 
 
+@lru_cache(maxsize=2**16)  # a file's name is asked about a dozen times, and paths are slow to build
 def inner_name(name: str) -> PurePath:
     """A file's name without the endings of its compression."""
     path = PurePath(whole_name(name))
@@ -37,9 +39,13 @@ def inner_name(name: str) -> PurePath:
 
 
 def is_corpus_file(name: str, suffixes: Sequence[str]) -> bool:
-    path = PurePath(whole_name(name))
-    is_known = path.suffix.lower() in (*suffixes, *_ARCHIVE_SUFFIXES, *_PACKED_SUFFIXES)
-    return is_known or bool(_WITHOUT_SUFFIX.fullmatch(path.name))
+    path = inner_name(name)
+    return path.suffix.lower() in suffixes or is_packed(name) or bool(_WITHOUT_SUFFIX.fullmatch(path.name))
+
+
+def is_packed(name: str) -> bool:
+    """Whether the name is that of a compressed file or an archive."""
+    return whole_name(name).lower().endswith(_ARCHIVE_SUFFIXES + _PACKED_SUFFIXES)
 
 
 def wanted_names(names: Sequence[str], suffixes: Sequence[str]) -> set[str]:

@@ -1,8 +1,10 @@
 """From files, folders and globs to a list of files, in the same order on every system."""
 
 import glob
+import os
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -65,18 +67,29 @@ def _below(path: Path) -> list[CorpusFile]:
         return [CorpusFile(file, nfc(file.name)) for file in parts or [path]]
     if not path.is_dir():
         raise InputError("corpus.not_a_file", path=nfc(str(path)))
-    names = {
-        file: nfc(Path(path.name, file.relative_to(path)).as_posix())
-        for file in _sorted(path.rglob("*"))
-        if not is_clutter(file.relative_to(path).parts) and file.is_file()
-    }
-    wanted = wanted_names(list(names.values()), SUFFIXES)
-    return [CorpusFile(file, name, name in wanted) for file, name in names.items()]
+    files = list(_walk(path, f"{nfc(path.name)}/" if path.name else ""))
+    wanted = wanted_names([name for _, name in files], SUFFIXES)
+    return [CorpusFile(file, name, name in wanted) for file, name in files]
+
+
+def _walk(folder: Path, prefix: str) -> Iterator[tuple[Path, str]]:
+    """The files below a folder in the order of their names, each with its path from there after `prefix`."""
+    entries = []
+    with suppress(PermissionError), os.scandir(folder) as found:
+        entries = sorted(((nfc(entry.name), entry) for entry in found), key=lambda named: named[0])
+    for name, entry in entries:
+        if not is_clutter([entry.name]):
+            path = folder / entry.name
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(path, f"{prefix}{name}/")
+            elif entry.is_file(follow_symlinks=False) or path.is_file():
+                yield path, prefix + name
 
 
 def _without_outputs(files: list[CorpusFile], folder: Path) -> list[CorpusFile]:
     """Word counts are the one output that is also an input, so they stay where there is no text beside them."""
-    outputs = outputs_among((file.path for file in files), folder)
+    if not (outputs := outputs_among((file.path for file in files), folder)):
+        return files
     if all(file.path in outputs for file in files if file.wanted):
         outputs = {path for path in outputs if path.suffix.lower() != ".parquet"}
     return [file for file in files if file.path not in outputs]

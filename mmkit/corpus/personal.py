@@ -5,16 +5,20 @@ recognised as such: it is taken out only because it usually stands near one of t
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.mapping import CorpusPass, PieceWork, Result
+from mmkit.corpus.sources import Batch
 from mmkit.errors import InputError
 from mmkit.findings import Findings
 from mmkit.i18n import msg
 from mmkit.progress import Progress, silent
-from mmkit.store.textset import TextSetBuilder
+from mmkit.store.textset import TextSet, TextSetBuilder
 
 Span = tuple[int, int]
 
@@ -103,20 +107,34 @@ class LearningText:
     """
 
     def __init__(self, corpus: Corpus, part: Part = "train", progress: Progress = silent) -> None:
-        self._corpus, self._part, self._progress = corpus, part, progress
+        self._corpus, self._text = corpus, CorpusPass(corpus, part, progress, by_source=False)
         self.records = TextSetBuilder()  # the whole records, for telling later whether a text was trained on
         self.passed_over = 0  # identifiers
         self.chars = 0  # of the text that was handed on
 
     def __iter__(self) -> Iterator[list[str]]:
-        return (texts for texts, _ in self._batches())
+        yield from (texts for texts, _ in self._cleaned(self._text))
+        self._check_not_empty()
 
-    def encoded(self) -> Iterator[list[bytes]]:
-        """The same batches in UTF-8."""
-        return (encoded for _, encoded in self._batches())
+    def map(self, work: PieceWork[list[bytes], Result, Any]) -> Iterator[Result]:
+        """As `CorpusPass.map`, with the same batches in UTF-8."""
 
-    def _batches(self) -> Iterator[tuple[list[str], list[bytes]]]:
-        for batch in self._corpus.batches(self._part, self._progress, by_source=False):
+        def here(batches: Iterable[Batch]) -> Iterable[Result]:
+            return work.here(encoded for _, encoded in self._cleaned(batches))
+
+        def back(sent: tuple[Any, TextSet, int, int]) -> Iterable[Result]:
+            done, records, passed_over, chars = sent
+            self.records.add_set(records)
+            self.passed_over += passed_over
+            self.chars += chars
+            return work.back(done)
+
+        there = partial(_learn_from_piece, self._corpus, work.there)
+        yield from self._text.map(PieceWork(here, there, back, work.max_workers))
+        self._check_not_empty()
+
+    def _cleaned(self, batches: Iterable[Batch]) -> Iterator[tuple[list[str], list[bytes]]]:
+        for batch in batches:
             texts, encoded = batch.texts, list(map(str.encode, batch.texts))
             self.records.add_encoded(encoded)
             if not self._corpus.keep_personal and (indexes := suspects(encoded)):
@@ -130,8 +148,18 @@ class LearningText:
             self.chars += sum(map(len, texts))
             if texts:
                 yield texts, encoded
+
+    def _check_not_empty(self) -> None:
         if not self.chars:
             raise InputError("recipes.only_personal", corpus=self._corpus.name)
+
+
+def _learn_from_piece(
+    corpus: Corpus, work: Callable[[Iterable[list[bytes]]], Any], batches: Iterable[Batch]
+) -> tuple[Any, TextSet, int, int]:
+    text = LearningText(corpus)
+    done = work(encoded for _, encoded in text._cleaned(batches))
+    return done, text.records.build(), text.passed_over, text.chars
 
 
 def personal_findings(passed_over: int) -> Findings:

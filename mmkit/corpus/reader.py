@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from mmkit.corpus.archives import DiskFile, Member, members
 from mmkit.corpus.columns import ColumnError, quoted, shown
-from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.decoding import FileRange, OpenFile
 from mmkit.corpus.formats.table import PLAIN_TEXT, SUFFIXES, CorpusFormat, find_format
 from mmkit.corpus.log import FileLog, Log, Records
 from mmkit.corpus.names import inner_name
@@ -19,6 +19,7 @@ from mmkit.i18n import Message, msg
 from mmkit.progress import Progress, Step, silent
 
 _MAX_FILES_BEFORE_TEXT = 100  # if so many files in a row lack the field, it is taken to be misspelt
+_MAX_REPORTS = 1000
 _SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
 # A time of day or a date near the start, a tag or a file's name at the start, or a label at the end.
 _TEMPLATE = re.compile(
@@ -31,37 +32,88 @@ _TEMPLATE = re.compile(
 _TEMPLATE_IN_FIELD = re.compile(r"\s*(?:<[A-Za-z][^<>]{0,200}>(?s:.*)</|\W?[-\d./ ]*\d:\d\d)")
 
 
-def read_files(
-    files: Sequence[CorpusFile],
-    options: ReadOptions,
-    log: Log,
-    progress: Progress,
-    at_end: Callable[[], object],
-) -> Iterator[tuple[Records, str]]:
-    """Runs of repaired records, each with the source of those that name none. What was found goes into `log`."""
-    for member, source, report_progress in _wanted_members(files, log, progress):
-        log.files.append(entry := FileLog(member.name))
-        with explained(member.disk.name):
-            file = OpenFile(member, log, options.encoding)
-            format = find_format(file, options)
-            entry.format, is_known = format.name, options.format or format.is_layout
-            try:
-                for records in format.read(file, options):
-                    records = repaired(records, log, raw=options.raw)
-                    if not (is_known or entry.records) and (warning := _misread(records.texts, file, format)):
-                        log.warn(warning)
-                    entry.records += len(records.texts)
-                    report_progress()
-                    yield (
-                        (Records(records.texts), source) if source else (records, inner_name(file.name).stem)
-                    )
-            except ColumnError as error:
-                _leave_out(error, options, log)
-        if is_known and not entry.records:
+class FileReader:
+    """One pass over some files, as runs of repaired records, each with the source of those that name none.
+
+    What was found goes into `log`. Iterating reads everything; `runs` and `finish` do the same piece by piece.
+    """
+
+    def __init__(
+        self,
+        files: Sequence[CorpusFile],
+        options: ReadOptions,
+        log: Log,
+        progress: Progress = silent,
+        check_files: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.options, self.log, self._progress, self.check_files = options, log, progress, check_files
+        for file in files:
+            if not file.wanted:
+                log.ignore(file.name)
+        with explained():
+            self.disks = [
+                (DiskFile(entry), source)
+                for source, group in groupby(files, lambda file: file.source)
+                for entry in joined([Entry.on_disk(file.path, file.name) for file in group if file.wanted])
+            ]
+        self.starts = [0, *accumulate(disk.size_bytes for disk, _ in self.disks)]  # in bytes of all files
+        self._reported_bytes = 0
+
+    def __iter__(self) -> Iterator[tuple[Records, str]]:
+        yield from self.runs(range(len(self.disks)))
+        self.finish()
+
+    def runs(self, numbers: range, within: FileRange | None = None) -> Iterator[tuple[Records, str]]:
+        """The records of the files with these numbers, or of a range of one. They must be asked for in order."""
+        for number in numbers:
+            disk, source = self.disks[number]
+            with explained(disk.name):
+                for member in members(disk.member, SUFFIXES):
+                    if not member.is_wanted:
+                        self.log.ignore(member.name)
+                        continue
+                    stem = inner_name(member.name).stem
+                    for count, records in enumerate(self._read(member, within)):
+                        done = self.starts[number] + disk.read_bytes()
+                        if count or member.packing or not 0 < done - self._reported_bytes < self._step_bytes:
+                            self.report(done)
+                        yield (Records(records.texts), source) if source else (records, stem)
+
+    @property
+    def _step_bytes(self) -> float:
+        """Reporting each of many small files would take longer than reading it."""
+        return self.starts[-1] / _MAX_REPORTS
+
+    def report(self, done_bytes: int = 0) -> None:
+        self._reported_bytes = max(self._reported_bytes, done_bytes)
+        self._progress(Step(msg("corpus.reading"), self._reported_bytes, self.starts[-1], "bytes"))
+
+    def finish(self) -> None:
+        self.report(self.starts[-1])
+        _check_options_met(self.options, self.log)
+        self.check_files()
+
+    def _read(self, member: Member, within: FileRange | None) -> Iterator[Records]:
+        options, log = self.options, self.log
+        file = OpenFile(member, log, (within and within.codec) or options.encoding)
+        file.within = within
+        if not file.is_continued:
+            log.files.append(FileLog(member.name))
+        entry, format = log.file, find_format(file, options)
+        entry.format, is_known = format.name, options.format or format.is_layout
+        try:
+            for records in format.read(file, options):
+                records = repaired(records, log, raw=options.raw)
+                is_first = not (entry.records or file.is_continued)
+                if is_first and not is_known and (warning := _misread(records.texts, file, format)):
+                    log.warn(warning)
+                entry.records += len(records.texts)
+                yield records
+        except ColumnError as error:
+            _leave_out(error, options, log)
+        if is_known and not (entry.records or file.is_continued):
             log.warn(msg("corpus.nothing_in_format", file=file.name, format=format.name))
         entry.format = ", ".join((format.name, *reversed(member.packing)))
-    _check_options_met(options, log)
-    at_end()
 
 
 def refuse_unused_options(files: Sequence[CorpusFile], options: ReadOptions) -> None:
@@ -75,9 +127,9 @@ def refuse_unused_options(files: Sequence[CorpusFile], options: ReadOptions) -> 
         "encoding": options.encoding and InputError("corpus.encoding_unused"),
     }
     unused = {name: error for name, error in refusals.items() if isinstance(error, InputError)}
-    inside = _wanted_members(files, Log(), silent)
+    inside = _wanted_members(files)
     with explained():
-        while unused and (member := next((member for member, _, _ in inside), None)):
+        while unused and (member := next(inside, None)):
             format = find_format(OpenFile(member, Log(files=[FileLog("")]), options.encoding), options)
             for name in format.takes:
                 unused.pop(name, None)
@@ -89,33 +141,10 @@ def refuse_unused_options(files: Sequence[CorpusFile], options: ReadOptions) -> 
         raise next(iter(unused.values()))
 
 
-def _wanted_members(
-    files: Sequence[CorpusFile], log: Log, progress: Progress
-) -> Iterator[tuple[Member, str, Callable[[], None]]]:
-    """Each file to read, unpacked, with its source in a mix and a function that reports how far the reading is."""
-    for file in files:
-        if not file.wanted:
-            log.ignore(file.name)
-    with explained():
-        disks = [
-            (DiskFile(entry), source)
-            for source, group in groupby(files, lambda file: file.source)
-            for entry in joined([Entry.on_disk(file.path, file.name) for file in group if file.wanted])
-        ]
-    stage, done, total = msg("corpus.reading"), 0, sum(disk.size_bytes for disk, _ in disks)
-
-    def report_progress() -> None:
-        progress(Step(stage, done + disk.read_bytes(), total, "bytes"))
-
-    for disk, source in disks:
+def _wanted_members(files: Sequence[CorpusFile]) -> Iterator[Member]:
+    for disk, _ in FileReader(files, ReadOptions(), Log()).disks:
         with explained(disk.name):
-            for member in members(disk.member, SUFFIXES):
-                if member.is_wanted:
-                    yield member, source, report_progress
-                else:
-                    log.ignore(member.name)
-        done += disk.size_bytes
-    progress(Step(stage, total, total, "bytes"))
+            yield from (member for member in members(disk.member, SUFFIXES) if member.is_wanted)
 
 
 def _check_options_met(options: ReadOptions, log: Log) -> None:

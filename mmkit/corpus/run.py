@@ -1,10 +1,10 @@
 """One command, API call or job: it sees a single version of the user's files, and tells what reading them found."""
 
-import hashlib
 import json
+import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import lru_cache
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import xxhash
 
 from mmkit.corpus.log import Log, notes
+from mmkit.corpus.paths import CorpusFile, find_files
 from mmkit.errors import InputError, explained
 from mmkit.findings import Findings, joined
 from mmkit.i18n import Message, msg, percent
@@ -50,35 +51,56 @@ def checksum(path: Path) -> str:
     """The checksum of a file's content. A file that has not changed is read only once."""
     with explained(path):
         status = _FileStatus.of(path)
-        return (_checksum if status.is_settled else _checksum.__wrapped__)(path.absolute(), status)
+        absolute = os.path.join(os.getcwd(), path)  # noqa: PTH109, PTH118
+        return (_checksum if status.is_settled else _checksum.__wrapped__)(absolute, status)
 
 
 @lru_cache(maxsize=2**16)
-def _checksum(path: Path, status: _FileStatus) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
+def _checksum(path: str, status: _FileStatus) -> str:
+    """The path is a string, since `pathlib` takes longer than reading a small file does."""
+    digest = xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+        while block := stream.read(min(status.size_bytes + 1, 2**18)):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 class FileWatch:
     """Remembers files as they were at the first look, and raises if a later look finds them different."""
 
     def __init__(self) -> None:
+        self._found: dict[tuple[str, ...], list[CorpusFile]] = {}
         self._listings: dict[object, Sequence[Path]] = {}
         self._versions: dict[Path, tuple[_FileStatus, str | None]] = {}
 
+    def find(self, patterns: tuple[str, ...]) -> list[CorpusFile]:
+        """Folders are slow to search, so the files are those of the last search until `forget_searches`."""
+        if patterns not in self._found:
+            self._found[patterns] = find_files(patterns)
+        return self._found[patterns]
+
+    def forget_searches(self) -> None:
+        self._found.clear()
+
     def check(self, listing: object, paths: Sequence[Path]) -> None:
         """`listing` names what was asked for, such as a folder, and `paths` are the files that it holds now."""
-        if added_or_removed := set(self._listings.setdefault(listing, paths)) ^ set(paths):
+        first = self._listings.setdefault(listing, paths)
+        if first != paths and (added_or_removed := set(first) ^ set(paths)):
             raise InputError("corpus.changed", path=min(added_or_removed))
-        for path in paths:
-            with explained(path):
-                status = _FileStatus.of(path)
-            if path not in self._versions:
-                self._versions[path] = status, None if status.is_settled else checksum(path)
-                continue
-            first_status, first_checksum = self._versions[path]
-            if status != first_status or (first_checksum and first_checksum != checksum(path)):
-                raise InputError("corpus.changed", path=path)
+        with explained():
+            for path in paths:
+                if not (version := self._versions.get(path)):
+                    status = _FileStatus.of(path)
+                    self._versions[path] = status, None if status.is_settled else checksum(path)
+                elif not _is_unchanged(path, *version):
+                    raise InputError("corpus.changed", path=path)
+
+
+def _is_unchanged(path: Path, status: _FileStatus, first_checksum: str | None) -> bool:
+    try:
+        return _FileStatus.of(path) == status and (not first_checksum or first_checksum == checksum(path))
+    except FileNotFoundError:
+        return False
 
 
 class CorpusRun:
@@ -86,6 +108,7 @@ class CorpusRun:
 
     def __init__(self) -> None:
         self.watch = FileWatch()
+        self.at_exit = ExitStack()  # it ends the worker processes of a pass that an error left unfinished
         self._used: dict[tuple[Corpus, Part], _Files] = {}
         self._fingerprinted: set[_Files] = set()
         self._passes: dict[_Files, Findings] = {}
@@ -199,8 +222,11 @@ def current_run() -> CorpusRun:
 @contextmanager
 def corpus_run() -> Iterator[CorpusRun]:
     """A front end puts this around one piece of work. Inside another such block, it joins that one."""
+    is_outermost = _CURRENT.get() is None
     token = _CURRENT.set(run := current_run())
     try:
         yield run
     finally:
         _CURRENT.reset(token)
+        if is_outermost:
+            run.at_exit.close()

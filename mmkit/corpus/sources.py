@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -34,26 +35,38 @@ def pooled(sizes: Mapping[str, int], limit: int = limits.MAX_SOURCES) -> dict[st
     return {name: name if name in largest else OTHER_SOURCES for name in sizes}
 
 
-def grouped(runs: Runs, read_again: Callable[[], Runs]) -> Iterator[Batch]:
-    """The records of about a million characters at a time, one batch a source.
+@dataclass
+class NamedSources:
+    """The sources that keep their own name in one pass. Once `is_closed`, every other one becomes "(other)"."""
 
-    When there turn out to be too many sources, `read_again` serves to find the largest, and the others become
-    "(other)". Sources that were already handed on keep their names, so a caller still applies `pooled` at the end.
-    """
-    named: set[str] = set()
-    is_closed = False
-    for groups, is_last in _groups(runs):
-        if not is_closed and len(named | groups.keys()) > limits.MAX_SOURCES:
-            sizes = _sizes([groups] if is_last and not named else (each for each, _ in _groups(read_again())))
-            named |= set(pooled(sizes).values())
-            is_closed = True
-        elif not is_closed:
-            named |= groups.keys()
-        own = named - {OTHER_SOURCES}
-        yield from (Batch(texts, name) for name, texts in groups.items() if name in own)
-        rest = (texts for name, texts in groups.items() if name not in own)
-        if texts := [text for texts in rest for text in texts]:
-            yield Batch(texts, OTHER_SOURCES)
+    names: frozenset[str] = frozenset()
+    is_closed: bool = False
+
+    def grouped(
+        self, runs: Runs, read_again: Callable[[], Runs], *, is_whole: bool = True
+    ) -> Iterator[Batch]:
+        """The records of about a million characters at a time, one batch a source.
+
+        When there turn out to be too many sources, `read_again` serves to find the largest in the whole corpus.
+        Sources that were already handed on keep their names, so a caller still applies `pooled` at the end.
+        """
+        for groups, is_last in _groups(runs):
+            if not self.admit(groups) and not self.is_closed:
+                is_all = is_whole and is_last and not self.names
+                sizes = _sizes([groups] if is_all else (each for each, _ in _groups(read_again())))
+                self.names, self.is_closed = self.names.union(pooled(sizes).values()), True
+            own = self.names - {OTHER_SOURCES}
+            yield from (Batch(texts, name) for name, texts in groups.items() if name in own)
+            rest = (texts for name, texts in groups.items() if name not in own)
+            if texts := [text for texts in rest for text in texts]:
+                yield Batch(texts, OTHER_SOURCES)
+
+    def admit(self, names: Iterable[str]) -> bool:
+        """Let these sources keep their names, if there is room for all of them."""
+        together = self.names.union(names)
+        if not self.is_closed and len(together) <= limits.MAX_SOURCES:
+            self.names = together
+        return together == self.names
 
 
 def ungrouped(runs: Runs) -> Iterator[Batch]:

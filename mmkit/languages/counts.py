@@ -37,10 +37,10 @@ def count(
     """Encode each sentence alone. `advance` is told how many more are done."""
     batches = ((list(sentences[at : at + _BATCH]), "") for at in range(0, len(sentences), _BATCH))
     lengths, total = [], Tally()
-    for chunk, (counted,) in tally_chunks([tokenizer], batches, Detail.LOSSES):
-        lengths.append(counted.lengths)
-        total += counted.by_source[""]
-        advance(len(chunk.texts))
+    for (counted,), each in tally_chunks([tokenizer], batches, Detail.LOSSES, lambda _, rows: rows[0]):
+        lengths.append(each)
+        total += counted[""]
+        advance(len(each))
     return SentenceCounts(np.concatenate(lengths), total.unknown, total.records - total.changed)
 
 

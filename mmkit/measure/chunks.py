@@ -171,9 +171,13 @@ def _is_syllable(data: NDArray[np.uint8], at: Offsets) -> NDArray[np.bool_]:
     return (first_two >= 0xEAB0) & (first_two <= 0xED9D)
 
 
-def chunks(batches: Iterable[tuple[list[str], str]]) -> Iterator[Chunk]:
+def chunks(
+    batches: Iterable[tuple[list[str], str]], known_words: KnownWords | None = None
+) -> Iterator[Chunk]:
     """The records of these batches in the same order. A batch is a list of texts and their source."""
-    pending, chars, known_words = [], 0, KnownWords()
+    pending, chars = [], 0
+    if known_words is None or len(known_words) > _MAX_KNOWN_WORDS:
+        known_words = KnownWords()
     for texts, source in batches:
         if texts:
             pending.append((texts, source))

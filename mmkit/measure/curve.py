@@ -81,7 +81,7 @@ class Usage:
 def usage(tokenizer: Tokenizer, corpus: Corpus, part: Part, progress: Progress = silent) -> Usage:
     stage = msg("size.encoding_val" if part == "val" else "size.encoding_train")
     texts = MeasuredTexts(tokenizer)
-    tallies = tally(tokenizer, texts.passing(read(corpus, part, stage, progress)), Detail.USES)
+    tallies = tally(tokenizer, read(corpus, part, stage, progress), Detail.USES, texts)
     shown = {
         name: total_of(tallies, sources) for name, sources in shown_sources(tallies, MAX_SOURCES).items()
     }

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,10 +24,13 @@ from mmkit.tokenizer.formats.patterns import GPT2, PATTERNS
 from mmkit.tokenizer.pieces import pieces
 from mmkit.tokenizer.stretches import stretches
 from mmkit.training.cores import on_all_cores
+from mmkit.training.memory import MIB, default_memory_bytes
 
 Done = TypeVar("Done")
 
 FAST_FROM_CHARS = 2**20  # for less text, setting up a fast way takes longer than it saves
+
+_WORKER_BYTES = 768 * MIB  # allowed for each tokenizer in a worker process, with the words that it remembers
 
 SLICE_CHARS = 2**18  # `tokenizers` holds about 100 bytes a token, so texts go through it in slices
 
@@ -57,28 +61,45 @@ WORD_PATTERNS = {(pattern,) for pattern in PATTERNS.values()} | {
 }
 
 
-def map_encoded(
-    work: Callable[[Tokenizer, Chunk, Rows], Done],
-    tokenizers: Sequence[Tokenizer],
-    batches: Iterable[tuple[list[str], str]],
-) -> Iterator[tuple[Chunk, list[Done]]]:
-    """Each chunk of the batches in order, with `work(tokenizer, chunk, ids)` for each tokenizer.
+class Encoders:
+    """Some tokenizers at work on one corpus. A worker process keeps them loaded from piece to piece."""
 
-    `work` must depend on its arguments alone, since it runs in other threads while this one reads the next chunk.
-    """
-    encoders = [Encoder(tokenizer, among=len(tokenizers)) for tokenizer in tokenizers]
+    def __init__(self, tokenizers: Sequence[Tokenizer]) -> None:
+        self._encoders = [Encoder(tokenizer, among=len(tokenizers)) for tokenizer in tokenizers]
+        self._known_words: KnownWords | None = None
 
-    def with_each(chunk: Chunk) -> tuple[Chunk, list[Done]]:
-        return chunk, list(on_all_cores(lambda each: work(each.tokenizer, chunk, each(chunk)), encoders))
+    def __reduce__(self) -> tuple[object, ...]:
+        """Only what encoding needs is sent to a worker, and nothing that has been loaded."""
+        return Encoders, (
+            [replace(each.tokenizer, trained_on=None, extra_files={}) for each in self._encoders],
+        )
 
-    # One chunk at a time, because an encoder carries the words that it has met from one chunk to the next.
-    with ThreadPoolExecutor(1) as thread:
-        pending = deque[Future[tuple[Chunk, list[Done]]]]()
-        for chunk in chunks(batches):
-            pending.append(thread.submit(with_each, chunk))
-            if len(pending) > 1:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+    @property
+    def max_workers(self) -> int:
+        """How many processes with these tokenizers there is memory for."""
+        return default_memory_bytes() // (_WORKER_BYTES * len(self._encoders))
+
+    def map(
+        self, work: Callable[[Tokenizer, Chunk, Rows], Done], batches: Iterable[tuple[list[str], str]]
+    ) -> Iterator[tuple[Chunk, list[Done]]]:
+        """Each chunk of the batches in order, with `work(tokenizer, chunk, ids)` for each tokenizer.
+
+        `work` must depend on its arguments alone, since it runs in other threads while this one reads on.
+        """
+
+        def with_each(chunk: Chunk) -> tuple[Chunk, list[Done]]:
+            done = on_all_cores(lambda each: work(each.tokenizer, chunk, each(chunk)), self._encoders)
+            return chunk, list(done)
+
+        # One chunk at a time, because an encoder carries the words that it has met from one chunk to the next.
+        with ThreadPoolExecutor(1) as thread:
+            pending = deque[Future[tuple[Chunk, list[Done]]]]()
+            for chunk in chunks(batches, self._known_words):
+                self._known_words = chunk.known_words
+                pending.append(thread.submit(with_each, chunk))
+                if len(pending) > 1:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
 
 
 class Encoder:

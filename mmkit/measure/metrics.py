@@ -94,7 +94,7 @@ def measure(
 def measure_batches(tokenizer: Tokenizer, batches: Iterable[Batch]) -> Measurement:
     """As `measure`, for texts that are in no file: `measure_batches(tokenizer, [Batch(texts, "notes")])`."""
     texts = MeasuredTexts(tokenizer)
-    tallies = tally(tokenizer, texts.passing(batches), _EVERYTHING)
+    tallies = tally(tokenizer, batches, _EVERYTHING, texts)
     whole = _figures(
         checked_total(tokenizer, tallies), tokenizer.vocab_size, texts.overlap(tokenizer, tallies)
     )

@@ -1,11 +1,12 @@
 """Counts what a tokenizer makes of a corpus. Each chunk is counted by itself, and the counts are added up."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from functools import partial
 from itertools import islice
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,17 +16,21 @@ from tokenizers import decoders
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus, Part
-from mmkit.corpus.sources import OTHER_SOURCES, Batch, pooled
+from mmkit.corpus.mapping import CorpusPass, PieceWork
+from mmkit.corpus.sources import OTHER_SOURCES, pooled
 from mmkit.errors import InputError
 from mmkit.i18n import Message
 from mmkit.measure.chunks import Chunk, Rows
-from mmkit.measure.encoding import SLICE_CHARS, map_encoded, slices
+from mmkit.measure.encoding import SLICE_CHARS, Encoders, slices
 from mmkit.measure.hangul import count_fragments
 from mmkit.progress import Progress
 from mmkit.store.textset import TextSet, TextSetBuilder
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.pieces import pieces, token_bytes
 from mmkit.tokenizer.stretches import stretches
+
+Picked = TypeVar("Picked")
+Tallies = dict[str, "Tally"]  # by source
 
 _EXAMPLE_CHARS = 20_000  # so much of a changed record is kept, to look for an example of the change
 
@@ -70,24 +75,25 @@ class Tally:
         return replace(Tally(**sums), first_changed=self.first_changed or other.first_changed)
 
 
-@dataclass(frozen=True, eq=False)
-class ChunkTally:
-    by_source: dict[str, Tally]
-    lengths: NDArray[np.int64]  # the tokens of each record, in order
-
-
 class MeasuredTexts:
     """Keeps hashes of the records that are read, to tell each tokenizer's overlap with its training text."""
 
     def __init__(self, *tokenizers: Tokenizer) -> None:
-        self._is_needed = any(tokenizer.trained_on for tokenizer in tokenizers)
+        self.is_needed = any(tokenizer.trained_on for tokenizer in tokenizers)
         self._by_source = defaultdict[str, TextSetBuilder](TextSetBuilder)
 
-    def passing(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        for batch in batches:
-            if self._is_needed:
-                self._by_source[batch.source].add(batch.texts)
-            yield batch
+    def passing(self, batches: Iterable[tuple[list[str], str]]) -> Iterator[tuple[list[str], str]]:
+        for texts, source in batches:
+            if self.is_needed:
+                self._by_source[source].add(texts)
+            yield texts, source
+
+    def built(self) -> dict[str, TextSet]:
+        return {source: texts.build() for source, texts in self._by_source.items()}
+
+    def add_built(self, built: Mapping[str, TextSet]) -> None:
+        for source, texts in built.items():
+            self._by_source[source].add_set(texts)
 
     def overlap(self, tokenizer: Tokenizer, sources: Iterable[str]) -> float:
         """The share of these sources' records that it was trained on. It is 0 if its training text is unknown."""
@@ -97,17 +103,60 @@ class MeasuredTexts:
 
 
 def tally(
-    tokenizer: Tokenizer, batches: Iterable[tuple[list[str], str]], details: Detail = Detail.NONE
-) -> dict[str, Tally]:
+    tokenizer: Tokenizer,
+    batches: Iterable[tuple[list[str], str]],
+    details: Detail = Detail.NONE,
+    texts: MeasuredTexts | None = None,
+) -> Tallies:
     """The counts of all records, by source."""
-    return join(counted.by_source for _, (counted,) in tally_chunks([tokenizer], batches, details))
+    return join(counted for (counted,), _ in tally_chunks([tokenizer], batches, details, _nothing, texts))
 
 
 def tally_chunks(
-    tokenizers: Sequence[Tokenizer], batches: Iterable[tuple[list[str], str]], details: Detail
-) -> Iterator[tuple[Chunk, list[ChunkTally]]]:
-    """Each chunk in order with each tokenizer's counts, for a caller that also needs single records."""
-    return map_encoded(partial(_tally_chunk, details), tokenizers, batches)
+    tokenizers: Sequence[Tokenizer],
+    batches: Iterable[tuple[list[str], str]],
+    details: Detail,
+    pick: Callable[[Chunk, NDArray[np.int64]], Picked],
+    texts: MeasuredTexts | None = None,
+) -> Iterator[tuple[list[Tallies], Picked]]:
+    """For each chunk in order, each tokenizer's counts, and what `pick` takes from its single records.
+
+    `pick` is given their lengths in tokens, in a row for each tokenizer. It must be a module's function, since a
+    `CorpusPass` may be counted by workers. The records are noted in `texts`.
+    """
+    encoders, noted = Encoders(tokenizers), texts or MeasuredTexts()
+    count = partial(_tally_batches, encoders, details, pick)
+    if not isinstance(batches, CorpusPass):
+        return count(noted.passing(batches))
+
+    def back(sent: tuple[list[Any], dict[str, TextSet]]) -> list[Any]:
+        noted.add_built(sent[1])
+        return sent[0]
+
+    there = partial(_tally_piece, count, noted.is_needed)
+    return batches.map(PieceWork(lambda some: count(noted.passing(some)), there, back, encoders.max_workers))
+
+
+def _nothing(chunk: Chunk, lengths: NDArray[np.int64]) -> None:
+    """The `pick` of a caller that needs no single records."""
+
+
+def _tally_batches(
+    encoders: Encoders,
+    details: Detail,
+    pick: Callable[[Chunk, NDArray[np.int64]], Picked],
+    batches: Iterable[tuple[list[str], str]],
+) -> Iterator[tuple[list[Tallies], Picked]]:
+    for chunk, counted in encoders.map(partial(_tally_chunk, details), batches):
+        yield [tallies for tallies, _ in counted], pick(chunk, np.array([lengths for _, lengths in counted]))
+
+
+def _tally_piece(
+    count: Callable[..., Iterable[Any]], notes_texts: bool, batches: Iterable[tuple[list[str], str]]
+) -> tuple[list[Any], dict[str, TextSet]]:
+    texts = MeasuredTexts()
+    texts.is_needed = notes_texts
+    return list(count(texts.passing(batches))), texts.built()
 
 
 def join(parts: Iterable[Mapping[str, Tally]]) -> dict[str, Tally]:
@@ -141,21 +190,23 @@ def checked_total(tokenizer: Tokenizer, tallies: Mapping[str, Tally]) -> Tally:
     return total
 
 
-def read(corpus: Corpus, part: Part, stage: Message, progress: Progress) -> Iterator[Batch]:
+def read(corpus: Corpus, part: Part, stage: Message, progress: Progress) -> CorpusPass:
     """The part's batches, with the reader's progress reported under the name `stage`."""
-    return corpus.batches(part, lambda step: progress(replace(step, stage=stage)))
+    return CorpusPass(corpus, part, lambda step: progress(replace(step, stage=stage)))
 
 
 def ratio(part: int, whole: int) -> float:
     return part / whole if whole else 0.0
 
 
-def _tally_chunk(details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows) -> ChunkTally:
+def _tally_chunk(
+    details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows
+) -> tuple[Tallies, NDArray[np.int64]]:
     by_source = join(
         {source: _tally_run(details, tokenizer, chunk, ids.part(start, end), start, end)}
         for source, start, end in chunk.runs
     )
-    return ChunkTally(by_source, ids.lengths)
+    return by_source, ids.lengths
 
 
 def _tally_run(details: Detail, tokenizer: Tokenizer, chunk: Chunk, ids: Rows, start: int, end: int) -> Tally:

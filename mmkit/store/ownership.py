@@ -80,14 +80,15 @@ def outputs_among(files: Iterable[Path], root: Path) -> set[Path]:
     listed: set[Path] = set()
     notes: dict[Path, dict[str, str]] = {}
     for file in files:
-        for folder in file.parents:
+        parent = file.parent
+        for folder in () if parent in notes else file.parents:
             if folder in notes or not folder.is_relative_to(root):
                 break
             notes[folder] = _notes(folder)
             outputs = folder_outputs(folder)
             outputs.pop("download", None)  # What `mm fetch` wrote is text to be read.
             listed |= {folder / name for names in outputs.values() for name in names}
-        written = _attribute(file) or notes.get(file.parent, {}).get(file.name)
+        written = _attribute(file) or notes.get(parent, {}).get(file.name)
         with suppress(OSError):
             if file in listed or _SET_ASIDE.search(file.name) or _is_single_output(file, written):
                 found.add(file)

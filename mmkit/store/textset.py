@@ -127,11 +127,22 @@ class TextSetBuilder:
         for key, index in zip(keys.tolist(), chosen[firsts].tolist(), strict=True):
             start = max(len(texts[index]) - _EXCERPT_BYTES, 0) // 2
             self._excerpts[key] = texts[index][start : start + _EXCERPT_BYTES]
+        if len(keys) == _MAX_EXCERPTS:
+            self._largest_kept = keys[-1]
+        self._bound()
+
+    def add_set(self, texts: TextSet) -> None:
+        """The same as adding the texts from which another builder built this set."""
+        self._pending.append(texts.hashes)
+        self._pending_count += len(texts.hashes)
+        largest = int(self._largest_kept)
+        self._excerpts |= {key: text for key, text in texts.excerpts.items() if key <= largest}
+        self._bound()
+
+    def _bound(self) -> None:
         if len(self._excerpts) > 1.5 * _MAX_EXCERPTS:
             self._excerpts = _smallest(self._excerpts)
             self._largest_kept = np.uint64(max(self._excerpts))
-        elif len(keys) == _MAX_EXCERPTS:
-            self._largest_kept = keys[-1]
         if self._pending_count > MAX_HASHES:
             self.build()
 

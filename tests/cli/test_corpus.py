@@ -46,7 +46,7 @@ def test_control_codes_in_a_source_do_not_reach_the_terminal(mm, tmp_path):
             (["--mix", f"a=b.txt={share}"], "share of a=b.txt")
             for share in ("0", "-1", "nan", "inf", "x", "")
         ),
-        (["--train", "a.txt", "--format", "docx"], "KakaoTalk"),
+        (["--train", "a.txt", "--format", "pptx"], "KakaoTalk"),
         (["--train", "a.txt", "--record", "page"], "line, paragraph or file"),
         (["--train", ""], "path is empty"),
         *((["--sample", fraction], "above 0 and at most 1") for fraction in ("0", "1.5", "-1", "nan")),
@@ -58,8 +58,8 @@ def test_unusable_options(mm, options, cause):
 
 
 def test_any_command_tells_what_its_reading_did(mm, messy, monkeypatch):
-    passes, read_files = [], corpus_module.read_files
-    monkeypatch.setattr(corpus_module, "read_files", lambda *a, **k: passes.append(a) or read_files(*a, **k))
+    passes, reader = [], corpus_module.FileReader
+    monkeypatch.setattr(corpus_module, "FileReader", lambda *a, **k: passes.append(a) or reader(*a, **k))
     ran = mm("measure", "bytes", "--train", messy, "--skip-bad", "--json")
     assert ran.json["tokens"] > 0 and len(passes) == 1
     assert [ran.err.count(words) for words in ("5%", "composed into syllables: 1", "skipped: 1")] == [1, 1, 1]

@@ -206,3 +206,10 @@ def test_a_number_is_not_cut_where_a_block_ends(saved, streamed, spaces):
     texts = json.dumps([{"form": A}] * 60, ensure_ascii=False)
     content = f'{{"p": {texts},{" " * spaces}"n": 1234567890.125e+10, "end": 1}}'
     assert read(saved("a.json", content, field="form")) == [A] * 60
+
+
+def test_a_large_object_with_the_key_text_is_read_though_it_has_no_prose(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 1000)
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 128)
+    texts = ["가" * 100] * 9
+    assert list(saved("a.json", json.dumps({"text": texts}, ensure_ascii=False)).texts("all")) == texts

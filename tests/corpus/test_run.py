@@ -28,13 +28,13 @@ FRESH = list(Corpus().texts("val"))
 @pytest.fixture
 def passes(monkeypatch):
     """A list that gains an item whenever the user's files are read."""
-    made, read_files = [], corpus_module.read_files
+    made, reader = [], corpus_module.FileReader
 
     def counted(files, *args, **more):
         made.extend(file.name for file in files[:1] if not file.path.is_relative_to(corpus_module.SAMPLE))
-        return read_files(files, *args, **more)
+        return reader(files, *args, **more)
 
-    monkeypatch.setattr(corpus_module, "read_files", counted)
+    monkeypatch.setattr(corpus_module, "FileReader", counted)
     return made
 
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from mmkit.corpus.archives import BLOCK_BYTES
 from mmkit.corpus.columns import CHAT_KEYS, TEXT, find, holds_counts
-from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.decoding import FileRange, OpenFile
 from mmkit.corpus.formats.json_walk import PathNode
 from mmkit.corpus.formats.objects import Objects
 from mmkit.corpus.log import Records
@@ -31,7 +31,29 @@ def read_parquet(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
         def batches(rows: int, names: list[str]) -> Iterator[Any]:
             return table.iter_batches(rows, columns=names, use_threads=False)
 
-        yield from _read(table.schema_arrow, batches, file, options)
+        if not file.within:
+            yield from _read(table.schema_arrow, batches, batches, file, options)
+            return
+        groups = range(file.within.start, file.within.stop)
+
+        def of_range(rows: int, names: list[str]) -> Iterator[Any]:
+            return table.iter_batches(rows, groups, columns=names, use_threads=False)
+
+        first = 1 + sum(table.metadata.row_group(group).num_rows for group in range(groups.start))
+        yield from _read(table.schema_arrow, batches, of_range, file, options, first)
+
+
+def row_group_ranges(file: OpenFile, options: ReadOptions, size_bytes: int) -> Iterator[FileRange]:
+    import pyarrow.parquet as pq
+
+    with file.member.seekable() as stream, _undamaged(file.name):
+        metadata = pq.read_metadata(stream)
+    start = gathered = 0
+    for stop in range(1, metadata.num_row_groups + 1):
+        gathered += metadata.row_group(stop - 1).total_byte_size
+        if gathered >= size_bytes or stop == metadata.num_row_groups:
+            yield FileRange(start, stop, gathered)
+            start, gathered = stop, 0
 
 
 def read_arrow(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
@@ -41,7 +63,7 @@ def read_arrow(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
             for batch in _stored_batches(stream)[1]:
                 yield from (batch.select(names).slice(at, rows) for at in range(0, len(batch), rows))
 
-        yield from _read(_stored_batches(stream)[0], batches, file, options)
+        yield from _read(_stored_batches(stream)[0], batches, batches, file, options)
 
 
 def _stored_batches(stream: IO[bytes]) -> tuple[Any, Iterable[Any]]:
@@ -58,16 +80,23 @@ def _stored_batches(stream: IO[bytes]) -> tuple[Any, Iterable[Any]]:
     return reader.schema, reader
 
 
-def _read(schema: Any, batches: Batches, file: OpenFile, options: ReadOptions) -> Iterator[Records]:
+def _read(
+    schema: Any, from_start: Batches, batches: Batches, file: OpenFile, options: ReadOptions, first: int = 1
+) -> Iterator[Records]:
+    """The file's first rows settle what is read of `batches`, which begin with row number `first`."""
     binary = [field.name for field in schema if all(map(_is_binary, _leaves(field.type)))]
     with_text = [f.name for f in schema if f.name in binary or any(map(_is_text, _leaves(f.type)))]
-    sample = next(batches(_SAMPLE_ROWS, with_text or schema.names), None)
+    sample = next(from_start(_SAMPLE_ROWS, with_text or schema.names), None)
     if not sample:
         return
     # Spark and Hive write text as bytes. Bytes that are not UTF-8 are pictures or sound, unless they were asked for.
     asked = [find(binary, name) for name in options.fields or (TEXT,)]
     binary = [name for name in binary if name in asked or _is_utf8(sample.select([name]), [name])]
-    objects = Objects(_readable(_split_off_invalid(sample, binary)[0], binary).to_pylist(), options, file.log)
+    values = _readable(_split_off_invalid(sample, binary)[0], binary).to_pylist()
+    if file.is_continued:
+        objects = Objects(values, options, file.log.aside()).continued_in(file.log)
+    else:
+        objects = Objects(values, options, file.log)
     root = objects.walk.root
     wanted = [
         field.name
@@ -77,7 +106,6 @@ def _read(schema: Any, batches: Batches, file: OpenFile, options: ReadOptions) -
     objects.finish()  # the schema has shown every path
     texts = [name for name in wanted if name in with_text]
     rows = min(BLOCK_BYTES * len(sample) // (sample.select(texts).nbytes + 1) + 1, _MAX_BATCH_ROWS)
-    first = 1
     for batch in batches(rows, wanted):
         file.member.disk.unpack(batch.nbytes)
         valid, invalid_rows = _split_off_invalid(batch, binary)

@@ -1,13 +1,13 @@
 """The formats that are JSON: a record on each line, a document of any size, and a table that pandas saved."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from operator import getitem
 from typing import Any
 
-from mmkit.corpus.columns import ColumnError, Columns
-from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.columns import TEXT, ColumnError, Columns, find
+from mmkit.corpus.decoding import FileRange, OpenFile
 from mmkit.corpus.formats.cells import NumberedRow, Table, read_table
 from mmkit.corpus.formats.json_parser import JsonRun, JsonSyntaxError, document_runs, line_runs, parse_line
 from mmkit.corpus.formats.json_paths import note_unread, prose_columns, shape, survey
@@ -50,7 +50,24 @@ def _is_object(line: str) -> bool:
 
 
 def read_json_lines(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
-    return _JsonReader(options, file.log).records(line_runs(file))
+    reader = _JsonReader(options, file.log)
+    if file.is_continued and (objects := _after_first_run(file, options)):
+        reader.objects = objects.continued_in(file.log)
+    return reader.records(line_runs(file))
+
+
+def json_lines_ranges(file: OpenFile, options: ReadOptions, size_bytes: int) -> Iterable[FileRange]:
+    """A file can be cut if its first lines settle all that is read of the later ones."""
+    objects = _after_first_run(file, options)
+    is_settled = objects and objects.is_settled and objects.walk.found >= set(options.fields)
+    return file.line_ranges(size_bytes) if is_settled else ()
+
+
+def _after_first_run(file: OpenFile, options: ReadOptions) -> Objects | None:
+    start = file.aside()
+    reader = _JsonReader(options, start.log)
+    next(reader.records(line_runs(start)), None)
+    return reader.objects
 
 
 def read_json_document(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
@@ -98,8 +115,10 @@ class _JsonReader:
             is_searched = run.is_part and run.is_document and not self.options.fields
             if not (self.objects and self.objects.is_settled):
                 # A large document may begin with megabytes of ids, so parts are passed over until one has prose.
-                if is_searched and not prose_columns(without_prose := survey(run.values) or without_prose):
-                    continue
+                if is_searched:
+                    without_prose = survey(run.values) or without_prose
+                    if not (find(without_prose, TEXT) or prose_columns(without_prose)):
+                        continue
                 self.objects = self._objects_for(run)
             if is_searched:
                 self._note_later_prose(run.values[0])

@@ -115,7 +115,7 @@ def is_readable(value: Any) -> bool:
 def choose_path(records: Sequence[dict[str, Any]], prefix: str, columns: Columns, log: Log) -> str:
     """The one path that holds the prose, in records that have neither `text` nor a chat."""
     wordy = text_columns(columns)
-    earlier = log.files[-2].column if len(log.files) > 1 else None
+    earlier = log.previous_column()
     own = {prefix + key for record in records for key in record} & wordy.keys()
     if len(own) == 1 and (len(records) > 1 or len(wordy) == 1) and _is_longest(min(own), wordy):
         paths = list(own)

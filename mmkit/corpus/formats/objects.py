@@ -86,6 +86,11 @@ class Objects:
             if any(pattern.fullmatch(folded_path(path)) for pattern in inner) and strings(cells)
         }
 
+    def continued_in(self, log: Log) -> "Objects":
+        """Go on with a later range of the file. Whatever its start has to tell is told by the first range."""
+        self.log, self.below, log.file.column = log, {}, self.column
+        return self
+
     def _whole_path(self, field: str, keys: Sequence[str]) -> str | None:
         """The field as a path from the top of a record, or None if it only ends longer paths, as "c" ends "a.b.c"."""
         if key := find(keys, field):

@@ -1,12 +1,12 @@
 """The table of corpus formats, and which of them a file has. A new format is one row of FORMATS."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from mmkit.corpus.archives import Member
-from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.decoding import FileRange, OpenFile
 from mmkit.corpus.formats import arrow, delimited, json_files, text, transcribed, xlsx, xml_files
 from mmkit.corpus.log import Records
 from mmkit.corpus.names import ENGLISH_SUFFIXES, KOREAN_SUFFIXES
@@ -28,6 +28,8 @@ class CorpusFormat:
     takes: tuple[str, ...] = ()  # the reading options that have an effect on it, besides the encoding
     aliases: tuple[str, ...] = ()
     is_layout: bool = False  # whether its reader strips the text of times, tags or annotations
+    # Cuts a large file into ranges of about so many bytes. Its reader must then heed `OpenFile.within`.
+    ranges: Callable[[OpenFile, ReadOptions, int], Iterable[FileRange]] | None = None
 
     @property
     def is_binary(self) -> bool:
@@ -44,7 +46,9 @@ _with_keys = partial(CorpusFormat, takes=_KEYED)
 _layout = partial(CorpusFormat, is_layout=True)
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", *KOREAN_SUFFIXES, *ENGLISH_SUFFIXES)
-PLAIN_TEXT = CorpusFormat("text", text.read_plain, _TEXT_SUFFIXES, takes=("record",), aliases=("plain",))
+PLAIN_TEXT = CorpusFormat(
+    "text", text.read_plain, _TEXT_SUFFIXES, takes=("record",), aliases=("plain",), ranges=text.plain_ranges
+)
 # The first row that fits is taken. Rows of one name are variants of one format.
 FORMATS = (
     PLAIN_TEXT,
@@ -52,7 +56,13 @@ FORMATS = (
     _layout("wikiextractor", text.read_docs, opens=_starts(text.OPENS_DOC), aliases=("wiki", "doc")),
     _with_cells("pandas-split", json_files.read_pandas_split, opens=_starts(json_files.OPENS_PANDAS_SPLIT)),
     _with_keys("JSON", json_files.read_json_document, (".json",), json_files.is_json_document),
-    _with_keys("JSONL", json_files.read_json_lines, (".jsonl", ".ndjson"), json_files.is_json_lines),
+    _with_keys(
+        "JSONL",
+        json_files.read_json_lines,
+        (".jsonl", ".ndjson"),
+        json_files.is_json_lines,
+        ranges=json_files.json_lines_ranges,
+    ),
     _layout("transcript", transcribed.read_transcript, (".trn",), resembles=transcribed.resembles_transcript),
     _with_cells("TSV", delimited.read_delimited, (".tsv", ".tab"), resembles=delimited.resembles_tsv),
     _with_cells("CSV", delimited.read_delimited, (".csv",), resembles=delimited.resembles_csv),
@@ -71,7 +81,13 @@ FORMATS = (
     _layout("docx", xml_files.read_docx, (".docx",), entry=xml_files.DOCX_BODY, takes=("record",)),
     _layout("HWPX", xml_files.read_hwpx, (".hwpx",), entry=xml_files.HWPX_BODY, takes=("record",)),
     _with_cells("xlsx", xlsx.read_xlsx, (".xlsx",), entry=r"xl/workbook\.xml"),
-    _with_keys("parquet", arrow.read_parquet, (".parquet",), signature=rb"PAR1[\x00-\x1f]"),
+    _with_keys(
+        "parquet",
+        arrow.read_parquet,
+        (".parquet",),
+        signature=rb"PAR1[\x00-\x1f]",
+        ranges=arrow.row_group_ranges,
+    ),
     _with_keys("arrow", arrow.read_arrow, (".arrow", ".feather"), signature=rb"ARROW1\x00|\xff\xff\xff\xff"),
 )
 FORMAT_NAMES = tuple(dict.fromkeys(format.name for format in FORMATS))

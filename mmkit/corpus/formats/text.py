@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from mmkit.corpus.decoding import OpenFile
+from mmkit.corpus.decoding import FileRange, OpenFile
 from mmkit.corpus.formats.delimited import read_delimited
 from mmkit.corpus.formats.json_files import read_json_lines
 from mmkit.corpus.log import Log, Records
@@ -23,12 +23,20 @@ _MIN_BLANK_SHARE = 0.05  # of the lines of a text that is laid out in paragraphs
 
 
 def read_plain(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
-    record = _document_record(file) if options.record == DOCUMENTS else options.record or "line"
+    record = "line" if file.within else _record_kind(file, options)
     if record == "line":
         return (Records(text.removesuffix("\n").split("\n")) for text in file.texts(rb"\n"))
     if record == "paragraph":
         return (Records(_paragraphs(text)) for text in file.texts(rb"\n[ \t]*\n"))
     return (Records([text.strip("\n")]) for text in file.texts(_NOWHERE))
+
+
+def plain_ranges(file: OpenFile, options: ReadOptions, size_bytes: int) -> Iterable[FileRange]:
+    return file.line_ranges(size_bytes) if _record_kind(file, options) == "line" else ()
+
+
+def _record_kind(file: OpenFile, options: ReadOptions) -> str:
+    return _document_record(file) if options.record == DOCUMENTS else options.record or "line"
 
 
 def _paragraphs(text: str) -> list[str]:

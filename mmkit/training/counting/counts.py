@@ -3,7 +3,6 @@
 import json
 import math
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ import tokenizers
 
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus, Part
-from mmkit.corpus.personal import LearningText, personal_findings
+from mmkit.corpus.personal import personal_findings
 from mmkit.errors import InputError, explained
 from mmkit.findings import Findings
 from mmkit.i18n import msg
@@ -27,7 +26,8 @@ from mmkit.store.textset import TextSet
 from mmkit.store.workspace import Workspace
 from mmkit.training import memory
 from mmkit.training.counting import count_files
-from mmkit.training.counting.word_counts import FULL_WEIGHT, Weighted, WordCounts, joined
+from mmkit.training.counting.reading import WORKER_BYTES, WordCutting, WordReading, adding_tasks
+from mmkit.training.counting.word_counts import FULL_WEIGHT, WordCounts, joined
 
 Chunks = Generator[WordCounts, None, None]
 
@@ -84,7 +84,7 @@ def save_counts(
     output = guard_file(out, inputs=[corpus], force=force)
     counter = _WordCounter(memory.budget(memory_bytes), Workspace(), progress)
     sources = list(corpus.mixed_sources().values()) or [corpus]
-    readings = [_Reading(source, "train", progress) for source in sources]
+    readings = [counter.reading(source, "train") for source in sources]
     distinct_words = words = text_bytes = 0
 
     def totalled(chunks: Chunks) -> Iterator[WordCounts]:
@@ -107,32 +107,6 @@ def save_counts(
     count_files.remember_records(output.path, TextSet().union(*(each.records() for each in readings)))
     findings = (*personal_findings(passed_over() or 0), *output.findings)
     return SavedCounts(output.path, distinct_words, words, text_bytes, findings)
-
-
-class _Reading:
-    """One pass over a part's count files and text files. Its figures are known once it has ended."""
-
-    def __init__(self, corpus: Corpus, part: Part, progress: Progress) -> None:
-        text, paths = count_files.separate(corpus, part)
-        self._counts = count_files.CountFiles(paths, corpus.keep_personal, progress)
-        self._text = text and LearningText(text, part, progress)
-
-    def __iter__(self) -> Iterator[Weighted]:
-        yield from self._counts
-        for texts in self._text.encoded() if self._text else ():
-            yield texts, np.ones(len(texts), np.int64)
-
-    @property
-    def chars(self) -> int:
-        return self._counts.chars + (self._text.chars if self._text else 0)
-
-    @property
-    def passed_over(self) -> int:
-        return self._counts.passed_over + (self._text.passed_over if self._text else 0)
-
-    def records(self) -> TextSet:
-        read = self._text.records.build() if self._text else TextSet()
-        return read.union(self._counts.records)
 
 
 @dataclass(frozen=True)
@@ -158,7 +132,7 @@ class _WordCounter:
                 passed_over=cached.passed_over,
                 source_chars=cached.source_chars,
             )
-        reading = _Reading(corpus, part, self.progress)
+        reading = self.reading(corpus, part)
         with closing(self.words_of(reading)) as chunks:
             words = self._fitted(chunks)
         words = replace(
@@ -207,11 +181,11 @@ class _WordCounter:
             return chars, chars
         return chars, math.ceil(words.text_chars / (1 - words.dropped_share) / FULL_WEIGHT)
 
-    def mixed(self, corpus: Corpus, readings: Sequence[_Reading]) -> Iterator[WordCounts]:
+    def mixed(self, corpus: Corpus, readings: Sequence[WordReading]) -> Iterator[WordCounts]:
         """The weighted words of each source in turn. Unlike `count_mix`, it keeps none of them in memory."""
         chars = []
         for source in corpus.mixed_sources().values():  # The weights depend on the size of every source.
-            deque(sizing := _Reading(source, "train", self.progress), maxlen=0)
+            (sizing := self.reading(source, "train")).read_through()
             chars.append(sizing.chars)
         counter = replace(self, plan=replace(self.plan, word_bytes=self.plan.word_bytes * 3 // 4))
         for reading, weight in zip(
@@ -220,23 +194,26 @@ class _WordCounter:
             with closing(counter.words_of(reading)) as chunks:
                 yield from (_weighted(chunk, weight) for chunk in chunks)
 
-    def words_of(self, batches: Iterable[Weighted]) -> Chunks:
+    def reading(self, corpus: Corpus, part: Part) -> WordReading:
+        """Worker processes may have half of the memory for words."""
+        return WordReading(corpus, part, self.progress, self.plan.word_bytes // 2)
+
+    def words_of(self, reading: WordReading) -> Chunks:
         """Every distinct word of the texts, in chunks, the most frequent first."""
         from mmkit.training import compiled  # These load Numba.
-        from mmkit.training.counting.cutting import Cutter
-        from mmkit.training.counting.table import cutting_tasks, tally
+        from mmkit.training.counting.table import tally
 
-        cutter = Cutter(self.splitter, self.skip, self.phrases)
-        if cutter.finder:
-            compiled.load(cutter.finder, progress=self.progress)
-        tasks = cutting_tasks(batches, cutter)
-        return tally(tasks, self.plan.word_bytes, self.workspace.cache / "counts", self.progress)
+        cutting = WordCutting(self.splitter, self.skip, self.phrases)
+        if cutting.cutter.finder:
+            compiled.load(cutting.cutter.finder, progress=self.progress)
+        word_bytes = self.plan.word_bytes - reading.workers * WORKER_BYTES
+        return tally(reading.tasks(cutting), word_bytes, self.workspace.cache / "counts", self.progress)
 
     def added_up(self, chunks: Iterable[WordCounts]) -> Chunks:
         """Add up words that are already counted, in half of the memory. The other half is for making `chunks`."""
-        from mmkit.training.counting.table import Task, tally
+        from mmkit.training.counting.table import tally
 
-        tasks = (Task([chunk], len(chunk.data)) for chunk in chunks)
+        tasks = adding_tasks(chunks)
         return tally(tasks, self.plan.word_bytes // 2, self.workspace.cache / "counts", self.progress)
 
     def _entry(self, corpus: Corpus, part: Part) -> CacheEntry:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mmkit.corpus.corpus import Batch, Corpus, Part
+from mmkit.corpus.mapping import CorpusPass
 from mmkit.errors import InputError
 from mmkit.measure.hangul import syllable_uses
 from mmkit.measure.tally import Detail, checked_total, tally
@@ -33,8 +34,10 @@ def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress = silent)
     if part == "all" and fraction < corpus.fraction:
         # A sample of a few huge records can be empty. Any other error is raised again by the pass below.
         with suppress(InputError):
-            return _count(tokenizer, replace(corpus, fraction=fraction).batches(part, progress), sampled=True)
-    return _count(tokenizer, corpus.batches(part, progress), sampled=False)
+            return _count(
+                tokenizer, CorpusPass(replace(corpus, fraction=fraction), part, progress), sampled=True
+            )
+    return _count(tokenizer, CorpusPass(corpus, part, progress), sampled=False)
 
 
 def _count(tokenizer: Tokenizer, batches: Iterable[Batch], *, sampled: bool) -> TokenUse:
