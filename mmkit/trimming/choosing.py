@@ -38,7 +38,7 @@ _PLACEHOLDER = re.compile(r"\[unused\d+\]")  # BERT's spare tokens, which no tex
 
 
 @dataclass(frozen=True, eq=False)
-class TokenUse:
+class CorpusNeeds:
     """What a corpus asks of a vocabulary."""
 
     uses: NDArray[np.int64]  # by id
@@ -46,7 +46,7 @@ class TokenUse:
     findings: Findings = ()
 
 
-def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress) -> TokenUse:
+def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress) -> CorpusNeeds:
     """The training part is read without its personal identifiers, so the tokens that are kept cannot tell of them."""
     stage = msg("trimming.stage_reading")
     text = LearningText(corpus, "train", lambda step: progress(Step(stage, step.done, step.total, step.unit)))
@@ -64,11 +64,11 @@ def token_use(tokenizer: Tokenizer, corpus: Corpus, progress: Progress) -> Token
         letters[_script(chr(code))] += int(chars[code])
     del letters[""]
     scripts = {script for script, number in letters.items() if number >= _MIN_SCRIPT_SHARE * letters.total()}
-    return TokenUse(uses, frozenset({_HANGUL, _ASCII, *scripts}), personal_findings(text.passed_over))
+    return CorpusNeeds(uses, frozenset({_HANGUL, _ASCII, *scripts}), personal_findings(text.passed_over))
 
 
 def choose_tokens(
-    tokenizer: Tokenizer, use: TokenUse, size: int | None, named: Iterable[int], preferred: Iterable[int]
+    tokenizer: Tokenizer, use: CorpusNeeds, size: int | None, named: Iterable[int], preferred: Iterable[int]
 ) -> set[int]:
     """The ids to keep: `size` of them, or else all that the corpus and its languages need.
 
@@ -120,7 +120,7 @@ def _symbols(token: str, prefix: str, suffix: str) -> list[str]:
     return symbols
 
 
-def _ranked(tokenizer: Tokenizer, use: TokenUse) -> tuple[list[int], list[int]]:
+def _ranked(tokenizer: Tokenizer, use: CorpusNeeds) -> tuple[list[int], list[int]]:
     """The ids that the corpus or its languages need, and all the others. Each list begins with the most useful."""
     spelt, commonest_first = token_bytes(tokenizer), _commonest_first(tokenizer)
     by_script: dict[str, list[int]] = defaultdict(list)

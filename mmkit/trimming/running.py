@@ -72,6 +72,9 @@ def trim(
     except (TypeError, ValueError, AttributeError) as error:  # as from a model that needs sound or a picture
         raise InputError("trimming.not_text", model=model, cause=str(error).strip().split("\n")[0]) from error
     stage("writing")
+    # An earlier record goes with the weights that it describes, so its permissions are noted for the new one.
+    record = output.path / RECORD
+    mode = record.stat().st_mode if record.exists() else None
     save_model(
         _with_unused_heads(remove_rows(load_model(model), plan), model), plan.trimmed, output, plan.files
     )
@@ -90,6 +93,8 @@ def trim(
         device=best_device(),
     )
     output.write({RECORD: json_bytes(trimming.as_json())}, partial=True)
+    if mode:
+        record.chmod(mode)
     return replace(trimming, findings=joined(plan.findings, output.findings, warnings(trimming)))
 
 
