@@ -3,6 +3,7 @@
 import streamlit as st
 
 from mmkit.ui import assets, live, session, shell, url
+from mmkit.ui.corpus.choice import follow_choice
 from mmkit.ui.room import server
 from mmkit.ui.text import md
 
@@ -30,7 +31,7 @@ def main() -> None:
         ]
         for group, pages in PAGES.items()
     }
-    shell.run(st.navigation(groups, expanded=True))
+    shell.run(st.navigation(groups, expanded=True), follow_choice)
 
 
 app = st.App(

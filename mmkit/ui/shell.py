@@ -1,5 +1,6 @@
 """What stands around every page: styles, the header, the sidebar, notices, findings, and errors as messages."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
@@ -12,7 +13,6 @@ from mmkit.store.workspace import delete_upload, uploaded_files
 from mmkit.tokenizer.saved import BYTES
 from mmkit.ui import assets, controls, jobs, live, minimind, session, url
 from mmkit.ui.adding import add_form, finish_adding
-from mmkit.ui.corpus.choice import follow_choice
 from mmkit.ui.room import server
 from mmkit.ui.room.panel import room_buttons
 from mmkit.ui.text import escape, md, notice, safe, said, t
@@ -32,7 +32,8 @@ def prepare() -> None:
     controls.finish_changes()
 
 
-def run(page: StreamlitPage) -> None:
+def run(page: StreamlitPage, follow_corpus_choice: Callable[[], None]) -> None:
+    """Draw the page. `follow_corpus_choice` finishes what was started on the Corpus page, wherever the visitor is."""
     url.enter(page.url_path)
     st.set_page_config(f"{page.title} · Korean Tokenizer Lab")
     assets.style(__file__, "static/shell.css", "static/presenting.css", "static/korean.css")
@@ -59,7 +60,7 @@ def run(page: StreamlitPage) -> None:
                 if session.borrowed().name == BYTES:
                     _stand_in_notice()
                 if name != "corpus":
-                    follow_choice()
+                    follow_corpus_choice()
             _header(name)
             page.run()
     except InputError as error:
