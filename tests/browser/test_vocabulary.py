@@ -73,7 +73,7 @@ def test_damage_and_training_text_are_marked_and_tokens_stay_text(server, visit)
     failure = page.locator('[data-check="compatibility"][data-ok="false"]')
     expect(failure.locator("dd")).to_have_text(["ㅋㅋㅠㅠ", "‹ㅋ›큐‹ㅠ›"])
     row = page.locator('.mm-comparison [data-tokenizer="nfkc"]').first
-    expect(row.locator("[data-mark]")).to_have_text(["! 손실 있음", "! 학습에 쓴 글"])
+    expect(row.locator("[data-mark]")).to_have_text(["! 원문 손실", "! 학습에 쓴 글"])
     page.locator(".tv-box textarea").fill("<b>**")
     expect(page.locator('.mm-vocabulary [data-token-id="259"] b')).to_have_text("<b>**굵게**</b>")
 
