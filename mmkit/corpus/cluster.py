@@ -1,10 +1,11 @@
 """Hands the pieces of a corpus to a Dask cluster, which does all the scheduling; see docs/cluster.md."""
 
+import logging
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
@@ -26,23 +27,29 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         yield
         return
+    if not scheduler.strip():
+        raise InputError("cluster.unreachable", address=scheduler)
     with needs("distributed"):
         from distributed import Client
     try:
-        client = Client(scheduler.strip() or "?", timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler.strip(), timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError("cluster.unreachable", address=scheduler) from error
     token = _CLIENT.set(client)
     try:
-        with closing(client):
-            try:
-                client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-            except TimeoutError as error:
-                raise InputError("cluster.no_workers", address=scheduler) from error
-            _check_workers(client, [])
-            yield
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError as error:
+            raise InputError("cluster.no_workers", address=scheduler) from error
+        _check_workers(client, [])
+        yield
     finally:
         _CLIENT.reset(token)
+        # Closing a client that has lost its scheduler logs a traceback, which would bury the error's sentence.
+        logger = logging.getLogger("distributed.client")
+        was_disabled, logger.disabled = logger.disabled, True
+        client.close()
+        logger.disabled = was_disabled
 
 
 def current_client() -> Any:
@@ -77,6 +84,10 @@ class ClusterWorkers:
                 answer = future.result()
         except KilledWorker:
             return b""
+        except InputError:
+            raise
+        except Exception as error:  # such as a library that is missing on the worker
+            raise InputError("cluster.failed", cause=f"{type(error).__name__}: {error}"[:300]) from error
         if isinstance(answer, bytes):
             return answer
         raise InputError(answer[0], worker="", found=answer[1], version=__version__)

@@ -16,7 +16,7 @@ from mmkit.corpus.names import inner_name, nfc
 from mmkit.corpus.options import ReadOptions
 from mmkit.corpus.paths import CorpusFile, find_files
 from mmkit.corpus.reader import FileReader, refuse_unused_options
-from mmkit.corpus.run import CorpusRun, FileWatch, checksum, current_run
+from mmkit.corpus.run import CorpusRun, FileWatch, current_run
 from mmkit.corpus.selection import USUAL_HOLDOUT, is_held_out, is_sampled
 from mmkit.corpus.sources import Batch, Mix, NamedSources, checked_mix, parse_mix, source_names, ungrouped
 from mmkit.errors import InputError, explained
@@ -200,7 +200,9 @@ class Corpus:
             files = [file for file in self._found(part, run.watch) if file.wanted]
             # One file's name settles its format. The names of several also tell their records apart.
             names = [f.path.name if len(files) > 1 else inner_name(f.path.name).suffix for f in files]
-            content = [(name, f.source, checksum(f.path)) for name, f in zip(names, files, strict=True)]
+            content = [
+                (name, f.source, run.watch.checksum(f.path)) for name, f in zip(names, files, strict=True)
+            ]
             if not self.is_built_in:
                 run.fingerprinted(self, part, _paths(files))
         side = part if self.holds_out or part == "val" else "all"
@@ -216,9 +218,11 @@ class Corpus:
 
     def reading_key(self, part: Part) -> str:
         """A key for what reading the part's files finds. Unlike the fingerprint, it covers every file's name."""
-        files = self._found(part, current_run().watch)
+        files = self._found(part, watch := current_run().watch)
         return _hash(
-            ascii((self.options, self.skip_bad, [(f.name, f.wanted and checksum(f.path)) for f in files]))
+            ascii(
+                (self.options, self.skip_bad, [(f.name, f.wanted and watch.checksum(f.path)) for f in files])
+            )
         )
 
     def read(

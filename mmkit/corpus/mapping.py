@@ -143,7 +143,8 @@ class _Joiner(Generic[Result]):
 
     def _workers(self) -> LocalWorkers | ClusterWorkers | None:
         text, reader = self._text, self._reader
-        client, count = current_client(), local_worker_count(reader.starts[-1], self._work.max_workers)
+        client = current_client()
+        count = local_worker_count(len(reader.disks), reader.starts[-1], self._work.max_workers)
         if not (client or count):
             return None
         max_chars = (ClusterWorkers if client else LocalWorkers).max_piece_bytes()

@@ -18,7 +18,7 @@ from mmkit.errors import InputError
 
 PIECE_BYTES = 16 * 2**20
 _PACKING_RATIO = 4  # about how much text a compressed byte holds
-_FILE_BYTES = 2**12  # opening a file takes about as long as reading this much of one
+FILE_BYTES = 2**14  # finding a file's encoding and format takes at least as long as reading this much of one
 
 
 class CorpusPiece(NamedTuple):
@@ -43,7 +43,7 @@ def corpus_pieces(reader: FileReader) -> Iterator[CorpusPiece]:
             yield CorpusPiece(range(first, stop), None, gathered, reader.starts[stop], can_travel)
 
     for number, (disk, _) in enumerate(reader.disks):
-        size_bytes = _FILE_BYTES + disk.size_bytes * (_PACKING_RATIO if _is_dense(disk.name) else 1)
+        size_bytes = FILE_BYTES + disk.size_bytes * (_PACKING_RATIO if _is_dense(disk.name) else 1)
         if size_bytes > PIECE_BYTES and (ranges := _ranges(disk, reader.options, reader.log.skip_bad)):
             yield from whole_files(number)
             for within in ranges:

@@ -19,7 +19,7 @@ from mmkit.i18n import Message, msg
 from mmkit.progress import Progress, Step, silent
 
 _MAX_FILES_BEFORE_TEXT = 100  # if so many files in a row lack the field, it is taken to be misspelt
-_MAX_REPORTS = 1000
+_MAX_REPORTS = 200
 _SAMPLE_RECORDS, _MIN_RECORDS = 400, 4
 # A time of day or a date near the start, a tag or a file's name at the start, or a label at the end.
 _TEMPLATE = re.compile(

@@ -70,6 +70,7 @@ class FileWatch:
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, ...], list[CorpusFile]] = {}
+        self._checksums: dict[Path, str] = {}
         self._listings: dict[object, Sequence[Path]] = {}
         self._versions: dict[Path, tuple[_FileStatus, str | None]] = {}
 
@@ -78,6 +79,12 @@ class FileWatch:
         if patterns not in self._found:
             self._found[patterns] = find_files(patterns)
         return self._found[patterns]
+
+    def checksum(self, path: Path) -> str:
+        """Of a file that `check` has just passed."""
+        if path not in self._checksums:
+            self._checksums[path] = checksum(path)
+        return self._checksums[path]
 
     def forget_searches(self) -> None:
         self._found.clear()

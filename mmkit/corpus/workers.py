@@ -19,16 +19,17 @@ from typing import Any
 
 from mmkit.corpus import pieces
 
-PARALLEL_FROM_BYTES = 128 * 2**20  # for less, starting the processes takes longer than they save
-_MAX_WORKERS = 16  # the one process that joins their results can serve about so many
+PARALLEL_FROM_BYTES = 160 * 2**20  # for less, starting the processes takes longer than they save
+_MAX_WORKERS = 12  # the one process that joins their results can serve about so many
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def local_worker_count(size_bytes: int, max_workers: int) -> int:
-    """How many processes read files of this size. It is 0 where the caller is as quick alone."""
+def local_worker_count(files: int, size_bytes: int, max_workers: int) -> int:
+    """How many processes read so many files of this size in all. It is 0 where the caller is as quick alone."""
+    size_bytes += files * pieces.FILE_BYTES
     count = min(usable_cores(), _MAX_WORKERS, max_workers, size_bytes // (2 * pieces.PIECE_BYTES))
     return count if count > 1 and size_bytes >= PARALLEL_FROM_BYTES else 0
 

@@ -71,7 +71,7 @@ def taken(monkeypatch):
 
 def in_pieces(patch, piece_bytes, kind=EagerWorkers):
     patch.setattr(pieces, "PIECE_BYTES", piece_bytes)
-    patch.setattr(pieces, "_FILE_BYTES", 0)
+    patch.setattr(pieces, "FILE_BYTES", 0)
     patch.setattr(workers, "PARALLEL_FROM_BYTES", 0)
     patch.setattr(workers, "usable_cores", lambda: 2 if kind else 1)
     patch.setattr(mapping, "LocalWorkers", kind)
@@ -288,6 +288,9 @@ def test_a_cluster_gives_the_same_files_loses_nothing_and_names_its_faults(mm, t
         with monkeypatch.context() as patch:
             patch.setattr(cluster, "_stamps", lambda files: [(f"{file}.gone", 0, 0) for file in files])
             assert "cannot read" in mm(*command).err
+        with monkeypatch.context() as patch:
+            patch.setattr(mapping, "answer_request", lambda *_: __import__("absent_library"))
+            assert "absent_library" in mm(*command).err
         monkeypatch.setattr(cluster, "__version__", "9.9")
         assert f"has mmkit {mmkit.__version__}, and this machine has 9.9" in " ".join(
             mm(*command).err.split()

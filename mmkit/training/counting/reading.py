@@ -79,7 +79,8 @@ class WordReading:
         text, paths = count_files.separate(corpus, part)
         self._counts = count_files.CountFiles(paths, corpus.keep_personal, progress)
         self._text = text and LearningText(text, part, progress)
-        self.workers = local_worker_count(text.size_bytes(part), spare_bytes // WORKER_BYTES) if text else 0
+        files, size_bytes = (len(text.files(part)), text.size_bytes(part)) if text else (0, 0)
+        self.workers = local_worker_count(files, size_bytes, spare_bytes // WORKER_BYTES)
 
     def tasks(self, cutting: WordCutting) -> "Iterator[Task]":
         from mmkit.training.counting.table import cutting_tasks
