@@ -75,4 +75,8 @@ def dataset_extras(names: Sequence[str]) -> set[str]:
 
 def is_clutter(parts: Iterable[str]) -> bool:
     """Whether a path is one that a system or Excel leaves behind."""
-    return any(part.startswith((".", "~$", "__MACOSX")) and part not in {".", ".."} for part in parts)
+    return any(
+        part.startswith((".", "~$", "__MACOSX")) or part.lower() in {"thumbs.db", "desktop.ini"}
+        for part in parts
+        if part not in {".", ".."}
+    )

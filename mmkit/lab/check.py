@@ -5,7 +5,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from os import PathLike, fspath
 from pathlib import Path
@@ -35,6 +35,11 @@ _MAX_TRIED = (
     3  # of the corpora that a class handed in, and of its borrowed tokenizers, if none has a majority
 )
 _MAX_NAMED = 3  # of the students with the same report
+_WITHOUT_ANSWER = {
+    "check.differs": "check.wrong",
+    "check.no_figure": "check.no_figure_untold",
+    "check.swapped": "check.swapped_untold",
+}
 
 
 @dataclass(frozen=True)
@@ -82,8 +87,16 @@ class _Source:
     """Where a corpus or a borrowed tokenizer comes from. With no submission, it is the given or the usual one."""
 
     description: Message
-    submission: Submission | None = None
+    handed_in_by: Sequence[Submission] = ()
     is_redacted: bool = False  # the given corpus as its handout has it, without personal identifiers
+
+    @property
+    def submission(self) -> Submission | None:
+        return self.handed_in_by[0] if self.handed_in_by else None
+
+
+_Checked = dict[Submission, tuple[Graded, flags.Shingles]]
+_Trial = tuple[_Checked, Reference, _Source, _Source]  # the class under one corpus and one borrowed tokenizer
 
 
 @dataclass(eq=False)
@@ -121,10 +134,7 @@ class Grader:
                     trials.append((self._checked(reference), reference, corpus, borrowed))
             if not trials:
                 raise errors[0]
-            # Where the class does not agree, the inputs that it worked on are those under which most steps pass.
-            checked, reference, corpus, borrowed = max(
-                trials, key=lambda trial: sum(graded.passed for graded, _ in trial[0].values())
-            )
+            checked, reference, corpus, borrowed = _most_worked_on(trials)
             for one, (graded, _) in checked.items():
                 if self.found.is_class and graded.passed < len(STEP_FILES):
                     graded.notes.extend(self._other_inputs(one, reference))
@@ -160,7 +170,7 @@ class Grader:
             if self.found.is_class:
                 raise InputError("check.no_corpus")
             # A lone submission is its own source, and then says what it lacks.
-            corpora = [_Source(msg("check.from_given"), self.found.submissions[0])]
+            corpora = [_Source(msg("check.from_given"), self.found.submissions[:1])]
         usual = self.usual_borrowed.name if self.usual_borrowed else MINIMIND
         tokenizers = tokenizers or _most_common(by_borrowed, usual)
         corpora = corpora or _most_common(by_corpus, (self.usual_corpus or Corpus()).name)
@@ -178,7 +188,7 @@ class Grader:
                     found[key] = teacher
         if len(found) > 1:
             raise InputError("check.two_classes", names=", ".join(one.name for one in found.values()))
-        return [_Source(msg("check.from_class_folder"), teacher) for teacher in found.values()]
+        return [_Source(msg("check.from_class_folder"), [teacher]) for teacher in found.values()]
 
     def _corpus(self, source: _Source, scratch: Path) -> Corpus:
         if source.submission:
@@ -203,7 +213,7 @@ class Grader:
                 raise
             return error
 
-    def _checked(self, reference: Reference) -> dict[Submission, tuple[Graded, flags.Shingles]]:
+    def _checked(self, reference: Reference) -> _Checked:
         """The grade and the report of each submission that can be read. Of several copies, the best counts."""
         checked = {}
         for done, one in enumerate(self.found.submissions):
@@ -216,6 +226,8 @@ class Grader:
                     for each in copies
                 ]
                 graded, inputs = max(grades, key=lambda pair: pair[0].passed)
+                if inputs.work.is_bare_handout:
+                    graded.notes.append(msg("check.bare_handout"))
                 if flags.is_exported(inputs, report := flags.report_shingles(inputs.work)):
                     graded.flags["exported"] = msg("check.flag_exported")
                 checked[one] = graded, report
@@ -262,12 +274,27 @@ def _most_common(by_key: dict[Hashable, list[Submission]], usual: str) -> list[_
     total = sum(map(len, by_key.values()))
     groups = sorted((group for key, group in by_key.items() if key), key=len, reverse=True)[:_MAX_TRIED]
     sources = [
-        _Source(msg("check.from_students", count=len(group), total=total, name=group[0].name), group[0])
+        _Source(msg("check.from_students", count=len(group), total=total, name=group[0].name), group)
         for group in groups
     ]
     if groups and len(groups[0]) > total / 2:
         return sources[:1]
     return [_Source(msg("check.from_usual", name=usual)), *sources]
+
+
+def _most_worked_on(trials: list[_Trial]) -> _Trial:
+    """Each student votes for the inputs under which they pass most steps. Of equal trials the first is taken.
+
+    Adding up steps would let one flawless student with a swapped corpus outweigh an honest one with mistakes.
+    """
+    fits = [
+        {one: (graded.passed, one in corpus.handed_in_by) for one, (graded, _) in checked.items()}
+        for checked, _, corpus, _ in trials
+    ]
+    votes = [
+        sum(all(fit >= other.get(one, fit) for other in fits) for one, fit in each.items()) for each in fits
+    ]
+    return trials[votes.index(max(votes))]
 
 
 def _text_checksum(corpus: Corpus) -> str:
@@ -291,6 +318,21 @@ def _flag_same_reports(checked: list[tuple[Graded, flags.Shingles]]) -> None:
             names = [checked[place][0].submission for place in places[:_MAX_NAMED]]
             named = ", ".join(names + ["…"] * (len(places) > _MAX_NAMED))
             graded.flags["same_report"] = msg("check.flag_same_report", names=named)
+
+
+def without_answers(graded: Graded) -> Graded:
+    """The same verdicts, with findings that say which figure is wrong but not what it should be."""
+
+    def hidden(finding: Message) -> Message:
+        if (key := _WITHOUT_ANSWER.get(finding.key)) is None:
+            return finding
+        return msg(
+            key, **{name: value for name, value in finding.params.items() if name in ("key", "given", "name")}
+        )
+
+    return replace(
+        graded, steps=[replace(step, findings=[*map(hidden, step.findings)]) for step in graded.steps]
+    )
 
 
 Say = Callable[[Message], str]  # a message in the reader's language

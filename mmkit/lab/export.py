@@ -38,7 +38,7 @@ from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import remember_training
 from mmkit.tokenizer.load import borrowed_or_stand_in, is_stand_in
 
-_SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
+SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
 _SAMPLE, _USUAL = Corpus(), LabOptions()
 _MODELS = {"MiniMind-3": MINIMIND3, "SMALL": SMALL}
 
@@ -87,7 +87,7 @@ def export_artifacts(
     with_data = corpus.is_built_in if options.data is None else options.data
     borrowed, why_not = borrowed_or_stand_in(options.borrowed, workspace, progress)
     names = [name for name in STEP_FILES if not (is_stand_in(borrowed) and name in BORROWED_FILES)]
-    names += ["tokenizer_config.json", "report.html", *(script.name for script in _SCRIPTS)]
+    names += ["tokenizer_config.json", "report.html", *(script.name for script in SCRIPTS)]
     names += DATA_FILES.values() if with_data else ()
     names += [LESSON_FILE] if options.lesson else []
     output = guard_folder(out, "export", names, inputs=[corpus, borrowed], force=options.force)
@@ -136,7 +136,7 @@ def _refuse_if_switched_off(workspace: Workspace) -> None:
 
 def _companions(lab: Lab, yours: Yours | None) -> dict[str, bytes]:
     files = {"tokenizer_config.json": json_bytes(dict(lab.ours.config))}
-    files |= {script.name: script.read_bytes() for script in _SCRIPTS}
+    files |= {script.name: script.read_bytes() for script in SCRIPTS}
     return files | (your_files(lab, yours) if yours else {})
 
 

@@ -62,6 +62,7 @@ def test_from_the_questions_to_a_race_a_tokenizer_and_a_report(visit, page, serv
             page.keyboard.press("Enter")
             expect(outdated).to_have_count(int(is_outdated))
             expect(page.locator(".mm-lead", has_text="No winner")).to_have_count(int(not is_outdated))
+            expect(page.locator("tr[data-row=bits]")).to_have_count(int(not is_outdated))
     page.get_by_text("Tokenizers I pick").click()
     expect(outdated).to_be_visible()
     page.get_by_text("The options above", exact=True).click()

@@ -82,6 +82,11 @@ def test_each_zip_matches_the_page_and_a_class_is_graded(shared_data, server, vi
     box.set_input_files(as_upload("=늦음.zip", wrong))
     expect(page.get_by_text("4 of 6 submissions passed")).to_be_visible()
     settle(page)
+    box.set_input_files(as_upload("=늦음.zip", wrong | {"notes.txt": "-"}))
+    expect(page.get_by_text("4 of 7 submissions passed")).to_be_visible()
+    page.get_by_role("button", name="Keep only the latest").click()
+    expect(page.get_by_text("4 of 6 submissions passed")).to_be_visible()
+    settle(page)
     page.reload()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the table").click()

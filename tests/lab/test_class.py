@@ -11,6 +11,7 @@ import pytest
 from mmkit import limits
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
+from mmkit.lab.check import check_folder, reasons, without_answers
 from mmkit.lab.checking import reference
 from mmkit.lab.export import preview_of
 from mmkit.lab.steps import STEP_FILES
@@ -26,6 +27,7 @@ from tests.lab.students import (
     VAL,
     example_data,
     records,
+    report,
     solve,
     under,
     write,
@@ -181,13 +183,17 @@ def test_the_work_is_found_wherever_it_lies_and_nobody_vanishes(pinned_data, rig
         "handout too": (done | {"handout.zip": inner["handout.zip"]}, ""),
         "report apart": ({"seven.zip": inner["seven.zip"], "report.md": right["report.md"]}, ""),
         "two tries": (done | {"first.zip": inner["first.zip"]}, "what lies in first.zip was not"),
+        "corrected": (
+            {"first.zip": inner["first.zip"], "own.json": right["own.json"]},
+            "What lies in the top folder was checked, and what lies in first.zip was not",
+        ),
         "unpacked too": (done | work, ""),
         "broken too": (done | {"cut.zip": b"PK"}, "cut.zip cannot be read"),
     }
     for name, (files, _) in students.items():
         write(course / name, files)
     loose = {"report.md": "누구 것?", "own.json": {}, "홍길동.hwp": b"\0"}
-    write(course, loose | handout)
+    write(course, loose | handout | {"Thumbs.db": b"\0", "desktop.ini": "-"})
     for _ in range(2):  # The first run's sheet lies in the class folder during the second.
         ran = mm("check", course, "--json", "--csv", course / "grades.csv")
     assert passed(ran) == dict.fromkeys(students, 8) | dict.fromkeys(loose, 0)
@@ -203,6 +209,32 @@ def test_the_work_is_found_wherever_it_lies_and_nobody_vanishes(pinned_data, rig
 
     unpacked = write(tmp_path / "other", work | under("a", work | draft) | under("b", work | draft))
     assert passed(mm("check", unpacked, "--json")) == {"a": 7, "b": 7, ", ".join(sorted(STEP_FILES)): 8}
+
+
+def test_sections_and_a_zipped_class_in_a_folder_lose_nobody(pinned_data, right, handout, mm, tmp_path):
+    pair = under("a", right) | under("b", right | {"own.json": {}})
+    zipped(tmp_path / "site" / "1반.zip", under("제출", pair | handout), names_in="cp949")
+    assert passed(mm("check", tmp_path / "site", "--json")) == {"1반.zip/a": 8, "1반.zip/b": 7}
+    write(tmp_path / "site", under("2반", pair))
+    zipped(tmp_path / "site" / "handout.zip", handout)
+    rows = rows_of(mm("check", tmp_path / "site", "--json"))
+    assert [row[0] for row in rows.values()] == [8, 7, 8, 7, 0]
+    assert "holds the handout" in rows["handout.zip"][1]
+
+    twice = under("work", right) | under("copy", right)
+    write(tmp_path / "class", under("가", pair) | under("나", twice) | handout)
+    assert passed(mm("check", tmp_path / "class", "--json")) == {"가": 8, "나": 8}
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_check_without_answers_gives_no_right_value(pinned_data, right, tmp_path, is_swapped):
+    rates = [f"{right[name]['chars_per_token']:.4f}" for name in ("own.json", "borrowed.json")]
+    wrong = {"own.json": {"tokens": 1}, "report.md": report(*(rates if is_swapped else "가나"))}
+    graded = check_folder(write(tmp_path, right | wrong), Corpus())
+    for shown, tells in ((graded, True), (without_answers(graded), False)):
+        said = " ".join(reasons(shown, str))
+        assert [answer in said for answer in (*rates, str(right["own.json"]["tokens"]))] == [tells] * 3
+        assert (shown.passed, "tokens is 1" in said) == (6, True)
 
 
 def test_one_corpus_and_one_borrowed_tokenizer_judge_the_class(
@@ -229,6 +261,8 @@ def test_one_corpus_and_one_borrowed_tokenizer_judge_the_class(
 
     ran = graded("tie", {"a": swapped, "b": right | handout})
     assert (passed(ran), "more than half" in ran.err) == ({"a": 5, "b": 8}, True)
+    weak = {name: right[name] for name in right if name not in ("own.json", "sweep.json")}
+    assert passed(graded("weak", {"a": swapped, "b": weak | handout})) == {"a": 5, "b": 6}
     assert passed(graded("no data", {"a": swapped, "b": right, "c": right})) == {"a": 5, "b": 8, "c": 8}
 
     outvoted = {"a": swapped, "b": swapped, "c": right}

@@ -5,6 +5,7 @@ import json
 import random
 
 from mmkit.lab.checking.flags import _shingles, same_reports
+from mmkit.lab.export import SCRIPTS
 from mmkit.lab.handout import task_text
 from mmkit.lab.steps import STEP_FILES
 from tests.lab.students import EXAMPLE, TRAIN, example_data, report, write
@@ -57,10 +58,11 @@ def test_only_exports_and_copies_are_flagged(pinned_data, right, mm, tmp_path):
     exported = {name: (EXAMPLE / name).read_bytes() for name in (*STEP_FILES, "manifest.json")}
     write(course / "own report", exported | {"report.md": right["report.md"]})
     write(course / "no manifest", {name: exported[name] for name in STEP_FILES})
+    write(course / "neither", right | {SCRIPTS[0].name: SCRIPTS[0].read_bytes()})
 
     ran = mm("check", course, "--json", "--csv", tmp_path / "grades.csv")
     expected = {name: [] for name in HONEST} | dict.fromkeys(("source", "copy"), ["same_report"])  # noqa: RUF024
-    expected |= {"own report": ["exported"], "no manifest": ["exported"]}
+    expected |= {name: ["exported"] for name in ("own report", "no manifest", "neither")}
     assert {row["submission"]: row["flags"] for row in ran.json} == expected
     assert (ran.status, {row["passed"] for row in ran.json}) == (0, {8})
     assert "that of source" in json.dumps(ran.json[0])

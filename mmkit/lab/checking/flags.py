@@ -17,7 +17,8 @@ from mmkit.corpus.decoding import detect_encoding
 from mmkit.errors import InputError
 from mmkit.i18n import LANGUAGES, catalogue
 from mmkit.lab.checking.inputs import SubmissionInputs
-from mmkit.lab.checking.submissions import Work
+from mmkit.lab.checking.submissions import File, Work
+from mmkit.lab.export import SCRIPTS
 from mmkit.lab.handout import task_text
 
 Shingles = frozenset[int]  # their hashes, which take less memory in a large class
@@ -44,7 +45,11 @@ def report_shingles(work: Work) -> Shingles:
 
 
 def is_exported(inputs: SubmissionInputs, report: Shingles) -> bool:
-    """Whether an export's manifest lists one of the files as it is, or the report is mostly our own sentences."""
+    """Whether the work has a file as an export's manifest lists it, an export's script, or mostly our sentences."""
+    for script in SCRIPTS:
+        file = inputs.work.tree.files.get((*inputs.work.base, script.name))
+        if file and file.sha256() == File.at(script).sha256():
+            return True
     listed = inputs.manifest.outputs if inputs.manifest else {}
     if any(file.sha256() == listed[name] for name, file in inputs.work.artifacts.items() if name in listed):
         return True

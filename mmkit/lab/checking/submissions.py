@@ -24,10 +24,12 @@ from mmkit.store.atomic import recover
 from mmkit.store.ownership import RECORDS, written_checksum
 
 Name = tuple[str, ...]
+Course = tuple[list["Submission"], "Tree"]  # a class's submissions, and the teacher's inputs
 _TOOL_FOLDERS = {"site-packages", "node_modules", "__pycache__"}
 _INPUT_FOLDERS = {"data", BORROWED_FOLDER, "last_trained"}  # a tokenizer.json in these is not step 3
 _PROJECT_FOLDERS = {"src", "code", "scripts", "notebooks", "model", "models", "venv", "docs", "tests"}
 _OTHER_ARCHIVES = (".7z", ".rar", ".egg", ".alz", ".tar", ".tgz", ".tar.gz")
+_MAX_SECTIONS = 20
 _MAX_NESTED_ZIPS = 3
 _MAX_ZIPS = 50  # that are opened at one depth of a submission
 _MAX_COPIES = 5  # of the whole lab, that are checked or named in one submission
@@ -145,6 +147,10 @@ class Work:
     artifacts: dict[str, File]
     notes: list[Message]  # on other versions of its files, and on archives that could not be opened
 
+    @property
+    def is_bare_handout(self) -> bool:
+        return not self.artifacts and any(name[-1] == RECORDS["handout"] for name in self.tree.files)
+
 
 @dataclass(frozen=True, eq=False)
 class Submission:
@@ -163,7 +169,10 @@ class Submission:
             tree, errors = _with_inner_zips(tree, stack)
             if errors and not _candidates(tree):
                 raise errors[0]
-            works = [_work(tree, base, [error.message for error in errors]) for base in _bases(tree)]
+            notes, bases = [error.message for error in errors], _bases(tree)
+            works = [_work(tree, base, notes) for base in bases]
+            if (corrected := _work(tree, bases[0], notes, loose_first=True)).artifacts != works[0].artifacts:
+                works.append(corrected)
             yield works if works[0].notes else works[:1]
 
 
@@ -183,8 +192,12 @@ def find_submissions(paths: Sequence[tuple[str, Path]]) -> Iterator[Submissions]
         for given, path in paths:
             source, is_lone_folder = _source(path, stack), len(paths) == 1 and path.is_dir()
             if isinstance(source, Tree) and (course := _class_in(source, path.is_file(), is_lone_folder)):
-                found += [(f"{nfc(given)}/{student.name}", student) for student in course[0]]
                 teachers.append(Submission(nfc(given), course[1]))
+                sections = _sections(course[0], stack)
+                teachers += [Submission(one.name, inputs) for one, (_, inputs) in sections.items()]
+                for one in course[0]:
+                    students = sections[one][0] if one in sections else [one]
+                    found += [(f"{nfc(given)}/{student.name}", student) for student in students]
             else:
                 name = Path(given).name.strip(".") or path.resolve().name
                 found.append((nfc(given), Submission(nfc(name), source)))
@@ -209,10 +222,8 @@ def _source(path: Path, stack: ExitStack) -> Tree | File:
         return File.at(path)
 
 
-def _class_in(
-    tree: Tree, unwrap: bool, is_lone_folder: bool = False, above: str = ""
-) -> tuple[list[Submission], Tree] | None:
-    """A class's submissions and the teacher's inputs, or None if `tree` is one student's.
+def _class_in(tree: Tree, unwrap: bool, is_lone_folder: bool = False, above: str = "") -> Course | None:
+    """The class that `tree` holds, or None if it is one student's.
 
     `unwrap` leaves a lone top folder out of the names. A lone folder is a class even with just one zip in it.
     """
@@ -251,6 +262,31 @@ def _class_in(
     return [Submission(above + name, sources[name], name in loose) for name in sorted(sources)], inputs
 
 
+def _sections(members: list[Submission], stack: ExitStack) -> dict[Submission, Course]:
+    """The members of a class that are classes themselves, such as two sections or a course site's zip.
+
+    A student may also hand in two versions, so they count as classes only if most members do.
+    """
+    packed, sections = [one for one in members if not one.is_loose], {}
+    for one in packed if len(packed) <= _MAX_SECTIONS else ():
+        source = one.source
+        if isinstance(source, File) and source.path:
+            source = _source(source.path, stack)
+        if isinstance(source, Tree) and (course := _class_in(source, unwrap=True)):
+            students, inputs = course
+            if len({_work_checksums(student) for student in students} - {None}) > 1:
+                sections[one] = [replace(each, name=f"{one.name}/{each.name}") for each in students], inputs
+    return sections if len(sections) > len(packed) / 2 else {}
+
+
+def _work_checksums(one: Submission) -> frozenset[str] | None:
+    """Those of its lab files, or None if it holds no copy of the lab."""
+    with suppress(InputError), one.opened() as (work, *_):
+        if len(work.artifacts) >= _MOST_STEPS:
+            return frozenset(file.sha256() for file in work.artifacts.values())
+    return None
+
+
 def _is_teachers(name: str, files: dict[str, File]) -> bool:
     """Whether a file in the class folder is part of the handout that was unpacked there, or an earlier grade sheet."""
     if name in HANDOUT_FILES:
@@ -269,7 +305,7 @@ def _has_other_work(one: Submission, reports: set[str]) -> bool:
 
 def _is_handout(one: Submission) -> bool:
     with suppress(InputError), one.opened() as (work, *_):
-        return not work.artifacts and any(name[-1] == RECORDS["handout"] for name in work.tree.files)
+        return work.is_bare_handout
     return False
 
 
@@ -343,7 +379,9 @@ def _bases(tree: Tree) -> list[Name]:
     ]
 
 
-def _work(tree: Tree, base: Name, notes: list[Message]) -> Work:
+def _work(tree: Tree, base: Name, notes: list[Message], *, loose_first: bool = False) -> Work:
+    """With `loose_first`, a file beside the zip that holds `base` is taken for a correction of the one inside."""
+    beside = next((base[:n] for n in range(len(base)) if loose_first and is_zip(base[n])), None)
     candidates = _candidates(tree)
     counts = Counter(name[:-1] for name in candidates)
     copies = {folder for folder, count in counts.items() if count >= _MOST_STEPS}
@@ -354,18 +392,24 @@ def _work(tree: Tree, base: Name, notes: list[Message]) -> Work:
 
     nearest_last = sorted(
         filter(is_usable, candidates),
-        key=lambda name: (name[:-1] == base, str(VOCAB_SIZE) in "/".join(name), -len(name), name),
+        key=lambda name: (
+            name[:-1] == beside,
+            name[:-1] == base,
+            str(VOCAB_SIZE) in "/".join(name),
+            -len(name),
+            name,
+        ),
     )
     chosen = {name[-1].lower(): name for name in nearest_last}
-    differing: dict[Name, list[str]] = defaultdict(list)
+    differing: dict[tuple[Name, Name], list[str]] = defaultdict(list)
     for name in sorted(candidates):
         used = chosen.get(name[-1].lower(), name)
         is_of_sweep = name[-1].lower() == "tokenizer.json" and name[:-1] not in copies
         if used != name and not is_of_sweep and tree.files[name].sha256() != tree.files[used].sha256():
-            differing[name[:-1]].append(name[-1])
+            differing[used[:-1], name[:-1]].append(name[-1])
     versions = [
-        msg("check.other_version", files=", ".join(names), other=_shown(folder), used=_shown(base))
-        for folder, names in differing.items()
+        msg("check.other_version", files=", ".join(names), other=_shown(other), used=_shown(checked))
+        for (checked, other), names in differing.items()
     ]
     artifacts = {step: tree.files[name] for step, name in chosen.items()}
     return Work(tree, base, artifacts, [*versions[:_MAX_COPIES], *notes[:_MAX_COPIES]])

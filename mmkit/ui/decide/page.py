@@ -39,7 +39,7 @@ def decide_page() -> None:
         with share_place:
             needs = replace(needs, other_share=_ask_other_share(surveyed))
         trials, last = _trials(surveyed, needs), race_view.last_race()
-    race = last.result if last else None
+    race = last.result if last and race_view.has_settings_of(last.result) else None
     decision = recommend(replace(surveyed, trials=trials or Trials()), needs, race)
     lead(wording.headline(decision))
     with st.container():

@@ -12,11 +12,11 @@ from mmkit.decide.running import race_decision
 from mmkit.errors import InputError
 from mmkit.i18n import msg
 from mmkit.race import figures
-from mmkit.race.outcome import BUDGET_FLAGS, USUAL_AMOUNTS, Race, RaceOptions
+from mmkit.race.outcome import BUDGET_FLAGS, USUAL_AMOUNTS, Budget, Race, RaceOptions
 from mmkit.race.running import race_and_save
 from mmkit.store.results import Stored, load_stored, origin_of
 from mmkit.tokenizer.core import Tokenizer
-from mmkit.ui import charts, controls, jobs, session
+from mmkit.ui import charts, controls, jobs, session, url
 from mmkit.ui.pickers import pick_tokenizers
 from mmkit.ui.text import lead, md, notice, safe, show_findings, table
 
@@ -32,10 +32,17 @@ def last_race() -> Stored[Race] | None:
         return None
 
 
+def has_settings_of(race: Race) -> bool:
+    """Whether the options' race is set up as this one ran. It reads the URL, since the fold may be closed."""
+    kind, amount = race.budget.kind, float(race.budget.amount)
+    ran = {"who": "options", "budget": kind, BUDGET_FLAGS[kind]: amount, "seeds": race.seeds}
+    return all(url.get(name, value, type(value)) == value for name, value in ran.items())
+
+
 def race_section(decision: Decision, base: Tokenizer, last: Stored[Race] | None, *, ready: bool) -> None:
     """The options can race once the decision is `ready`."""
     st.caption(md("race.about"))
-    picked, options = _ask_who(), _ask_options()
+    picked, options = _ask_who(), _ask_options(last.result if last else None)
     racing = _start_button(decision, base, picked, options, ready)
     racing.result(live=_live)  # the job stores its race, and the page reads it from there
     if racing.running:
@@ -97,23 +104,26 @@ def _start_button(
     return racing
 
 
-def _ask_options() -> RaceOptions:
+def _ask_options(last: Race | None) -> RaceOptions:
+    """The settings start as the last race ran, so it is out of date only once one of them is changed."""
+    budget, usual_seeds = (last.budget, last.seeds) if last else (Budget(), 1)
     kinds = {kind: md(f"race.kind_{kind}") for kind in USUAL_AMOUNTS}
     with st.expander(md("race.settings")):
         first, second, third = st.columns([3, 2, 2])
         with first:
             label, tip = md("race.budget"), md("race.budget_help")
             kind = controls.radio(
-                label, "budget", kinds, format_func=kinds.__getitem__, horizontal=True, help=tip
+                label, "budget", kinds, budget.kind, format_func=kinds.__getitem__, horizontal=True, help=tip
             )
         with second:
             usual = USUAL_AMOUNTS[kind]
-            bounds = usual / 1000, usual * limits.MAX_RACE_BUDGETS
+            default = float(budget.amount) if kind == budget.kind else usual
+            bounds = min(usual / 1000, default), usual * limits.MAX_RACE_BUDGETS
             label, name = md(f"race.amount_{kind}"), BUDGET_FLAGS[kind]
-            amount = controls.number(label, name, usual, *bounds, step=usual / 5, format="%g")
+            amount = controls.number(label, name, default, *bounds, step=usual / 5, format="%g")
         with third:
             seeds = controls.number(
-                md("race.seeds"), "seeds", 1, 1, limits.MAX_RACE_SEEDS, help=md("race.seeds_help")
+                md("race.seeds"), "seeds", usual_seeds, 1, limits.MAX_RACE_SEEDS, help=md("race.seeds_help")
             )
     return RaceOptions(**{name: amount}, seeds=seeds)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import streamlit as st
 
 from mmkit.i18n import msg
-from mmkit.lab.check import MARKS, VERDICTS, Graded, class_summary, grade_sheet, reasons
+from mmkit.lab.check import MARKS, VERDICTS, Graded, class_summary, grade_sheet, reasons, without_answers
 from mmkit.lab.steps import STEP_FILES
 from mmkit.lab.tasks import grade_uploads
-from mmkit.store.workspace import safe_name, uploaded_files
+from mmkit.store.workspace import may_export, safe_name, uploaded_files
 from mmkit.tokenizer.load import is_stand_in
 from mmkit.ui import controls, jobs, session, url
 from mmkit.ui.text import escape, lead, md, notice, safe, said, show_findings
@@ -28,6 +28,7 @@ def draw() -> None:
         by_page = controls.toggle(label, "by_page", widget=st.checkbox, help=md("export.by_page_help"))
         st.space("stretch")
         _uploads_menu()
+    _offer_to_replace()
     grades = jobs.computed(
         grade_uploads,
         uploads=uploads,
@@ -36,11 +37,14 @@ def draw() -> None:
         workspace=session.workspace(),
         are_teachers=by_page,
     )
-    if grades and len(grades.rows) > 1:
-        _show_class(grades.rows)
+    if not grades:
+        return
+    rows = grades.rows if may_export(session.workspace()) else [*map(without_answers, grades.rows)]
+    if len(rows) > 1:
+        _show_class(rows)
         st.caption(escape(" ".join(map(said, grades.judged_by))))
-    elif grades:
-        _show_one(grades.rows)
+    else:
+        _show_one(rows)
 
 
 def _listed() -> list[str]:
@@ -56,6 +60,15 @@ def _uploads_menu() -> None:
     with st.popover(md("export.uploads", count=len(listed)), key="export-uploads"):
         controls.multiselect(md("export.uploads_kept"), _ZIPS, listed, format_func=_name, width=420)
     st.button(md("export.start_again"), on_click=url.put, args=(_ZIPS, []), icon=":material/restart_alt:")
+
+
+def _offer_to_replace() -> None:
+    """Only the teacher knows whether a name that comes again is a corrected zip or another student's."""
+    latest = {_name(each): each for each in _listed()}
+    if again := dict.fromkeys(_name(each) for each in _listed() if each not in latest.values()):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            notice(msg("export.uploaded_again", names=", ".join(again)))
+            st.button(md("export.keep_latest"), on_click=url.put, args=(_ZIPS, [*latest.values()]))
 
 
 def _take_uploads() -> None:
