@@ -3,8 +3,8 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import compress
@@ -165,7 +165,13 @@ def write_shards(
             cut, manifest = corpus, _planned(tokenizer, corpus, options)
             if any(".txt" in file.suffixes for part in corpus.parts for file in corpus.files(part)):
                 findings.append(msg("shards.kept_by_lines"))
-        if earlier and not (difference := _difference(earlier, manifest)):
+        difference = earlier and _difference(earlier, manifest)
+        # The release that wrote such a manifest read some files differently, under the same fingerprint.
+        if earlier and not (difference or earlier.record or corpus.is_built_in):
+            difference = (
+                None if _reads_alike(earlier, tokenizer, cut, options, folder, progress) else "reading"
+            )
+        if earlier and not difference:
             manifest = _resumed(folder, earlier, manifest)
         elif earlier and not force:
             raise InputError("shards.other_work", path=folder, what=msg(f"shards.other_{difference}"))
@@ -236,6 +242,34 @@ def _difference(earlier: ShardManifest, wanted: ShardManifest) -> str | None:
     )
 
 
+def _reads_alike(
+    earlier: ShardManifest,
+    tokenizer: Tokenizer,
+    corpus: Corpus,
+    options: ShardOptions,
+    folder: Path,
+    progress: Progress,
+) -> bool:
+    """Whether the corpus still gives the earlier shards. They are encoded again, and only their checksums are kept."""
+    again = _planned(tokenizer, corpus, options)
+    with (
+        scratch_folder(folder) as scratch,
+        closing(_encoded(tokenizer, corpus, again, scratch, progress)) as work,
+    ):
+        for finished in work:
+            for path in finished:
+                path.unlink()
+            if any(
+                old != new
+                for p in PARTS
+                for old, new in zip(earlier.shards(p), again.shards(p), strict=False)
+            ):
+                return False
+            if not earlier.complete and all(len(again.shards(p)) >= len(earlier.shards(p)) for p in PARTS):
+                return True
+    return all(again.shards(part) == earlier.shards(part) for part in PARTS)
+
+
 def _resumed(folder: Path, earlier: ShardManifest, wanted: ShardManifest) -> ShardManifest:
     """`wanted`, with the whole shards that an earlier run of the same work left."""
     whole = {part: _whole_shards(folder, part, earlier.shards(part)) for part in PARTS}
@@ -277,7 +311,7 @@ def _write(
 
 def _encoded(
     tokenizer: Tokenizer, corpus: Corpus, manifest: ShardManifest, scratch: Path, progress: Progress
-) -> Iterator[list[Path]]:
+) -> Generator[list[Path], None, None]:
     """Writes the shards that `manifest` lacks into `scratch` and adds them to it. Yields them as they are finished."""
     writers = {part: _ShardWriter(manifest, part, scratch) for part in map(str, PARTS)}
     encoders, stage = Encoders([tokenizer]), msg("shards.encoding")

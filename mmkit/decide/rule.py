@@ -69,6 +69,11 @@ class Needs:
         """Whether the user's own model has a row for each of this tokenizer's tokens, and few more."""
         return isinstance(self.model, ModelShape) and has_rows_for(self.model.vocab_size, base.vocab_size)
 
+    def came_with(self, base: Candidate) -> bool:
+        """Whether the tokenizer is from the model's own folder or repository, whatever their sizes are."""
+        place = isinstance(self.model, ModelShape) and self.model.location
+        return bool(place) and without_path(str(place)) == without_path(base.name)
+
     def rows_for(self, candidate: Candidate) -> int:
         """The rows of the embedding. A model that keeps its own tokenizer also keeps its spare rows."""
         kept = candidate.option == "keep" and self.is_built_for(candidate)
@@ -121,6 +126,8 @@ class Decision:
         """False if the weights to keep were trained with a tokenizer of quite another size."""
         model = self.needs.model
         if not (self.needs.keep_weights and isinstance(model, ModelShape)):
+            return True
+        if self.needs.came_with(self.survey.base):
             return True
         # A tokenizer may also have a few special tokens more than its model has rows, as Gemma 3's does.
         return abs(model.vocab_size - self.survey.base.vocab_size) <= MAX_SPARE_ROWS

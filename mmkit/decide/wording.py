@@ -108,7 +108,8 @@ def caveats(result: Decision) -> list[Message]:
         found.append(msg("decide.unknown_mix", corpus=survey.corpus))
     if survey.base_unchecked:
         found.append(msg("decide.unknown_history", base=survey.base.name))
-    if isinstance(model, ModelShape) and not result.needs.is_built_for(survey.base):
+    is_own = result.needs.is_built_for(survey.base) or result.needs.came_with(survey.base)
+    if isinstance(model, ModelShape) and not is_own:
         sizes = {"rows": model.vocab_size, "size": survey.base.vocab_size}
         found.append(msg("decide.other_tokenizer", name=model.name, base=survey.base.name, **sizes))
     return found

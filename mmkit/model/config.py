@@ -42,6 +42,8 @@ class Countable(Protocol):
     @property
     def tie_word_embeddings(self) -> bool: ...
     @property
+    def per_layer_width(self) -> int: ...
+    @property
     def body(self) -> Body: ...
 
 
@@ -92,6 +94,10 @@ class MiniMindConfig:
         return True
 
     @property
+    def per_layer_width(self) -> int:
+        return 0
+
+    @property
     def body(self) -> Body:
         hidden, layers = self.hidden_size, self.num_hidden_layers
         query, key = self.num_attention_heads * self.head_dim, self.num_key_value_heads * self.head_dim
@@ -129,7 +135,7 @@ def has_rows_for(rows: int, vocab_size: int) -> bool:
 
 @dataclass(frozen=True)
 class Parameters:
-    embedding: int  # includes the output layer, which doubles it unless the two are tied
+    embedding: int  # every table with a row for each token, so also an output layer that is not tied
     total: int
     share: float
 
@@ -137,7 +143,7 @@ class Parameters:
 def count_parameters(config: Countable, vocab_size: int | None = None) -> Parameters:
     """The model's parameters at its own vocabulary size, unless another is given."""
     tables = 1 if config.tie_word_embeddings else 2
-    embedding = tables * (vocab_size or config.vocab_size) * config.hidden_size
+    embedding = (vocab_size or config.vocab_size) * (tables * config.hidden_size + config.per_layer_width)
     total = embedding + config.body.parameters
     return Parameters(embedding, total, embedding / total)
 

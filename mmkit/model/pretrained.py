@@ -7,11 +7,13 @@ from dataclasses import astuple, dataclass, field, fields, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pydantic import NonNegativeInt, PositiveInt
+
 from mmkit import limits
 from mmkit.errors import InputError, explained
 from mmkit.i18n import Message, msg
 from mmkit.model.config import LARGEST, MINIMIND3, MODELS, Body, MiniMindConfig, checked_size
-from mmkit.store.json_files import parse_json
+from mmkit.store.json_files import parse_json, validated
 from mmkit.store.paths import user_path
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.hub import hub_model_config, is_hub_id
@@ -42,6 +44,7 @@ FAMILIES = {
     "gemma": Family(_GEMMA | {"num_key_value_heads": 16}),
     "gemma2": Family(_GEMMA, norms=4),
     "gemma3_text": Family(_GEMMA, norms=4, head_norms=True),
+    "gemma4_text": Family(_GEMMA),  # Its layers differ from each other; see `_with_gemma4_layers`.
     "gpt2": Family(_GPT2, switches=(), classic=True, learnt_positions=True),
     "gpt_neox": Family({"attention_bias": True}, classic=True),
 }
@@ -74,6 +77,8 @@ class ModelShape:
     mlp_bias: bool = False
     max_position_embeddings: int = 1  # counts only where positions are learnt
     has_weights: bool = False  # whether the source also holds trained weights
+    per_layer_width: int = 0  # of Gemma 4's second embedding, which has a part for each layer
+    uneven_body: Body | None = None  # counted beforehand, for a model whose layers differ from each other
 
     def __post_init__(self) -> None:
         _family(self.model_type, self.source)
@@ -82,6 +87,10 @@ class ModelShape:
         for name in ("tie_word_embeddings", "attention_bias", "mlp_bias", "has_weights"):
             if not isinstance(value := getattr(self, name), bool):
                 raise InputError("model.not_a_switch", name=name, value=repr(value)[:60])
+        if self.per_layer_width != 0:
+            checked_size("per_layer_width", self.per_layer_width, limits.MAX_LAYERS * limits.MAX_HIDDEN_SIZE)
+        if self.uneven_body is not None:  # A page's URL gives it as a list.
+            vars(self)["uneven_body"] = Body(*(checked_size("body", n, 2**53) for n in self.uneven_body))
 
     @property
     def name(self) -> str:
@@ -101,6 +110,8 @@ class ModelShape:
 
     @property
     def body(self) -> Body:
+        if self.uneven_body:
+            return self.uneven_body
         family, hidden, inner = FAMILIES[self.model_type], self.hidden_size, self.intermediate_size
         query, key = self.num_attention_heads * self.head_dim, self.num_key_value_heads * self.head_dim
         widenings, norm = (1, 2 * hidden) if family.classic else (2, hidden)
@@ -165,13 +176,57 @@ def parse_shape(content: bytes, source: str) -> ModelShape:
         raise InputError("model.not_a_model_config", name=source) from error
     if "model_type" not in config:
         raise InputError("model.not_a_model_config", name=source)
+    if config["model_type"] == "gemma4" and isinstance(config.get("text_config"), dict):
+        config = config["text_config"] | {
+            "model_type": "gemma4_text"
+        }  # without what reads pictures and sound
     family = _family(config["model_type"], source)
-    if config.get("add_cross_attention"):
-        raise InputError("model.uncounted_part", name=source, key="add_cross_attention")
+    if key := next(filter(config.get, ("add_cross_attention", "enable_moe_block")), None):
+        raise InputError("model.uncounted_part", name=source, key=key)
     try:
-        return ModelShape(source, **_completed(config, family))
+        shape = ModelShape(source, **_completed(config, family))
+        return _with_gemma4_layers(shape, config) if shape.model_type == "gemma4_text" else shape
     except InputError as error:
         raise InputError("model.in_config", name=source, cause=error.message) from error
+
+
+@dataclass
+class _Gemma4:
+    """The keys of config.json that only Gemma 4 has, with transformers' defaults."""
+
+    hidden_size_per_layer_input: NonNegativeInt | None = 256
+    layer_types: list[str] | None = None
+    global_head_dim: PositiveInt = 512
+    num_global_key_value_heads: PositiveInt | None = None
+    per_layer_config: dict[int, dict[str, PositiveInt]] | None = None  # a newer spelling of the two above
+    attention_k_eq_v: bool = False  # whether a layer of full attention uses its keys as values
+    num_kv_shared_layers: NonNegativeInt = 0  # the last layers, which take an earlier layer's keys and values
+    use_double_wide_mlp: bool = False  # in those last layers
+
+
+def _with_gemma4_layers(shape: ModelShape, config: dict[str, Any]) -> ModelShape:
+    own = validated(config, _Gemma4, "config.json")
+    hidden, layers, bias = shape.hidden_size, shape.num_hidden_layers, shape.attention_bias
+    per_layer = own.hidden_size_per_layer_input or 0
+    full = {n for n, kind in enumerate(own.layer_types or ()) if kind == "full_attention"}
+    full = (full if own.layer_types else set(range(5, layers, 6))) | {layers - 1}
+    of_full = {"head_dim": own.global_head_dim}
+    if own.attention_k_eq_v and own.num_global_key_value_heads:
+        of_full["num_key_value_heads"] = own.num_global_key_value_heads
+    changes = dict.fromkeys(full, of_full) if own.per_layer_config is None else own.per_layer_config
+    matrices, vectors, channels = 3 * layers * hidden * per_layer, hidden + per_layer, 0
+    for number in range(layers):
+        head_dim = changes.get(number, {}).get("head_dim", shape.head_dim)
+        key = head_dim * changes.get(number, {}).get("num_key_value_heads", shape.num_key_value_heads)
+        query, shares = head_dim * shape.num_attention_heads, number >= layers - own.num_kv_shared_layers
+        keys_and_values = 0 if shares else key if own.attention_k_eq_v and number in full else 2 * key
+        inner = shape.intermediate_size * (2 if shares and own.use_double_wide_mlp else 1)
+        matrices += hidden * (2 * query + keys_and_values + 3 * inner)
+        vectors += (5 if per_layer else 4) * hidden + (1 if shares else 2) * head_dim
+        vectors += bias * (query + keys_and_values + hidden)
+        channels += query
+    body = Body(matrices + vectors, matrices, channels)
+    return replace(shape, per_layer_width=layers * per_layer, uneven_body=body)
 
 
 def shape_text(shape: ModelShape) -> str:
@@ -197,7 +252,8 @@ def _family(model_type: object, source: str) -> Family:
 
 def _completed(config: dict[str, Any], family: Family) -> dict[str, Any]:
     """ModelShape's fields, with what transformers fills in for a key that is absent or null."""
-    ignored = {"source", "has_weights", "attention_bias", "mlp_bias"} - set(family.switches)
+    ignored = {"source", "has_weights", "per_layer_width", "uneven_body", "attention_bias", "mlp_bias"}
+    ignored -= set(family.switches)
     if family.classic:
         ignored |= {"num_key_value_heads", "head_dim"}
     if not family.learnt_positions:

@@ -175,6 +175,14 @@ def test_the_manuals_tiktoken_program_reads_the_latest_conversion(mm, tmp_path, 
         assert made["encoding"].encode("창문을 열었다.") == load_tokenizer(name).encode("창문을 열었다.")
 
 
+def test_a_tekken_file_is_written_with_llama_cpps_own_pattern_for_it(tmp_path):
+    convert(
+        load_tokenizer(Path(__file__).parents[1] / "tokenizer/formats/reported/tekken"), tmp_path / "x.gguf"
+    )
+    with (tmp_path / "x.gguf").open("rb") as file:
+        assert GgufHeader(file, "x").metadata["tokenizer.ggml.pre"] == "tekken"
+
+
 def test_a_pattern_that_llama_cpp_lacks_is_written_as_superbpe_if_the_ids_stay(tmp_path):
     backend = byte_level_backend([(b"a", b" "), (b"b", b"a ")])
     backend.pre_tokenizer = word_cutter([r"\S+ ?"])

@@ -154,6 +154,11 @@ SAVED = {
     "sclite.trn": "".join(f"{text} (spk1-{n})\n" for n, text in enumerate(TEXTS)),
     "ids.txt": "".join(f"KsponSpeech_00000{n} :: {text}\n" for n, text in enumerate(TEXTS)),
     "list.txt": "".join(f"1/1_{n}.wav|{text}|{text}|3.5\n" for n, text in enumerate(TEXTS)),
+    "train_label.txt": "".join(f"/1.Training/D01/000{n}.wav : n/ {text}\n" for n, text in enumerate(TEXTS)),
+    "commas.txt": "".join(f"a/{n}.wav,{text}\n" for n, text in enumerate(TEXTS)),
+    "named.txt": "".join(f"음성_{n}.wav {text}\n" for n, text in enumerate(TEXTS)),
+    "iwslt.ko.xml": OPUS.format("".join(f'<url>a</url><seg id="1"> {text} </seg>' for text in TEXTS)),
+    "without_ids.xml": OPUS.format("".join(f"<p><s>{text}</s></p>" for text in TEXTS)),
     "zeroth.txt": "".join(f"104_003_{n:04} {text}\n" for n, text in enumerate(TEXTS)),
     "text": "".join(f"fv01_t01_s{n} {text}\n" for n, text in enumerate(TEXTS)),
     "bytes.parquet": parquet(picture=[b"\x89PNG"] * 3, body=[text.encode() for text in TEXTS]),
@@ -295,7 +300,7 @@ def with_entity(declaration):
 REFUSED = {
     "inner.tmx": (with_entity('"가나다"'), "declares entities"),
     "outer.tmx": (with_entity('SYSTEM "beside.txt"'), "declares entities"),
-    "cut.tmx": (TMX[:-20], "cut short at line"),
+    "cut.tmx": (TMX[:-20], r"line \d: its XML is damaged"),
     "long.tmx": (f'<tmx><tuv lang="{"k" * 2**20}"/></tmx>', "longer than the limit"),
     "deep.docx": (docx("<w:p>" * 300), "nested deeper"),
     "bomb.docx": (docx(word("가") * 10**5), "unpacks to more"),
@@ -315,6 +320,41 @@ def test_damage_and_the_limits_are_named(saved, monkeypatch, name):
     content, cause = REFUSED[name]
     with pytest.raises(InputError, match=cause):
         read(saved(name, content))
+
+
+def sentences(*texts):
+    return OPUS.format("".join(f'<p><s id="1">{text}</s></p>\n' for text in texts))
+
+
+@pytest.mark.parametrize("block_bytes", [150, 2**19])
+@pytest.mark.parametrize(
+    ("name", "content", "kept", "skipped"),
+    [
+        ("a.tmx", TMX.replace(TWO, "R&D"), [ONE, THREE], 1),
+        ("a.tmx", TMX[:-40], [ONE, TWO], 1),
+        ("a.tmx", TMX.removesuffix("</tmx>"), TEXTS, 1),
+        ("a.xml", sentences(ONE, "\v", TWO, "1 < 2", "&nbsp;", THREE), TEXTS, 3),
+        ("a.hwpx", hwpx(hancom(ONE), "<hp:p>", hancom(TWO)), [ONE, TWO], 1),
+    ],
+    ids=range(5),
+)
+def test_skipping_damaged_xml_keeps_the_sound_records(
+    saved, monkeypatch, block_bytes, name, content, kept, skipped
+):
+    monkeypatch.setattr(archives, "BLOCK_BYTES", block_bytes)
+    with pytest.raises(InputError, match="--skip-bad"):
+        read(saved(name, content))
+    assert read(corpus := saved(name, content, skip_bad=True)) == kept
+    assert corpus.read_through("all").repairs["skipped"] == skipped
+
+
+@pytest.mark.parametrize("text", ["공백없는글" * 9, "x" * 99, ONE])
+@pytest.mark.parametrize("is_ascii", [True, False])
+def test_a_list_under_text_may_be_longer_than_a_record(saved, monkeypatch, text, is_ascii):
+    monkeypatch.setattr(limits, "MAX_RECORD_BYTES", 2**13)
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 2**11)
+    content = json.dumps({"text": [text] * 900}, ensure_ascii=is_ascii, separators=(",", ":"))
+    assert read(saved("a.json", content)) == [text] * 900
 
 
 def test_damage_anywhere_gives_text_or_a_message(saved):

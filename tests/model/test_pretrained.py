@@ -5,11 +5,12 @@ from dataclasses import asdict
 
 import pytest
 import torch
+from pydantic import TypeAdapter
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from mmkit.errors import InputError
 from mmkit.model.config import MiniMindConfig, count_parameters, flops_per_token
-from mmkit.model.pretrained import FAMILIES, load_shape, parse_shape, shape_from_text, shape_text
+from mmkit.model.pretrained import FAMILIES, ModelShape, load_shape, parse_shape, shape_from_text, shape_text
 from mmkit.store.workspace import Workspace
 from tests.model.conftest import SMOLLM2
 
@@ -27,7 +28,7 @@ def shape_of(config):
     return parse_shape(json.dumps(config).encode(), "config.json")
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "gemma4_text"])
 def test_counts_equal_transformers(family):
     for change in CHANGES:
         config = {"model_type": family, "vocab_size": 500, **(GPT2 if family == "gpt2" else BARE), **change}
@@ -42,6 +43,34 @@ def test_counts_equal_transformers(family):
         matrices = sum(weight.numel() for weight in layers if weight.dim() == 2)
         assert flops_per_token(shape, 0) == 2 * (matrices + model.get_output_embeddings().weight.numel())
         assert shape_of(asdict(shape)) == shape
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"num_kv_shared_layers": 6, "use_double_wide_mlp": True, "tie_word_embeddings": False},
+        {"attention_k_eq_v": True, "num_global_key_value_heads": 1, "hidden_size_per_layer_input": 0},
+        {"layer_types": ["sliding_attention", "full_attention"] * 7, "attention_bias": True},
+    ],
+)
+def test_gemma_4s_table_for_its_layers_counts_as_embedding(change):
+    sizes = {
+        "vocab_size": 500,
+        "vocab_size_per_layer_input": 500,
+        "num_hidden_layers": 14,
+        "global_head_dim": 24,
+    }
+    text = BARE | sizes | change
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(AutoConfig.for_model("gemma4_text", **text))
+    tables = [weight for weight in model.parameters() if len(weight) == 500]
+    for config in ({"model_type": "gemma4", "text_config": text}, json.loads(model.config.to_json_string())):
+        counted = count_parameters(shape := shape_of(config))
+        assert counted.total == model.num_parameters()
+        assert counted.embedding == sum(weight.numel() for weight in tables)
+        assert shape_from_text(shape_text(shape)) == shape
+        assert TypeAdapter(ModelShape).validate_json(TypeAdapter(ModelShape).dump_json(shape)) == shape
 
 
 def test_an_address_holds_a_shape_and_nothing_else():

@@ -217,6 +217,20 @@ def test_a_corpus_that_has_changed_never_goes_on_from_the_earlier_shards(tmp_pat
     assert contents(out) == before
 
 
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_shards_that_hold_a_transcripts_markup_do_not_go_on_without_it(tmp_path, is_complete):
+    (file := tmp_path / "a.txt").write_text("".join(f"{n}.pcm :: b/ 네 맞아요\n" for n in range(9)), "utf-8")
+    corpus, out, size = Corpus(val=file), tmp_path / "out", ShardOptions(20)
+    marked = write_shards(OURS, out, replace(corpus, format="text", record="line"), size).manifest
+    replace(marked, record=None, complete=is_complete, corpus_fingerprint=corpus.fingerprint("val")).save(out)
+    before = contents(out)
+    with pytest.raises(InputError, match="an earlier release"):
+        write_shards(OURS, out, corpus, size)
+    assert contents(out) == before
+    write_shards(OURS, out, corpus, size, force=True)
+    assert stream(out, "val") == plain_stream(OURS, ["네 맞아요"] * 9)
+
+
 def test_a_file_that_changes_during_the_run_leaves_no_complete_shards(tmp_path):
     (folder := tmp_path / "texts").mkdir()
     documents(folder)

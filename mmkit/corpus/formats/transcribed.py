@@ -65,7 +65,9 @@ def _paragraphs(texts: list[str]) -> Records:
 
 _RECORDING = r"(?:[^\t|:\n]|:(?!:)){1,300}?\.(?i:pcm|wav|flac|mp3|m4a|ogg|opus)"
 _AFTER_RECORDING = re.compile(
-    rf"{_RECORDING}[ \xa0]*(?:::(.*)|[|\t]([^|\t]*).*)|[!-~]{{1,300}}\.(?:pcm|wav|flac) (.*)"
+    rf"{_RECORDING}[ \xa0]*(?:::(.*)|[|\t]([^|\t]*).*)"
+    # Prose may begin with a file's name too, so before a colon, comma or space the name must be ASCII or numbered.
+    r"|(?:[!-~]{1,300}|[^\s,]{0,300}\d)\.(?:pcm|wav|flac)(?: ?:|,(?![^,]*,\S)| )(.*)"
 )
 _ID = r"(?![\d./-]{6,10}(?!\S))(?=\S*\d)(?=\S*[A-Za-z_-])[A-Za-z0-9_./-]{3,200}"  # but not a date
 _BESIDE_ID = (

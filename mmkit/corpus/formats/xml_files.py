@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from mmkit import limits
 from mmkit.corpus.archives import BLOCK_BYTES, undamaged
@@ -12,14 +13,13 @@ from mmkit.corpus.columns import note_fields, offer
 from mmkit.corpus.decoding import OpenFile, too_long
 from mmkit.corpus.log import Records
 from mmkit.corpus.options import DOCUMENTS, ReadOptions
-from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 
 DOCX_BODY = r"word/document\d*\.xml"
 HWPX_BODY = r"Contents/section\d+\.xml"
 PROLOG = r"\s*(?:(?:<\?[^<>]*>|<!--(?s:.*?)-->|<!(?i:doctype)[^\[>]*(?:\[[^\]]*\]\s*)?>)\s*)*+"
 OPENS_TMX = rf"{PROLOG}<tmx\b"
-_OPENS_OPUS = re.compile(rf"{PROLOG}<(?!(?i:html))[A-Za-z]+[\s>](?s:.*?)<s(?: [^<>]*)? id=")
+_OPENS_OPUS = re.compile(rf"{PROLOG}<(?!(?i:html))[A-Za-z]+[\s>](?s:.*?)<(s|seg)(?:\s[^<>]*)?>")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,13 @@ _HWPX = _Dialect(
     {"tab": "\t", "lineBreak": "\n", "nbSpace": " ", "fwSpace": " ", "hyphen": "-"},
 )
 _TMX = _Dialect("seg", skipped=("bpt", "ept", "it", "ph", "ut"))  # they hold the original's formatting codes
-_OPUS = _Dialect("s", characters={"w": " "})
+
+
+class _XmlError(Exception):
+    """A document cannot be parsed from `line` on."""
+
+    def __init__(self, line: int, reason: Message) -> None:
+        self.line, self.reason = line, reason
 
 
 def read_docx(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
@@ -66,9 +72,12 @@ def _read_document(
     texts: list[str] = []
     with file.member.seekable() as stream, undamaged(file.name), zipfile.ZipFile(stream) as archive:
         for name in (name for pattern in patterns for name in entries if re.fullmatch(pattern, name)):
-            with archive.open(name) as xml:
-                for records in _records(iter(partial(xml.read, BLOCK_BYTES), b""), dialect, file.name):
-                    texts += (text.strip("\n") for text in records.texts)
+            try:
+                with archive.open(name) as xml:
+                    for records in _records(iter(partial(xml.read, BLOCK_BYTES), b""), dialect):
+                        texts += (text.strip("\n") for text in records.texts)
+            except _XmlError as error:
+                file.log.broken(error.line, msg("corpus.rest_of_document", reason=error.reason, part=name))
     if options.record in ("file", DOCUMENTS):
         if len((whole := "\n".join(texts)).encode()) <= limits.MAX_RECORD_BYTES:
             texts = [whole]
@@ -83,9 +92,10 @@ def is_opus(file: OpenFile) -> bool:
 
 
 def read_opus(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
-    """Other XML, such as the alignments that OPUS puts beside its texts, gives no records."""
+    """A sentence is an `s`, or in IWSLT's and WMT's files a `seg`. Other XML, such as alignments, gives nothing."""
     if options.format or is_opus(file):
-        for records in _records(file.blocks(), _OPUS, file.name, "utf-8"):
+        tag = found[1] if (found := _OPENS_OPUS.match(file.head)) else "s"
+        for records in _units(file, _Dialect(tag, characters={"w": " "}), tag):
             yield Records([" ".join(text.split()) for text in records.texts])
 
 
@@ -93,7 +103,7 @@ def read_tmx(file: OpenFile, options: ReadOptions) -> Iterator[Records]:
     """The languages are the file's columns. Korean is read unless --field names others."""
     wanted = {name: _language(name) for name in options.fields or ("ko",)}
     columns: dict[str, list[str]] = {}
-    for texts, codes in _records(file.blocks(), _TMX, file.name, "utf-8"):
+    for texts, codes in _units(file, _TMX, "tu"):
         languages = list(map(_language, codes or ()))
         for language, text in zip(languages, texts, strict=True):
             if len(cells := columns.setdefault(language, [])) < 50:
@@ -111,40 +121,69 @@ def _language(code: str) -> str:
     return {"kor": "ko", "kr": "ko", "eng": "en"}.get(language, language)
 
 
-def _records(
-    blocks: Iterable[bytes], dialect: _Dialect, name: str, encoding: str | None = None
-) -> Iterator[Records]:
+def _units(file: OpenFile, dialect: _Dialect, tag: str) -> Iterator[Records]:
+    """The records of a file that repeats one element. Once damage was skipped, each element is parsed by itself."""
+    end = rb"</%b\s*>" % tag.encode()
+    sections, unread = file.sections(end), list[tuple[int, bytes]]()
+
+    def blocks() -> Iterator[bytes]:
+        for section in sections:
+            unread.append(section)
+            yield section[1]
+            unread.clear()
+
+    try:
+        yield from _records(blocks(), dialect, "utf-8")
+        return
+    except _XmlError as error:
+        file.log.broken(counted_line := error.line, error.reason)
+    for line, section in chain(unread, sections):
+        before, *units = re.split(rb"(?=<%b[\s>])" % tag.encode(), section)
+        line += before.count(b"\n")
+        for unit in units:
+            last_line = line + unit.count(b"\n")
+            try:
+                whole = unit[: found.end()] if (found := re.search(end, unit)) else unit
+                yield from list(_records([whole], dialect, "utf-8"))
+            except _XmlError as error:
+                if not line <= counted_line <= last_line:
+                    file.log.broken(line, error.reason)
+                counted_line = 0
+            line = last_line
+
+
+def _records(blocks: Iterable[bytes], dialect: _Dialect, encoding: str | None = None) -> Iterator[Records]:
     """The records of an XML document, with their languages as sources. No entity is expanded or fetched."""
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
-    collector = _Collector(dialect, name)
+    collector = _Collector(dialect)
     parser, bytes_without_record = DefusedXMLParser(target=collector, encoding=encoding), 0
+    expat = parser.parser
     try:
         for block in blocks:
             ended = collector.ended
             parser.feed(block)
             bytes_without_record = bytes_without_record + len(block) if collector.ended == ended else 0
             if bytes_without_record > limits.MAX_RECORD_BYTES:
-                raise _unreadable(name, too_long())
+                raise _XmlError(expat.CurrentLineNumber, too_long())
             yield collector.take()
         parser.close()
         yield collector.take()
     except DefusedXmlException as error:
-        raise _unreadable(name, msg("corpus.xml_entity")) from error
+        raise _XmlError(expat.CurrentLineNumber, msg("corpus.xml_entity")) from error
+    except RecursionError as error:
+        too_deep = msg("corpus.xml_too_deep", limit=limits.MAX_XML_DEPTH)
+        raise _XmlError(expat.CurrentLineNumber, too_deep) from error
     except (ParseError, LookupError) as error:  # LookupError: it declares an encoding that does not exist
-        raise _unreadable(name, msg("corpus.bad_xml", line=getattr(error, "position", (1,))[0])) from error
-
-
-def _unreadable(name: str, reason: Message) -> InputError:
-    return InputError("corpus.unreadable_xml", file=name, reason=reason)
+        raise _XmlError(expat.CurrentLineNumber, msg("corpus.bad_xml")) from error
 
 
 class _Collector:
     """The parser calls `start`, `data` and `end`. A record may hold others, as a paragraph holds a table's."""
 
-    def __init__(self, dialect: _Dialect, name: str) -> None:
-        self.dialect, self.name, self.ended = dialect, name, 0
+    def __init__(self, dialect: _Dialect) -> None:
+        self.dialect, self.ended = dialect, 0
         self._path: list[str] = []
         self._records: list[
             tuple[list[str], str]
@@ -155,7 +194,7 @@ class _Collector:
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._path.append(tag := tag.rpartition("}")[2])
         if len(self._path) > limits.MAX_XML_DEPTH:
-            raise _unreadable(self.name, msg("corpus.xml_too_deep", limit=limits.MAX_XML_DEPTH))
+            raise RecursionError
         if tag in self.dialect.skipped:
             self._skipped += 1
         elif tag == self.dialect.record:

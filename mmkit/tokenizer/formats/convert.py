@@ -5,6 +5,7 @@ Neither format can store every step of a tokenizer.json, so a tokenizer with suc
 
 import base64
 import random
+import re
 import tempfile
 import unicodedata
 from collections.abc import Sequence
@@ -187,9 +188,15 @@ def _add_merges(
     ours = _word_patterns(tokenizer, _GGUF)
     whole_words = tokenizer.backend.model.ignore_merges
     names = sorted(GGUF_PRE, key=lambda name: GGUF_PRE[name].whole_words != whole_words)
-    alike = (n for n in names if GGUF_PRE[n].byte_level and _cut_alike(ours, GGUF_PRE[n].patterns, sample))
-    name = next(alike, _ONLY_NUMBERS)
-    if name == _ONLY_NUMBERS and not _same_ids(tokenizer, GGUF_PRE[name].patterns, sample):
+    rules = {name: GGUF_PRE[name].patterns for name in names if GGUF_PRE[name].byte_level}
+    name = next((name for name in rules if _cut_alike(ours, rules[name], sample)), None)
+    if not name:
+        # llama.cpp's copy of a pattern, such as tekken's, may differ from it only in scripts that no token spans.
+        usual = [re.sub(r"[^\0-~가-힣]", "", text) for text in sample]
+        near = (name for name in rules if _cut_alike(ours, rules[name], usual))
+        tried = (next(near, _ONLY_NUMBERS), _ONLY_NUMBERS)
+        name = next((name for name in tried if _same_ids(tokenizer, rules[name], sample)), None)
+    if not name:
         raise _refusal(tokenizer, _GGUF, msg("convert.unknown_pattern"))
     if not merges:
         raise _refusal(tokenizer, _GGUF, msg("convert.no_merges"))
