@@ -12,8 +12,9 @@ install = ($(PIP) -q "uv>=0.11" && $(BIN)/uv pip install --system-certs --python
 run: .venv/installed
 	$(BIN)/mm app
 
+# Without reordering, the slow browser files start early, and the quick files even out the end.
 test: dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: dev
 	$(BIN)/ruff check .

@@ -115,11 +115,10 @@ class Bench:
         self.once("mmkit", "train", 300, self.scratch / "ours.json")
 
     def train(self, corpus: Path, *options: str) -> Run:
-        """`mm train`, into ours.json of the scratch folder."""
+        """`mm train` on every record, as the peers train, into ours.json of the scratch folder."""
         self.compile()
-        return self.timed(
-            "mmkit", "train", VOCAB_SIZE, self.scratch / "ours.json", "--train", corpus, "--json", *options
-        )
+        command = ("mmkit", "train", VOCAB_SIZE, self.scratch / "ours.json", "--train", corpus)
+        return self.timed(*command, "--holdout", 0, "--json", *options)
 
 
 def faster(work: str, ours: Run, name: str, peer: Run, target: float, same: bool = True) -> Line:
