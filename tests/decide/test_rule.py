@@ -250,6 +250,7 @@ def test_weights_of_another_tokenizer_get_no_recommendation(rows, keep_weights, 
     decision = recommend(survey_with(), Needs(model, keep_weights))
     assert decision.trusted == trusted
     assert ("own tokenizer" in str(wording.headline(decision))) != trusted
+    assert recommend(survey_with(), Needs(replace(model, source="models/my/base"), keep_weights)).trusted
 
 
 @pytest.mark.parametrize(
