@@ -22,7 +22,7 @@ from mmkit.measure import metrics
 from mmkit.measure.extension_checks import check_extension
 from mmkit.measure.training_report import training_findings
 from mmkit.size import sweep as sweeping
-from mmkit.store.outputs import guard_file
+from mmkit.store.outputs import guard_page
 from mmkit.store.paths import user_path
 from mmkit.tokenizer import spans
 from mmkit.tokenizer.core import Tokenizer
@@ -200,7 +200,7 @@ def compare(
     if quote and not report:
         raise InputError("comparison.quote_without_report")
     loaded = [load_tokenizer(ref) for ref in refs]
-    page = guard_file(report, inputs=[records, *loaded], force=force) if report else None
+    page = guard_page(report, inputs=[records, *loaded], force=force) if report else None
     comparison = counting.compare(loaded, records, options)
     rows = results.results(comparison, options)
     if page:
@@ -276,10 +276,14 @@ def trim(
 
 @public
 def sweep(
-    sizes: Iterable[int], corpus: CorpusLike = "sample", *, keep_personal: bool = False
+    sizes: Iterable[int],
+    corpus: CorpusLike = "sample",
+    *,
+    recipe: str = "minimind",
+    keep_personal: bool = False,
 ) -> dict[int, float]:
     """Validation chars/token at each vocabulary size, from one training."""
-    swept = sweeping.run_sweep(sizes, _corpus(corpus, keep_personal=keep_personal))
+    swept = sweeping.run_sweep(sizes, _corpus(corpus, keep_personal=keep_personal), recipe=recipe)
     _warn(swept.findings, stacklevel=4)
     return {row.requested_size: row.chars_per_token for row in swept.rows}
 

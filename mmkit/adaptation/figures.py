@@ -56,6 +56,8 @@ def verdict(adaptation: Adaptation) -> Message:
         quality = msg("adaptation.worse_of_two", quality=quality, kind=kind, change=change)
     if adaptation.control:
         outcome, details = _outcome(adaptation, adaptation.control)
+        if outcome != "worse" and not adaptation.has_fair_control:
+            outcome, details = "unfair", {"share": adaptation.control_share}
         quality = msg("adaptation.two", first=quality, second=msg(f"adaptation.control_{outcome}", **details))
     elif outcome == "better":
         quality = msg("adaptation.two", first=quality, second=msg("adaptation.no_control"))

@@ -23,6 +23,7 @@ OtherKind = Literal["news", "sample"]
 Kind = Literal["own", OtherKind]  # of the Korean that is reported
 
 _MIN_HANGUL_SHARE = 0.5
+_MIN_CONTROL_SHARE = 0.8  # of the tokens that the adapted model trained on
 _VERSION_1_MIN_BYTES = 4000  # format 1 did not count the held-out characters, and asked for this much
 
 
@@ -95,11 +96,12 @@ class Adaptation:
     finished: bool = False
     format_version: Literal[1, 2, 3] = 3
     held_out_chars: int | None = None  # from format 2 on
-    # The next four are from format 3 on.
+    # The next six are from format 3 on.
     start: Checkpoint | None = None  # the original, scored as the checkpoints are
     other_kind: OtherKind | None = None
     other_chars: int = 0
     control: Scores | None = None  # the original tokenizer, trained in the same way for the same time
+    control_share: float = 1  # the tokens that the control trained on, over those of the adapted model
     swapped: bool = False  # whether as many unused tokens were removed as were added
     choices: str = ""  # a checksum of what was asked for, by which a page finds the run again
     findings: Findings = field(
@@ -166,6 +168,11 @@ class Adaptation:
         return msg("adaptation.chat_worse", share=loss) if loss > CHAT_TOLERANCE else None
 
     @property
+    def has_fair_control(self) -> bool:
+        """The same time is not the same training if the machine was busier while the control had its turn."""
+        return bool(self.control) and self.control_share >= _MIN_CONTROL_SHARE
+
+    @property
     def trained_minutes(self) -> float:
         """Up to the last checkpoint that was written. It is 0 while the folder holds only the untrained rows."""
         return self.checkpoints[-1].seconds / 60
@@ -188,7 +195,9 @@ class Adaptation:
     def is_done(self, options: AdaptOptions) -> bool:
         """Whether a run with these options would have nothing left to do."""
         is_measured = self.finished and self.prompt == options.prompt
-        return is_measured and self.minutes >= options.minutes and bool(self.control or not options.control)
+        return (
+            is_measured and self.minutes >= options.minutes and (self.has_fair_control or not options.control)
+        )
 
     def as_json(self) -> dict[str, object]:
         return {name: value for name, value in asdict(self).items() if name != "findings"}

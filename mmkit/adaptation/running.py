@@ -134,7 +134,7 @@ def adapt(
         )
         adaptation = replace(adaptation, after=so_far)
     if earlier and earlier.checkpoints[-1].seconds >= adaptation.minutes * 60:
-        adaptation = replace(adaptation, control=earlier.control)
+        adaptation = replace(adaptation, control=earlier.control, control_share=earlier.control_share)
     else:
         if swap:
             remove_rows(network, swap)
@@ -148,13 +148,14 @@ def adapt(
     after = measure("adapted", _loaded(str(output.path), machine), load_tokenizer(output.path))
     adaptation = replace(adaptation, before=before, after=after, finished=True)
     folder.save_record(adaptation)
-    if options.control and not adaptation.control:
+    if options.control and not adaptation.has_fair_control:
         control = Control(output, model, base, base)
         training = Training(untrained, _loaded(model, machine), control, texts.choice, _as_control(progress))
         training.run(texts.training.texts, machine.batch_windows, corpus.seed)
+        share = training.tokens / adaptation.checkpoints[-1].tokens
         del training
         control.best.apply_to(network := grow_for(_loaded(model, machine), base, base))
-        adaptation = replace(adaptation, control=measure("control", network, base))
+        adaptation = replace(adaptation, control=measure("control", network, base), control_share=share)
         folder.save_record(adaptation)
     findings = joined(
         texts.training.findings, swap.findings if swap else (), output.findings, figures.warnings(adaptation)

@@ -15,7 +15,10 @@ from mmkit.progress import Progress, silent
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.bytelevel import MIN_VOCAB_SIZE
 from mmkit.tokenizer.core import Tokenizer
+from mmkit.training.recipes.table import TrainOptions
 from mmkit.training.train import text_left_out, train
+
+SWEPT_RECIPES = ("minimind", "korean")
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,25 @@ def checked_sizes(sizes: Iterable[int]) -> list[int]:
 
 
 def run_sweep(
-    sizes: Iterable[int], corpus: Corpus, *, workspace: Workspace | None = None, progress: Progress = silent
+    sizes: Iterable[int],
+    corpus: Corpus,
+    *,
+    recipe: str = "minimind",
+    workspace: Workspace | None = None,
+    progress: Progress = silent,
 ) -> Sweep:
     sizes = checked_sizes(sizes)
-    tokenizer = train(sizes[-1], corpus, part="train", may_drop=False, workspace=workspace, progress=progress)
+    if recipe not in SWEPT_RECIPES:
+        raise InputError("size.bad_recipe", recipe=recipe, names=", ".join(SWEPT_RECIPES))
+    tokenizer = train(
+        sizes[-1],
+        corpus,
+        TrainOptions(recipe),
+        part="train",
+        may_drop=False,
+        workspace=workspace,
+        progress=progress,
+    )
     used = usage(tokenizer, corpus, "val", progress)
     tokens, chars = tokens_by_size(tokenizer, used.total_counts), sum(used.chars.values())
     actual = {size: min(size, tokenizer.vocab_size) for size in sizes}

@@ -213,6 +213,16 @@ def guard_file(
     return output
 
 
+def guard_page(
+    out: str | os.PathLike[str], *, inputs: Iterable[Input] = (), force: bool = False
+) -> FileOutput:
+    """As `guard_file`, for a web page. Under another ending, whoever gets it could not open it."""
+    output = guard_file(out, inputs=inputs, force=force)
+    if output.path.suffix.lower() not in (".html", ".htm"):
+        raise InputError("store.not_html", path=out)
+    return output
+
+
 def guard_folder(
     out: str | os.PathLike[str],
     kind: FolderKind,

@@ -22,7 +22,7 @@ from mmkit.size.open_korean_curve import beside
 from mmkit.size.study import SizeStudy, reference_point, size_study
 from mmkit.size.sweep import curve_findings
 from mmkit.store import pinned
-from mmkit.store.outputs import guard_file
+from mmkit.store.outputs import guard_page
 from mmkit.store.paths import without_path
 from mmkit.store.workspace import Workspace
 from mmkit.teaching import costs
@@ -68,7 +68,7 @@ def write_lesson(
     """Write the lesson to the file `out`. A borrowed tokenizer that it cannot run exactly is refused."""
     workspace = Workspace()
     tokenizer, why_not = borrowed_or_stand_in(borrowed, workspace, progress)
-    output = guard_file(out, inputs=[corpus, tokenizer], force=force)
+    output = guard_page(out, inputs=[corpus, tokenizer], force=force)
     output.write(_build(corpus, tokenizer, _runnable(tokenizer), workspace, progress).encode())
     study = size_study(corpus, workspace=workspace)
     stand_in = [why_not, msg("lesson.stand_in")] if why_not else []

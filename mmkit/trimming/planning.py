@@ -1,6 +1,6 @@
 """Everything about a trim that can be decided, refused or warned of before any weight is loaded."""
 
-import json
+import gzip
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -13,7 +13,6 @@ from mmkit.errors import InputError
 from mmkit.findings import Findings, joined
 from mmkit.i18n import Message, msg
 from mmkit.model.checkpoints import fetch_safetensors, load_config, model_file, own_tokenizer
-from mmkit.model.config import MAX_SPARE_ROWS
 from mmkit.progress import Progress, Step
 from mmkit.store.json_files import parse_json
 from mmkit.tokenizer.chat import render_template
@@ -24,6 +23,7 @@ from mmkit.trimming.choosing import choose_tokens, token_use
 from mmkit.trimming.renumbering import follow_config_ids, follow_pipeline_ids, new_order, with_tokens
 
 SCRIPT = "convert_to_gguf.py"
+_ORIGINAL = "original_tokenizer.json.gz"  # The script reads it.
 _MODULES = "modules.json"
 _FILES_BESIDE = (
     *(_MODULES, "config_sentence_transformers.json", "sentence_bert_config.json"),
@@ -66,11 +66,10 @@ def plan_trim(model: str, corpus: Corpus, size: int | None, progress: Progress) 
     files = _files_beside(model)
     use = token_use(base, corpus, progress)
     progress(Step(msg("trimming.stage_choosing")))
-    recognised_by = _converter_ids(base)
-    kept = choose_tokens(base, use, size, _named_ids(model, config, base), [*_chat_ids(base), *recognised_by])
+    kept = choose_tokens(base, use, size, _named_ids(model, config, base), _chat_ids(base))
     if len(kept) == base.vocab_size:
         raise InputError("trimming.nothing_to_remove", model=model, size=base.vocab_size)
-    order = new_order(base, kept, recognised_by)
+    order = new_order(base, kept)
     trimmed, advice = _for_llama_cpp(base, with_tokens(base, order))
     return TrimPlan(model, base, trimmed, order, files, joined(use.findings, [advice] if advice else []))
 
@@ -83,7 +82,7 @@ def _check(model: str, config: Any, base: Tokenizer, size: int | None) -> None:
     rows = getattr(config if config.is_encoder_decoder else config.get_text_config(), "vocab_size", 0)
     # Some published models have no row for their last added tokens.
     last = max(set(base.backend.get_vocab().values()) - pieces(base).added.keys(), default=0)
-    if not last < rows <= base.vocab_size + MAX_SPARE_ROWS:
+    if rows <= last:
         raise InputError("adaptation.other_tokenizer", model=model, rows=rows, size=base.vocab_size)
     if size is not None and size >= base.vocab_size:
         raise InputError("trimming.too_large", size=size, model=model, tokens=base.vocab_size)
@@ -131,21 +130,14 @@ def _chat_ids(base: Tokenizer) -> list[int]:
     return [id_ for ids in reversed(base.encode_batch(texts)) for id_ in ids]
 
 
-def _converter_ids(tokenizer: Tokenizer) -> list[int]:
-    """The ids by which llama.cpp's converter recognises a tokenizer."""
-    text = json.loads(Path(__file__).with_name("converter_text.json").read_bytes())["text"]
-    return tokenizer.backend.encode(text).ids
-
-
 def _for_llama_cpp(base: Tokenizer, trimmed: Tokenizer) -> tuple[Tokenizer, Message | None]:
     """The tokenizer with the script that converts it, if it needs one, and what the user must know of that."""
     if SENTENCEPIECE in folder_files(trimmed) or base.model_type == "xlm-roberta":
         return trimmed, None  # The converter reads these without looking at any ids.
     if isinstance(base.backend.model, models.Unigram):
         return trimmed, msg("trimming.converter_cannot")
-    script = base.extra_files.get(SCRIPT)  # A model that was trimmed before has the ids of its own original.
-    if not script and _converter_ids(trimmed) == (ids := _converter_ids(base)):
-        return trimmed, None
-    script = script or Path(__file__).with_name(SCRIPT).read_bytes().replace(b"= []", f"= {ids}".encode())
-    with_script = trimmed.changed(extra_files={**trimmed.extra_files, SCRIPT: script})
+    # The converter knows a model that was trimmed before only by that model's own original.
+    original = base.extra_files.get(_ORIGINAL) or gzip.compress(base.backend.to_str().encode(), 6, mtime=0)
+    files = {SCRIPT: Path(__file__).with_name(SCRIPT).read_bytes(), _ORIGINAL: original}
+    with_script = trimmed.changed(extra_files={**trimmed.extra_files, **files})
     return with_script, msg("trimming.converter_needs_script", script=SCRIPT)

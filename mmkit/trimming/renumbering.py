@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from copy import deepcopy
 from typing import Any
 
@@ -18,16 +18,14 @@ _ID_KEY = re.compile(
 )
 
 
-def new_order(tokenizer: Tokenizer, kept: Collection[int], pinned: Iterable[int]) -> list[int]:
-    """The old id of each new id. Tokens stay in their order, but pinned and added ones keep their ids if they can.
+def new_order(tokenizer: Tokenizer, kept: Collection[int]) -> list[int]:
+    """The old id of each new id. Tokens stay in their order, but added ones keep their ids if they can.
 
     That matters since programs take BERT's [CLS] to be 101, and RoBERTa counts positions from its padding's id.
     """
     model_size = tokenizer.backend.get_vocab_size(with_added_tokens=False)
     inside = sum(map(_in_model(tokenizer), kept))  # The other added tokens must follow all of these.
-    stay = {
-        id_ for id_ in (*pinned, *pieces(tokenizer).added) if id_ in kept and id_ < min(inside, model_size)
-    }
+    stay = {id_ for id_ in pieces(tokenizer).added if id_ in kept and id_ < min(inside, model_size)}
     moving = iter(sorted(set(kept) - stay))
     return [id_ if id_ in stay else next(moving) for id_ in range(len(kept))]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mmkit.adaptation import figures
 from mmkit.adaptation.learner import Trigrams
-from mmkit.adaptation.outcome import Adaptation, Checkpoint, Scores
+from mmkit.adaptation.outcome import Adaptation, AdaptOptions, Checkpoint, Scores
 from mmkit.adaptation.texts import favouring_long, pieces_to_score
 
 
@@ -69,6 +69,16 @@ def test_only_a_control_credits_the_tokens(control, says):
     verdict = str(figures.verdict(outcome((1.8, 1), control=scores)))
     assert says in verdict
     assert ("because of the tokens" in verdict) == (control == (1.9, 1.9))
+
+
+def test_a_control_that_trained_on_far_less_credits_nothing_and_is_repeated():
+    starved = outcome(
+        (1.8, 1), control=Scores(1000, 1.9, 1, 10, other_korean_bits_per_byte=1.9), control_share=0.4
+    )
+    verdict = str(figures.verdict(starved))
+    assert "only 40% as many tokens" in verdict and "because of the tokens" not in verdict
+    asked = AdaptOptions(minutes=starved.minutes, prompt=starved.prompt, control=True)
+    assert (starved.is_done(asked), replace(starved, control_share=0.9).is_done(asked)) == (False, True)
 
 
 @pytest.mark.parametrize("lost", [{"replies_ended": 5}, {"chat_bits_per_byte": 1.2}])

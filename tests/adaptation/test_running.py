@@ -140,6 +140,7 @@ def test_a_control_is_added_to_a_finished_run_and_leaves_its_model_alone(mm, mod
         before["parameters"],
     )
     assert control["korean_bits_per_byte"] < before["korean_bits_per_byte"] - 0.01
+    assert second["control_share"] == pytest.approx(1, abs=0.2)
     other = texts_of(mmkit.Corpus(train=tmp_path / "own.txt")).report.other_korean
     assert before["other_korean_bits_per_byte"] == pytest.approx(plain_figures(model, other)[1], rel=1e-3)
     assert "Control" in (tmp_path / "out" / "README.md").read_text(encoding="utf-8")

@@ -80,6 +80,7 @@ def test_files_are_groups_without_their_folders(tmp_path):
         (["--price", 1, "--volume", "many"], "not a volume"),
         (["--price", 1, "--volume", 0], "not a volume"),
         (["--quote"], "--report"),
+        (["--report", "costs.pdf"], "does not end in .html"),
         (["--report", "mine.html"], "mine.html"),
         (["--report", "a", "--csv", "a"], "a file of its own"),
     ],

@@ -52,7 +52,7 @@ def output(model, tokenizer, text):
 
 def trimmed_tokenizer(base, corpus, size=None):
     kept = choose_tokens(base, token_use(base, corpus, silent), size, (), ())
-    return with_tokens(base, new_order(base, kept, ()))
+    return with_tokens(base, new_order(base, kept))
 
 
 def tokens(tokenizer, text):
@@ -165,29 +165,23 @@ def test_a_sentence_transformers_folder_stays_one(tmp_path, corpus):
             plan_trim(str(source), corpus, None, silent)
 
 
-def test_the_converter_sees_the_original_ids_directly_or_through_the_script(tmp_path, corpus):
-    source = write_model(tmp_path / "model")
-    text = json.loads(Path(outcome.__file__).with_name("converter_text.json").read_bytes())["text"]
-    plan = plan_trim(str(source), corpus, 500, silent)
-    assert [finding.key for finding in plan.findings] == ["trimming.converter_needs_script"]
+def test_the_script_shows_the_converter_the_first_original_after_two_trims(tmp_path, corpus):
+    source, once, twice = write_model(tmp_path / "model"), tmp_path / "once", tmp_path / "twice"
+    trim(str(source), once, corpus, 600)
+    result = trim(str(once), twice, corpus, 500)
+    assert result.findings[0].key == "trimming.converter_needs_script"
 
-    (tmp_path / SCRIPT).write_bytes(plan.trimmed.extra_files[SCRIPT])
     (tmp_path / "llama").mkdir()
     (tmp_path / "llama/convert_hf_to_gguf.py").write_text(
         "import sys\n"
         "class TextModel:\n"
-        "    def get_vocab_base_pre(self, tokenizer): return tokenizer.encode('')\n"
+        f"    def get_vocab_base_pre(self, tokenizer): return tokenizer.encode({FOREIGN[0]!a})\n"
         "def main(): print(TextModel().get_vocab_base_pre(None), *sys.argv[1:], sep='\\n')\n"
     )
-    command = [sys.executable, tmp_path / SCRIPT, tmp_path / "llama", "--verbose"]
+    command = [sys.executable, twice / SCRIPT, tmp_path / "llama", "--verbose"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert printed == [str(plan.base.backend.encode(text).ids), str(tmp_path.resolve()), "--verbose"]
-
-    file = source / "tokenizer.json"
-    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"post_processor": None}))
-    plan = plan_trim(str(source), corpus, max(plan.base.encode(text)) + 4, silent)
-    assert plan.findings == ()
-    assert plan.trimmed.encode(text) == plan.base.encode(text)
+    original = transformers.AutoTokenizer.from_pretrained(source).encode(FOREIGN[0])
+    assert printed == [str(original), str(twice.resolve()), "--verbose"]
 
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram", "wordpiece"])
@@ -239,6 +233,13 @@ def test_a_sentencepiece_model_is_trimmed_with_its_tokenizer(tmp_path, corpus, k
     oracle = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "out/tokenizer.model"))
     assert len(oracle) == trimmed.vocab_size < base.vocab_size
     assert oracle.encode(KO[0], out_type=str) == tokens(base, KO[0]) == tokens(trimmed, KO[0])
+
+
+def test_a_model_with_many_spare_rows_is_trimmed(tmp_path, corpus):
+    model = loaded(source := write_model(tmp_path / "model"))[0]
+    model.resize_token_embeddings(3000, mean_resizing=False)
+    model.save_pretrained(source)
+    assert trim(str(source), tmp_path / "out", corpus, 500).after.embedding_parameters == 2 * 500 * 16
 
 
 def test_what_cannot_be_trimmed_is_refused_and_nothing_is_written(tmp_path, corpus):

@@ -22,7 +22,7 @@ from mmkit.comparison.results import (
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.findings import joined
-from mmkit.store.outputs import guard_file
+from mmkit.store.outputs import guard_file, guard_page
 from mmkit.store.sheets import csv_bytes
 from mmkit.tokenizer.load import load_tokenizer
 
@@ -58,8 +58,8 @@ def command(
     with progress_bar() as progress:
         tokenizers = [load_tokenizer(ref, progress=progress) for ref in refs]
         sheet, page = (
-            guard_file(path, inputs=[corpus, *tokenizers], force=force) if path else None
-            for path in (csv, report)
+            guard(path, inputs=[corpus, *tokenizers], force=force) if path else None
+            for guard, path in ((guard_file, csv), (guard_page, report))
         )
         comparison = compare(tokenizers, corpus, options, progress)
     rows = results(comparison, options)

@@ -25,7 +25,7 @@ from mmkit.race.outcome import RaceOptions
 from mmkit.size import korean_share
 from mmkit.size.figures import band_sentence
 from mmkit.size.tradeoff import optimal_band
-from mmkit.store.outputs import guard_file
+from mmkit.store.outputs import guard_page
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.formats.files import guard_tokenizer, save_tokenizer
@@ -50,8 +50,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Recommend keeping, extending or retraining a tokenizer, and a size. A budget or --seeds also races them."""
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError("decide.report_not_html", path=report)
     if force and not (out or report):
         raise InputError("decide.force_unused")
     if out and report and out.resolve().is_relative_to(report.resolve()):
@@ -61,7 +59,7 @@ def command(
         base, stand_in = _base(borrowed, model, progress)
         inputs = (corpus, base, options.model)
         tokenizer_output = guard_tokenizer(out, inputs=inputs, force=force) if out else None
-        report_output = guard_file(report, inputs=inputs, force=force) if report else None
+        report_output = guard_page(report, inputs=inputs, force=force) if report else None
         decision, race = decide(base, corpus, options, racing, progress)
         chosen = build(decision.chosen.candidate, base, corpus, progress=progress) if out else None
     findings = joined(stand_in, decision.survey.warnings, race_figures.findings(race) if race else ())

@@ -21,9 +21,10 @@ from mmkit.training.counting.word_counts import FULL_WEIGHT, WordCounts, char_le
 from mmkit.training.merges import GAP, Merge, Spelt, Start, learn_merges
 from mmkit.training.recipes.request import Request, Trained
 
-# The file cuts only digits, in threes from the right, and line breaks. llama.cpp's `superbpe` cuts the same digits,
-# and where else the two differ there is no merge. Only a number's first group looks ahead, which keeps it linear.
-PATTERN = r"(?<![0-9])[0-9]{1,2}(?=(?>(?:[0-9]{3})*)(?![0-9]))|[0-9]{3}|[\r\n]+|[^0-9\r\n]+"
+# The file cuts only digits, in threes from the right, other numerals and line breaks. It cuts wherever llama.cpp's
+# `superbpe` does, so no merge, not even an extension's, crosses one of that rule's cuts.
+# Only a number's first group looks ahead, which keeps the search linear.
+PATTERN = r"(?<![0-9])[0-9]{1,2}(?=(?>(?:[0-9]{3})*)(?![0-9]))|[0-9]{3}|[\r\n]+|[^\p{N}\r\n]+|[^\P{N}0-9]+"
 MAX_TOKEN_BYTES = 32  # ten syllables; a longer token would only quote the corpus
 _CROSSING_WORTH = 0.7  # a phrase comes again in other text less often than a word of the same count
 _ASCII_WORTH = 1.25  # English gains nothing from the trailing blank, and this keeps it level in a mix
@@ -115,7 +116,9 @@ def _interleaved(within: Sequence[Merge], between: Sequence[Merge]) -> Iterator[
     """
     done = 0
     for merge in between:
-        while done < len(within) and within[done].count >= merge.count:
+        # English keeps its extra worth against the characters too, which fill most of a small vocabulary.
+        count = merge.count * (_ASCII_WORTH**2 if b"".join(merge[:2]).isascii() else 1)
+        while done < len(within) and within[done].count >= count:
             yield within[done]
             done += 1
         yield merge

@@ -19,6 +19,7 @@ from tokenizers import Regex, pre_tokenizers
 from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.languages.parallel_text import built_in_pairs
+from mmkit.measure.curve import tokens_by_size
 from mmkit.progress import silent
 from mmkit.tokenizer.formats.convert import convert
 from mmkit.tokenizer.formats.patterns import TELLING_TEXTS
@@ -28,6 +29,7 @@ from mmkit.training import compiled
 from mmkit.training.counting.counts import count_words, save_counts
 from mmkit.training.counting.cutting import LEANING, Cutter, find_phrases
 from mmkit.training.counting.word_counts import WordCounts
+from mmkit.training.extension import extend
 from mmkit.training.merges import _BYTES, learn_merges
 from mmkit.training.train import TrainOptions, train
 
@@ -124,6 +126,13 @@ def test_tiktoken_and_gguf_give_the_same_ids(tmp_path):
     assert GGUFReader(tmp_path / "k.gguf").fields["tokenizer.ggml.pre"].contents() == "superbpe"
 
 
+def test_an_extension_keeps_its_ids_in_gguf_beside_other_numerals(tmp_path):
+    texts = ["⑦번 문항 ４월 ⅲ장", "문항⑦ 끝"]
+    corpus = Corpus(train=written(tmp_path / "a.jsonl", texts * 9), val=written(tmp_path / "b.jsonl", HARD))
+    convert(extended := extend(trained(), 12, corpus), tmp_path / "k.gguf")
+    assert load_tokenizer(tmp_path / "k.gguf").encode_batch(texts) == extended.encode_batch(texts)
+
+
 def test_a_mix_keeps_its_shares_although_short_records_weigh_less(tmp_path):
     short, long = (
         written(tmp_path / "a.jsonl", ["가나 다라"] * 99),
@@ -132,6 +141,13 @@ def test_a_mix_keeps_its_shares_although_short_records_weigh_less(tmp_path):
     phrases = count_words(Corpus(mix=((short, 70), (long, 30)), holdout=0), "train", phrases=True)
     english = sum(len(phrase) * count for phrase, count in phrases.items() if phrase.isascii())
     assert english / phrases.text_chars == pytest.approx(0.3, abs=0.005)
+
+
+def test_a_sweep_gives_what_training_at_each_size_does(mm):
+    swept = mm("sweep", "--sizes", "400,3000", "--recipe", "korean", "--json").json
+    texts = list(Corpus().texts("val"))
+    assert swept["400"] == sum(map(len, texts)) / train(400, options=KOREAN).count_tokens(texts)
+    assert "cannot be swept" in mm("sweep", "--recipe", "compact").err
 
 
 def test_count_files_and_long_numbers_are_refused(tmp_path):
@@ -152,4 +168,4 @@ def test_it_saves_seven_percent_on_news_and_costs_english_nothing(shared_data, t
     assert ours.count_tokens(korean) <= 0.93 * plain.count_tokens(korean)
     mix = Corpus(mix=((lab, 70), (written(tmp_path / "en.jsonl", built_in_pairs().sentences["en"]), 30)))
     ours, plain = (train(6400, mix, options) for options in (KOREAN, TrainOptions()))
-    assert ours.count_tokens(english) <= plain.count_tokens(english)
+    assert (tokens_by_size(ours, english) <= tokens_by_size(plain, english))[[384, 512, 1024, 6400]].all()
