@@ -12,7 +12,8 @@ from mmkit.store.atomic import json_bytes, write_bytes
 from mmkit.store.json_files import read_json, validated
 from mmkit.store.workspace import Workspace
 
-FORMAT_VERSION = 2  # version 1 has no origin, and is otherwise the same
+# Version 1 has no origin. Before version 3, a candidate of Decide says `compact` in place of its `recipe`.
+FORMAT_VERSION = 3
 Kind = Literal["decision", "parity", "race"]
 Result = TypeVar("Result")
 
@@ -60,7 +61,7 @@ def load_stored(workspace: Workspace, kind: Kind, type_: type[Result]) -> Stored
     path = workspace.results / f"{kind}.json"
     if not path.is_file():
         return None
-    stored = read_json(path, Stored[Any], versions=(1, FORMAT_VERSION))
+    stored = read_json(path, Stored[Any], versions=(1, 2, FORMAT_VERSION))
     result = validated(stored.result, type_, path, "result")
     try:
         for message in _messages(result):

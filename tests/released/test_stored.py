@@ -21,6 +21,13 @@ TOKENIZERS = [(release, path) for release, recorded in RECORDED.items() for path
 SAVED = [(release, path) for release, path in TOKENIZERS if path.startswith("workspace/tokenizers/")]
 
 
+def migrated(stored):
+    """A candidate of Decide now names its recipe, where it used to say whether that was `compact`."""
+    if isinstance(stored.get("compact"), bool):
+        stored["recipe"] = "compact" if stored.pop("compact") else "minimind"
+    return stored
+
+
 def assert_holds(new, old):
     """`new` has every value of `old`, and perhaps more keys."""
     if isinstance(old, dict):
@@ -89,7 +96,9 @@ def test_a_new_export_replaces_the_old_one_and_takes_each_result_whole(mm, store
     assert set(ran.json["files"]) >= {name for name in outputs if not name.startswith("last_trained/")}
     assert list(stored.glob("export/**/*.edited-*")) == []
     for kind in ("decision", "parity", "race"):
-        old = read(HERE / release / f"workspace/results/{kind}.json")
+        old = json.loads(
+            (HERE / release / f"workspace/results/{kind}.json").read_bytes(), object_hook=migrated
+        )
         assert_holds(read(f"export/results/{kind}.json")["result"], old["result"])
 
 

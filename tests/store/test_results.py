@@ -42,7 +42,7 @@ def test_version_1_opens_without_an_origin(workspace):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 3}, "newer release"),
+        ({"format_version": 4}, "newer release"),
         ({"format_version": [2]}, "key format_version holds"),
         ({"origin": {"corpus": 1, "tokenizers": []}}, "key origin.corpus holds 1"),
         ({"result": AS_JSON | {"scores": [1, "x"]}}, "key result.scores.1 holds 'x'"),
