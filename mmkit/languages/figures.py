@@ -214,4 +214,4 @@ def _height(result: Parity, groups: int) -> int:
 
 def _at_one(chart: "Figure") -> "Figure":
     """Add a dashed line at the ratio 1, where a language costs as much as English."""
-    return chart.add_vline(1, line={"dash": "dash", "width": 1, "color": "#808896"}, layer="below")
+    return chart.add_vline(1, line={"dash": "dash", "width": 1.5, "color": "#808896"})

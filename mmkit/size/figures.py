@@ -263,8 +263,11 @@ def gain_figure(
         _label(figure, text, BESIDE_COLOUR, last, end, xanchor="right", yanchor="bottom")
     name = plain(marked(reference.name.rpartition("/")[2], reference.lossless).render(language))
     # A level that lies above the curve is named at the left, where the curve is far below it.
-    x, anchor = (last, "right") if level < 0.8 * rates[-1] else (sizes[0], "left")
+    is_low = level < 0.8 * rates[-1]
+    x, anchor = (last, "right") if is_low else (sizes[0], "left")
     _label(figure, f"{name} {level:.2f}", colour, x, level, xanchor=anchor, yanchor="top")
+    inside = (rates[-1] + level * is_low) / 2  # in the shaded area, clear of the level
+    _label(figure, msg("lesson.view_ours").render(language), BLUE, sizes[-1], inside, xanchor="right")
     return figure.update_yaxes(tickformat=".1f")
 
 

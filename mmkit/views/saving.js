@@ -124,7 +124,7 @@ function traced(figure) {
   figure.classList.add("mm-saving"); // a figure's style sheet may unfold it for this
   const [shapes, restore] = [[], showGeneratedContent(figure)];
   const frame = figure.getBoundingClientRect();
-  let [right, bottom] = [frame.left, frame.top];
+  let [top, right, bottom] = [frame.bottom, frame.left, frame.top]; // how far the shapes reach
 
   function trace(element, opacity, sight) {
     const [style, box] = [getComputedStyle(element), element.getBoundingClientRect()];
@@ -134,6 +134,7 @@ function traced(figure) {
     opacity *= style.opacity;
     const add = (shape, reach) => {
       shapes.push(opacity < 1 ? node("g", { opacity }, shape) : shape);
+      top = Math.min(top, Math.max(reach.top, frame.top));
       [right, bottom] = [Math.max(right, reach.right), Math.max(bottom, Math.min(reach.bottom, sight.bottom))];
     };
     const place = { x: box.x, y: box.y, width: box.width, height: box.height };
@@ -158,7 +159,7 @@ function traced(figure) {
     restore();
     figure.classList.remove("mm-saving");
   }
-  return framed(shapes, frame.left, frame.top, right, bottom);
+  return framed(shapes, frame.left, Math.min(top, bottom), right, bottom);
 }
 
 /** Turns a dark theme's RGBA values into a light theme's: dark and light change places, and hues and mid-tones stay. */

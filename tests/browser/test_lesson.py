@@ -4,6 +4,7 @@ import json
 import random
 import re
 from urllib.parse import quote, unquote
+from xml.etree import ElementTree
 
 import pytest
 import tokenizers
@@ -186,6 +187,21 @@ def test_each_step_fits_a_projector_and_a_phone_and_prints_on_one_page(lesson):
             assert lesson.evaluate(spills) == [], (width, language, step)
             assert "undefined" not in lesson.locator("body").inner_text()
     assert len(re.findall(rb"/Type\s*/Page\b", lesson.pdf())) == len(STEPS)
+
+
+def test_a_saved_picture_is_whole_and_names_its_language_and_source(lesson):
+    def saved_words(state):
+        go(lesson, state)
+        with lesson.expect_download() as download:
+            lesson.get_by_role("button", name="Save this picture as SVG").click()
+        return [text.text for text in ElementTree.parse(download.value.path()).iterfind(".//{*}text")]
+
+    long = quote("대한민국은 민주공화국이다. " * 9 + "끝")
+    assert saved_words(f"step=split&text={long}").count("끝") == 2
+    assert "끝" in saved_words(f"step=size&text={long}")
+    words = saved_words("step=models&of=zh")
+    assert "Chinese" in words and "Korean" not in words and any("NTREX-128" in (w or "") for w in words)
+    assert "Merge" not in saved_words("step=bpe")
 
 
 def test_the_app_shows_it_keeps_its_state_and_offers_the_file(visit, file):

@@ -46,19 +46,23 @@ function say(name, values = {}) {
 
 const plainly = (name, values) => say(name, values).join("");
 
+/** Marks a part that a saved picture leaves out. */
+function unsaved(node) {
+  node.dataset.unsaved = "";
+  return node;
+}
+
 /** A row of buttons from [value, label] pairs, each of which sets `state[name]`. */
 function choices(name, options) {
   const buttons = options.map(([value, label]) => button(label, () => change({ [name]: value })));
   const refresh = () => buttons.forEach((each, at) => (each.ariaPressed = options[at][0] === state[name]));
-  const row = Object.assign(h("div.choices", ...buttons), { refresh });
-  row.dataset.unsaved = ""; // A saved picture leaves it out.
-  return row;
+  return Object.assign(unsaved(h("div.choices", ...buttons)), { refresh });
 }
 
 /** A box for `state[name]`. It is written to only when it differs, since writing would break a Korean IME. */
 function textBox(name, label, tag = "textarea") {
   const box = Object.assign(h(`${tag}.typed`), { rows: 1, spellcheck: false, ariaLabel: label, placeholder: label });
-  if (tag === "textarea") box.dataset.unsaved = ""; // The tokens below it spell the same text.
+  if (tag === "textarea") unsaved(box); // The tokens below it spell the same text.
   box.oninput = () => change({ [name]: box.value.toWellFormed() });
   box.refresh = () => box.value.toWellFormed() === state[name] || (box.value = state[name]);
   return box;

@@ -60,12 +60,14 @@ function whyStep(picture) {
   const keys = h("span.keys", h("span.key.plain", texts().languages.ko), h("span.key.english", texts().languages.en));
   const [box, examples] = [textBox("char", word("type_char"), "input"), choices("char", CHARACTERS.map((char) => [char, char]))];
   const [spelt, field, scale] = [h("div.spelt"), h("div.chart"), h("small")];
+  const credit = say(on_ntrex ? "ntrex_note" : "pairs_note", { sentences });
   box.onfocus = () => box.select();
   const legend = SCRIPTS.map((script) => h(`div.${script}`, h("span.key", word(`script_${script}`)), bold(scripts[script], script)));
   picture.append(
     panel("ratios", [word("why_ratios"), keys], ...bars),
-    panel("syllable", [word("why_syllable"), examples], h("div.flow", h("div", box, h("small", word("type_char"))), spelt)),
+    panel("syllable", [word("why_syllable"), examples], h("div.flow", h("div", box, unsaved(h("small", word("type_char")))), spelt)),
     panel("scripts", [plainly("why_scripts", { name: title }), scale], h("div.legend", ...legend), field),
+    h("p.credit.only-saved", ...credit),
   );
   return {
     refresh() {
@@ -81,7 +83,7 @@ function whyStep(picture) {
       const figures = { chars: bold(ratios.chars.toFixed(2)), bytes: bold(ratios.bytes.toFixed(2)), tokens: bold(ratios.tokens.toFixed(2), "borrowed") };
       return {
         lead: [...say("why_lead", { name: title, ...figures }), "\n", bold(word(ratios.tokens > FAIR * ratios.bytes ? "why_vocabulary" : "why_fair"))],
-        note: [...say(on_ntrex ? "ntrex_note" : "pairs_note", { sentences }), " ", word("why_note")],
+        note: [...credit, " ", word("why_note")],
         warning: texts().standIn,
         draw: () => scale.replaceChildren(...say("why_dot", { count: dotField(field, scripts) })),
       };
@@ -92,10 +94,12 @@ function whyStep(picture) {
 function modelsStep(picture) {
   const { en, ...others } = texts().languages;
   const [languages, chart, ranking] = [choices("of", Object.entries(others)), h("div.chart"), h("div.ranking")];
+  const chosenLanguage = h("span.only-saved");
   const ratioOf = ({ tokens }, code) => tokens[code] / tokens.en;
   const top = Math.max(...DATA.models.flatMap((model) => Object.keys(others).map((code) => ratioOf(model, code))));
   const choose = (name) => change({ model: name === state.model ? "" : name });
-  picture.append(panel("plot", [word("models_axis"), languages], chart), ranking);
+  const credit = say("ntrex_note", { sentences: DATA.sentences });
+  picture.append(panel("plot", [word("models_axis"), chosenLanguage, languages], chart), ranking, h("p.credit.only-saved", ...credit));
   return {
     refresh() {
       languages.refresh();
@@ -111,13 +115,14 @@ function modelsStep(picture) {
         }),
       );
       [...ranking.children].find((row) => row.value === focused)?.focus();
-      const language = others[state.of];
+      const language = (chosenLanguage.textContent = others[state.of]);
+      const minimind = models.find(({ name }) => name === DATA.models[0].name);
       const ends = { most: most.name, high: bold(most.ratio.toFixed(2), "hangul"), least: least.name, low: bold(least.ratio.toFixed(2), "ours") };
       const one = chosen && { ...chosen, count: chosen.tokens[state.of], english: chosen.tokens.en, ratio: bold(chosen.ratio.toFixed(2), "ours") };
       return {
         lead: chosen ? say("models_chosen", { language, ...one }) : say("models_lead", { language, ...ends }),
-        note: [...say("ntrex_note", { sentences: DATA.sentences }), " ", word("models_note")],
-        draw: () => scatter(chart, [...new Set([chosen ?? most, least, ...models])], choose),
+        note: [...credit, " ", word("models_note")],
+        draw: () => scatter(chart, [...new Set([chosen ?? most, least, minimind, ...models])], choose),
       };
     },
   };
@@ -149,6 +154,7 @@ function bpeStep(picture) {
           if (player?.example === state.example && position.step === state.merge && !resized) return;
           position.step = state.merge;
           player = Object.assign(window.mmkitPlayer({ ...recording, words: { ...texts().bpe, next: word("merge"), once: word("no_repeats") } }, position), { example: state.example });
+          unsaved(player.querySelector(".bpe-controls"));
           holder.replaceChildren(player);
           player.start();
           if (isWide()) player.querySelector(".bpe-text").fit();
