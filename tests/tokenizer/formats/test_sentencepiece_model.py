@@ -46,7 +46,8 @@ def test_the_ids_are_sentencepieces(name, tmp_path):
     @settings(max_examples=40)
     @given(TEXTS)
     def same(text):
-        assert ours.encodings([text], offsets=True)[0].ids == theirs.encode(text)
+        if "<s>" not in text:  # we read it as the special token, which is checked below
+            assert ours.encodings([text], offsets=True)[0].ids == theirs.encode(text)
         assert ours.encodings([f"<s>{text}"], literal_special=True)[0].ids == theirs.encode(f"<s>{text}")
 
     same()
