@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -102,8 +103,13 @@ def _preferences() -> Preferences:
     return st.session_state["preferences"]
 
 
-def _prefer(preferences: Preferences) -> None:
+def _prefer(**changes: Any) -> None:
+    """A callback runs before `refresh`, so this reads the file again to keep what another tab has chosen."""
     check_room(workspace())
+    preferences = _preferences()
+    with suppress(InputError):  # a damaged file is replaced
+        preferences = read_preferences(workspace())
+    preferences = replace(preferences, **changes)
     write_preferences(workspace(), preferences)
     st.session_state["preferences"] = preferences
 
@@ -113,7 +119,7 @@ def corpus() -> Corpus:
 
 
 def use_corpus(corpus: Corpus) -> None:
-    _prefer(replace(_preferences(), corpus=corpus))
+    _prefer(corpus=corpus)
 
 
 def tokenizer_names() -> list[str]:
@@ -144,7 +150,7 @@ def borrowed() -> Tokenizer:
 
 
 def use_borrowed(ref: str) -> None:
-    _prefer(replace(_preferences(), borrowed=None if ref == MINIMIND else ref))
+    _prefer(borrowed=None if ref == MINIMIND else ref)
 
 
 def ours() -> str:

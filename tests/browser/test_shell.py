@@ -7,11 +7,13 @@ import psutil
 from PIL import Image, ImageStat
 from playwright.sync_api import expect
 
+from mmkit.corpus.corpus import Corpus
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import delete_named, save_named
 from mmkit.ui.assets import SELECTORS, area
-from tests.browser.driver import open_link, settle
+from mmkit.ui.preferences import Preferences, read_preferences, write_preferences
+from tests.browser.driver import choose, open_link, settle
 
 LONG = "가나다 " * 200  # too long for the query
 KEEP_SOCKET = """window.WebSocket = class extends WebSocket {
@@ -181,3 +183,11 @@ def test_on_a_phone_the_sidebar_starts_closed_and_closes_after_a_choice(server, 
         page.get_by_role(role, name=name).tap()
         expect(is_open).to_have_count(0)
         settle(page)
+
+
+def test_choosing_the_borrowed_tokenizer_keeps_the_corpus_that_another_tab_chose(visit, server):
+    page, home, chosen = visit("/"), Workspace(server.home), Corpus("open-korean")
+    write_preferences(home, Preferences(chosen))
+    choose(page, "Borrowed tokenizer", "sample-1024")
+    expect(page.locator("[data-corpus]")).to_have_text("Corpus: open-korean")
+    assert read_preferences(home) == Preferences(chosen, "sample-1024")
