@@ -40,10 +40,10 @@ def greedy_answer(model: str) -> str:
 
 def answer_in_llama_cpp(folder: Path, llama_cpp: Path) -> str:
     gguf = folder.with_name("chat.gguf")
-    convert = [sys.executable, folder / "convert_to_gguf.py", llama_cpp, "--outfile", gguf]
+    convert = [sys.executable, str(folder / "convert_to_gguf.py"), str(llama_cpp), "--outfile", str(gguf)]
     subprocess.run(convert, check=True, capture_output=True)
     options = f"-n {ANSWER_TOKENS} --temp 0 -t 1 -c 256 -no-cnv --no-display-prompt".split()
-    run = ["llama-completion", "-m", gguf, "-p", prompt_of(str(folder)), *options]
+    run = ["llama-completion", "-m", str(gguf), "-p", prompt_of(str(folder)), *options]
     return subprocess.run(run, check=True, capture_output=True, text=True, input="").stdout.strip()
 
 

@@ -259,7 +259,7 @@ class Learner:
 
     def _drawn(self, chats: Sequence[Exchange], random: np.random.Generator) -> tuple[Tensor, int]:
         """One of the chats as a batch, and the length of its reply."""
-        chat = chats[random.integers(len(chats))]
+        chat = chats[int(random.integers(len(chats)))]
         return self._tensor(self._places(np.array([chat.ids]))), len(chat.reply)
 
     def _ending_loss(self, chat: Tensor, reply_tokens: int) -> Tensor:

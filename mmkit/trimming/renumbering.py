@@ -54,17 +54,16 @@ def with_tokens(tokenizer: Tokenizer, order: list[int]) -> Tokenizer:
                 for stored, (left, right) in zip(model["merges"], tokenizer.merges, strict=True)
                 if left in vocab and right in vocab and left + right.removeprefix(prefix) in vocab
             ]
-    real_id = (
-        tokenizer.backend.token_to_id
-    )  # On loading, the ids that a file gives its added tokens are ignored.
-    added = [token | {"id": new_id[real_id(token["content"])]} for token in spec.get("added_tokens", ())]
+    # On loading, the ids that a file gives its added tokens are ignored.
+    real_id = tokenizer.backend.get_vocab()
+    added = [token | {"id": new_id[real_id[token["content"]]]} for token in spec.get("added_tokens", ())]
     around = deepcopy({key: spec.get(key) for key in ("post_processor", "padding")})
     follow_pipeline_ids(around, new_id.get)
     config = deepcopy(dict(tokenizer.config))
     follow_config_ids(config, new_id.get)
     if "added_tokens_decoder" in config:
         listed = config["added_tokens_decoder"].values()
-        config["added_tokens_decoder"] = {str(new_id[real_id(each["content"])]): each for each in listed}
+        config["added_tokens_decoder"] = {str(new_id[real_id[each["content"]]]): each for each in listed}
     return Tokenizer(
         f"{tokenizer.name}-trimmed",
         json.dumps(spec | around | {"model": model, "added_tokens": added}, ensure_ascii=False),

@@ -80,7 +80,7 @@ def _merges(phrases: WordCounts, request: Request) -> list[tuple[bytes, bytes]]:
 
 def _characters(phrases: WordCounts, taken: set[bytes]) -> Start:
     """A start from whole characters, in the order of their code points."""
-    counts = np.zeros(0)
+    counts: np.ndarray = np.zeros(0)
     for chunk in phrases.chunks():
         weights = np.repeat(chunk.counts, char_lengths(chunk.data, chunk.offsets))
         earlier, counts = counts, np.bincount(_code_points(chunk), weights, len(counts))

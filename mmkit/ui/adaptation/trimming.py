@@ -29,8 +29,8 @@ def trim_mode() -> None:
     with first:
         model = folders.ask_model(USUAL_MODEL, "trimming.model_help")
     with second:
-        hints = {"placeholder": t("trimming.size_automatic"), "help": md("trimming.size_help")}
-        typed = controls.text(md("trimming.size"), "size", "", **hints).strip()
+        label, hint = md("trimming.size"), t("trimming.size_automatic")
+        typed = controls.text(label, "size", placeholder=hint, help=md("trimming.size_help")).strip()
     size = parse_tokens(typed) if typed else None
     with third:
         folder = folders.ask_folder(model, str(size or "trimmed"))

@@ -291,7 +291,9 @@ def test_options_reach_the_other_recipes(recipe, tmp_path):
 def test_unigram_drops_the_rarest_words_only_if_it_may(monkeypatch):
     monkeypatch.setattr(unigram, "MAX_WORD_BYTES", 5000)
     assert 0.3 < train(400, options=TrainOptions(recipe="unigram")).info["dropped_share"] < 0.9
-    assert refusal(400, recipe="unigram", may_drop=False).key == "recipes.too_much_text"
+    with pytest.raises(InputError) as refused:
+        train(400, options=TrainOptions(recipe="unigram"), may_drop=False)
+    assert refused.value.message.key == "recipes.too_much_text"
 
 
 @pytest.mark.parametrize(
