@@ -54,7 +54,8 @@ def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
         code = segno.make_qr(f"{room.url}/").svg_data_uri(border=4, light="white", omitsize=True)
         assert unquote(presenter.locator(".mm-join img").get_attribute("src")) == unquote(code)
 
-        expect(guest.locator("[data-tokenizer]")).to_have_attribute("data-tokenizer", "talk")
+        expect(guest.locator('[data-tokenizer="talk"]')).to_be_visible()
+        expect(guest.locator("[data-tokenizer]")).to_have_count(1)
         for button in ("Retry", "Share tokenizers", "Show join link"):
             expect(guest.get_by_role("button", name=button)).to_have_count(0)
         expect(guest.get_by_role("link", name="Adapt")).to_have_count(0)
