@@ -9,12 +9,13 @@ const FIND_FIGURES_MS = 300;
 const ASK_ROOM_MS = 2500;
 const root = document.documentElement;
 let [page, rerun, finding] = [null, null, null];
+let askedFor = null; // the change in the room that a rerun is on its way for, however long that takes
 
 export function connect(data, askForRerun) {
   root.lang = data.choices.language;
   root.toggleAttribute("data-presenting", data.choices.presenting);
   if (JSON.stringify(data.choices) !== JSON.stringify(page?.choices)) uncoverPage();
-  [page, rerun] = [data, askForRerun];
+  [page, rerun, askedFor] = [data, askForRerun, null];
   findFigures();
 }
 
@@ -52,7 +53,6 @@ new MutationObserver(() => {
   setTimeout(rerun);
 }).observe(app, { attributeFilter: [":streamlit(connected)".match(/[\w-]+/)[0]] });
 
-let askedFor = null; // so that one change causes one rerun, however long that takes
 setInterval(async () => {
   if (!page?.shared || document.hidden) return;
   const response = await fetch(new URL("../_room", import.meta.url)).catch(() => null);
