@@ -70,7 +70,7 @@ def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
         theirs = guest_workspace(room.home, cookies["mmkit_visitor"])
         diary = keep_upload("일기.txt", "".join(f"오늘은 {day}일\n" for day in range(99)).encode(), theirs)
         write_preferences(theirs, Preferences(Corpus(train=str(diary))))
-        guest.goto(f"{room.url}/train")
+        guest.goto(f"{room.url}/train?saved=true")
         settle(guest)
         expect(guest.locator('[class*="st-key-saved-"]')).to_have_count(1)
         assert re.findall(f"secret|unshared|{re.escape(str(tmp_path))}", guest.content()) == []

@@ -104,7 +104,7 @@ def test_what_was_guessed_or_left_out_is_said(read):
         ("en,ko\n안녕,Hello\n", "headings are swapped"),
         ("ko,en,English\n안녕,Hello,Hi\n", "the same language"),
         ("ko,en\n안녕,Hello\n네, 맞아요,Yes\n", "line 3: .* needs quotation marks"),
-        ('ko,en\n안녕,Hello\n"열린 따옴표,Yes\n', "line 3: .* Mend or delete that row"),
+        ('ko,en\n안녕,Hello\n"열린 따옴표,Yes\n', "line 3: .* Correct or delete that row"),
         (workbook([["ko", "en"], ["안녕", "Hello"], ["#NAME?", "Hi"], ["네", "Yes"]]), "row 3: .*#NAME"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "xlsx",
