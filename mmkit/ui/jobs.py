@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import orjson
 import streamlit as st
+from streamlit.runtime.scriptrunner_utils.exceptions import ScriptControlException
 
 from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
@@ -98,6 +99,24 @@ class Action(Generic[Result]):
         """The result that these inputs have already made, if any. Unlike `result`, it draws nothing."""
         job = ASKED.get(self._key)
         return job.result if job and job.state == "done" and job.inputs_key == self._inputs_key else None
+
+    def button(self, label: str, *, is_valid: bool = True, **more: Any) -> None:
+        """Draw the button that starts the work with this run's inputs, so one click also takes text just typed.
+
+        A rerun that cuts this run short would lose the button's own value, so the click is kept until it is served.
+        """
+        clicks, name = st.session_state.setdefault("jobs/clicks", set()), (self._slot, label)
+        st.button(label, on_click=clicks.add, args=(name,), **more)
+        if not is_valid:
+            clicks.discard(name)
+        elif name in clicks:
+            clicks.discard(name)
+            try:
+                self.start()
+            except ScriptControlException:  # another rerun came first, and will serve the click
+                clicks.add(name)
+                raise
+            st.rerun()  # The button is then drawn disabled.
 
     def start(self) -> None:
         """Replace the slot's job. A second click on the same inputs leaves the first job running."""

@@ -30,11 +30,7 @@ def ask_folder(model: str, ending: str) -> Path:
 def start_button(run: jobs.Action[Any], label_key: str, is_done: bool, caption: str = "") -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         blocked = is_done or run.running
-        if st.button(
-            md(label_key), type="primary", icon=":material/play_arrow:", key="adapt", disabled=blocked
-        ):
-            run.start()
-            st.rerun()  # so that the button is drawn disabled
+        run.button(md(label_key), type="primary", icon=":material/play_arrow:", key="adapt", disabled=blocked)
         st.page_link("pages/corpus.py", label=md("adaptation.choose_corpus"), icon=":material/library_books:")
         if caption:
             st.caption(caption)

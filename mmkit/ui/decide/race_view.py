@@ -96,11 +96,8 @@ def _start_button(
     entrants = len(decision.racers if picked is None else picked)
     with st.container(horizontal=True, vertical_alignment="center"):
         blocked = racing.running or not entrants or (picked is None and not ready)
-        asked = st.button(md("race.start"), icon=":material/flag:", disabled=blocked)
+        racing.button(md("race.start"), icon=":material/flag:", disabled=blocked)
         st.caption(md("race.plan", runs=entrants * options.seeds, budget=options.budget.in_words()))
-    if asked:
-        racing.start()
-        st.rerun()  # so that the button is drawn disabled
     return racing
 
 

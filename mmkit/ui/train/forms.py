@@ -103,23 +103,15 @@ def _start_button(
     """An error leaves the button enabled, so that one click both takes the corrected text and starts."""
     for error in errors:
         notice(error, "error")
-    # A rerun that cuts this run short would lose the button's own value, so the click is kept until it is served.
-    clicks = st.session_state.setdefault("train/clicks", set())
-    place.button(
-        md(label_key),
-        type="primary",
-        icon=":material/play_arrow:",
-        key="train-start",
-        disabled=disabled or action.running,
-        on_click=clicks.add,
-        args=(label_key,),
-    )
-    if errors:
-        clicks.discard(label_key)
-    elif label_key in clicks:
-        action.start()
-        clicks.discard(label_key)
-        st.rerun()  # The button is then drawn disabled.
+    with place:
+        action.button(
+            md(label_key),
+            is_valid=not errors,
+            type="primary",
+            icon=":material/play_arrow:",
+            key="train-start",
+            disabled=disabled or action.running,
+        )
 
 
 def _shared_options(errors: list[Message]) -> tuple[Corpus, str, int | None]:
