@@ -7,7 +7,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,6 +29,7 @@ from mmkit.store.atomic import json_bytes, scratch_folder, sha256_of, write_byte
 from mmkit.store.outputs import FolderOutput, guard_folder
 from mmkit.store.ownership import folder_outputs
 from mmkit.store.paths import user_path, without_path
+from mmkit.store.texts import Texts
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.training.sizes import parse_tokens
 
@@ -335,7 +335,7 @@ def _encoding(
     def unwritten(batches: Iterable[Batch]) -> Iterator[Batch]:
         for texts, part in by_split(batches):
             skipped, written[part] = written[part], max(written[part] - len(texts), 0)
-            yield Batch(texts[skipped:], part)
+            yield Batch(texts[skipped:] if skipped else texts, part)
 
     return PieceWork(
         here=lambda batches: _ids(encoders, unwritten(batches)),
@@ -351,8 +351,8 @@ def _by_split(corpus: Corpus, read: Part, batches: Iterable[Batch]) -> Iterator[
     for texts, _ in batches:
         if read == "all":
             held_out = is_held_out(texts, corpus.holdout)
-            yield Batch(corpus.select("all", list(compress(texts, (~held_out).tolist()))), "train")
-            yield Batch(list(compress(texts, held_out.tolist())), "val")
+            yield Batch(corpus.select("all", Texts.of(texts).keeping((~held_out).tolist())), "train")
+            yield Batch(Texts.of(texts).keeping(held_out.tolist()), "val")
         else:
             yield Batch(texts, read)
 

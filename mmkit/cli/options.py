@@ -68,6 +68,10 @@ def with_flags(command: Callable[..., None], command_name: str) -> Callable[...,
 
     @wraps(command)
     def run(**typed: Any) -> None:
+        with corpus_run() if Corpus in groups.values() else nullcontext():
+            with_arguments(typed)
+
+    def with_arguments(typed: dict[str, Any]) -> None:
         arguments = {name: _expanded(value) for name, value in typed.items()}
         scheduler = arguments.pop("scheduler", None)
         for name, kind in groups.items():

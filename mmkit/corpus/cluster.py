@@ -72,6 +72,9 @@ class ClusterWorkers:
     def max_piece_bytes() -> int:
         return 2**30
 
+    def takes(self, number: int) -> bool:
+        return True
+
     def submit(self, request: bytes, files: Sequence[Path]) -> Any:
         with _connected():
             return self._client.submit(self._task, self._job, request, _stamps(files), pure=False)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +21,7 @@ from mmkit.corpus.sources import Batch, Mix, NamedSources, checked_mix, parse_mi
 from mmkit.errors import InputError, explained
 from mmkit.options import option
 from mmkit.progress import Progress, silent
+from mmkit.store.texts import Texts
 from mmkit.store.textset import TextSetBuilder
 
 SAMPLE = Path(__file__).with_name("sample")
@@ -108,7 +108,9 @@ class Corpus:
                 if getattr(self, name) != getattr(Corpus, name):
                     raise InputError("corpus.needs_files", flag=f"--{name.replace('_', '-')}")
         else:
-            refuse_unused_options(find_files(self.train + self.val), self.options)
+            watch = current_run().watch
+            files = [file for side in (self.train, self.val) if side for file in watch.find(side)]
+            refuse_unused_options(files, self.options)
         if self.holdout != USUAL_HOLDOUT and (self.val or self.is_built_in):
             raise InputError("corpus.holdout_unused")
         if self.fraction < 1 and self.val and not self.train:
@@ -245,13 +247,14 @@ class Corpus:
     def readers(self, part: Part, progress: Progress = silent) -> Callable[[Log], FileReader]:
         """Makes a reader of the part's files, as they are now, for each log that it is given."""
         watch, options = current_run().watch, self.options
+        watch.look_again(search=False)
         files = self._found(part, watch, progress)
         if self.mix and any(file.source for file in files):
             options = replace(options, group_by=None)
 
         def check_files() -> None:
             """Finding the files again raises if one changed while it was being read."""
-            watch.forget_searches()
+            watch.look_again(search=True)
             self._found(part, watch)
 
         return partial(FileReader, files, options, progress=progress, check_files=check_files)
@@ -266,9 +269,9 @@ class Corpus:
     def select(self, part: Part, texts: list[str]) -> list[str]:
         """Those records of the part's files that belong to it."""
         if self.holds_out and part != "all":
-            texts = list(compress(texts, (is_held_out(texts, self.holdout) == (part == "val")).tolist()))
+            texts = Texts.of(texts).keeping((is_held_out(texts, self.holdout) == (part == "val")).tolist())
         if self.fraction < 1 and part != "val":
-            texts = list(compress(texts, is_sampled(texts, self.fraction, self.seed).tolist()))
+            texts = Texts.of(texts).keeping(is_sampled(texts, self.fraction, self.seed).tolist())
         return texts
 
     def why_empty(self, part: Part, log: Log) -> InputError:

@@ -35,7 +35,7 @@ Given = TypeVar("Given")
 Result = TypeVar("Result")
 Sent = TypeVar("Sent")
 
-_PIECES_A_WORKER = 2  # are under way at once, which bounds the memory for results
+_PIECES_A_PROCESS = 2  # are under way at once, which bounds the memory for results
 _POLL_SECONDS = 0.02
 
 
@@ -132,10 +132,11 @@ class _Joiner(Generic[Result]):
             yield from ((piece, None) for piece in pieces)
             return
         with closing(workers):
-            pending = deque[tuple[CorpusPiece, Any]]()
+            pending, numbered = deque[tuple[CorpusPiece, Any]](), enumerate(pieces)
             while True:
-                more = islice(pieces, _PIECES_A_WORKER * workers.count - len(pending))
-                pending.extend([(piece, self._send(piece, workers)) for piece in more])
+                more = islice(numbered, _PIECES_A_PROCESS * (workers.count + 1) - len(pending))
+                for number, piece in more:
+                    pending.append((piece, self._send(piece, workers) if workers.takes(number) else None))
                 if not pending:
                     return
                 piece, future = pending.popleft()

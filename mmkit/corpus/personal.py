@@ -18,6 +18,7 @@ from mmkit.errors import InputError
 from mmkit.findings import Findings
 from mmkit.i18n import msg
 from mmkit.progress import Progress, silent
+from mmkit.store.texts import Texts
 from mmkit.store.textset import TextSet, TextSetBuilder
 
 Span = tuple[int, int]
@@ -135,10 +136,10 @@ class LearningText:
 
     def _cleaned(self, batches: Iterable[Batch]) -> Iterator[tuple[list[str], list[bytes]]]:
         for batch in batches:
-            texts, encoded = batch.texts, list(map(str.encode, batch.texts))
-            self.records.add_encoded(encoded)
+            texts, encoded = batch.texts, Texts.of(batch.texts).utf8
+            self.records.add(texts)
             if not self._corpus.keep_personal and (indexes := suspects(encoded)):
-                texts = list(texts)
+                texts, encoded = list(texts), list(encoded)
                 for index in reversed(indexes):
                     pieces, found = without_identifiers(texts[index])
                     if found:

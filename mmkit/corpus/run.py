@@ -72,10 +72,11 @@ class FileWatch:
         self._found: dict[tuple[str, ...], list[CorpusFile]] = {}
         self._checksums: dict[Path, str] = {}
         self._listings: dict[object, Sequence[Path]] = {}
+        self._checked: set[object] = set()
         self._versions: dict[Path, tuple[_FileStatus, str | None]] = {}
 
     def find(self, patterns: tuple[str, ...]) -> list[CorpusFile]:
-        """Folders are slow to search, so the files are those of the last search until `forget_searches`."""
+        """The files of the last search, until `look_again`."""
         if patterns not in self._found:
             self._found[patterns] = find_files(patterns)
         return self._found[patterns]
@@ -86,11 +87,16 @@ class FileWatch:
             self._checksums[path] = checksum(path)
         return self._checksums[path]
 
-    def forget_searches(self) -> None:
-        self._found.clear()
+    def look_again(self, *, search: bool) -> None:
+        """Many files are slow to look at, so that is done only at first, and where a pass begins and ends."""
+        self._checked.clear()
+        if search:
+            self._found.clear()
 
     def check(self, listing: object, paths: Sequence[Path]) -> None:
         """`listing` names what was asked for, such as a folder, and `paths` are the files that it holds now."""
+        if listing in self._checked:
+            return
         first = self._listings.setdefault(listing, paths)
         if first != paths and (added_or_removed := set(first) ^ set(paths)):
             raise InputError("corpus.changed", path=min(added_or_removed))
@@ -101,6 +107,7 @@ class FileWatch:
                     self._versions[path] = status, None if status.is_settled else checksum(path)
                 elif not _is_unchanged(path, *version):
                     raise InputError("corpus.changed", path=path)
+        self._checked.add(listing)
 
 
 def _is_unchanged(path: Path, status: _FileStatus, first_checksum: str | None) -> bool:

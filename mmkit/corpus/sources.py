@@ -14,6 +14,7 @@ from mmkit.corpus.formats.table import SUFFIXES
 from mmkit.corpus.log import Records
 from mmkit.corpus.names import inner_name, is_corpus_file, nfc
 from mmkit.errors import InputError
+from mmkit.store.texts import Texts
 
 OTHER_SOURCES = "(other)"
 _BATCH_CHARS = 2**20
@@ -57,9 +58,8 @@ class NamedSources:
                 self.names, self.is_closed = self.names.union(pooled(sizes).values()), True
             own = self.names - {OTHER_SOURCES}
             yield from (Batch(texts, name) for name, texts in groups.items() if name in own)
-            rest = (texts for name, texts in groups.items() if name not in own)
-            if texts := [text for texts in rest for text in texts]:
-                yield Batch(texts, OTHER_SOURCES)
+            if rest := Texts.joined(texts for name, texts in groups.items() if name not in own):
+                yield Batch(rest, OTHER_SOURCES)
 
     def admit(self, names: Iterable[str]) -> bool:
         """Let these sources keep their names, if there is room for all of them."""
@@ -77,16 +77,20 @@ def ungrouped(runs: Runs) -> Iterator[Batch]:
 
 def _groups(runs: Runs) -> Iterator[tuple[dict[str, list[str]], bool]]:
     """Texts by source for each stretch of the corpus, and whether it is the last stretch."""
-    groups: dict[str, list[str]] = {}
+    parts: dict[str, list[list[str]]] = {}
     chars = 0
+
+    def groups() -> dict[str, list[str]]:
+        return {name: Texts.joined(parts.pop(name)) for name in list(parts)}
+
     for records, file_source in runs:
         for source, texts in _by_source(records).items():
-            groups.setdefault(nfc(source).strip()[:_MAX_NAME_CHARS] or file_source, []).extend(texts)
+            parts.setdefault(nfc(source).strip()[:_MAX_NAME_CHARS] or file_source, []).append(texts)
         chars += sum(map(len, records.texts))
         if chars >= _BATCH_CHARS:
-            yield groups, False
-            groups, chars = {}, 0
-    yield groups, True
+            yield groups(), False
+            chars = 0
+    yield groups(), True
 
 
 def _by_source(records: Records) -> dict[str, list[str]]:

@@ -19,8 +19,10 @@ from typing import Any
 
 from mmkit.corpus import pieces
 
-PARALLEL_FROM_BYTES = 160 * 2**20  # for less, starting the processes takes longer than they save
+PARALLEL_FROM_BYTES = 80 * 2**20  # the caller has read less than this by the time a worker could answer
+STARTING_PIECES = 3  # the caller reads so many while its workers start
 _MAX_WORKERS = 12  # the one process that joins their results can serve about so many
+_PIPE_BYTES = 2**20  # each read of an answer waits for the GIL, so there should be few
 
 
 def usable_cores() -> int:
@@ -30,8 +32,11 @@ def usable_cores() -> int:
 def local_worker_count(files: int, size_bytes: int, max_workers: int) -> int:
     """How many processes read so many files of this size in all. It is 0 where the caller is as quick alone."""
     size_bytes += files * pieces.FILE_BYTES
-    count = min(usable_cores(), _MAX_WORKERS, max_workers, size_bytes // (2 * pieces.PIECE_BYTES))
-    return count if count > 1 and size_bytes >= PARALLEL_FROM_BYTES else 0
+    cores = usable_cores()
+    count = min(
+        cores if cores > 2 else cores - 1, _MAX_WORKERS, max_workers, size_bytes // (2 * pieces.PIECE_BYTES)
+    )
+    return count if size_bytes >= PARALLEL_FROM_BYTES else 0
 
 
 class LocalWorkers:
@@ -46,6 +51,11 @@ class LocalWorkers:
     @staticmethod
     def max_piece_bytes() -> int:
         return 2 * pieces.PIECE_BYTES
+
+    def takes(self, number: int) -> bool:
+        """Whether the piece with this number is for a worker. A single worker takes turns with the caller."""
+        turn = number - STARTING_PIECES
+        return turn >= 0 and (self.count > 1 or turn % 2 == 0)
 
     def submit(self, request: bytes, files: Sequence[Path]) -> Future[bytes]:
         while len(self._processes) < self.count:
@@ -68,13 +78,14 @@ class LocalWorkers:
         search_path = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
         settings = {
             "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
-            "RAYON_NUM_THREADS": str(max(usable_cores() // self.count, 1)),
+            "RAYON_NUM_THREADS": str(max(usable_cores() // max(self.count, 2), 1)),
             "OPENBLAS_NUM_THREADS": "1",
         }
         return subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pipesize=_PIPE_BYTES,
             env=os.environ | settings,
             start_new_session=True,  # Ctrl-C is for the caller, which then ends its workers
         )

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from mmkit.store.texts import Texts
+
 Offsets = NDArray[np.int64]
 
 CHUNK_CHARS = 2**21
@@ -98,7 +100,7 @@ class Chunk:
     def __init__(self, batches: Sequence[tuple[list[str], str]], known_words: KnownWords) -> None:
         self.known_words = known_words
         self.numbering = Lock()  # tokenizers work side by side, and only the first may number the words
-        self.texts = [text for texts, _ in batches for text in texts]
+        self.texts = Texts.joined(texts for texts, _ in batches)
         self.char_offsets = offsets_of(map(len, self.texts))
         starts = offsets_of(len(texts) for texts, _ in batches).tolist()
         self.runs = [SourceRun(source, starts[n], starts[n + 1]) for n, (_, source) in enumerate(batches)]
@@ -109,7 +111,7 @@ class Chunk:
 
     @cached_property
     def utf8(self) -> Rows:
-        return Rows.of_bytes(list(map(str.encode, self.texts)))
+        return Rows.of_bytes(self.texts.utf8)
 
     @cached_property
     def codes(self) -> NDArray[np.uint32]:

@@ -211,7 +211,7 @@ class ByGigatoken:
             self._load()
         self._chars += chunk.char_offsets[-1]
         doubtful = self._doubtful(chunk)
-        encoded = self._encode(chunk.texts)
+        encoded = self._encode(chunk.texts.utf8)
         if not len(doubtful):
             return encoded
         again = encode_plainly(self._tokenizer, [chunk.texts[n] for n in doubtful])
@@ -219,7 +219,7 @@ class ByGigatoken:
         order[doubtful] = len(encoded) + np.arange(len(again))
         return Rows.stacked([encoded, again]).take(order)
 
-    def _encode(self, texts: list[str]) -> Rows:
+    def _encode(self, texts: list[bytes]) -> Rows:
         import awkward
 
         ids = self._fast.encode_batch(texts)

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from tokenizers import decoders
 
@@ -261,6 +260,8 @@ def _changed_records(
     `spelt` is the `_spelling` of `encoded`, if the caller has it already.
     """
     if _decodes_by_joining(tokenizer):
+        import pyarrow.compute as pc  # It is slow to import, and few commands get here.
+
         joined = (spelt or _spelling(tokenizer, encoded)).grouped(encoded.offsets)
         yield from pc.indices_nonzero(pc.not_equal(utf8.as_arrow(), joined.as_arrow())).to_pylist()
         return

@@ -77,20 +77,20 @@ def outputs_among(files: Iterable[Path], root: Path) -> set[Path]:
     Records above `root` do not count: an export's data/ is a corpus when the user names that folder.
     """
     found: set[Path] = set()
-    listed: set[Path] = set()
-    notes: dict[Path, dict[str, str]] = {}
+    listed: set[str] = set()  # Paths are slow to build and to hash, and a corpus may have a million files.
+    notes: dict[str, dict[str, str]] = {}
     for file in files:
-        parent = file.parent
+        parent, name = os.path.split(file)
         for folder in () if parent in notes else file.parents:
-            if folder in notes or not folder.is_relative_to(root):
+            if (key := os.path.dirname(folder / name)) in notes or not folder.is_relative_to(root):  # noqa: PTH120
                 break
-            notes[folder] = _notes(folder)
+            notes[key] = _notes(folder)
             outputs = folder_outputs(folder)
             outputs.pop("download", None)  # What `mm fetch` wrote is text to be read.
-            listed |= {folder / name for names in outputs.values() for name in names}
-        written = _attribute(file) or notes.get(parent, {}).get(file.name)
+            listed |= {str(folder / each) for names in outputs.values() for each in names}
+        written = _attribute(file) or notes.get(parent, {}).get(name)
         with suppress(OSError):
-            if file in listed or _SET_ASIDE.search(file.name) or _is_single_output(file, written):
+            if str(file) in listed or _SET_ASIDE.search(name) or _is_single_output(file, written):
                 found.add(file)
     return found
 

@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from mmkit.store.texts import Texts
+
 # Past this many texts the smallest hashes are kept: an even sample, in 8 MB for a corpus of any size.
 MAX_HASHES = 1_000_000
 # Near-duplicates are sought among the texts with the smallest hashes. They are an even sample, whatever the order.
@@ -35,7 +37,7 @@ Hashes = NDArray[np.uint64]
 
 def hash_texts(texts: Sequence[str]) -> Hashes:
     """A 64-bit hash a text, the same on every machine and in every release."""
-    return _hashed(map(str.encode, texts))
+    return _hashed(Texts.of(texts).utf8)
 
 
 def _hashed(texts: Iterable[bytes]) -> Hashes:
@@ -116,17 +118,14 @@ class TextSetBuilder:
         self._largest_kept = np.uint64(2**64 - 1)  # a text with a larger hash gives no excerpt
 
     def add(self, texts: Sequence[str]) -> None:
-        self.add_encoded(list(map(str.encode, texts)))
-
-    def add_encoded(self, texts: Sequence[bytes]) -> None:
-        """As `add`, for a caller that has the texts in UTF-8 already."""
-        self._pending.append(hashes := _hashed(texts))
+        utf8 = Texts.of(texts).utf8
+        self._pending.append(hashes := _hashed(utf8))
         self._pending_count += len(hashes)
         chosen = np.flatnonzero(hashes <= self._largest_kept)
         keys, firsts = (array[:_MAX_EXCERPTS] for array in np.unique(hashes[chosen], return_index=True))
         for key, index in zip(keys.tolist(), chosen[firsts].tolist(), strict=True):
-            start = max(len(texts[index]) - _EXCERPT_BYTES, 0) // 2
-            self._excerpts[key] = texts[index][start : start + _EXCERPT_BYTES]
+            start = max(len(utf8[index]) - _EXCERPT_BYTES, 0) // 2
+            self._excerpts[key] = utf8[index][start : start + _EXCERPT_BYTES]
         if len(keys) == _MAX_EXCERPTS:
             self._largest_kept = keys[-1]
         self._bound()

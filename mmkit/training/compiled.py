@@ -11,6 +11,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import event, serialize, types
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from mmkit.i18n import msg
@@ -73,6 +74,10 @@ class Kernel:
         with suppress(RuntimeError):  # Numba found no folder that it can write to.
             dispatcher.enable_caching()
             dispatcher._cache._cache_file = _MachineCode(self._function, Path(dispatcher.stats.cache_path))
+            # To load code, Numba would first set up its whole compiler, which takes half a second. The code needs
+            # only the runtime, and compiling sets up the rest by itself.
+            rtsys.initialize(dispatcher.targetctx)
+            dispatcher._cache.load_overload = dispatcher._cache._load_overload
         dispatcher.compile(self._signature)
         dispatcher.disable_compile()
         self.run = dispatcher

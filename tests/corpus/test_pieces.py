@@ -69,11 +69,12 @@ def taken(monkeypatch):
     return found
 
 
-def in_pieces(patch, piece_bytes, kind=EagerWorkers):
+def in_pieces(patch, piece_bytes, kind=EagerWorkers, cores=3):
     patch.setattr(pieces, "PIECE_BYTES", piece_bytes)
     patch.setattr(pieces, "FILE_BYTES", 0)
     patch.setattr(workers, "PARALLEL_FROM_BYTES", 0)
-    patch.setattr(workers, "usable_cores", lambda: 2 if kind else 1)
+    patch.setattr(workers, "STARTING_PIECES", 0)
+    patch.setattr(workers, "usable_cores", lambda: cores if kind else 1)
     patch.setattr(mapping, "LocalWorkers", kind)
 
 
@@ -136,7 +137,9 @@ def test_any_files_in_tiny_pieces_give_the_same_records_findings_and_errors(tmp_
         whole = outcome(text.__iter__, monkeypatch)
         kinds[type(whole)] += 1
         with monkeypatch.context() as patch:
-            in_pieces(patch, rng.choice([200, 1000, 3000]), rng.choice([EagerWorkers] * 3 + [None]))
+            in_pieces(
+                patch, rng.choice([200, 1000, 3000]), rng.choice([EagerWorkers] * 3 + [None]), 2 + seed % 2
+            )
             assert outcome(lambda text=text: text.map(LISTED), monkeypatch) == whole, seed
     assert kinds[tuple] > 20 and kinds[str] > 5 and sum(taken) > 100 and not all(taken)
 
