@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import Browser, Error, Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.harness import Bench, Line
 from mmkit import limits
@@ -25,7 +25,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.saved import save_named
 from mmkit.training.train import train
-from tests.browser.driver import PATIENCE_MS, ROOT, free_port, launch, serve
+from tests.browser.driver import PATIENCE_MS, ROOT, free_port, launch, listens, serve
 
 TYPED_CHARS = 200
 LONG_CHARS = 1_000
@@ -75,14 +75,7 @@ class Target:
 
 def _open(browser: Browser, url: str, pid: int, shown: str) -> Target:
     page = browser.new_page(viewport={"width": 1400, "height": 1000})
-    deadline = time.monotonic() + PATIENCE_MS / 1000
-    while not page.url.startswith("http"):
-        try:
-            page.goto(url)
-        except Error:  # not listening yet
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.3)
+    page.goto(url)
     page.wait_for_function(shown, timeout=PATIENCE_MS)
     page.evaluate((HERE / "keystrokes.js").read_text(encoding="utf-8"))
     page.locator("textarea").focus()
@@ -92,11 +85,9 @@ def _open(browser: Browser, url: str, pid: int, shown: str) -> Target:
 
 
 @contextmanager
-def _targets(folder: Path) -> Iterator[dict[str, Target]]:
-    save_named(train(6400), "sample-6400", Workspace(folder / "home"))
-    settings = {name: os.environ[name] for name in ("MMKIT_DATA", "MMKIT_OFFLINE") if name in os.environ}
+def bare_app() -> Iterator[tuple[str, int]]:
+    """The peer's address and process id. Started in the repository, it has the same Streamlit settings as the app."""
     port = free_port()
-    # Started in the repository, the bare app has the same Streamlit settings.
     command = [
         "streamlit",
         "run",
@@ -106,15 +97,24 @@ def _targets(folder: Path) -> Iterator[dict[str, Target]]:
     ]
     bare = subprocess.Popen([sys.executable, "-m", *map(str, command)], cwd=ROOT, stdout=subprocess.DEVNULL)
     try:
-        with serve(folder, settings) as app, sync_playwright() as playwright:
-            browser = launch(playwright)
-            split = _open(browser, app.url, app.pid, SPLIT_SHOWS)
-            layers = split.page.locator("[data-tokenizer]").all()
-            note("Tokenizers: " + ", ".join(str(layer.get_attribute("data-tokenizer")) for layer in layers))
-            yield {"bare": _open(browser, f"http://127.0.0.1:{port}", bare.pid, BARE_SHOWS), "Split": split}
+        while not listens(port) and bare.poll() is None:
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}", bare.pid
     finally:
         bare.kill()
         bare.wait()
+
+
+@contextmanager
+def _targets(folder: Path) -> Iterator[dict[str, Target]]:
+    save_named(train(6400), "sample-6400", Workspace(folder / "home"))
+    settings = {name: os.environ[name] for name in ("MMKIT_DATA", "MMKIT_OFFLINE") if name in os.environ}
+    with bare_app() as bare, serve(folder, settings) as app, sync_playwright() as playwright:
+        browser = launch(playwright)
+        split = _open(browser, app.url, app.pid, SPLIT_SHOWS)
+        layers = split.page.locator("[data-tokenizer]").all()
+        note("Tokenizers: " + ", ".join(str(layer.get_attribute("data-tokenizer")) for layer in layers))
+        yield {"bare": _open(browser, *bare, BARE_SHOWS), "Split": split}
 
 
 def _window(prose: str, number: int, chars: int = TYPED_CHARS) -> str:

@@ -1,9 +1,9 @@
-"""A page's first visit with empty caches against its second, and the server's open files after many loads.
+"""How long a visitor waits for a page, for a first training and for an export, and the server's open files.
 
-python -m benchmarks.visits [--repeats 3] [--loads 1000] [PAGE ...]
+python -m benchmarks.visits [sidebar] [url] [work] [files] [--repeats 3]
 
-Each page gets a new server, workspace and cache, and each visit a new browser profile. A visit lasts until the page
-has run and none of its jobs is going. Processor time is that of the server, its workers and the browser together.
+Each repeat has a new server with an empty workspace and cache, and an engine that was never compiled. Before each
+timed step the server is left to become idle, as it is while a visitor reads.
 """
 
 import argparse
@@ -11,22 +11,54 @@ import os
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 from websockets.typing import Origin, Subprotocol
 
+from benchmarks.keystrokes import bare_app
 from mmkit.cli.output import print_table
 from tests.browser.driver import Server, launch, serve, settle
 
-_IDLE_CPU_SECONDS = 0.05
+_IDLE_CPU_SECONDS = 0.03
+_LOADS = 1000
+_CHART = ".js-plotly-plot .trace"
+# By each page's name in the sidebar, in the story's order: its path, and its first figure or else its form.
+FIGURES = {
+    "Lesson": ("lesson", ".lesson-frame"),
+    "Train": ("train", ".mm-comparison"),
+    "Size": ("size", _CHART),
+    "Export": ("export", ".mm-card"),
+    "Languages": ("languages", _CHART),
+    "Vocabulary": ("vocabulary", ".hm canvas"),
+    "BPE": ("bpe", ".bpe-body"),
+    "Corpus": ("corpus", ".mm-card"),
+    "Compare": ("compare", "[data-figure]"),
+    "Decide": ("decide", ".mm-lead"),
+    "Adapt": ("adapt", "[data-testid=stMain] input"),
+    "Split": ("", ".tv[data-chars]"),
+}
+_BARE_FIGURE = "[data-testid=stText]"
+# The page's own clock runs from the navigation, or from the click, to the end of the frame that shows the figure.
+_SHOWN_AFTER = """async ([selector, link]) => {
+    const start = link ? performance.now() : 0;
+    const old = new Set(link ? document.querySelectorAll(selector) : []);
+    const isNew = (figure) => !old.has(figure) && (figure.contentWindow?.mmkitLesson || !figure.contentWindow);
+    link?.click();
+    while (![...document.querySelectorAll(selector)].some(isNew)) await new Promise((go) => setTimeout(go, 10));
+    await new Promise((go) => requestAnimationFrame(() => setTimeout(go)));
+    return (performance.now() - start) / 1000;
+}"""
+
+Times = dict[tuple[str, str], list[float]]  # seconds, by row and column
 
 
 @contextmanager
@@ -51,28 +83,73 @@ def _wait_until_idle() -> None:
     before = -1.0
     while (now := _cpu_seconds()) - before > _IDLE_CPU_SECONDS:
         before = now
-        time.sleep(1)
+        time.sleep(0.4)
 
 
-def _visit(browser: Browser, url: str) -> tuple[float, float]:
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
+def _new_page(browser: Browser) -> Page:
+    return browser.new_page(viewport={"width": 1280, "height": 720}, locale="en-US")
+
+
+def _visit(page: Page, url: str, figure: str) -> float:
     _wait_until_idle()
-    started, cpu_before = time.monotonic(), _cpu_seconds()
-    page.goto(url)
+    page.goto(url, wait_until="commit")
+    return page.evaluate(_SHOWN_AFTER, [figure, None])
+
+
+def _follow(page: Page, name: str) -> float:
+    path, figure = FIGURES[name]
+    link = page.locator(f"[data-testid=stSidebarNavLink][href$='/{path}']").element_handle()
+    _wait_until_idle()
+    seconds = page.evaluate(_SHOWN_AFTER, [figure, link])
     settle(page)
-    taken = time.monotonic() - started, _cpu_seconds() - cpu_before
-    page.close()
-    return taken
+    return seconds
 
 
-def _first_and_second(browser: Browser, name: str, repeats: int) -> list[str]:
-    runs = []
-    for _ in range(repeats):
-        with _new_server() as server:
-            runs.append([*_visit(browser, f"{server.url}/{name}"), *_visit(browser, f"{server.url}/{name}")])
-    first, first_cpu, second, second_cpu = map(statistics.median, zip(*runs, strict=True))
-    figures = (first, second, first / second, first_cpu, second_cpu, first_cpu / second_cpu)
-    return [name, *(f"{figure:.1f}" for figure in figures)]
+def sidebar(browser: Browser, server: Server, times: Times) -> None:
+    """A visitor who arrived on Split opens every page, and then every page again."""
+    with _new_page(browser) as page:
+        _visit(page, server.url, FIGURES["Split"][1])
+        for column in ("From the sidebar", "Again"):
+            for name in FIGURES:
+                times[name, column].append(_follow(page, name))
+
+
+def url(browser: Browser, server: Server, times: Times) -> None:
+    """The server has shown each page before. One browser has never seen the app, and then comes back."""
+    with bare_app() as (bare, _):
+        pages = {
+            name: (f"{server.url}/{FIGURES[name][0]}", FIGURES[name][1]) for name in ("Size", "Languages")
+        }
+        for name, target in {"A bare page": (bare, _BARE_FIGURE), **pages}.items():
+            with _new_page(browser) as page:
+                _visit(page, *target)
+            with _new_page(browser) as page:
+                for column in ("By URL, in a new browser", "In that browser again"):
+                    times[name, column].append(_visit(page, *target))
+                    page.goto("about:blank")
+
+
+def work(browser: Browser, server: Server, times: Times) -> None:
+    """From the click until the result's notice, or the download."""
+    with _new_page(browser) as page:
+        _visit(page, f"{server.url}/train", FIGURES["Train"][1])
+        for column, size in (("First", 1000), ("Second", 1001)):
+            page.get_by_role("textbox", name="Vocabulary size").fill(str(size))
+            page.keyboard.press("Enter")
+            _wait_until_idle()
+            started = time.monotonic()
+            page.locator(".st-key-train-start button").click()
+            page.wait_for_function(
+                f"document.body.innerText.includes('with {size:,} tokens. Every page')", polling=30
+            )
+            times["Train", column].append(time.monotonic() - started)
+        _follow(page, "Export")
+        for column in ("First", "Second"):
+            _wait_until_idle()
+            started = time.monotonic()
+            with page.expect_download():
+                page.locator(".st-key-export button").click()
+            times["Export artifacts", column].append(time.monotonic() - started)
 
 
 def _load(server: Server) -> None:
@@ -84,28 +161,40 @@ def _load(server: Server) -> None:
             pass
 
 
-def _open_files(loads: int) -> Iterator[tuple[int, int]]:
+def _open_files() -> Iterator[tuple[int, int]]:
     with _new_server() as server:
-        for done in range(1, loads + 1):
+        for done in range(1, _LOADS + 1):
             _load(server)
-            if done in (1, loads // 10, loads):
+            if done in (1, _LOADS // 10, _LOADS):
                 _wait_until_idle()
                 yield done, psutil.Process(server.pid).num_fds()
 
 
+def _print_medians(times: Times) -> None:
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*times, strict=True))
+    cells = [[row, *(f"{statistics.median(times[row, column]):.2f}" for column in columns)] for row in rows]
+    print_table(("Seconds", *columns), cells)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pages", nargs="*", default=["size", "vocabulary", "languages"], metavar="PAGE")
+    timed = {each.__name__: each for each in (sidebar, url, work)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", default=[*timed, "files"], metavar="PART")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--loads", type=int, default=1000)
     options = parser.parse_args()
-    if options.repeats:
+    for name in options.parts:
+        if name == "files":
+            print_table(("Loads", "Open files"), list(_open_files()))
+            continue
+        times: Times = defaultdict(list)
         with sync_playwright() as playwright:
             browser = launch(playwright)
-            rows = [_first_and_second(browser, name, options.repeats) for name in options.pages]
-        print_table(("Page", "First s", "Second s", "Ratio", "First CPU s", "Second CPU s", "Ratio"), rows)
-    if options.loads:
-        print_table(("Loads", "Open files"), list(_open_files(options.loads)))
+            for _ in range(options.repeats):
+                with _new_server() as server:
+                    timed[name](browser, server, times)
+        _print_medians(times)
 
 
 if __name__ == "__main__":
