@@ -184,8 +184,8 @@ def room(bench: Bench) -> Iterator[Line]:
         f"{c.percentile(50):.0f} / {c.percentile(95):.0f} ms, training {statistics.fmean(c.training):.0%} of the time"
         for c in (many, few)
     )
-    outcome = f"{ratio:.1f}x at p95 (at most 3x); {errors} errors"
-    yield "A room of 100 typing, p50 / p95", ours, f"30: {beside}", outcome, ratio <= 3 and not errors
+    outcome = f"{ratio:.1f}x at p95 (at most 2x); {errors} errors"
+    yield "A room of 100 typing, p50 / p95", ours, f"30: {beside}", outcome, ratio <= 2 and not errors
 
 
 def main() -> None:

@@ -83,7 +83,7 @@ def _wait_until_idle() -> None:
     before = -1.0
     while (now := _cpu_seconds()) - before > _IDLE_CPU_SECONDS:
         before = now
-        time.sleep(0.4)
+        time.sleep(0.7)
 
 
 def _new_page(browser: Browser) -> Page:

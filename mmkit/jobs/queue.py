@@ -202,11 +202,9 @@ class JobQueue:
             waiting = self._lanes[job.goes_first].waiting
             return waiting.index(job) if job in waiting else 0
 
-    def warm_up(self, *, for_guests: bool = False) -> None:
-        """Start a worker before its first job."""
-        with self._lock:
-            lane = self._lanes[not for_guests]
-            lane.idle.append(Worker(low_priority=lane.low_priority))
+    def warm_up(self, job: Job, *, for_guests: bool = False) -> None:
+        """Run a job in this thread, only to leave a worker that has loaded its libraries."""
+        self._run(job, self._lanes[not for_guests])
 
     def close(self) -> None:
         with self._lock:

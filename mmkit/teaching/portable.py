@@ -106,5 +106,8 @@ def _for_javascript(pattern: str) -> str:
 def _ranges(name: str) -> str:
     """The members of a class such as \\p{L}, found by letting `tokenizers` match every character."""
     runs = pre_tokenizers.Split(Regex(f"{name}+"), "removed", invert=True)
-    found = (run for codes in _ASSIGNED for run, _ in runs.pre_tokenize_str("".join(map(chr, codes))))
+    texts = (
+        np.arange(codes.start, codes.stop, dtype="<u4").tobytes().decode("utf-32-le") for codes in _ASSIGNED
+    )
+    found = (run for text in texts for run, _ in runs.pre_tokenize_str(text))
     return "".join(rf"\u{{{ord(run[0]):x}}}-\u{{{ord(run[-1]):x}}}" for run in found)

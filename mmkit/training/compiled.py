@@ -59,6 +59,9 @@ prefetch: Any = intrinsic(_prefetch)
 eight_bytes: Any = intrinsic(_eight_bytes)
 
 
+IMPORTED: list["Kernel"] = []  # every kernel of the modules that have been imported
+
+
 class Kernel:
     """A function with one signature. After `load`, `run` is its machine code."""
 
@@ -66,6 +69,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], signature: str) -> None:
         self._function, self._signature = function, signature
+        IMPORTED.append(self)
 
     def load(self) -> None:
         if hasattr(self, "run"):

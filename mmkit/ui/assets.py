@@ -79,6 +79,13 @@ def style(beside: str, *names: str) -> None:
     st.html(f"<style>{read(beside, *names)}</style>")
 
 
+@cache
+def chart_library() -> str | None:
+    """The relative URL of the script that Streamlit loads for its first Plotly chart."""
+    scripts = Path(st.__file__).with_name("static").glob("static/js/PlotlyChart.*.js")
+    return next((f"static/js/{script.name}" for script in scripts), None)
+
+
 def _shared_script(request: Request) -> Response:
     name = request.path_params["name"]
     if name not in _SHARED_SCRIPTS:

@@ -15,7 +15,7 @@ from mmkit.errors import InputError
 from mmkit.i18n import Message, msg
 from mmkit.jobs.inputs import are_small, key_of
 from mmkit.jobs.queue import ASKED, FOR_PAGES, Job, JobQueue
-from mmkit.store.workspace import check_room
+from mmkit.store.workspace import Workspace, check_room
 from mmkit.ui import assets, session
 from mmkit.ui.live import offer
 from mmkit.ui.text import md, notice, rendered, safe
@@ -51,6 +51,13 @@ def computed(
     if job.state in ("failed", "cancelled"):
         st.button(md("jobs.retry"), key=f"retry-{name}", on_click=FOR_PAGES.forget, args=(key,))
     return result
+
+
+def ahead(task: Callable[..., object], /, *, depends_on: object = None, **arguments: object) -> None:
+    """Compute what `computed` will be asked for in the owner's workspace, and wait for it. This needs no session."""
+    inputs_key = key_of(task, {**arguments, "depends_on": depends_on})
+    if not FOR_PAGES.get(key := (Workspace().root, inputs_key)):
+        FOR_PAGES.submit(key, Job(task, arguments, inputs_key=inputs_key)).finished.wait()
 
 
 def inline(task: Callable[..., Result], /, *, depends_on: object = None, **arguments: object) -> Result:

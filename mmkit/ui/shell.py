@@ -42,6 +42,8 @@ def run(page: StreamlitPage, follow_corpus_choice: Callable[[], None]) -> None:
     data = {
         "choices": {**choices, "borrowed": session.borrowed().name},
         "saveLabel": t("shell.save_figure", format="{format}"),
+        # It has 4.6 MB, which is too much to send to a whole room unasked.
+        "chartLibrary": assets.chart_library() if session.workspace().rights.jobs_go_first else None,
         "offline": t("shell.offline"),
         "shared": live.shared_at_start() if server.has_guests() else None,
     }

@@ -27,6 +27,8 @@ NO_ENDLESS_ANIMATIONS = """{
         progress:indeterminate { visibility: hidden }`);
     document.adoptedStyleSheets = [sheet];
 }"""
+# A page then loads the chart library only if it has a chart.
+SAVES_DATA = "Object.defineProperty(navigator.connection, 'saveData', { value: true, configurable: true })"
 
 
 @pytest.fixture(scope="session")
@@ -72,6 +74,7 @@ def profile(browser):
         usual = {"viewport": {"width": 1400, "height": 1000}, "locale": "en-US", "reduced_motion": "reduce"}
         context = browser.new_context(**usual | json.loads(options))
         context.add_init_script(NO_ENDLESS_ANIMATIONS)
+        context.add_init_script(SAVES_DATA)
         # This page keeps the site's process alive between tests. It never reaches a socket.
         blank = context.new_page()
         blank.route("**", lambda route: route.fulfill(body=""))

@@ -19,7 +19,7 @@ from mmkit.i18n import msg
 from mmkit.jobs.queue import ASKED, FOR_PAGES, Job
 from mmkit.store import settings
 from mmkit.store.workspace import guest_workspace, remove_idle_guests
-from mmkit.ui import minimind
+from mmkit.ui import minimind, warm_up
 from mmkit.ui.room import visitors
 
 _CLEAN_EVERY_SECONDS, _WATCH_EVERY_SECONDS = 3600, 15
@@ -94,11 +94,10 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     print(f"\n  Korean Tokenizer Lab: {_own_url()}\n  Workspace: {settings.home()}\n", flush=True)
     if is_shared():
         _open_room()
-        FOR_PAGES.warm_up(for_guests=True)
     if not st.get_option("server.headless"):
         url = _own_url() + (f"?presenter={visitors.SECRET}" if is_shared() else "")
         threading.Timer(0.3, webbrowser.open, [url]).start()
-    FOR_PAGES.warm_up()
+    warm_up.start(for_guests=is_shared())
     gc.freeze()  # the collector now skips the libraries loaded so far, which keeps its pauses short
     chores = asyncio.gather(_clean_up(), _watch_guests(), return_exceptions=True)
     try:

@@ -7,8 +7,9 @@ const PHONE = matchMedia("(max-width: 768px)"); // the width at which the sideba
 const FIGURES = ".js-plotly-plot, .tv, .hm, .bpe-body, [data-figure]";
 const FIND_FIGURES_MS = 300;
 const ASK_ROOM_MS = 2500;
+const [PAUSE_AFTER_LOAD_MS, PAUSE_AFTER_INPUT_MS] = [600, 3000];
 const root = document.documentElement;
-let [page, rerun, finding] = [null, null, null];
+let [page, rerun, finding, loadingCharts] = [null, null, null, null];
 let askedFor = null; // the change in the room that a rerun is on its way for, however long that takes
 
 export function connect(data, askForRerun) {
@@ -17,6 +18,19 @@ export function connect(data, askForRerun) {
   if (JSON.stringify(data.choices) !== JSON.stringify(page?.choices)) uncoverPage();
   [page, rerun, askedFor] = [data, askForRerun, null];
   findFigures();
+  if (!loadingCharts) loadChartsAfter(PAUSE_AFTER_LOAD_MS);
+}
+
+/** Starting the chart library holds up the page, so that is done once while the visitor only reads. */
+function loadChartsAfter(pauseMs) {
+  clearTimeout(loadingCharts);
+  if (!page?.chartLibrary || navigator.connection?.saveData) return;
+  const load = () => import(new URL(page.chartLibrary, location.href)).catch(() => null);
+  loadingCharts = setTimeout(load, pauseMs);
+}
+
+for (const kind of ["keydown", "input", "pointerdown"]) {
+  addEventListener(kind, () => loadChartsAfter(PAUSE_AFTER_INPUT_MS), true);
 }
 
 function uncoverPage() {
