@@ -130,7 +130,7 @@ def split(
         kept = min(bisect_right(char_ends, max_span_chars), bisect_right(token_ends, agreed))
         char_ends, token_ends = char_ends[:kept], token_ends[:kept]
         marks = {index: mark for index, mark in marks.items() if index < kept}
-    lossless = tokenizer.decode(ids) == text
+    lossless = tokenizer.backend.decode(ids, skip_special_tokens=False) == text
     return Split(tokenizer.name, text, ids, table, char_ends, token_ends, marks, lossless, tokenizer)
 
 

@@ -20,6 +20,7 @@ from starlette.routing import Route
 
 from mmkit.errors import InputError
 from mmkit.store.workspace import Workspace
+from mmkit.ui.room.visitors import HEADER, OWNER
 
 MAX_LIVE_CHARS = 2_000  # for a longer text, drawing costs more than the rerun that this route saves
 _QUICK_SECONDS = 0.02
@@ -88,7 +89,9 @@ async def _answer(request: Request) -> Response:
         drawing = await painter.drawing(body.decode(errors="replace"))
     except (InputError, ClientDisconnect):
         return Response(status_code=422)  # the fragment will run into the same error, and explain it
-    return Response(drawing, media_type="application/json")
+    # Compressing takes a quarter of the time, and gains nothing for a browser on this machine.
+    headers = {"content-encoding": "identity"} if request.headers.get(HEADER) == OWNER else {}
+    return Response(drawing, media_type="application/json", headers=headers)
 
 
 async def _room(request: Request) -> Response:

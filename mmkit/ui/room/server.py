@@ -97,8 +97,10 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     if not st.get_option("server.headless"):
         url = _own_url() + (f"?presenter={visitors.SECRET}" if is_shared() else "")
         threading.Timer(0.3, webbrowser.open, [url]).start()
+    # A full collection stops every visitor's typing, so it skips the libraries loaded so far, and comes seldom.
+    gc.freeze()
+    gc.set_threshold(20_000)
     warm_up.start(for_guests=is_shared())
-    gc.freeze()  # the collector now skips the libraries loaded so far, which keeps its pauses short
     chores = asyncio.gather(_clean_up(), _watch_guests(), return_exceptions=True)
     try:
         yield
