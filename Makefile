@@ -13,9 +13,9 @@ run: .venv/installed
 	$(BIN)/mm app
 
 # Without reordering, the slow browser files start early, and the quick files even out the end.
-# The tests' tiny models gain nothing from threads, which would compete with the other process.
+# The tests' tiny models and texts gain nothing from threads, which would compete with the other process.
 test: dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 RAYON_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: dev
 	$(BIN)/ruff check .

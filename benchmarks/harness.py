@@ -17,6 +17,7 @@ import psutil
 ROOT = Path(__file__).resolve().parent.parent
 VOCAB_SIZE = "32000"
 MIB = 2**20
+_MOST_BY_TOOL = 1000  # megabytes; the reference data's tool is too slow for more
 
 Line = tuple[str, str, str, str, bool | None]  # work, ours, the peer, target, whether it is met
 
@@ -70,8 +71,10 @@ class Bench:
             print(f"Writing {path}", file=sys.stderr)
             self.corpora.mkdir(parents=True, exist_ok=True)
             unfinished = path.with_suffix(".part")
-            tool = self.reference / "tools" / "grow_corpus.py"
-            subprocess.run([sys.executable, tool, str(megabytes), unfinished], check=True)
+            command = [self.reference / "tools" / "grow_corpus.py", megabytes]
+            if megabytes > _MOST_BY_TOOL:
+                command = ["-m", "benchmarks.grow", megabytes, self.lab("pretrain")]
+            subprocess.run([sys.executable, *map(str, command), unfinished], check=True, cwd=ROOT)
             unfinished.rename(path)
         return path
 

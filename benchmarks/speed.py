@@ -47,7 +47,7 @@ def main() -> None:
         "--corpora",
         type=Path,
         default=Path(tempfile.gettempdir(), "bench"),
-        help="keeps the grown corpora (13.5 GB) and the compiled engine",
+        help="keeps the grown corpora (39 GB) and the compiled engine",
     )
     parser.add_argument(
         "--reference",

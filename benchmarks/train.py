@@ -7,7 +7,6 @@ from pathlib import Path
 from benchmarks.harness import MIB, VOCAB_SIZE, Bench, Line, Run, faster
 
 SWEEP_SIZES = "384,512,1024,6400,32000"
-ESTIMATED_GB = 35  # the corpus of Korean RoBERTa
 
 
 def _peer(bench: Bench, name: str, corpus: Path) -> Run:
@@ -41,24 +40,19 @@ def train(bench: Bench) -> Iterator[Line]:
 
 def huge(bench: Bench) -> Iterator[Line]:
     bench.compile()
-    fifth, ours = (
+    small, ours = (
         bench.once("benchmarks.train_phases", VOCAB_SIZE, corpus, "4GiB", bench.scratch / "ours.json")
-        for corpus in (bench.corpus(2_000), bench.corpus(10_000))
+        for corpus in (bench.corpus(2_000), bench.corpus(35_000))  # Korean RoBERTa's corpus has 35 GB.
     )
-    before, found = json.loads(fifth.out), json.loads(ours.out)
-    ratio = ours.seconds / fifth.seconds
-    outcome = f"{ratio:.1f}x the time (at most 6x, under 4,096 MiB); {found['dropped_share']:.1%} of the text dropped"
-    met = ratio <= 6 and ours.peak_bytes < 4096 * MIB
-    yield "Train 32,000 on 10 GB, within 4 GiB", str(ours), f"2 GB: {fifth}", outcome, met
+    before, found = json.loads(small.out), json.loads(ours.out)
+    outcome = (
+        f"{ours.seconds / small.seconds:.1f}x the time (under an hour and 4,096 MiB); "
+        f"{found['dropped_share']:.1%} of the text dropped"
+    )
+    met = ours.seconds < 3600 and ours.peak_bytes < 4096 * MIB
+    yield "Train 32,000 on 35 GB, within 4 GiB", str(ours), f"2 GB: {small}", outcome, met
     for phase, seconds in found["seconds"].items():
-        estimate = f"{ESTIMATED_GB} GB, estimated: {seconds * ESTIMATED_GB / 10:,.0f} s"
-        yield (
-            f"of which {phase}",
-            f"{seconds:.1f} s",
-            f"2 GB: {before['seconds'][phase]:.1f} s",
-            estimate,
-            None,
-        )
+        yield f"of which {phase}", f"{seconds:.1f} s", f"2 GB: {before['seconds'][phase]:.1f} s", "", None
 
 
 def small(bench: Bench) -> Iterator[Line]:

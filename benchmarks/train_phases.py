@@ -29,7 +29,10 @@ def main(size: str, corpus: str, memory: str, out: str) -> None:
         began.setdefault(PHASES[step.stage.key], time.perf_counter())
 
     tokenizer = train(
-        int(size), Corpus(train=(corpus,)), TrainOptions(memory_bytes=parse_size(memory)), progress=note
+        int(size),
+        Corpus(train=(corpus,), holdout=0),
+        TrainOptions(memory_bytes=parse_size(memory)),
+        progress=note,
     )
     save_tokenizer(tokenizer, out)
     spans = pairwise([*began.values(), time.perf_counter()])

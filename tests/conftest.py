@@ -1,5 +1,6 @@
 """Fixtures for every test: an empty workspace and cache, no network, the shared data, and `mm`."""
 
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -110,3 +111,9 @@ def mm(capsys):
         return Ran(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+def pytest_collection_finish():
+    """Searching torch and transformers for reference cycles again and again would take a tenth of the tests' time."""
+    gc.freeze()
+    gc.set_threshold(50_000)

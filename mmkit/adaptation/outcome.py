@@ -94,9 +94,9 @@ class Adaptation:
     after: Scores  # of the best checkpoint, which is the model in the folder
     checkpoints: tuple[Checkpoint, ...]
     finished: bool = False
-    format_version: Literal[1, 2, 3] = 3
-    held_out_chars: int | None = None  # from format 2 on
-    # The next six are from format 3 on.
+    format_version: Literal[1, 3] = 3
+    # The fields from here on are new in format 3. No release wrote a format 2.
+    held_out_chars: int | None = None
     start: Checkpoint | None = None  # the original, scored as the checkpoints are
     other_kind: OtherKind | None = None
     other_chars: int = 0
@@ -205,4 +205,4 @@ class Adaptation:
 
 def read_adaptation(folder: Path) -> Adaptation | None:
     recover(folder)
-    return read_json(folder / RECORD, Adaptation, versions=(1, 2, 3)) if (folder / RECORD).is_file() else None
+    return read_json(folder / RECORD, Adaptation, versions=(1, 3)) if (folder / RECORD).is_file() else None

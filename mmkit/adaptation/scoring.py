@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from statistics import median
 from typing import Any
 
 import torch
@@ -132,16 +133,19 @@ def _generated(
 def chars_per_second(model: Any, tokenizer: Tokenizer, text: str, tick: Tick) -> float:
     """The model produces the start of `text` a token at a time, as it does in generating.
 
-    Each token is given instead of drawn, so that both models are timed on the same Korean.
+    Each token is given instead of drawn, so that both models are timed on the same Korean. The median time
+    of a token counts, so that a moment in which the machine is busy does not.
     """
     text = text[:_TIMED_CHARS]
     reader = Reader(model)
     reader.next_logits([[start_id(tokenizer)]])
-    started = time.perf_counter()
+    seconds = []
     for id_ in tokenizer.encode(text):
+        started = time.perf_counter()
         reader.next_logits([[id_]]).argmax().item()  # this waits for a GPU
+        seconds.append(time.perf_counter() - started)
         tick()
-    return len(text) / (time.perf_counter() - started)
+    return len(text) / (len(seconds) * median(seconds))
 
 
 @torch.no_grad()

@@ -44,7 +44,7 @@ class ScoredText:
 
 
 @dataclass(frozen=True)
-class Texts:
+class AdaptationTexts:
     training: Passages
     held_out: Passages  # only Korean
     seen: TextSet  # the records that the model or its new tokens learn from
@@ -61,13 +61,13 @@ class Texts:
 
 def read_texts(
     corpus: Corpus, extended: Tokenizer, context_tokens: int, progress: Progress, format_version: int = 3
-) -> Texts:
-    """A run that began in an earlier format keeps its one held-out sample, so that its scores stay comparable."""
-    most_bytes = {1: 12_000, 2: HELD_OUT_BYTES}.get(format_version, int(HELD_OUT_BYTES / (1 - _CHOICE_SHARE)))
+) -> AdaptationTexts:
+    """A run that began in format 1 keeps its one held-out sample, so that its scores stay comparable."""
+    most_bytes = int(HELD_OUT_BYTES / (1 - _CHOICE_SHARE)) if format_version > 1 else 12_000
     held_out = sample_passages(corpus, "val", most_bytes, progress, korean_only=format_version > 1)
     if not held_out.texts:
         raise InputError("adaptation.no_korean", corpus=corpus.name)
-    choice, report = _two_parts(held_out.texts) if format_version > 2 else (held_out.texts, held_out.texts)
+    choice, report = _two_parts(held_out.texts) if format_version > 1 else (held_out.texts, held_out.texts)
     training = sample_for_learning(corpus, _TRAINING_BYTES, progress)
     seen = training.records.union(*([extended.trained_on] if extended.trained_on else []))
     parallel = usual_text(progress=progress)
@@ -81,7 +81,7 @@ def read_texts(
     def scored(*texts: Sequence[str]) -> ScoredText:
         return ScoredText(*(pieces_to_score(each, context_tokens) for each in texts if each))
 
-    return Texts(
+    return AdaptationTexts(
         training, held_out, seen, scored(choice, paragraphs), scored(report, english, other), other_kind
     )
 

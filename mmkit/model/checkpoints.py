@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -149,6 +150,8 @@ def save_model(
         for name, content in (config | folder_files(tokenizer) | (more_files or {})).items():
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(content)
+        for weights in staged.glob("*.safetensors"):  # safetensors lets only their owner read them
+            shutil.copymode(staged / "config.json", weights)
         _run_last_id(staged, tokenizer, output.path)
     remember_training(tokenizer)
 

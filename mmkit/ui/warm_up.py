@@ -10,6 +10,7 @@ from mmkit.corpus.corpus import Corpus
 from mmkit.errors import InputError
 from mmkit.jobs.queue import ASKED, FOR_PAGES, Job, Worker
 from mmkit.jobs.tasks import load_engine
+from mmkit.store import pinned
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import last_trained, load_tokenizer
@@ -41,6 +42,7 @@ def _compile() -> None:
 
 def _in_server(borrowed: Tokenizer, ours: Tokenizer) -> None:
     from mmkit.figure_style import Palette
+    from mmkit.languages.parallel_text import NTREX_FILES
     from mmkit.languages.task import TextChoice, run_parity
     from mmkit.size.figures import gain_figure
     from mmkit.size.study import LARGEST_SIZE, prepare_study, size_study
@@ -52,7 +54,7 @@ def _in_server(borrowed: Tokenizer, ours: Tokenizer) -> None:
     gain_figure(
         size_study().curve, prepared.reference, "en", Palette()
     ).to_json()  # Plotly loads part by part.
-    if (choice := TextChoice()).is_quick([borrowed, ours]):
+    if (choice := TextChoice(built_in=not pinned.on_disk(NTREX_FILES))).is_quick([borrowed, ours]):
         jobs.inline(run_parity, tokenizers=[borrowed, ours], choice=choice, workspace=Workspace())
 
 

@@ -51,6 +51,7 @@ def test_the_folder_loads_in_transformers_and_scores_as_reported(tmp_path, kind,
     untouched = contents(model)
     result = mmkit.adapt(model, out, add=64, minutes=0.5)
     assert contents(model) == untouched
+    assert (out / "model.safetensors").stat().st_mode == (out / "config.json").stat().st_mode
 
     text = texts_of().report
     for folder, scores in ((model, result.before), (out, result.after)):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,6 +100,12 @@ def serve(
     finally:
         process.kill()
         process.wait()
+
+
+def serve_briefly(folder: Path, settings: Mapping[str, str], port: int = 0) -> AbstractContextManager[Server]:
+    """A server for one test, which leaves out the warm-up: that costs more than the test's own work."""
+    code = "from mmkit.ui import warm_up; warm_up.start = lambda **_: None; from mmkit.cli.main import main; main()"
+    return serve(folder, settings, (sys.executable, "-c", code), port)
 
 
 def train_on_page(page: Page, size: int, *, wait: bool = True) -> None:

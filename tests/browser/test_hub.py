@@ -5,7 +5,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.driver import ROOT, open_link, serve, settle
+from tests.browser.driver import ROOT, open_link, serve_briefly, settle
 from tests.mirror import mirror
 from tests.tokenizer.test_hub import FakeHub
 
@@ -47,7 +47,7 @@ def test_each_answer_of_the_hub_is_explained_and_a_download_outlives_a_click(pag
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
             "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]),
         }
-        with serve(tmp_path, settings) as app:
+        with serve_briefly(tmp_path, settings) as app:
             page.goto(f"{app.url}/?tok=bytes")
             errors = {model: row[2] for model, row in REFUSALS.items()} | {"cut": "did not deliver"}
             for model, words in errors.items():

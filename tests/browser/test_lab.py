@@ -12,19 +12,9 @@ from mmkit.lab.steps import STEP_FILES
 from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.ui.preferences import Preferences, write_preferences
-from tests.browser.driver import ROOT, choose, serve, settle, train_on_page
+from tests.browser.driver import ROOT, choose, free_port, serve_briefly, settle, train_on_page
 
-TITLES = {
-    "train": "Train",
-    "": "Split",
-    "size": "Size",
-    "export": "Export",
-    "corpus": "Corpus",
-    "vocabulary": "Vocabulary",
-    "bpe": "How BPE works",
-    "languages": "Languages",
-    "decide": "Decide",
-}
+TITLES = ("Train", "Split", "Size", "Corpus", "Vocabulary", "How BPE works", "Languages", "Decide", "Export")
 
 
 def export_zip(page, button="Export artifacts"):
@@ -73,25 +63,21 @@ def test_type_train_and_export(shared_data, visit, server, new_page, tmp_path):
     expect(report.locator("article:visible .cartesianlayer")).to_have_count(2)
 
 
-def test_every_page_opens_by_deep_link_on_a_cold_server_without_minimind(page, tmp_path):
-    with serve(tmp_path, {"MMKIT_OFFLINE": "1"}) as cold:
-        for path, title in TITLES.items():
-            page.goto(f"{cold.url}/{path}")
-            settle(page)
-            expect(page.locator(".mm-header h1")).to_have_text(title)
+def test_every_page_works_without_minimind_and_an_uploaded_copy_outlives_a_restart(
+    shared_data, page, tmp_path
+):
+    port = free_port()  # one port, so that the browser keeps the app's scripts
+    with serve_briefly(tmp_path, {"MMKIT_OFFLINE": "1"}, port) as cold:
+        page.goto(f"{cold.url}/train")  # a deep link as the server's first visit
+        for title in TITLES:
+            go_to(page, title)
             expect(page.locator("[data-corpus]")).to_have_text("Corpus: sample")
             expect(page.locator(".st-key-stand-in")).to_contain_text("“bytes”")
             assert page.locator(".mm-error, [data-testid=stException]").all_inner_texts() == []
-        go_to(page, "Export")
         files = export_zip(page)
-        assert [name for name in STEP_FILES if name not in files] == json.loads(files["manifest.json"])[
-            "left_out"
-        ]
+        left_out = json.loads(files["manifest.json"])["left_out"]
+        assert [name for name in STEP_FILES if name not in files] == left_out
 
-
-def test_an_uploaded_copy_of_minimind_ends_the_stand_in_and_outlives_a_restart(shared_data, page, tmp_path):
-    with serve(tmp_path, {"MMKIT_OFFLINE": "1"}) as first:
-        page.goto(f"{first.url}/export")
         page.get_by_role("button", name="Upload a copy").click()
         form = page.get_by_test_id("stPopoverBody")
         form.locator("input[type=file]").set_input_files(
@@ -101,8 +87,10 @@ def test_an_uploaded_copy_of_minimind_ends_the_stand_in_and_outlives_a_restart(s
         settle(page)
         form.get_by_role("button", name="Load", exact=True).click()
         expect(page.locator(".st-key-stand-in")).to_have_count(0)
-    with serve(tmp_path, {"MMKIT_OFFLINE": "1"}) as second:
+        page.goto("about:blank")
+    with serve_briefly(tmp_path, {"MMKIT_OFFLINE": "1"}, port) as second:
         page.goto(f"{second.url}/export")
+        expect(page.locator(".mm-header h1")).to_have_text("Export")
         settle(page)
         assert json.loads(export_zip(page)["minimind_vocab.json"])["bos_id"] == 1
 

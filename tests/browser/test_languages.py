@@ -10,7 +10,7 @@ from mmkit.languages.parity import Parity
 from mmkit.store.results import load_result
 from mmkit.store.workspace import Workspace
 from mmkit.ui.assets import area
-from tests.browser.driver import serve
+from tests.browser.driver import serve_briefly
 from tests.browser.screen import PROJECTOR, in_sight, unfold
 from tests.browser.test_split import wait_for_url
 
@@ -67,7 +67,7 @@ def test_one_click_downloads_ntrex(new_page, shared_data, tmp_path):
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=shared_data)
     ) as mirror:
         Thread(target=mirror.serve_forever, daemon=True).start()
-        with serve(tmp_path, {"MMKIT_DATA": f"http://127.0.0.1:{mirror.server_port}"}) as server:
+        with serve_briefly(tmp_path, {"MMKIT_DATA": f"http://127.0.0.1:{mirror.server_port}"}) as server:
             page = new_page()
             page.goto(f"{server.url}/languages")
             expect(page.get_by_text("100 built-in Korean and English pairs")).to_be_visible()

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import SHARED_DATA
-from tests.browser.driver import free_port, listens, serve, settle
+from tests.browser.driver import free_port, listens, serve_briefly, settle
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 pytestmark = pytest.mark.skipif(not NGINX and not SHARED_DATA.is_dir(), reason="needs nginx")
@@ -60,7 +60,7 @@ def test_no_guest_is_the_owner_by_default_and_a_restart_is_survived(page, tmp_pa
         free_port(),
         free_port(),
     )  # one public port, so that the browser keeps the app's scripts
-    with serve(tmp_path, SETTINGS, port=port) as app:
+    with serve_briefly(tmp_path, SETTINGS, port=port) as app:
         for name, lines in SET_UPS.items():
             with nginx(tmp_path, public_port, app.url, lines) as url:
                 assert not is_owner(page, url), name
@@ -73,7 +73,7 @@ def test_no_guest_is_the_owner_by_default_and_a_restart_is_survived(page, tmp_pa
 
     # The open tab says that the server is gone, and works again when it is back.
     expect(page.locator("body")).to_have_attribute("data-offline", re.compile("out of date"))
-    with serve(tmp_path, SETTINGS | {"MMKIT_SHARED": "1"}, port=port) as room:
+    with serve_briefly(tmp_path, SETTINGS | {"MMKIT_SHARED": "1"}, port=port) as room:
         expect(page.locator("body[data-offline]")).to_have_count(0)
         page.locator("textarea").fill("다시")
         expect(page.locator("[data-tokenizer]").first.locator(".tv-char")).to_have_text(["다", "시"])

@@ -11,7 +11,7 @@ from mmkit.store.workspace import Workspace, guest_workspace, keep_upload
 from mmkit.tokenizer.load import load_tokenizer
 from mmkit.tokenizer.saved import save_named
 from mmkit.ui.preferences import Preferences, write_preferences
-from tests.browser.driver import serve, settle
+from tests.browser.driver import serve_briefly, settle
 
 
 def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
@@ -20,7 +20,7 @@ def test_a_guest_gets_what_is_shared_and_nothing_else(new_page, tmp_path):
         save_named(
             ours.changed(info={**ours.info, "corpus": "secret.txt"}), name, Workspace(tmp_path / "home")
         )
-    with serve(tmp_path, {"MMKIT_OFFLINE": "1", "MMKIT_SHARED": "1"}) as room:
+    with serve_briefly(tmp_path, {"MMKIT_OFFLINE": "1", "MMKIT_SHARED": "1"}) as room:
         presenter, guest = new_page(), new_page()
         presenter.goto(re.search(r"http\S+presenter=\S+", room.log.read_text(encoding="utf-8"))[0])
         assert "presenter" not in presenter.url

@@ -191,3 +191,11 @@ def test_choosing_the_borrowed_tokenizer_keeps_the_corpus_that_another_tab_chose
     choose(page, "Borrowed tokenizer", "sample-1024")
     expect(page.locator("[data-corpus]")).to_have_text("Corpus: open-korean")
     assert read_preferences(home) == Preferences(chosen, "sample-1024")
+
+
+def test_the_chart_library_is_loaded_in_a_pause(server, page):
+    page.add_init_script("setTimeout(() => delete navigator.connection.saveData)")
+    page.route("**/PlotlyChart.*.js", lambda route: route.abort())  # running it would only cost time
+    with page.expect_request("**/PlotlyChart.*.js") as asked:
+        page.goto(server.url)
+    assert page.request.head(asked.value.url).headers["content-type"].count("javascript")
