@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from mmkit.adaptation.chats import written_chats
 from mmkit.adaptation.outcome import ENGLISH_TOLERANCE, Adaptation, Scores
 from mmkit.figure_style import BLUE, ORANGE, styled
 from mmkit.i18n import Language, Message, msg
@@ -31,18 +32,29 @@ def table(adaptation: Adaptation, say: Callable[[Message], str] = str) -> list[d
     """The rows, each as {heading: cell}. A figure that is measured only at the end is left out until then."""
     columns = {"before": adaptation.before, "control": adaptation.control, "after": adaptation.after}
     kind, rows = msg(f"adaptation.kind_{adaptation.other_kind or 'own'}"), []
+    labels: dict[str, dict[str, Any]] = {
+        name: {"kind": kind} for name in _FORMATS if name.startswith("other")
+    }
+    labels["replies_ended"] = {"replies": len(written_chats("measure"))}
     for name, spec in _FORMATS.items():
         values = {column: getattr(scores, name) for column, scores in columns.items() if scores}
         if None not in values.values():
-            change = f"{values['after'] / values['before'] - 1:+.1%}" if values["before"] else ""
-            label = msg(f"adaptation.row_{name}", **({"kind": kind} if name.startswith("other") else {}))
+            label = msg(f"adaptation.row_{name}", **labels.get(name, {}))
             cells = {
                 "measure": say(label),
                 **{column: format(value, spec) for column, value in values.items()},
-                "change": change.replace("-", "−"),
+                "change": _change(name, values["before"], values["after"]).replace("-", "−"),
             }
             rows.append({say(msg(f"adaptation.column_{column}")): cell for column, cell in cells.items()})
     return rows
+
+
+def _change(name: str, before: float, after: float) -> str:
+    if after == before:
+        return "0"
+    if name == "replies_ended":  # A share of so few replies would look like a precise measure.
+        return f"{after - before:+}"
+    return f"{after / before - 1:+.1%}" if before else ""
 
 
 def verdict(adaptation: Adaptation) -> Message:

@@ -83,7 +83,7 @@ def _overall(
         yield Block(list(_savings(winner, rows, options)))
     yield from (Block([finding], style="warning") for finding in findings(comparison, rows))
     ranked, measure = sorted(rows, key=lambda row: score(row, rows)), _measure(rows)
-    shown = ["tokens", "chars_per_token", "lossless", *(["over_context"] if options.context else [])]
+    shown = ["tokens", "lossless", *(["over_context"] if options.context else [])]
     if any(row.cost is not None for row in rows):
         shown.append("monthly_cost" if options.volume else "cost")
     table: list[list[Text]] = [[msg("comparison.tokenizer"), *(heading(c, options.context) for c in shown)]]
@@ -91,7 +91,11 @@ def _overall(
     if winner and score(winner, rows):
         table[0].append(msg("comparison.against_cheapest"))
         for line, row in zip(table[1:], ranked, strict=True):
-            line.append("–" if row is winner else f"{score(row, rows) / score(winner, rows) - 1:+,.1%}")
+            more = score(row, rows) / score(winner, rows) - 1
+            # One that costs less was ruled out by the verdict, so its lead is no saving.
+            line.append(
+                "–" if row is winner else f"{more:+,.1%}" if more >= 0 else msg("comparison.ruled_out")
+            )
     size = msg("comparison.size", records=comparison.records, chars=comparison.chars)
     yield Chart(figures.overall(ranked, measure, _palette(rows), language), [size])
     yield Block(table=table)
@@ -132,10 +136,11 @@ def _by_group(
         cheapest = outcome.winner.name if outcome.winner else msg(f"comparison.none_{outcome.outcome}")
         table.append([name, f"{counts.records:,}", cheapest, *(cells(each)[measure] for each in in_group)])
     unit = msg("comparison.group_unit", measure=heading(measure, None))
+    part = [msg("comparison.group_part")] if measure == "monthly_cost" else []
     caption = [] if all(row.lossless for row in rows) else [msg("comparison.hatched")]
     yield Section(msg("comparison.by_group"))
     yield Chart(figures.by_group(rows, measure, options.context, _palette(rows), language), caption)
-    yield from (Block(table=table), Block([unit], style="aside"))
+    yield from (Block(table=table), Block([unit, *part], style="aside"))
 
 
 def _palette(rows: Sequence[Result]) -> Palette:

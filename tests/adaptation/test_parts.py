@@ -89,6 +89,14 @@ def test_a_model_that_lost_its_chat_is_not_praised(lost):
     assert "Try it in a chat" in str(*figures.warnings(run))
 
 
+def test_replies_are_counted_and_not_given_as_a_share():
+    run = outcome((1.8, 1))
+    run = replace(run, before=replace(run.before, replies_ended=5), after=replace(run.after, replies_ended=4))
+    card = figures.model_card(run)
+    assert "| Replies that stop at the end token, of 8 | 5 | 4 | −1 |" in card
+    assert "| English bits per byte | 1.000 | 1.000 | 0 |" in card
+
+
 def test_short_lines_are_thinned_and_full_sentences_all_kept():
     kept = favouring_long(["가" * 15] * 1000 + ["나" * 60] * 10)
     assert (kept.count("가" * 15), kept.count("나" * 60)) == (pytest.approx(125, abs=30), 10)

@@ -47,6 +47,8 @@ def test_the_report_gives_money_a_month_by_group_and_none_of_the_text(mm, ticket
         "<td><b>few</td><td>20</td><td>too little text to tell</td>",
         "lossy does not give the text back",
         "What this does not prove",
+        "<td>ruled out</td>",
+        f'"text":["{rows[0]["groups"]["A/S"]["monthly_cost"]:,.2f}",',  # The chart rounds as the table does.
     ]
     assert [words for words in wanted if words not in shown] == []
     hidden = ("똠", "배송", "Ｋim", "For example", str(tmp_path), "<b>few")
