@@ -252,12 +252,13 @@ class Corpus:
         if self.mix and any(file.source for file in files):
             options = replace(options, group_by=None)
 
-        def check_files() -> None:
-            """Finding the files again raises if one changed while it was being read."""
-            watch.look_again(search=True)
-            self._found(part, watch)
-
+        check_files = partial(self.check_unchanged, part, watch)
         return partial(FileReader, files, options, progress=progress, check_files=check_files)
+
+    def check_unchanged(self, part: Part, watch: FileWatch) -> None:
+        """Raise if the part's files differ from those that `watch` saw first. Call it after reading them."""
+        watch.look_again(search=True)
+        self._found(part, watch)
 
     def read_through(self, part: Part) -> Log:
         """Reads the part's files only to learn what that finds."""

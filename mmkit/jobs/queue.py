@@ -111,6 +111,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, search_path))},
+            process_group=0,  # Ctrl-C is for the server, also while the worker is still starting
         )
 
     def send(self, line: bytes) -> None:

@@ -108,12 +108,13 @@ def _exit_with_server(pid: int) -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends its workers
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no such process group as `Worker` asks for
     threading.Thread(target=_exit_with_server, args=(int(sys.argv[1]),), daemon=True).start()
     if "low" in sys.argv[2:]:
         with suppress(psutil.Error):
             psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
-    with os.fdopen(os.dup(1), "wb") as answers:
+    # The pipe breaks if the server has ended meanwhile.
+    with suppress(BrokenPipeError), os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # what a library prints must not get among the answers
         sending = threading.Lock()
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from mmkit import __version__
 from mmkit.corpus.corpus import Corpus, Part
+from mmkit.corpus.run import current_run
 from mmkit.errors import explained
 from mmkit.lab.steps import BORROWED_FILES, SWEEP_SIZES, VOCAB_SIZE, Lab, lab_findings
 from mmkit.store.atomic import sha256_of
@@ -71,6 +72,8 @@ def build_manifest(lab: Lab, workspace: Workspace) -> dict[str, Any]:
     }
     if not corpus.is_built_in:
         inputs["corpus"] = corpus_checksum(corpus)
+        for part in corpus.parts:  # The checksum must be that of the text from which the results came.
+            corpus.check_unchanged(part, current_run().watch)
         for note in _notes(workspace, inputs["corpus"]):
             note.save_value(_with_full_paths(corpus))
     if lab.borrowed_path:

@@ -27,11 +27,15 @@ def _warm_up(for_guests: bool) -> None:
     compiling.start()
     with suppress(InputError):  # The page meets the same error, and explains it.
         borrowed = load_tokenizer(MINIMIND if minimind.attempt().wait().ready else BYTES)
-        last = last_trained(Workspace())
-        ours = load_tokenizer(last.name if last else OURS)
-        _in_server(borrowed, ours)
+        _in_server(borrowed, _ours())
         compiling.join()
-        _in_workers(borrowed, ours, for_guests)
+        _in_workers(borrowed, for_guests)
+
+
+def _ours() -> Tokenizer:
+    """Ask for it only when it is needed, since the owner may train one while the engine compiles."""
+    last = last_trained(Workspace())
+    return load_tokenizer(last.name if last else OURS)
 
 
 def _compile() -> None:
@@ -58,12 +62,12 @@ def _in_server(borrowed: Tokenizer, ours: Tokenizer) -> None:
         jobs.inline(run_parity, tokenizers=[borrowed, ours], choice=choice, workspace=Workspace())
 
 
-def _in_workers(borrowed: Tokenizer, ours: Tokenizer, for_guests: bool) -> None:
+def _in_workers(borrowed: Tokenizer, for_guests: bool) -> None:
     from mmkit.decide.survey import survey_of
     from mmkit.lab.export import preview_of
 
     ASKED.warm_up(Job(load_engine, {}))
-    jobs.ahead(preview_of, depends_on=ours, corpus=Corpus(), borrowed=borrowed, workspace=Workspace())
+    jobs.ahead(preview_of, depends_on=_ours(), corpus=Corpus(), borrowed=borrowed, workspace=Workspace())
     jobs.ahead(survey_of, base=borrowed, corpus=Corpus(), workspace=Workspace())
     for queue in (FOR_PAGES, ASKED) if for_guests else ():
         queue.warm_up(Job(load_engine, {}), for_guests=True)

@@ -1,3 +1,4 @@
+import os
 import sys
 import time
 from contextlib import suppress
@@ -61,6 +62,7 @@ def test_priority_memory_and_cancel_reach_the_worker_behind_a_launcher(queue, tm
     assert (job.state, str(job.amount)) == ("running", "1 of 4")
     assert (worker.pid != retired, worker.parent().pid != psutil.Process().pid) == (True, True)
     assert worker.nice() >= 15
+    assert os.getpgid(worker.pid) != os.getpgrp()  # so the terminal's Ctrl-C does not reach it
     job.cancel()
     with suppress(psutil.NoSuchProcess):
         while worker.status() != psutil.STATUS_ZOMBIE:

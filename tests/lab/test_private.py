@@ -10,8 +10,11 @@ from tokenizers import Tokenizer
 
 import mmkit
 from mmkit.corpus.corpus import Corpus
+from mmkit.corpus.run import corpus_run
 from mmkit.decide.rule import Needs, recommend
 from mmkit.errors import InputError
+from mmkit.lab.export import export_artifacts
+from mmkit.lab.steps import LabOptions
 from mmkit.lab.tasks import grade_uploads
 from mmkit.languages.task import TextChoice, run_parity
 from mmkit.store.archive import zip_bytes
@@ -99,6 +102,18 @@ def test_elsewhere_the_check_says_what_to_give(workspace, chats, mm, tmp_path, m
     next(chats.glob("상담*")).write_text("바뀐 글\n", encoding="utf-8")
     ran = mm("check", out)
     assert (ran.status, "has changed" in ran.err) == (2, True)
+
+
+def test_a_file_that_changes_after_its_last_reading_stops_the_export(chats, tmp_path):
+    def change_it(step):
+        if step.stage.key == "lab.writing":
+            next(chats.glob("상담*")).write_text("바뀐 글\n", encoding="utf-8")
+
+    with corpus_run(), pytest.raises(InputError, match="would mix two versions"):
+        export_artifacts(
+            tmp_path / "out", Corpus(train=chats), LabOptions("bytes", lesson=False), progress=change_it
+        )
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_mix_is_checked_from_its_noted_files(chats, mm, tmp_path):

@@ -5,6 +5,9 @@ import runpy
 import pytest
 
 from mmkit.jobs.queue import ASKED, FOR_PAGES
+from mmkit.store.workspace import Workspace
+from mmkit.tokenizer.saved import save_named
+from mmkit.training.train import train
 from mmkit.ui import jobs, warm_up
 from tests.browser.driver import ROOT
 from tests.ui.test_jobs import run
@@ -42,3 +45,13 @@ def test_no_page_computes_its_first_figure_after_the_warm_up(prepared, monkeypat
     for name in ("lesson", "size", "export", "languages", "decide"):
         run(lambda name=name: draw(name))
     assert found == [True] * 5, asked
+
+
+def test_the_preview_is_kept_under_a_tokenizer_that_was_trained_meanwhile(monkeypatch):
+    depended_on = []
+    monkeypatch.setattr(warm_up, "_compile", lambda: None)
+    monkeypatch.setattr(warm_up, "_in_server", lambda *_: save_named(train(300), "early", Workspace()))
+    monkeypatch.setattr(ASKED, "warm_up", lambda job: None)
+    monkeypatch.setattr(jobs, "ahead", lambda task, depends_on=None, **_: depended_on.append(depends_on))
+    warm_up._warm_up(for_guests=False)
+    assert depended_on[0].name == "early"

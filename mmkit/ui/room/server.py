@@ -101,11 +101,12 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     gc.freeze()
     gc.set_threshold(20_000)
     warm_up.start(for_guests=is_shared())
-    chores = asyncio.gather(_clean_up(), _watch_guests(), return_exceptions=True)
+    chores = [asyncio.create_task(chore()) for chore in (_clean_up, _watch_guests)]
     try:
         yield
     finally:
-        chores.cancel()
+        for chore in chores:
+            chore.cancel()
         ASKED.close()
         FOR_PAGES.close()
 
