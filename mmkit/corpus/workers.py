@@ -81,14 +81,20 @@ class LocalWorkers:
             "RAYON_NUM_THREADS": str(max(usable_cores() // max(self.count, 2), 1)),
             "OPENBLAS_NUM_THREADS": "1",
         }
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            pipesize=_PIPE_BYTES,
             env=os.environ | settings,
             start_new_session=True,  # Ctrl-C is for the caller, which then ends its workers
         )
+        if sys.platform == "linux" and process.stdin and process.stdout:
+            import fcntl
+
+            for pipe in (process.stdin, process.stdout):
+                with suppress(OSError):  # Linux refuses once all of a user's pipes hold 64 MiB
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        return process
 
     def _ask(self, request: bytes) -> bytes:
         process, first = self._idle.get()

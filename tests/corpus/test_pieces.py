@@ -228,6 +228,7 @@ from mmkit.corpus import mapping, pieces, workers
 from mmkit.corpus.corpus import Corpus
 from mmkit.corpus.run import corpus_run
 pieces.PIECE_BYTES, workers.PARALLEL_FROM_BYTES, workers.usable_cores = 2**15, 0, lambda: 2
+workers._PIPE_BYTES = -1  # a size that the system refuses
 corpus, seen, sent = Corpus(train=sys.argv[1]), [], []
 work = mapping.PieceWork(list, list, lambda batches: sent.append(1) or batches, 2)
 try:
