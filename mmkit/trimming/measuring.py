@@ -1,9 +1,9 @@
 """What is measured on a model's files, in the same way for the original and the trimmed one."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from time import perf_counter, process_time
 from typing import Any
 
 import psutil
@@ -18,6 +18,7 @@ from mmkit.tokenizer.pieces import pieces
 from mmkit.trimming.outcome import Agreement, ModelFigures, TextKind
 
 _RUN_TOKENS = 2000  # of each kind of text; a CPU takes some seconds for them
+_SHORTEST_SECONDS = 0.001  # Windows counts CPU time in steps, so a tiny model may seem to take none.
 _MAX_CHARS = 200  # of one text; at three tokens a character, most models' contexts hold this
 # A text's mean vector, or else the likeliest next token by the number of bytes that were read.
 _Output = Tensor | dict[int, str]
@@ -51,13 +52,15 @@ def run_model(
         model = model.float()
     model = model.to(device)
     kind: Agreement = "next_token" if _is_decoder(model) else "cosine"
+    # The models run one after the other, so by the wall clock other programs would decide which is faster.
+    clock = process_time if device == "cpu" else perf_counter
     seconds, outputs = 0.0, {name: list[_Output]() for name in run}
     _output(model, tokenizer, "a", kind)  # The first call is slower.
     for name, texts in run.items():
         for text in texts:
-            started = time.perf_counter()
+            started = clock()
             outputs[name].append(_output(model, tokenizer, text, kind))
-            seconds += time.perf_counter() - started
+            seconds += clock() - started
             tick()
     figures = ModelFigures(
         vocab_size=tokenizer.vocab_size,
@@ -66,7 +69,8 @@ def run_model(
         embedding_share=embedding / parameters,
         file_bytes=sum(file.stat().st_size for file in weight_files(ref)),
         tokens={name: tokenizer.count_tokens(texts) for name, texts in counted.items()},
-        chars_per_second=sum(len(text) for texts in run.values() for text in texts) / seconds,
+        chars_per_second=sum(len(text) for texts in run.values() for text in texts)
+        / max(seconds, _SHORTEST_SECONDS),
     )
     return ModelRun(figures, outputs, kind)
 

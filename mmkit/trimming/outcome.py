@@ -105,8 +105,11 @@ def table(trimming: Trimming, say: Callable[[Message], str] = str) -> list[dict[
     """The rows, each as {heading: cell}."""
     before, after, rows = trimming.before, trimming.after, []
 
+    # An encoder has no output layer to shrink, so a change in its speed is noise.
+    without_change = (*_SHARES, "speed") if trimming.agreement_kind == "cosine" else _SHARES
+
     def add(name: str, old: float, new: float, spec: str, text: TextKind = "own") -> None:
-        change = f"{new / old - 1:+.1%}".replace("-", "−") if old and name not in _SHARES else ""
+        change = f"{new / old - 1:+.1%}".replace("-", "−") if old and name not in without_change else ""
         label = say(msg(f"trimming.row_{name}", text=msg(f"trimming.text_{text}")))
         cells = {"measure": label, "before": format(old, spec), "after": format(new, spec), "change": change}
         rows.append({say(msg(f"trimming.column_{column}")): cell for column, cell in cells.items()})

@@ -117,6 +117,8 @@ def test_agreement_is_the_mean_cosine_of_the_pooled_vectors(tmp_path, corpus, mo
     assert result.agreement["english"] == pytest.approx(expected, abs=1e-5)
     assert expected < 0.9999
     assert any(str(finding).startswith("On English") for finding in result.findings)
+    speed = outcome.table(result)[-1]
+    assert (speed["Measure"], speed["Change"]) == ("Characters read a second", "")  # It would be noise.
 
 
 def test_the_ids_of_the_generation_config_and_the_chat_template_follow(mm, tmp_path, corpus):

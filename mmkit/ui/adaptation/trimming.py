@@ -96,7 +96,7 @@ def _show_result(trimming: Trimming, folder: Path, findings: Findings) -> None:
         ]
     )
     script = [msg("trimming.converter_needs_script", script=SCRIPT)] if (folder / SCRIPT).exists() else []
-    show_findings(joined(findings, outcome.warnings(trimming), script))
+    show_findings(joined(outcome.warnings(trimming), findings, script))
 
 
 def _was(value: str) -> str:
