@@ -1,6 +1,9 @@
 """What the server prepares at start is just what the pages ask for."""
 
+import asyncio
+import gc
 import runpy
+from unittest.mock import Mock
 
 import pytest
 
@@ -9,6 +12,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.saved import save_named
 from mmkit.training.train import train
 from mmkit.ui import jobs, warm_up
+from mmkit.ui.room import server
 from tests.browser.driver import ROOT
 from tests.ui.test_jobs import run
 
@@ -55,3 +59,24 @@ def test_the_preview_is_kept_under_a_tokenizer_that_was_trained_meanwhile(monkey
     monkeypatch.setattr(jobs, "ahead", lambda task, depends_on=None, **_: depended_on.append(depends_on))
     warm_up._warm_up(for_guests=False)
     assert depended_on[0].name == "early"
+
+
+def test_pandas_is_whole_before_any_thread_draws_and_the_server_ends_its_chores(monkeypatch):
+    order = []
+    monkeypatch.setattr(server, "gc", Mock())
+    monkeypatch.setattr(server, "minimind", Mock())
+    monkeypatch.setattr(server.st, "get_option", {"server.headless": True}.get)
+    monkeypatch.setattr(server, "_own_url", str)
+    monkeypatch.setattr(server, "is_shared", lambda: False)
+    monkeypatch.setattr(server, "_allow_more_open_files", Mock())
+    monkeypatch.setattr(server, "import_module", order.append)
+    monkeypatch.setattr(warm_up, "start", lambda **_: order.append("warm-up"))
+
+    async def serve():
+        asyncio.get_running_loop().set_exception_handler(lambda _, found: order.append(found["message"]))
+        async with server.lifespan(None):
+            await asyncio.sleep(0)
+
+    asyncio.run(serve())
+    gc.collect()  # A future tells of its unseen exception when it is freed.
+    assert order == ["pandas", "warm-up"]

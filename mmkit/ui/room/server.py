@@ -10,6 +10,7 @@ import webbrowser
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
+from importlib import import_module
 
 import psutil
 import streamlit as st
@@ -97,6 +98,8 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     if not st.get_option("server.headless"):
         url = _own_url() + (f"?presenter={visitors.SECRET}" if is_shared() else "")
         threading.Timer(0.3, webbrowser.open, [url]).start()
+    # Streamlit would import pandas in a page's thread, and a Plotly figure in another thread fails on the half of it.
+    import_module("pandas")
     # A full collection stops every visitor's typing, so it skips the libraries loaded so far, and comes seldom.
     gc.freeze()
     gc.set_threshold(20_000)
