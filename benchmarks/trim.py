@@ -11,13 +11,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import transformers
 
 import mmkit
 from benchmarks.harness import ROOT
-from mmkit.trimming import measuring, outcome
+from mmkit.trimming import outcome
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -55,8 +54,6 @@ def main() -> None:
     options = parser.parse_args()
     lab = options.reference / "data" / "lab"
     corpus = mmkit.Corpus(train=lab / "pretrain.jsonl", val=lab / "pretrain_val.jsonl")
-    # Speed is taken in CPU time, which other programs do not disturb.
-    vars(measuring)["time"] = SimpleNamespace(perf_counter=time.process_time)
     with tempfile.TemporaryDirectory() as scratch:
         out = options.out or Path(scratch)
         for name, model, size in (("encoder", ENCODER, None), ("chat", CHAT, 24_000)):

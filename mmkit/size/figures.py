@@ -266,9 +266,8 @@ def gain_figure(
     is_low = level < 0.8 * rates[-1]
     x, anchor = (last, "right") if is_low else (sizes[0], "left")
     _label(figure, f"{name} {level:.2f}", colour, x, level, xanchor=anchor, yanchor="top")
-    inside = (
-        rates[-1] + 3 * level * is_low
-    ) / 4  # in the shaded area, clear of the level and of the curve's dot
+    # This is in the shaded area, clear of the level and of the curve's dot.
+    inside = (rates[-1] + 3 * level * is_low) / 4
     _label(figure, msg("lesson.view_ours").render(language), BLUE, sizes[-1], inside, xanchor="right")
     return figure.update_yaxes(tickformat=".1f")
 
