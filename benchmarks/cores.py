@@ -1,34 +1,35 @@
 """The rows of `benchmarks.speed` about reading in pieces: a second core, and many small files."""
 
 import json
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 from benchmarks.encode import trained
-from benchmarks.harness import Bench, Line, Run, faster
+from benchmarks.harness import Bench, Line, faster
 
 FILES, FILE_BYTES = 20_000, 235
 
 
-def _on_cores(bench: Bench, cores: int, way: str, *command: object, out: str) -> tuple[Run, list[bytes]]:
-    """The run, and the counts or the manifest that it wrote. A manifest has each shard's checksum."""
-    with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
-        text = bench.corpus(200)
-        run = bench.once("benchmarks.on_cores", cores, way, *command, Path(folder, out), "--train", text)
-        return run, [
-            file.read_bytes() for name in ("*.parquet", "manifest.json") for file in Path(folder).rglob(name)
-        ]
-
-
 def cores(bench: Bench) -> Iterator[Line]:
+    yield from _second_core(bench, 200)
+
+
+def cores2000(bench: Bench) -> Iterator[Line]:
+    yield from _second_core(bench, 2000)
+
+
+def _second_core(bench: Bench, megabytes: int) -> Iterator[Line]:
     bench.compile()
+    text = bench.corpus(megabytes)
     for command, out in ((["count"], "counts.parquet"), (["encode", trained(bench)], "shards")):
-        ways = ((2, "workers"), (1, "alone"), (2, "alone"))
-        (ours, made), (one, by_one), (alone, _) = (_on_cores(bench, *way, *command, out=out) for way in ways)
-        work = f"`mm {command[0]}` on 200 MB and two cores"
-        yield faster(work, ours, "one core", one, 1.7, made == by_one)
-        yield faster(work, ours, "two cores, one process", alone, 1)
+        two, one = bench.in_turn(
+            *(
+                partial(bench.into, out, "benchmarks.on_cores", n, *command, "OUT", "--train", text)
+                for n in (2, 1)
+            )
+        )
+        work = f"`mm {command[0]}` on {megabytes:,} MB and two cores"
+        yield faster(work, two, "one core", one, 1.7, two.written == one.written)
 
 
 def files(bench: Bench) -> Iterator[Line]:
@@ -45,19 +46,14 @@ def files(bench: Bench) -> Iterator[Line]:
             (folder / f"{number // 500:02}" / f"{number:05}.txt").write_text(part, encoding="utf-8")
         whole.write_text("\n".join(parts), encoding="utf-8")
     bench.compile()
-    outs = [bench.scratch / "from-files.json", bench.scratch / "from-one.json"]
-    ours, peer = (
-        bench.timed("mmkit", "train", 4096, out, "--train", text, "--force")
-        for out, text in zip(outs, (folder, whole), strict=True)
+    command = ("tokenizer.json", "mmkit", "train", 4096, "OUT", "--train")
+    cases = {"": [folder], ", with `--encoding utf-8`": [folder, "--encoding", "utf-8"]}
+    *runs, peer = bench.in_turn(
+        *(partial(bench.into, *command, *more) for more in (*cases.values(), [whole]))
     )
-    same = outs[0].read_bytes() == outs[1].read_bytes()
-    outcome = f"{ours.seconds / peer.seconds:.1f}x the time (at most 5 s)" + (
-        "" if same else ", BUT THE RESULTS DIFFER"
-    )
-    yield (
-        "Train 4,096 on 4.7 MB in 20,000 files",
-        str(ours),
-        f"one file: {peer}",
-        outcome,
-        same and ours.seconds <= 5,
-    )
+    for case, ours in zip(cases, runs, strict=True):
+        same = ours.written == peer.written
+        outcome = f"{ours.seconds / peer.seconds:.1f}x the time (at most 5 s)"
+        outcome += "" if same else ", BUT THE RESULTS DIFFER"
+        work = f"Train 4,096 on 4.7 MB in 20,000 files{case}"
+        yield work, str(ours), f"one file: {peer}", outcome, same and ours.seconds <= 5

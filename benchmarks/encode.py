@@ -3,8 +3,8 @@
 import json
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import MIB, Bench, Line, faster
@@ -57,13 +57,19 @@ def encode200(bench: Bench) -> Iterator[Line]:
 
 
 def _encoding(bench: Bench, size: str, megabytes: int, target: float) -> Line:
-    """It runs once whatever the number of repeats, since a second `mm encode` would find its shards finished."""
     folder, text = trained(bench), bench.corpus(megabytes)
-    with tempfile.TemporaryDirectory(dir=bench.scratch) as out:
-        ours = bench.once("mmkit", "encode", folder, Path(out, "shards"), "--train", text, "--json")
-        peer = bench.once(
-            "benchmarks.encode_peers", "gigatoken", text, folder / "tokenizer.json", Path(out, "peer.bin")
-        )
+    ours, peer = bench.in_turn(
+        partial(bench.into, "shards", "mmkit", "encode", folder, "OUT", "--train", text, "--json"),
+        partial(
+            bench.into,
+            "ids.bin",
+            "benchmarks.encode_peers",
+            "gigatoken",
+            text,
+            folder / "tokenizer.json",
+            "OUT",
+        ),
+    )
     splits = json.loads(ours.out)["splits"].values()
     same = [sum(split["tokens"] - split["records"] for split in splits)] == json.loads(peer.out)
     ratio = ours.seconds / peer.seconds

@@ -8,11 +8,15 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import psutil
+
+from mmkit.store.atomic import sha256_of
 
 ROOT = Path(__file__).resolve().parent.parent
 VOCAB_SIZE = "32000"
@@ -27,6 +31,7 @@ class Run:
     seconds: float
     peak_bytes: int
     out: str
+    written: Sequence[str] = ()  # the checksums of its files
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.peak_bytes / MIB:,.0f} MiB"
@@ -109,10 +114,27 @@ class Bench:
             out.seek(0)
             return Run(seconds, peak_bytes, out.read().decode())
 
+    def in_turn(self, *works: Callable[[], Run]) -> list[Run]:
+        """Each work's median time and highest peak. They take turns, so that a slow minute slows them all."""
+        rounds = [[work() for work in works] for _ in range(self.repeat)]
+        return [
+            replace(
+                runs[0],
+                seconds=statistics.median(r.seconds for r in runs),
+                peak_bytes=max(r.peak_bytes for r in runs),
+            )
+            for runs in zip(*rounds, strict=True)
+        ]
+
     def timed(self, *command: object) -> Run:
-        """The median time and the highest peak."""
-        runs = [self.once(*command) for _ in range(self.repeat)]
-        return Run(statistics.median(r.seconds for r in runs), max(r.peak_bytes for r in runs), runs[0].out)
+        return self.in_turn(partial(self.once, *command))[0]
+
+    def into(self, out: str, *command: object) -> Run:
+        """Runs a command in which OUT stands for a new path of this name."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            run = self.once(*(Path(folder, out) if part == "OUT" else part for part in command))
+            files = sorted(file for file in Path(folder).rglob("*") if file.is_file())
+            return replace(run, written=[sha256_of(file) for file in files])
 
     def compile(self) -> None:
         self.once("mmkit", "train", 300, self.scratch / "ours.json")

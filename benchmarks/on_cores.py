@@ -1,18 +1,13 @@
-"""Runs `mm` on so many cores, with or without worker processes. Only Linux can set the cores.
+"""Runs `mm` on so many cores. Only Linux can set them.
 
-python -m benchmarks.on_cores 2 workers|alone count out.parquet --train TEXT.jsonl
+python -m benchmarks.on_cores 2 count out.parquet --train TEXT.jsonl
 """
 
 import os
 import sys
 
+from mmkit.cli.main import main
+
 if __name__ == "__main__":
-    cores, way = int(sys.argv.pop(1)), sys.argv.pop(1)
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-
-    from mmkit.cli.main import main
-    from mmkit.corpus import workers
-
-    if way == "alone":
-        workers.PARALLEL_FROM_BYTES = sys.maxsize
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv.pop(1))])
     main()

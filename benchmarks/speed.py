@@ -30,6 +30,7 @@ MORE_ROWS: tuple[Row, ...] = (
     train.first,
     encode.encode200,
     cores.cores,
+    cores.cores2000,
     cores.files,
 )
 

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import MIB, VOCAB_SIZE, Bench, Line, Run, faster
@@ -31,7 +33,8 @@ def _chars_per_token(bench: Bench) -> float:
 
 def train(bench: Bench) -> Iterator[Line]:
     text = bench.plain_text(100)
-    ours, peer = bench.train(text), _peer(bench, "gigabpe", text)
+    single = replace(bench, repeat=1)
+    ours, peer = bench.in_turn(partial(single.train, text), partial(_peer, single, "gigabpe", text))
     # gigabpe has no token for a byte that the text lacks, which leaves it room for a few more merges.
     merges = _merges(bench.scratch / "ours.json")
     same = merges == _merges(bench.scratch / "gigabpe.json")[: len(merges)]
