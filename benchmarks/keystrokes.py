@@ -29,7 +29,7 @@ from tests.browser.driver import PATIENCE_MS, ROOT, free_port, launch, listens, 
 
 TYPED_CHARS = 200
 LONG_CHARS = 1_000
-KEYS = 200
+KEYS, FIRST_KEYS = 200, 60
 ROUND_KEYS = 20  # the two pages take turns, so that a busy moment slows both
 PAUSE_MS = 60  # between keys: a very fast typist
 PASTES = 5
@@ -109,6 +109,7 @@ def bare_app() -> Iterator[tuple[str, int]]:
 def _targets(folder: Path) -> Iterator[dict[str, Target]]:
     save_named(train(6400), "sample-6400", Workspace(folder / "home"))
     settings = {name: os.environ[name] for name in ("MMKIT_DATA", "MMKIT_OFFLINE") if name in os.environ}
+    settings["NUMBA_CACHE_DIR"] = str(folder / "compiled")  # The server starts by compiling the engine.
     with bare_app() as bare, serve(folder, settings) as app, sync_playwright() as playwright:
         browser = launch(playwright)
         split = _open(browser, app.url, app.pid, SPLIT_SHOWS)
@@ -142,14 +143,17 @@ def _percentiles(
 def keystroke(bench: Bench) -> Iterator[Line]:
     """A row of `benchmarks.speed`."""
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder, _targets(Path(folder)) as targets:
-        for chars in (TYPED_CHARS, LONG_CHARS):
-            p50, p95 = _percentiles(targets, _prose(), KEYS * bench.repeat, 0, chars)
+        cases = {
+            "The first keystrokes, while the engine compiles": (TYPED_CHARS, FIRST_KEYS),
+            f"A keystroke at the start of {TYPED_CHARS:,} characters": (TYPED_CHARS, KEYS * bench.repeat),
+            f"A keystroke at the start of {LONG_CHARS:,} characters": (LONG_CHARS, KEYS * bench.repeat),
+        }
+        for work, (chars, keys) in cases.items():
+            p50, p95 = _percentiles(targets, _prose(), keys, 0, chars)
             ours, bare = (f"{p50[name]:.0f} / {p95[name]:.0f} ms" for name in ("Split", "bare"))
-            ratio, work = (
-                p95["Split"] / p95["bare"],
-                f"A keystroke at the start of {chars:,} characters, p50 / p95",
-            )
-            yield work, ours, f"a bare fragment: {bare}", f"{ratio:.2f}x at p95 (at most 1.2x)", ratio <= 1.2
+            ratio = p95["Split"] / p95["bare"]
+            outcome = f"{ratio:.2f}x at p95 (at most 1.2x)"
+            yield f"{work}, p50 / p95", ours, f"a bare fragment: {bare}", outcome, ratio <= 1.2
 
 
 def _latency(targets: dict[str, Target], prose: str, keys: int) -> None:

@@ -1,10 +1,11 @@
 """Work on every core, for steps that spend their time outside the GIL."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+from mmkit.corpus.workers import usable_cores
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -14,7 +15,7 @@ _MAX_THREADS = 8  # each holds one result, which the limit on memory must have r
 
 def on_all_cores(work: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[Done]:
     """The results in order. Only a few are made ahead, so memory stays flat and a caller can stop early."""
-    threads = min(os.cpu_count() or 1, _MAX_THREADS, len(items))
+    threads = min(usable_cores(), _MAX_THREADS, len(items))
     if threads < 2:
         yield from map(work, items)
         return

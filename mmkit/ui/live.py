@@ -24,7 +24,9 @@ from mmkit.ui.room.visitors import HEADER, OWNER
 
 MAX_LIVE_CHARS = 2_000  # for a longer text, drawing costs more than the rerun that this route saves
 _QUICK_SECONDS = 0.02
+_PAUSE_SECONDS = 3
 _SHARED = "live/shared"
+_asked_at = [time.monotonic() - _PAUSE_SECONDS]  # when the last request came
 
 
 def shared_now() -> str:
@@ -76,11 +78,17 @@ def offer(key: str, paint: Callable[[str], bytes]) -> str:
     return f"_live/{painter.ticket}"
 
 
+def wait_for_pause() -> None:
+    """Return once nobody has typed, dragged or watched a job for a while."""
+    while (left := _asked_at[0] + _PAUSE_SECONDS - time.monotonic()) > 0:
+        time.sleep(left)
+
+
 async def _answer(request: Request) -> Response:
     painter = _PAINTERS.get(request.path_params["ticket"])
     if painter is None or painter.shared not in (None, shared_now()):
         return Response(status_code=404)
-    body = b""
+    body, _asked_at[0] = b"", time.monotonic()
     try:
         async for chunk in request.stream():
             body += chunk

@@ -15,7 +15,7 @@ from mmkit.store.workspace import Workspace
 from mmkit.tokenizer.core import Tokenizer
 from mmkit.tokenizer.load import last_trained, load_tokenizer
 from mmkit.tokenizer.saved import BYTES, MINIMIND, OURS
-from mmkit.ui import jobs, minimind
+from mmkit.ui import jobs, live, minimind
 
 
 def start(*, for_guests: bool) -> None:
@@ -66,8 +66,12 @@ def _in_workers(borrowed: Tokenizer, for_guests: bool) -> None:
     from mmkit.decide.survey import survey_of
     from mmkit.lab.export import preview_of
 
+    # These workers keep their usual priority, so each step waits for a pause in the typing.
+    live.wait_for_pause()
     ASKED.warm_up(Job(load_engine, {}))
+    live.wait_for_pause()
     jobs.ahead(preview_of, depends_on=_ours(), corpus=Corpus(), borrowed=borrowed, workspace=Workspace())
+    live.wait_for_pause()
     jobs.ahead(survey_of, base=borrowed, corpus=Corpus(), workspace=Workspace())
     for queue in (FOR_PAGES, ASKED) if for_guests else ():
         queue.warm_up(Job(load_engine, {}), for_guests=True)

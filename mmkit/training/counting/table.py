@@ -1,6 +1,5 @@
 """Adds up words on all cores. Each thread fills a hash table of its own, and full tables go to the disk."""
 
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mmkit.corpus.workers import usable_cores
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 from mmkit.training import compiled
@@ -217,7 +217,7 @@ def tally(
 ) -> Generator[WordCounts, None, None]:
     """Every distinct word once, in chunks, the most frequent first."""
     compiled.load(*KERNELS, progress=progress)
-    threads = max(1, min(os.cpu_count() or 1, word_bytes // _BYTES_A_THREAD))
+    threads = max(1, min(usable_cores(), word_bytes // _BYTES_A_THREAD))
     tables = [WordTable() for _ in range(threads)]
     idle = list(tables)
     running: set[Future[WordTable]] = set()

@@ -3,7 +3,6 @@
 No merge is learnt across a cut, but one that was learnt elsewhere can apply across it. Encoding needs no Kiwi.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 from kiwipiepy import Kiwi
 
+from mmkit.corpus.workers import usable_cores
 from mmkit.i18n import msg
 from mmkit.progress import Progress, Step
 from mmkit.training.counting.word_counts import WordCounts
@@ -40,7 +40,7 @@ def train(request: Request) -> Trained:
 def _morphemes(words: WordCounts, progress: Progress) -> WordCounts:
     """Each distinct word is analysed once and alone, so it is cut the same way wherever it stands."""
     progress(Step(msg("recipes.loading_kiwi")))
-    kiwi = Kiwi(min(os.cpu_count() or 1, _MAX_THREADS), load_typo_dict=False, load_multi_dict=False)
+    kiwi = Kiwi(min(usable_cores(), _MAX_THREADS), load_typo_dict=False, load_multi_dict=False)
     counts: Counter[bytes] = Counter()
     items = words.items()
     for done in range(0, len(words), _BATCH_WORDS):

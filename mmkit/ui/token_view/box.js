@@ -43,6 +43,13 @@ export default function ({ parentElement, data, setStateValue }) {
   };
   // Nothing is sent on blur. Streamlit would merge that rerun with the tap on another widget, and the tap would be lost.
   link.repaint = area.oninput;
+  // The view scrolls to the caret at once, which spares the next keystroke the drawing of a whole screen.
+  area.onselectionchange = () => {
+    const hasMoved = area.selectionStart === area.selectionEnd && area.selectionEnd !== link.caret;
+    if (!hasMoved || document.activeElement !== area) return;
+    link.caret = area.selectionEnd;
+    link.follow?.();
+  };
 
   /** One request at a time, always for the newest text, so that answers cannot overtake one another. */
   async function paintLive() {

@@ -31,7 +31,7 @@ export default function render({ parentElement, data, key }) {
   if (json !== view.offered) {
     const offered = JSON.parse((view.offered = json));
     const link = offered.box && (links.get(offered.box) ?? links.set(offered.box, { text: null }).get(offered.box));
-    if (link) (view.link = link).paint = view.paint;
+    if (link) view.link = Object.assign(link, { paint: view.paint, follow: () => view.data?.options.fit && drawLines(view) });
     // While the box redraws this view by itself, the script's drawing may be of an older text, so the box asks again.
     if (link && link.text !== null && link.text !== offered.text) link.repaint();
     else show(view, offered);
@@ -39,7 +39,7 @@ export default function render({ parentElement, data, key }) {
   for (const watched of [view.root, view.probe]) view.observer.observe(watched);
   return () => {
     view.observer.disconnect();
-    if (view.link?.paint === view.paint) Object.assign(view.link, { paint: null, text: null });
+    if (view.link?.paint === view.paint) Object.assign(view.link, { paint: null, follow: null, text: null });
   };
 }
 
