@@ -17,6 +17,7 @@ import orjson
 from numpy.typing import NDArray
 from tokenizers import Regex, models, normalizers
 
+from mmkit.corpus import workers
 from mmkit.measure.chunks import Chunk, KnownWords, Rows, chunks, offsets_of
 from mmkit.tokenizer.core import Tokenizer, steps_of
 from mmkit.tokenizer.formats.gguf_pre import GGUF_PRE
@@ -35,7 +36,7 @@ _WORKER_BYTES = 768 * MIB  # allowed for each tokenizer in a worker process, wit
 SLICE_CHARS = 2**18  # `tokenizers` holds about 100 bytes a token, so texts go through it in slices
 
 # gigatoken remembers every word it meets. Loading it anew after this much text keeps its memory flat.
-RELOAD_CHARS = 2**27
+RELOAD_CHARS = 2**26
 _MAX_ODD_TOKENS = 32  # every chunk is searched for each of them
 # gigatoken knows a newer Unicode, so it takes for letters some characters that `tokenizers` has not heard of.
 _KEEP_UNASSIGNED = normalizers.Replace(Regex(r"\P{Cn}"), "")
@@ -76,7 +77,9 @@ class Encoders:
 
     @property
     def max_workers(self) -> int:
-        """How many processes with these tokenizers there is memory for."""
+        """How many processes with these tokenizers there is memory for. None is of use if they fill the cores here."""
+        if len(self._encoders) >= workers.usable_cores():
+            return 0
         return default_memory_bytes() // (_WORKER_BYTES * len(self._encoders))
 
     def map(

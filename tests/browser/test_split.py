@@ -88,6 +88,11 @@ def test_typing_with_an_ime_and_then_very_long_text(page, visit):
     assert box(page).input_value() == "한글날날날날날"
     assert not any("한".encode() + b'","rows' in frame for frame in received), "a keystroke caused a rerun"
 
+    box(page).fill("첫 줄\n" + "가\n" * 30 + "끝")
+    expect(row(page, "bytes").get_by_text("끝")).to_be_in_viewport()
+    box(page).press("ControlOrMeta+Home")
+    expect(row(page, "bytes").get_by_text("첫")).to_be_in_viewport()
+
     # When its own request fails, the box falls back on a rerun, which does not send the view's code again.
     page.route("**/_live/*", lambda route: route.fulfill(status=404))
     box(page).fill("나")
