@@ -55,9 +55,8 @@ def _in_server(borrowed: Tokenizer, ours: Tokenizer) -> None:
     usual = {"corpus": Corpus(), "borrowed": borrowed, "workspace": Workspace()}
     jobs.inline(lesson_of, **usual)
     prepared = jobs.inline(prepare_study, largest=LARGEST_SIZE, **usual)
-    gain_figure(
-        size_study().curve, prepared.reference, "en", Palette()
-    ).to_json()  # Plotly loads part by part.
+    # Plotly imports each of its parts when a figure first needs it.
+    gain_figure(size_study().curve, prepared.reference, "en", Palette()).to_json()
     if (choice := TextChoice(built_in=not pinned.on_disk(NTREX_FILES))).is_quick([borrowed, ours]):
         jobs.inline(run_parity, tokenizers=[borrowed, ours], choice=choice, workspace=Workspace())
 
