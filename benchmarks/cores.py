@@ -47,10 +47,12 @@ def files(bench: Bench) -> Iterator[Line]:
         whole.write_text("\n".join(parts), encoding="utf-8")
     bench.compile()
     command = ("tokenizer.json", "mmkit", "train", 4096, "OUT", "--train")
-    cases = {"": [folder], ", with `--encoding utf-8`": [folder, "--encoding", "utf-8"]}
-    *runs, peer = bench.in_turn(
-        *(partial(bench.into, *command, *more) for more in (*cases.values(), [whole]))
-    )
+    cases: dict[str, list[object]] = {
+        "": [folder],
+        ", with `--encoding utf-8`": [folder, "--encoding", "utf-8"],
+    }
+    sources: list[list[object]] = [*cases.values(), [whole]]
+    *runs, peer = bench.in_turn(*(partial(bench.into, *command, *more) for more in sources))
     for case, ours in zip(cases, runs, strict=True):
         same = ours.written == peer.written
         outcome = f"{ours.seconds / peer.seconds:.1f}x the time (at most 5 s)"

@@ -141,3 +141,9 @@ def test_on_a_projector_it_is_one_screen_that_a_clicker_moves(visit, page):
     expect(page).to_have_url(re.compile("size=2000"))
     page.evaluate("history.pushState(null, '', '?size=3k'); dispatchEvent(new PopStateEvent('popstate'))")
     shown(page, 3000)
+
+    # While the page loads, the last card may be the only one yet. It must still get its own figure.
+    page.locator(".mm-card").evaluate_all("(cards) => cards.slice(0, 2).forEach((card) => card.remove())")
+    type_size(page, "1000")
+    expect(page.locator(".size-slider")).to_have_attribute("data-size", "1000")
+    expect(page.locator(".mm-card strong").last).to_contain_text("%")

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import runpy
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import pytest
@@ -77,6 +78,7 @@ def test_pandas_is_whole_before_any_thread_draws_and_the_server_ends_its_chores(
         async with server.lifespan(None):
             await asyncio.sleep(0)
 
-    asyncio.run(serve())
+    with ThreadPoolExecutor(1) as thread:  # After a browser test, this thread has an event loop already.
+        thread.submit(asyncio.run, serve()).result()
     gc.collect()  # A future tells of its unseen exception when it is freed.
     assert order == ["pandas", "warm-up"]

@@ -88,9 +88,7 @@ class Slider {
   }
 
   show({ size, markers, texts, split, remark }) {
-    for (const [selector, values] of Object.entries(texts)) {
-      document.querySelectorAll(selector).forEach((found, at) => (found.textContent = values[at]));
-    }
+    for (const [selector, text] of Object.entries(texts)) document.querySelector(selector)?.replaceChildren(text);
     window.mmkitLinks?.get(this.data.sentenceKey)?.paint?.(split);
     this.root.querySelector("[role=status]").textContent = remark;
     this.root.dataset.size = size;

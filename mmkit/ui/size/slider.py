@@ -39,7 +39,7 @@ class Frame:
 
     size: int
     markers: list[Marker]
-    texts: dict[str, list[str]]  # for each CSS selector, the text of the elements that it finds
+    texts: dict[str, str]  # by the CSS selector of one element, since the elements may appear in any order
     split: str  # for the token view of the box SENTENCE_KEY
 
 

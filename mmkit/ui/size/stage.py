@@ -23,6 +23,7 @@ SENTENCE = "어휘가 커지면 토큰은 줄어듭니다."
 # The keys of the figures that carry the slider's marker.
 GAIN, COST = "size-gain", "size-cost"
 CURVE, SHARE, COMPUTE, RARE = "size-curve", "size-share", "size-compute", "size-rare"
+_CARDS = ("size-card-sentence", "size-card-gain", "size-card-cost")
 _FIGURE_PX, _PRESENTED_FIGURE_PX = 300, 412
 
 
@@ -50,7 +51,9 @@ def stage(scene: Scene, headline: DeltaGenerator, slider: DeltaGenerator) -> Non
     """Draw the three columns here, and the headline and the slider in the places that are given."""
     with st.container(key="size-stage"):
         sentence, gain, cost = st.columns(3, gap="medium")
-        readings = [column.container() for column in (sentence, gain, cost)]
+        readings = [
+            column.container(key=key) for column, key in zip((sentence, gain, cost), _CARDS, strict=True)
+        ]
     with slider:
         _moving(scene, headline, readings, sentence)
     curve, height = scene.study.curve, _PRESENTED_FIGURE_PX if scene.presenting else _FIGURE_PX
@@ -91,12 +94,10 @@ def _moving(
 
 def _frame(scene: Scene, text: str, size: int) -> Frame:
     reading, language = scene.reading(size), scene.language
-    shown, on_stage = _cards(scene, reading, text), assets.area("size-stage")
-    texts = {
-        f"{assets.area('size-lead')} .mm-lead": [_headline(reading, scene.reference).render(language)],
-        f"{on_stage} .mm-card strong": [words(card.value, language) for card in shown],
-        f"{on_stage} .mm-card small": [words(card.note, language) for card in shown],
-    }
+    texts = {f"{assets.area('size-lead')} .mm-lead": _headline(reading, scene.reference).render(language)}
+    for key, card in zip(_CARDS, _cards(scene, reading, text), strict=True):
+        texts[f"{assets.area(key)} .mm-card strong"] = words(card.value, language)
+        texts[f"{assets.area(key)} .mm-card small"] = words(card.note, language)
     split = replace(split_of_ids(scene.study.tokenizer, _ids(scene, text, size)), name="size")
     view = view_json([split], language, [BLUE], scores=False, stage=scene.presenting, box=SENTENCE_KEY)
     return Frame(size, _markers(reading, language), texts, view.decode())
